@@ -1,0 +1,27 @@
+package cache
+
+// Catalog is what a cluster's discovery lists. It is immutable.
+type Catalog struct {
+	// Kinds holds every kind that can be listed, in its preferred version.
+	Kinds map[Kind]ServedKind
+	// FailedGroups says why discovery failed for a group, whose kinds are then unknown.
+	FailedGroups map[string]string
+}
+
+// ServedKind is how one cluster serves a kind.
+type ServedKind struct {
+	Version string
+	// Resource is the plural name that URLs and RBAC rules use.
+	Resource   string
+	Namespaced bool
+	ShortNames []string
+	Verbs      []string
+	// Columns are a custom kind's printer columns, known once the kind is watched.
+	Columns []Column
+}
+
+// Column is one of a CustomResourceDefinition's additional printer columns.
+type Column struct {
+	Name, Type, Description, JSONPath string
+	Priority                          int32
+}

@@ -1,0 +1,56 @@
+package cache
+
+// Position is a place in one cluster's log.
+type Position struct {
+	// Epoch is random, and names one unbroken run of sequence numbers.
+	Epoch uint64
+	// Sequence counts the changes so far.
+	Sequence uint64
+}
+
+// Subject says what a [Change] changed.
+type Subject uint8
+
+// The subjects of a change.
+const (
+	// RecordChanged is the creation, update or deletion of one object.
+	RecordChanged Subject = iota
+	// TableReloaded means that a kind was loaded or dropped as a whole,
+	// with no entry for each record.
+	TableReloaded
+	TableStatusChanged
+	SamplesChanged
+	ClusterStatusChanged
+	ContactChanged
+)
+
+// Change is one entry of a cluster's log.
+type Change struct {
+	Subject Subject
+	// Kind is empty where the subject is the cluster itself.
+	Kind Kind
+	// Old and New are set for RecordChanged: Old is nil for a creation, and
+	// New for a deletion.
+	Old, New *Record
+}
+
+// Key returns the key of the record that changed.
+func (c Change) Key() Key {
+	if c.New != nil {
+		return *c.New.Key
+	}
+	return *c.Old.Key
+}
+
+// Since returns the changes after from, oldest first. If the log no longer
+// reaches back that far, or from is not a place in it, ok is false.
+func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
+	if from.Epoch != c.Position.Epoch || from.Sequence > c.Position.Sequence {
+		return nil, false
+	}
+	behind := c.Position.Sequence - from.Sequence
+	if behind > uint64(len(c.log)) {
+		return nil, false
+	}
+	return c.log[uint64(len(c.log))-behind:], true
+}

@@ -1,0 +1,143 @@
+package cache
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind identifies a kind of object. The group is always part of it.
+type Kind = schema.GroupKind
+
+// Key identifies an object among those of its kind in its cluster.
+type Key struct {
+	// Namespace is empty for a cluster-scoped object.
+	Namespace string
+	Name      string
+}
+
+// Compare orders keys by namespace, then name.
+func (k Key) Compare(other Key) int {
+	if c := cmp.Compare(k.Namespace, other.Namespace); c != 0 {
+		return c
+	}
+	return cmp.Compare(k.Name, other.Name)
+}
+
+// Health is an object's condition in one word.
+type Health uint8
+
+// The health values, in the order in which they sort.
+const (
+	Healthy Health = iota
+	Progressing
+	Suspended
+	Degraded
+	HealthUnknown
+)
+
+// Activity says what an object with a [Load] is doing with it.
+type Activity uint8
+
+const (
+	// Idle objects reserve their requests but run nothing, so no sample is due.
+	Idle Activity = iota
+	// Running objects should have a usage sample.
+	Running
+	// Finished objects reserve nothing and use nothing.
+	Finished
+)
+
+// Unknown stands in a record's counts for a value that the object does not state.
+const Unknown = -1
+
+// Record is one version of one object: the hot fields that lists filter, sort
+// and add up, and the whole object as compressed bytes. A [Packer] makes it,
+// and it never changes once a [Writer] has it.
+type Record struct {
+	// Key is shared by all versions of the object and by its index entries.
+	*Key
+	*Shape
+
+	UID             string
+	ResourceVersion string
+	// Node is the node that a pod is bound to.
+	Node string
+	// Status is the one word that kubectl prints for the object, if any.
+	Status string
+	// Created is in Unix seconds, and zero if the object does not say.
+	Created int64
+	// Seen is when an event last occurred, in Unix microseconds; else zero.
+	Seen int64
+	// Ready of Desired counts a pod's containers or a workload's replicas.
+	// Either may be [Unknown].
+	Ready, Desired int32
+	Restarts       int32
+	Health         Health
+	Activity       Activity
+
+	packed []byte
+}
+
+// Shape is the part of a record that the pods of one template have in common,
+// and hold only once.
+type Shape struct {
+	// Terms is everything that the index finds the record by, sorted.
+	Terms  []string
+	Owners []Owner
+	// Load is nil except for pods and nodes.
+	Load *Load
+
+	dictionary []byte
+}
+
+// Owner is an owner reference.
+type Owner struct {
+	APIVersion, Kind, Name, UID string
+	Controller                  bool
+}
+
+// GroupKind returns the owner's kind.
+func (o Owner) GroupKind() Kind {
+	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupKind()
+}
+
+// Load is what a pod reserves, or what a node offers.
+type Load struct {
+	Requests, Limits, Allocatable Amount
+	// Unbounded says for each [Metric] that some container has no limit.
+	Unbounded [2]bool
+	// Other holds a pod's requests for every further resource, such as GPUs.
+	Other map[string]Quantity
+}
+
+// Controller returns the owner that controls the object, or nil.
+func (s *Shape) Controller() *Owner {
+	for i := range s.Owners {
+		if s.Owners[i].Controller {
+			return &s.Owners[i]
+		}
+	}
+	return nil
+}
+
+// HasTerm reports whether term is among the shape's terms.
+func (s *Shape) HasTerm(term string) bool {
+	_, found := slices.BinarySearch(s.Terms, term)
+	return found
+}
+
+// Suffixes yields what follows prefix in each term that starts with it.
+func (s *Shape) Suffixes(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start, _ := slices.BinarySearch(s.Terms, prefix)
+		for _, term := range s.Terms[start:] {
+			if rest, ok := strings.CutPrefix(term, prefix); !ok || !yield(rest) {
+				return
+			}
+		}
+	}
+}

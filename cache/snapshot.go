@@ -1,0 +1,77 @@
+package cache
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Snapshot is the whole fleet at one moment. It is immutable.
+type Snapshot struct {
+	// Clusters is sorted by name.
+	Clusters []*Cluster
+
+	superseded chan struct{}
+}
+
+// Superseded is closed once a newer snapshot is published.
+func (s *Snapshot) Superseded() <-chan struct{} { return s.superseded }
+
+// Cluster returns the cluster with this name, or nil.
+func (s *Snapshot) Cluster(name string) *Cluster {
+	if i, found := s.find(name); found {
+		return s.Clusters[i]
+	}
+	return nil
+}
+
+func (s *Snapshot) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.Clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
+}
+
+// ClusterState says whether a cluster's data is current.
+type ClusterState uint8
+
+// The cluster states.
+const (
+	// Syncing means that the first lists are still under way.
+	Syncing ClusterState = iota
+	Ready
+	// Stale means that the cluster stopped answering. Its last data is kept.
+	Stale
+	// Unreachable means that the cluster has never answered.
+	Unreachable
+)
+
+// ClusterStatus is what is known of a cluster besides its objects.
+type ClusterStatus struct {
+	Labels map[string]string
+	State  ClusterState
+	// Message is why the state is not Ready.
+	Message string
+	// Version is the API server's, such as v1.34.1, once known.
+	Version string
+	// Catalog is nil until discovery has answered.
+	Catalog *Catalog
+}
+
+// Cluster is one cluster at one moment. It is immutable.
+type Cluster struct {
+	Name string
+	ClusterStatus
+	// LastContact is zero if the cluster has never answered.
+	LastContact time.Time
+	// Position is that of the log's latest change.
+	Position Position
+
+	tables map[Kind]*Table
+	log    []Change
+}
+
+// Table returns the table of a kind, or nil if that kind is not watched.
+func (c *Cluster) Table(kind Kind) *Table { return c.tables[kind] }
+
+// Tables yields every watched kind with its table, in no order.
+func (c *Cluster) Tables() iter.Seq2[Kind, *Table] { return maps.All(c.tables) }

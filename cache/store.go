@@ -1,0 +1,89 @@
+package cache
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// DefaultLogSize is the default of [Options.LogSize].
+const DefaultLogSize = 4096
+
+// Options configures a [Store].
+type Options struct {
+	// LogSize is how many changes each cluster's log reaches back at least. It
+	// holds up to twice as many, each of which keeps an old record alive.
+	LogSize int
+}
+
+// Store publishes snapshots. It is safe for concurrent use.
+type Store struct {
+	logSize int
+	current atomic.Pointer[Snapshot]
+
+	mu sync.Mutex
+	// writers holds the one writer that may publish each cluster.
+	writers map[string]*Writer
+}
+
+// NewStore returns a store without clusters.
+func NewStore(opts Options) *Store {
+	s := &Store{logSize: cmp.Or(opts.LogSize, DefaultLogSize), writers: map[string]*Writer{}}
+	s.current.Store(&Snapshot{superseded: make(chan struct{})})
+	return s
+}
+
+// Snapshot returns the latest snapshot.
+func (s *Store) Snapshot() *Snapshot { return s.current.Load() }
+
+// Add publishes an empty cluster and returns its writer. It replaces any
+// cluster of that name, whose writer has no effect from then on.
+func (s *Store) Add(name string, status ClusterStatus) *Writer {
+	w := &Writer{
+		store:   s,
+		cluster: Cluster{Name: name, ClusterStatus: status, Position: Position{Epoch: rand.Uint64()}},
+		tables:  map[Kind]*Table{},
+		edited:  map[Kind]bool{},
+	}
+	first := w.cluster
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writers[name] = w
+	s.publish(name, &first)
+	return w
+}
+
+// Remove takes a cluster out of the fleet. Its writer has no effect from then on.
+func (s *Store) Remove(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.writers, name)
+	s.publish(name, nil)
+}
+
+func (s *Store) commit(w *Writer, cluster *Cluster) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.writers[cluster.Name] == w {
+		s.publish(cluster.Name, cluster)
+	}
+}
+
+// publish sets or, given nil, removes one cluster.
+func (s *Store) publish(name string, cluster *Cluster) {
+	old := s.current.Load()
+	clusters := slices.Clone(old.Clusters)
+	switch i, found := old.find(name); {
+	case found && cluster != nil:
+		clusters[i] = cluster
+	case found:
+		clusters = slices.Delete(clusters, i, i+1)
+	case cluster != nil:
+		clusters = slices.Insert(clusters, i, cluster)
+	}
+	// Publish first and wake second, so that whoever wakes finds the new snapshot.
+	s.current.Store(&Snapshot{Clusters: clusters, superseded: make(chan struct{})})
+	close(old.superseded)
+}

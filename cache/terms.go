@@ -1,0 +1,90 @@
+package cache
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// A term is a string that the index finds records by. The prefixes below
+// belong to this package; a kind may add terms under any other.
+const (
+	labelPrefix      = "l:"
+	controllerPrefix = "c:"
+	ownerPrefix      = "o:"
+	nodePrefix       = "n:"
+)
+
+// LabelTerm finds the records with a label.
+func LabelTerm(key, value string) string { return labelPrefix + key + "=" + value }
+
+// ControllerTerm finds the records that the object with this UID controls.
+func ControllerTerm(uid string) string { return controllerPrefix + uid }
+
+// OwnerTerm finds the records that the object with this UID owns without controlling them.
+func OwnerTerm(uid string) string { return ownerPrefix + uid }
+
+// NodeTerm finds the pods on a node, or with an empty name those on none.
+func NodeTerm(name string) string { return nodePrefix + name }
+
+// Range is a part of a table. The zero value is all of it.
+type Range struct {
+	// Term, if set, keeps the records that have it.
+	Term string
+	// Namespace, if set, keeps the records in it.
+	Namespace string
+}
+
+// Holds reports whether r lies in the range.
+func (in Range) Holds(r *Record) bool {
+	if in.Namespace != "" && in.Namespace != r.Namespace {
+		return false
+	}
+	if node, ok := strings.CutPrefix(in.Term, nodePrefix); ok {
+		return r.Load != nil && r.Node == node
+	}
+	return in.Term == "" || r.HasTerm(in.Term)
+}
+
+// allTerms returns the shape's terms and the node's, which siblings do not share.
+func (r *Record) allTerms() []string {
+	if r == nil {
+		return nil
+	}
+	if r.Load == nil {
+		return r.Terms
+	}
+	return append(slices.Clip(r.Terms), NodeTerm(r.Node))
+}
+
+// Labels yields the object's labels.
+func (s *Shape) Labels() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for pair := range s.Suffixes(labelPrefix) {
+			if key, value, _ := strings.Cut(pair, "="); !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// Lookup returns a label's value. With Has and Get it makes a shape something
+// that a Kubernetes label selector can match.
+func (s *Shape) Lookup(label string) (string, bool) {
+	for value := range s.Suffixes(labelPrefix + label + "=") {
+		return value, true
+	}
+	return "", false
+}
+
+// Has reports whether the object has a label.
+func (s *Shape) Has(label string) bool {
+	_, ok := s.Lookup(label)
+	return ok
+}
+
+// Get returns a label's value, or the empty string.
+func (s *Shape) Get(label string) string {
+	value, _ := s.Lookup(label)
+	return value
+}

@@ -1,0 +1,222 @@
+package cache
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+)
+
+// batchWindow is the least time between two commits by [Writer.CommitSoon].
+// Each commit makes the next edits copy their tree nodes, so a busy cluster
+// is cheaper in batches.
+const batchWindow = 10 * time.Millisecond
+
+// Writer edits one cluster. Readers see nothing until it commits. It is safe
+// for concurrent use, and edits that would change nothing are not logged.
+type Writer struct {
+	store *Store
+
+	mu sync.Mutex
+	// cluster is the draft. Its tables are those of the last commit.
+	cluster Cluster
+	// tables are private; those named in edited differ from the last commit's.
+	tables       map[Kind]*Table
+	edited       map[Kind]bool
+	committed    Position
+	committedAt  time.Time
+	commitQueued bool
+}
+
+// Put creates or updates a record, which it takes over.
+func (w *Writer) Put(kind Kind, r *Record) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.put(kind, r)
+}
+
+func (w *Writer) put(kind Kind, r *Record) {
+	old := w.table(kind).Get(*r.Key)
+	if old != nil && old.UID == r.UID && old.ResourceVersion == r.ResourceVersion && r.ResourceVersion != "" {
+		return
+	}
+	w.swap(kind, old, r)
+}
+
+// Delete removes the record with this key, if there is one.
+func (w *Writer) Delete(kind Kind, key Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if old := w.table(kind).Get(key); old != nil {
+		w.swap(kind, old, nil)
+	}
+}
+
+// Replace makes records the kind's whole content, and takes them over. It
+// logs only the difference, or one TableReloaded for the first list.
+func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.table(kind)
+	if t.State != TableReady && t.records.Len() == 0 {
+		w.load(kind, records)
+	} else {
+		w.relist(kind, records)
+	}
+	w.setTableStatus(kind, status)
+}
+
+func (w *Writer) load(kind Kind, records []*Record) {
+	t := w.table(kind)
+	// In key order every insertion lands beside the last one, which is quicker.
+	slices.SortFunc(records, func(a, b *Record) int { return a.Compare(*b.Key) })
+	for _, r := range records {
+		if _, repeated := t.records.Load(r); !repeated {
+			t.reindex(nil, r)
+		}
+	}
+	t.recount()
+	w.record(Change{Subject: TableReloaded, Kind: kind})
+}
+
+func (w *Writer) relist(kind Kind, records []*Record) {
+	listed := make(map[Key]bool, len(records))
+	for _, r := range records {
+		listed[*r.Key] = true
+		w.put(kind, r)
+	}
+	for _, old := range w.table(kind).records.Items() {
+		if !listed[*old.Key] {
+			w.swap(kind, old, nil)
+		}
+	}
+}
+
+// SetTableStatus sets a kind's status, and creates its table if need be.
+func (w *Writer) SetTableStatus(kind Kind, status TableStatus) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.setTableStatus(kind, status)
+}
+
+func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
+	if t := w.table(kind); t.TableStatus != status {
+		t.TableStatus = status
+		w.record(Change{Subject: TableStatusChanged, Kind: kind})
+	}
+}
+
+// Drop removes a kind's table: the kind is no longer watched.
+func (w *Writer) Drop(kind Kind) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.tables[kind] != nil {
+		delete(w.tables, kind)
+		w.record(Change{Subject: TableReloaded, Kind: kind})
+	}
+}
+
+// SetSamples sets the usage of a kind's objects.
+func (w *Writer) SetSamples(kind Kind, samples *Samples) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.table(kind)
+	if old := t.Samples; samples.State != SamplesFresh && old.State == samples.State && old.Message == samples.Message {
+		return
+	}
+	t.Samples = samples
+	t.recount()
+	w.record(Change{Subject: SamplesChanged, Kind: kind})
+}
+
+// EditStatus changes the cluster's status. Edit must replace the labels or
+// the catalog to change them, since readers share the old ones.
+func (w *Writer) EditStatus(edit func(*ClusterStatus)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	status := w.cluster.ClusterStatus
+	if edit(&status); !reflect.DeepEqual(status, w.cluster.ClusterStatus) {
+		w.cluster.ClusterStatus = status
+		w.record(Change{Subject: ClusterStatusChanged})
+	}
+}
+
+// SetContact notes when the cluster last answered.
+func (w *Writer) SetContact(at time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cluster.LastContact = at
+	w.record(Change{Subject: ContactChanged})
+}
+
+// Commit publishes the edits so far.
+func (w *Writer) Commit() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.commit()
+}
+
+// CommitSoon commits at once if the cluster has been quiet, and else within
+// a few milliseconds, together with the edits that follow.
+func (w *Writer) CommitSoon() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch wait := batchWindow - time.Since(w.committedAt); {
+	case w.commitQueued:
+	case wait <= 0:
+		w.commit()
+	default:
+		w.commitQueued = true
+		time.AfterFunc(wait, w.Commit)
+	}
+}
+
+func (w *Writer) commit() {
+	w.commitQueued = false
+	if w.committed == w.cluster.Position {
+		return
+	}
+	if len(w.edited) > 0 {
+		tables := make(map[Kind]*Table, len(w.tables))
+		maps.Copy(tables, w.cluster.tables)
+		for kind := range w.edited {
+			if t := w.tables[kind]; t != nil {
+				tables[kind] = t.freeze()
+			} else {
+				delete(tables, kind)
+			}
+		}
+		w.cluster.tables = tables
+		clear(w.edited)
+	}
+	w.committed, w.committedAt = w.cluster.Position, time.Now()
+	published := w.cluster
+	w.store.commit(w, &published)
+}
+
+func (w *Writer) table(kind Kind) *Table {
+	if w.tables[kind] == nil {
+		w.tables[kind] = newTable()
+		w.record(Change{Subject: TableStatusChanged, Kind: kind})
+	}
+	return w.tables[kind]
+}
+
+func (w *Writer) swap(kind Kind, old, next *Record) {
+	w.table(kind).swap(old, next)
+	w.record(Change{Subject: RecordChanged, Kind: kind, Old: old, New: next})
+}
+
+// record appends to the log. Published clusters share its array, but each
+// reads only the entries that it was published with.
+func (w *Writer) record(change Change) {
+	if size := w.store.logSize; len(w.cluster.log) >= 2*size {
+		w.cluster.log = slices.Clone(w.cluster.log[size:])
+	}
+	w.cluster.log = append(w.cluster.log, change)
+	w.cluster.Position.Sequence++
+	if !change.Kind.Empty() {
+		w.edited[change.Kind] = true
+	}
+}

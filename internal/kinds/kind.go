@@ -1,0 +1,175 @@
+// Package kinds knows Kubernetes' kinds: for each, what a record keeps hot,
+// its status and health, and what it refers to. Each kind has one file, which
+// calls define.
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Object is a Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// WatchPolicy says when the gateway watches a kind.
+type WatchPolicy uint8
+
+const (
+	// OnDemand kinds are watched from their first use until they fall idle.
+	OnDemand WatchPolicy = iota
+	// Always kinds are watched from the start.
+	Always
+	// OptIn kinds are watched on demand, if the operator allows it.
+	OptIn
+)
+
+// Kind describes one kind. It is immutable; compare kinds by their GroupKind.
+type Kind struct {
+	schema.GroupKind
+	// Version and Resource are the API version and plural name that are watched.
+	Version, Resource string
+	Namespaced        bool
+	Watch             WatchPolicy
+	// Workload kinds run pods.
+	Workload bool
+
+	// New returns an empty object of the kind's Go type.
+	New func() Object
+
+	marshal   func(Object) ([]byte, error)
+	unmarshal func([]byte, Object) error
+	rules     rules[Object]
+}
+
+// rules holds what is particular to a kind. Each part may be nil.
+type rules[T Object] struct {
+	// scrub removes what must never be stored.
+	scrub func(T)
+	// describe fills in the hot fields beyond identity, labels and owners.
+	describe func(T, *cache.Record)
+	// health judges the object on its own, and says why unless it is healthy.
+	health func(T) (cache.Health, string)
+}
+
+// message is a built-in type, which has a protobuf encoding.
+type message interface {
+	Object
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+var builtIn []*Kind
+
+// define registers a built-in kind whose Go type is T.
+func define[T any, P interface {
+	*T
+	message
+}](kind Kind, r rules[P]) *Kind {
+	kind.New = func() Object { return P(new(T)) }
+	kind.marshal = func(o Object) ([]byte, error) { return o.(P).Marshal() }
+	kind.unmarshal = func(data []byte, o Object) error { return o.(P).Unmarshal(data) }
+	if r.scrub != nil {
+		kind.rules.scrub = func(o Object) { r.scrub(o.(P)) }
+	}
+	if r.describe != nil {
+		kind.rules.describe = func(o Object, record *cache.Record) { r.describe(o.(P), record) }
+	}
+	if r.health != nil {
+		kind.rules.health = func(o Object) (cache.Health, string) { return r.health(o.(P)) }
+	}
+	builtIn = append(builtIn, &kind)
+	slices.SortFunc(builtIn, func(a, b *Kind) int { return Compare(a.GroupKind, b.GroupKind) })
+	return &kind
+}
+
+// Compare orders kinds by group, then name.
+func Compare(a, b cache.Kind) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
+}
+
+// BuiltIn returns the kinds that have their own type in the schema, in order.
+// The caller must not change the slice.
+func BuiltIn() []*Kind { return builtIn }
+
+// Lookup returns a built-in kind, or nil.
+func Lookup(kind cache.Kind) *Kind {
+	for _, k := range builtIn {
+		if k.GroupKind == kind {
+			return k
+		}
+	}
+	return nil
+}
+
+// APIVersion returns the group and version as objects state them, such as apps/v1.
+func (k *Kind) APIVersion() string { return k.WithVersion(k.Version).GroupVersion().String() }
+
+// Health judges an object of the kind on its own, and says in one line why
+// unless it is healthy.
+func (k *Kind) Health(o Object) (cache.Health, string) {
+	if k.rules.health == nil {
+		return cache.Healthy, ""
+	}
+	return k.rules.health(o)
+}
+
+// Pack shrinks an object of the kind to a record. It strips the object in place.
+func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
+	o.SetManagedFields(nil)
+	if k.rules.scrub != nil {
+		k.rules.scrub(o)
+	}
+	body, err := k.marshal(o)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s %s: %w", k.Kind, o.GetName(), err)
+	}
+	r := &cache.Record{
+		Key:             &cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()},
+		Shape:           &cache.Shape{},
+		UID:             string(o.GetUID()),
+		ResourceVersion: o.GetResourceVersion(),
+		Ready:           cache.Unknown,
+		Desired:         cache.Unknown,
+	}
+	if created := o.GetCreationTimestamp(); !created.IsZero() {
+		r.Created = created.Unix()
+	}
+	for _, owner := range o.GetOwnerReferences() {
+		r.Owners = append(r.Owners, cache.Owner{
+			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID),
+			Controller: owner.Controller != nil && *owner.Controller,
+		})
+	}
+	r.Health, _ = k.Health(o)
+	if k.rules.describe != nil {
+		k.rules.describe(o, r)
+	}
+	return packer.Pack(r, o.GetLabels(), body), nil
+}
+
+// Unpack decodes the whole object of a record of the kind.
+func (k *Kind) Unpack(r *cache.Record) (Object, error) {
+	body, err := r.Body()
+	if err != nil {
+		return nil, err
+	}
+	o := k.New()
+	if err := k.unmarshal(body, o); err != nil {
+		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, r.Name, err)
+	}
+	if k.Version != "" {
+		// The protobuf encoding leaves these out.
+		o.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
+	}
+	return o, nil
+}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-const nano = 1e9
+const nano = 1_000_000_000
 
 // Quantity is a non-negative number of billionths, Kubernetes' own precision.
 // It has 128 bits so that a running sum never rounds or overflows, whatever a

@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,6 +61,30 @@ type rules[T Object] struct {
 	describe func(T, *cache.Record)
 	// health judges the object on its own, and says why unless it is healthy.
 	health func(T) (cache.Health, string)
+	// template returns what a workload makes its pods from.
+	template func(T) *corev1.PodTemplateSpec
+}
+
+// untyped returns the same rules for callers that hold any [Object].
+func (r rules[T]) untyped() rules[Object] {
+	u := rules[Object]{template: untypedFunc(r.template)}
+	if r.scrub != nil {
+		u.scrub = func(o Object) { r.scrub(o.(T)) }
+	}
+	if r.describe != nil {
+		u.describe = func(o Object, record *cache.Record) { r.describe(o.(T), record) }
+	}
+	if r.health != nil {
+		u.health = func(o Object) (cache.Health, string) { return r.health(o.(T)) }
+	}
+	return u
+}
+
+func untypedFunc[T Object, R any](f func(T) R) func(Object) R {
+	if f == nil {
+		return nil
+	}
+	return func(o Object) R { return f(o.(T)) }
 }
 
 // message is a built-in type, which has a protobuf encoding.
@@ -68,6 +94,7 @@ type message interface {
 	Unmarshal([]byte) error
 }
 
+// builtIn has no initializer, so it is ready before any call of define.
 var builtIn []*Kind
 
 // define registers a built-in kind whose Go type is T.
@@ -78,15 +105,7 @@ func define[T any, P interface {
 	kind.New = func() Object { return P(new(T)) }
 	kind.marshal = func(o Object) ([]byte, error) { return o.(P).Marshal() }
 	kind.unmarshal = func(data []byte, o Object) error { return o.(P).Unmarshal(data) }
-	if r.scrub != nil {
-		kind.rules.scrub = func(o Object) { r.scrub(o.(P)) }
-	}
-	if r.describe != nil {
-		kind.rules.describe = func(o Object, record *cache.Record) { r.describe(o.(P), record) }
-	}
-	if r.health != nil {
-		kind.rules.health = func(o Object) (cache.Health, string) { return r.health(o.(P)) }
-	}
+	kind.rules = r.untyped()
 	builtIn = append(builtIn, &kind)
 	slices.SortFunc(builtIn, func(a, b *Kind) int { return Compare(a.GroupKind, b.GroupKind) })
 	return &kind
@@ -111,6 +130,14 @@ func Lookup(kind cache.Kind) *Kind {
 	return nil
 }
 
+// Of returns the built-in kind with this name, or else a [Custom] one.
+func Of(kind cache.Kind) *Kind {
+	if k := Lookup(kind); k != nil {
+		return k
+	}
+	return Custom(kind)
+}
+
 // APIVersion returns the group and version as objects state them, such as apps/v1.
 func (k *Kind) APIVersion() string { return k.WithVersion(k.Version).GroupVersion().String() }
 
@@ -120,7 +147,17 @@ func (k *Kind) Health(o Object) (cache.Health, string) {
 	if k.rules.health == nil {
 		return cache.Healthy, ""
 	}
-	return k.rules.health(o)
+	health, why := k.rules.health(o)
+	// Messages quote what controllers and containers wrote, which may span lines.
+	return health, strings.Join(strings.Fields(why), " ")
+}
+
+// PodTemplate returns what a workload makes its pods from, and nil for any other object.
+func (k *Kind) PodTemplate(o Object) *corev1.PodTemplateSpec {
+	if k.rules.template == nil {
+		return nil
+	}
+	return k.rules.template(o)
 }
 
 // Pack shrinks an object of the kind to a record. It strips the object in place.
@@ -154,6 +191,7 @@ func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
 	if k.rules.describe != nil {
 		k.rules.describe(o, r)
 	}
+	r.Terms = append(r.Terms, k.terms(o, r)...)
 	return packer.Pack(r, o.GetLabels(), body), nil
 }
 

@@ -1,0 +1,29 @@
+package kinds
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// DaemonSet is the kind in the apps group.
+var DaemonSet = define(Kind{
+	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "DaemonSet"},
+	Version:   "v1", Resource: "daemonsets", Namespaced: true, Watch: Always, Workload: true,
+}, replicated(daemonSetRollout, rules[*appsv1.DaemonSet]{
+	template: func(d *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &d.Spec.Template },
+}))
+
+func daemonSetRollout(d *appsv1.DaemonSet) rollout {
+	s := &d.Status
+	r := rollout{
+		object: d, observedGeneration: s.ObservedGeneration,
+		desired: s.DesiredNumberScheduled, current: s.CurrentNumberScheduled, ready: s.NumberReady, available: s.NumberAvailable,
+		updated: s.UpdatedNumberScheduled,
+	}
+	if d.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
+		r.toUpdate = r.desired
+	}
+	return r
+}

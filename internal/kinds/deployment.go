@@ -1,0 +1,38 @@
+package kinds
+
+import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Deployment is the kind in the apps group.
+var Deployment = define(Kind{
+	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "Deployment"},
+	Version:   "v1", Resource: "deployments", Namespaced: true, Watch: Always, Workload: true,
+}, replicated(deploymentRollout, rules[*appsv1.Deployment]{
+	template: func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template },
+}))
+
+func deploymentRollout(d *appsv1.Deployment) rollout {
+	desired := ptr.Deref(d.Spec.Replicas, 1)
+	r := rollout{
+		object: d, observedGeneration: d.Status.ObservedGeneration, paused: d.Spec.Paused,
+		desired: desired, current: d.Status.Replicas, ready: d.Status.ReadyReplicas, available: d.Status.AvailableReplicas,
+		updated: d.Status.UpdatedReplicas, toUpdate: desired,
+	}
+	for _, c := range d.Status.Conditions {
+		switch {
+		case c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue:
+			// It names the cause, so it outranks a missed deadline.
+			r.failure = explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
+		case c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse && r.failure == "":
+			r.failure = explain(cmp.Or(c.Reason, "Not progressing"), c.Message)
+		}
+	}
+	return r
+}

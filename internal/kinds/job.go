@@ -1,0 +1,69 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Job is the kind in the batch group.
+var Job = define(Kind{
+	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "Job"},
+	Version:   "v1", Resource: "jobs", Namespaced: true, Watch: Always, Workload: true,
+}, rules[*batchv1.Job]{
+	describe: describeJob,
+	health:   func(job *batchv1.Job) (cache.Health, string) { return jobVerdict(job).judgement() },
+	template: func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
+})
+
+const jobRunning = "Running"
+
+// describeJob counts as desired the pods that should be running now.
+func describeJob(job *batchv1.Job, r *cache.Record) {
+	v := jobVerdict(job)
+	r.Status, r.Ready, r.Desired = v.status, ptr.Deref(job.Status.Ready, cache.Unknown), 0
+	if v.status != jobRunning || v.health == cache.Suspended {
+		return
+	}
+	r.Desired = ptr.Deref(job.Spec.Parallelism, 1)
+	if completions := job.Spec.Completions; completions != nil {
+		r.Desired = min(r.Desired, max(0, *completions-job.Status.Succeeded))
+	} else if job.Status.Succeeded > 0 {
+		// A work queue starts no more pods after its first success.
+		r.Desired = job.Status.Active
+	}
+}
+
+// jobVerdict has the STATUS column of kubectl as its status.
+func jobVerdict(job *batchv1.Job) verdict {
+	holds := map[batchv1.JobConditionType]string{}
+	for _, c := range job.Status.Conditions {
+		if c.Status == corev1.ConditionTrue {
+			holds[c.Type] = explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
+		}
+	}
+	const suspended = "The job is suspended"
+	switch {
+	case holds[batchv1.JobComplete] != "":
+		return verdict{status: "Complete"}
+	case holds[batchv1.JobFailed] != "":
+		return verdict{"Failed", cache.Degraded, holds[batchv1.JobFailed]}
+	case job.DeletionTimestamp != nil:
+		return verdict{terminating, cache.Progressing, terminating}
+	case holds[batchv1.JobSuspended] != "":
+		return verdict{"Suspended", cache.Suspended, suspended}
+	case holds[batchv1.JobFailureTarget] != "":
+		return verdict{"FailureTarget", cache.Degraded, holds[batchv1.JobFailureTarget]}
+	case holds[batchv1.JobSuccessCriteriaMet] != "":
+		return verdict{"SuccessCriteriaMet", cache.Progressing, "Succeeded, and waiting for its pods to stop"}
+	case ptr.Deref(job.Spec.Suspend, false):
+		return verdict{jobRunning, cache.Suspended, suspended}
+	}
+	s := &job.Status
+	return verdict{jobRunning, cache.Progressing, fmt.Sprintf("Running: %d active, %d succeeded, %d failed", s.Active, s.Succeeded, s.Failed)}
+}

@@ -1,0 +1,40 @@
+package kinds
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Namespace is the core kind.
+var Namespace = define(Kind{
+	GroupKind: cache.Kind{Kind: "Namespace"},
+	Version:   "v1", Resource: "namespaces", Watch: Always,
+}, rules[*corev1.Namespace]{
+	describe: func(ns *corev1.Namespace, r *cache.Record) { r.Status = string(ns.Status.Phase) },
+	health:   namespaceHealth,
+})
+
+// IsSystemNamespace reports whether a name has the prefix that Kubernetes reserves for itself.
+func IsSystemNamespace(name string) bool { return strings.HasPrefix(name, "kube-") }
+
+func namespaceHealth(ns *corev1.Namespace) (cache.Health, string) {
+	if ns.Status.Phase != corev1.NamespaceTerminating {
+		return cache.Healthy, ""
+	}
+	var remaining string
+	for _, c := range ns.Status.Conditions {
+		if c.Status != corev1.ConditionTrue {
+			continue
+		}
+		switch c.Type {
+		case corev1.NamespaceDeletionDiscoveryFailure, corev1.NamespaceDeletionContentFailure, corev1.NamespaceDeletionGVParsingFailure:
+			return cache.Degraded, explain(c.Reason, c.Message)
+		default:
+			remaining = c.Message
+		}
+	}
+	return cache.Progressing, explain(terminating, remaining)
+}

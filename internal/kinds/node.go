@@ -1,0 +1,90 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Node is the core kind.
+var Node = define(Kind{
+	GroupKind: cache.Kind{Kind: "Node"},
+	Version:   "v1", Resource: "nodes", Watch: Always,
+}, rules[*corev1.Node]{
+	describe: describeNode,
+	health:   nodeHealth,
+})
+
+// NodeRoles returns the ROLES column of kubectl, sorted.
+func NodeRoles(node *corev1.Node) []string {
+	roles := []string{}
+	for key, value := range node.Labels {
+		if role, ok := strings.CutPrefix(key, "node-role.kubernetes.io/"); ok && role != "" {
+			roles = append(roles, role)
+		} else if key == "kubernetes.io/role" && value != "" {
+			roles = append(roles, value)
+		}
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
+
+// IsWorker reports whether a node has the worker role, or no role in the control plane.
+func IsWorker(node *corev1.Node) bool {
+	roles := NodeRoles(node)
+	return slices.Contains(roles, "worker") || !slices.ContainsFunc(roles, func(role string) bool {
+		return role == "control-plane" || role == "controlplane" || role == "master" || role == "etcd"
+	})
+}
+
+func describeNode(node *corev1.Node, r *cache.Record) {
+	switch ready := nodeCondition(node, corev1.NodeReady); {
+	case ready == nil:
+		r.Status = "Unknown"
+	case ready.Status == corev1.ConditionTrue:
+		r.Status = "Ready"
+	default:
+		r.Status = "NotReady"
+	}
+	if node.Spec.Unschedulable {
+		r.Status += ",SchedulingDisabled"
+	}
+	r.Load = &cache.Load{Allocatable: amountOf(node.Status.Allocatable)}
+	r.Activity = cache.Running
+}
+
+func nodeHealth(node *corev1.Node) (cache.Health, string) {
+	switch ready := nodeCondition(node, corev1.NodeReady); {
+	case ready == nil:
+		return cache.HealthUnknown, "The node has not reported whether it is ready"
+	case ready.Status == corev1.ConditionFalse:
+		return cache.Degraded, explain("NotReady", cmp.Or(ready.Message, ready.Reason))
+	case ready.Status != corev1.ConditionTrue:
+		return cache.HealthUnknown, explain("Readiness is unknown", cmp.Or(ready.Message, ready.Reason))
+	}
+	for _, trouble := range []corev1.NodeConditionType{
+		corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable,
+	} {
+		if c := nodeCondition(node, trouble); c != nil && c.Status == corev1.ConditionTrue {
+			return cache.Degraded, explain(string(trouble), c.Message)
+		}
+	}
+	if node.Spec.Unschedulable {
+		return cache.Suspended, "Cordoned: no new pods are scheduled here"
+	}
+	return cache.Healthy, ""
+}
+
+// nodeCondition returns the last condition of a type, as kubectl reads it, or nil.
+func nodeCondition(node *corev1.Node, of corev1.NodeConditionType) *corev1.NodeCondition {
+	for i, c := range slices.Backward(node.Status.Conditions) {
+		if c.Type == of {
+			return &node.Status.Conditions[i]
+		}
+	}
+	return nil
+}

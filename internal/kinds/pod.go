@@ -1,0 +1,70 @@
+package kinds
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Pod is the core kind.
+var Pod = define(Kind{
+	GroupKind: cache.Kind{Kind: "Pod"},
+	Version:   "v1", Resource: "pods", Namespaced: true, Watch: Always,
+}, rules[*corev1.Pod]{
+	describe: describePod,
+	health:   podHealth,
+})
+
+// nodeLost is the reason that a pod's status gives when its node stopped answering.
+const nodeLost = "NodeLost"
+
+func describePod(pod *corev1.Pod, r *cache.Record) {
+	row := podRowOf(pod)
+	r.Status, r.Ready, r.Desired, r.Restarts = row.status, row.ready, row.total, row.restarts
+	r.Node = pod.Spec.NodeName
+	r.Load = podLoad(pod)
+	r.Activity = podActivity(pod)
+}
+
+func podActivity(pod *corev1.Pod) cache.Activity {
+	if isFinished(pod) {
+		return cache.Finished
+	}
+	runs := func(s corev1.ContainerStatus) bool { return s.State.Running != nil }
+	apps, inits := pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses
+	if pod.Status.Phase == corev1.PodRunning &&
+		(len(apps)+len(inits) == 0 || slices.ContainsFunc(apps, runs) || slices.ContainsFunc(inits, runs)) {
+		return cache.Running
+	}
+	return cache.Idle
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// isSidecar reports whether an init container runs for as long as its pod.
+func isSidecar(c *corev1.Container) bool {
+	return c != nil && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+func containerNamed(containers []corev1.Container, name string) *corev1.Container {
+	for i := range containers {
+		if containers[i].Name == name {
+			return &containers[i]
+		}
+	}
+	return nil
+}
+
+// podCondition returns the condition of a type, which is empty if the pod has none.
+func podCondition(pod *corev1.Pod, of corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == of {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

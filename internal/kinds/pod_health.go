@@ -1,0 +1,113 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+func podHealth(pod *corev1.Pod) (cache.Health, string) {
+	status, scheduled := &pod.Status, podCondition(pod, corev1.PodScheduled)
+	switch {
+	case status.Phase == corev1.PodSucceeded:
+		return cache.Healthy, ""
+	case status.Phase == corev1.PodFailed:
+		return cache.Degraded, cmp.Or(explain(status.Reason, status.Message), containerFault(pod), "The pod failed")
+	case status.Phase == corev1.PodUnknown, status.Reason == nodeLost:
+		return cache.HealthUnknown, cmp.Or(explain(status.Reason, status.Message), "The pod's node does not report on it")
+	case pod.DeletionTimestamp != nil:
+		return cache.Progressing, terminating
+	case len(pod.Spec.SchedulingGates) > 0, scheduled.Reason == corev1.PodReasonSchedulingGated:
+		return cache.Suspended, explain("Held by scheduling gates", gateNames(pod))
+	case scheduled.Status == corev1.ConditionFalse && pod.Spec.NodeName == "":
+		return cache.Degraded, explain(cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message)
+	}
+	if fault := containerFault(pod); fault != "" {
+		return cache.Degraded, fault
+	}
+	if wait := podWait(pod); wait != "" {
+		return cache.Progressing, wait
+	}
+	return cache.Healthy, ""
+}
+
+func gateNames(pod *corev1.Pod) string {
+	var names []string
+	for _, gate := range pod.Spec.SchedulingGates {
+		names = append(names, gate.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// containerFault describes the first container that cannot start or has failed, if any.
+func containerFault(pod *corev1.Pod) string {
+	apps := pod.Status.ContainerStatuses
+	appsExited := len(apps) > 0 && !slices.ContainsFunc(apps, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil })
+	// Once the apps are done, the kubelet stops the sidecars, and how they exit means nothing.
+	if !appsExited {
+		for _, s := range pod.Status.InitContainerStatuses {
+			if fault := faultOf(s); fault != "" {
+				return "Init container " + fault
+			}
+		}
+	}
+	for _, s := range apps {
+		if fault := faultOf(s); fault != "" {
+			return "Container " + fault
+		}
+	}
+	return ""
+}
+
+func faultOf(s corev1.ContainerStatus) string {
+	reason, last := waitingReason(s), s.LastTerminationState.Terminated
+	switch exit := s.State.Terminated; {
+	case exit != nil && exit.ExitCode != 0:
+		return s.Name + " " + exitText(exit)
+	case reason == "CrashLoopBackOff" && last != nil:
+		// How it died says more than the kubelet's note on its back-off.
+		return explain(s.Name, reason, "last "+exitText(last))
+	case isFaultReason(reason):
+		return explain(s.Name, reason, s.State.Waiting.Message)
+	}
+	return ""
+}
+
+func exitText(exit *corev1.ContainerStateTerminated) string {
+	if exit.Reason == "" {
+		return fmt.Sprintf("exited with code %d", exit.ExitCode)
+	}
+	return fmt.Sprintf("exited with code %d (%s)", exit.ExitCode, exit.Reason)
+}
+
+// isFaultReason tells the kubelet's errors from ordinary waits such as ContainerCreating.
+func isFaultReason(reason string) bool {
+	switch reason {
+	case "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed":
+		return true
+	}
+	return strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") || strings.HasSuffix(reason, "BackOff")
+}
+
+// podWait says what keeps a pod without faults from being ready, if anything.
+func podWait(pod *corev1.Pod) string {
+	ready, row := podCondition(pod, corev1.PodReady), podRowOf(pod)
+	switch running := pod.Status.Phase == corev1.PodRunning; {
+	case !running && pod.Spec.NodeName == "":
+		return "Waiting to be scheduled"
+	case !running:
+		return explain("Starting", row.status)
+	case ready.Status == corev1.ConditionTrue:
+		return ""
+	case row.ready < row.total:
+		return explain(fmt.Sprintf("%d of %d containers are ready", row.ready, row.total), ready.Message)
+	case ready.Status != "":
+		return explain("Not ready", cmp.Or(ready.Message, ready.Reason))
+	}
+	return ""
+}

@@ -1,0 +1,33 @@
+package kinds
+
+import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// ReplicaSet is the kind in the apps group.
+var ReplicaSet = define(Kind{
+	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ReplicaSet"},
+	Version:   "v1", Resource: "replicasets", Namespaced: true, Watch: Always, Workload: true,
+}, replicated(replicaSetRollout, rules[*appsv1.ReplicaSet]{
+	template: func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template },
+}))
+
+func replicaSetRollout(rs *appsv1.ReplicaSet) rollout {
+	s := &rs.Status
+	r := rollout{
+		object: rs, observedGeneration: s.ObservedGeneration,
+		desired: ptr.Deref(rs.Spec.Replicas, 1), current: s.Replicas, ready: s.ReadyReplicas, available: s.AvailableReplicas,
+	}
+	for _, c := range s.Conditions {
+		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
+			r.failure = explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
+		}
+	}
+	return r
+}

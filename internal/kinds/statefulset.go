@@ -1,0 +1,34 @@
+package kinds
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// StatefulSet is the kind in the apps group.
+var StatefulSet = define(Kind{
+	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "StatefulSet"},
+	Version:   "v1", Resource: "statefulsets", Namespaced: true, Watch: Always, Workload: true,
+}, replicated(statefulSetRollout, rules[*appsv1.StatefulSet]{
+	template: func(s *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &s.Spec.Template },
+}))
+
+func statefulSetRollout(s *appsv1.StatefulSet) rollout {
+	desired := ptr.Deref(s.Spec.Replicas, 1)
+	r := rollout{
+		object: s, observedGeneration: s.Status.ObservedGeneration,
+		// As in kubectl's rollout status, a ready pod counts without waiting out minReadySeconds.
+		desired: desired, current: s.Status.Replicas, ready: s.Status.ReadyReplicas, available: s.Status.ReadyReplicas,
+		updated: s.Status.UpdatedReplicas, toUpdate: desired,
+	}
+	switch strategy := s.Spec.UpdateStrategy; {
+	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType, s.Status.UpdateRevision == s.Status.CurrentRevision && strategy.RollingUpdate == nil:
+		r.toUpdate = 0
+	case strategy.RollingUpdate != nil:
+		r.toUpdate = max(0, desired-ptr.Deref(strategy.RollingUpdate.Partition, 0))
+	}
+	return r
+}

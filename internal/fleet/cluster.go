@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// cluster is one API server under one name. It outlasts its sessions and any
+// change of credentials.
+type cluster struct {
+	opts    Options
+	slots   chan struct{}
+	log     *slog.Logger
+	writer  *cache.Writer
+	catalog catalog
+	server  string
+	source  atomic.Pointer[source]
+	// tried is set once the first sync has ended, well or badly.
+	tried atomic.Bool
+	// stop ends run. It belongs to [Fleet.Run].
+	stop context.CancelFunc
+
+	mu     sync.Mutex
+	tables map[cache.Kind]*table
+	// session is nil while the cluster does not answer.
+	session *session
+	// disconnect ends the use of the current source.
+	disconnect context.CancelFunc
+}
+
+func newCluster(f *Fleet, src source) *cluster {
+	c := &cluster{
+		opts:       f.opts,
+		slots:      f.slots,
+		log:        f.opts.Logger.With("cluster", src.name),
+		writer:     f.store.Add(src.name, cache.ClusterStatus{Labels: maps.Clone(f.opts.Labels[src.name]), Message: firstSync}),
+		server:     src.server,
+		tables:     map[cache.Kind]*table{},
+		disconnect: func() {},
+	}
+	c.catalog.writer = c.writer
+	c.source.Store(&src)
+	for _, kind := range kinds.BuiltIn() {
+		if kind.Watch == kinds.Always {
+			c.addTable(kind)
+		}
+	}
+	if src.err != nil {
+		c.fail(src.err, cache.Unreachable)
+	}
+	c.writer.Commit()
+	return c
+}
+
+// reconfigure connects again if the source has changed.
+func (c *cluster) reconfigure(src source) {
+	if c.source.Load().fingerprint == src.fingerprint {
+		return
+	}
+	c.log.Info("configuration changed")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.source.Store(&src)
+	c.disconnect()
+}
+
+func (c *cluster) run(ctx context.Context) {
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	sweeper.Go(func() {
+		for sleep(ctx, c.opts.IdleTimeout/10) {
+			c.dropIdle()
+		}
+	})
+	for ctx.Err() == nil {
+		sourceCtx, disconnect := context.WithCancel(ctx)
+		c.mu.Lock()
+		src := c.source.Load()
+		c.disconnect = disconnect
+		c.mu.Unlock()
+		c.follow(sourceCtx, src)
+		disconnect()
+	}
+}
+
+// follow runs one session after another until ctx ends.
+func (c *cluster) follow(ctx context.Context, src *source) {
+	conn, err := connect(src)
+	if err != nil {
+		// A certificate file that is broken now may be repaired.
+		c.fail(err, cache.Unreachable)
+		sleep(ctx, c.opts.ProbeInterval)
+		return
+	}
+	for failures := 1; ; failures++ {
+		s := newSession(c, conn)
+		err := s.run(ctx)
+		conn.hangUp()
+		if ctx.Err() != nil {
+			return
+		}
+		if apierrors.IsUnauthorized(err) || c.catalog.current() == nil {
+			c.fail(err, cache.Unreachable)
+		} else {
+			c.fail(err, cache.Stale)
+		}
+		if s.caughtUp.Load() {
+			failures = 1
+		}
+		if !sleep(ctx, pause(failures, c.opts.ProbeInterval)) {
+			return
+		}
+	}
+}
+
+// fail publishes that the cluster is not being followed, and why.
+func (c *cluster) fail(err error, state cache.ClusterState) {
+	c.mu.Lock()
+	for _, kind := range measuredKinds() {
+		c.tables[kind.GroupKind].outdateSamples("the cluster does not answer")
+	}
+	c.mu.Unlock()
+	c.setState(state, describe(err))
+}
+
+var stateNames = map[cache.ClusterState]string{
+	cache.Syncing: "syncing", cache.Ready: "ready", cache.Stale: "stale", cache.Unreachable: "unreachable",
+}
+
+// setState publishes a state, and logs it if it is a new one.
+func (c *cluster) setState(state cache.ClusterState, message string) {
+	var changed bool
+	c.writer.EditStatus(func(status *cache.ClusterStatus) {
+		changed = status.State != state
+		status.State, status.Message = state, message
+	})
+	c.writer.Commit()
+	if state != cache.Syncing {
+		c.tried.Store(true)
+	}
+	switch {
+	case !changed:
+	case state == cache.Ready, state == cache.Syncing:
+		c.log.Info("cluster is " + stateNames[state])
+	default:
+		c.log.Warn("cluster is "+stateNames[state], "cause", message)
+	}
+}

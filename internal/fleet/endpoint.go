@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+)
+
+// pageSize is how many whole objects a list holds at a time.
+const pageSize = 500
+
+// endpoint is a collection on an API server.
+type endpoint struct {
+	group, version, resource string
+	// namespace is empty for the whole cluster.
+	namespace string
+	// typed objects decode to their Go type, and others to unstructured ones.
+	typed                 bool
+	namespaced, watchable bool
+}
+
+func (c *connection) request(at endpoint, opts metav1.ListOptions) *rest.Request {
+	client, root := c.untyped, "/apis"
+	if at.typed {
+		client = c.typed
+	}
+	if at.group == "" {
+		root = "/api"
+	}
+	// client-go's own retries would hide a failure for ten seconds or more.
+	return client.Get().MaxRetries(0).
+		AbsPath(root, at.group, at.version).NamespaceIfScoped(at.namespace, at.namespace != "").Resource(at.resource).
+		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// page fetches one page of a list.
+func (c *connection) page(ctx context.Context, at endpoint, opts metav1.ListOptions) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	result := c.request(at, opts).Do(ctx)
+	if at.typed {
+		return result.Get()
+	}
+	list := &unstructured.UnstructuredList{}
+	return list, result.Into(list)
+}
+
+// list visits a collection's current objects a page at a time, and returns its
+// resourceVersion. It never asks for version 0, as a reflector would: the
+// server then ignores the page size, and may answer from the past.
+func (c *connection) list(ctx context.Context, at endpoint, visit func(runtime.Object) error) (string, error) {
+	opts := metav1.ListOptions{Limit: pageSize}
+	for {
+		page, err := c.page(ctx, at, opts)
+		if err != nil {
+			return "", err
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return "", err
+		}
+		if err := meta.EachListItem(page, visit); err != nil {
+			return "", err
+		}
+		if opts.Continue = position.GetContinue(); opts.Continue == "" {
+			return position.GetResourceVersion(), nil
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package fleet
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+)
+
+// Options configures a [Fleet]. The zero value serves every context of the
+// usual kubeconfig, or else the cluster that the process runs in.
+type Options struct {
+	// Kubeconfigs are files that are each read on their own, never merged.
+	Kubeconfigs []string
+	// Contexts, if any, are the only contexts to serve.
+	Contexts []string
+	// Labels holds each cluster's labels, by its name.
+	Labels map[string]map[string]string
+	// WatchSecrets allows the kinds that are opt-in.
+	WatchSecrets bool
+	// Logger defaults to slog's default.
+	Logger *slog.Logger
+
+	// MaxSyncs bounds the lists that are received at once, fleet-wide, since
+	// each costs processor time and a page of memory. Default 8.
+	MaxSyncs int
+	// ProbeInterval is the time between two probes of a cluster, and the
+	// longest pause before a failure is retried. Default 5 s.
+	ProbeInterval time.Duration
+	// ProbeTimeout is how long a probe may take. A silent cluster turns stale
+	// within ProbeInterval + ProbeTimeout. Default 8 s.
+	ProbeTimeout time.Duration
+	// StallTimeout is how long a list may deliver nothing before its table
+	// counts as failed. Default 10 s.
+	StallTimeout time.Duration
+	// FirstTryTimeout is how long a syncing cluster holds back [Fleet.Ready]. Default 30 s.
+	FirstTryTimeout time.Duration
+	// RefreshInterval is the time between two looks at what cannot be watched:
+	// discovery, refused rights, and kinds without a watch. Default 30 s.
+	RefreshInterval time.Duration
+	// UsageInterval is the time between two polls of a cluster's metrics API,
+	// for up to 10,000 samples. Default 15 s.
+	UsageInterval time.Duration
+	// IdleTimeout is how long an on-demand watch outlasts its last use. Default 10 min.
+	IdleTimeout time.Duration
+	// ReloadInterval is the time between two looks at the kubeconfig files. Default 1 s.
+	ReloadInterval time.Duration
+}
+
+func (o Options) withDefaults() Options {
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.MaxSyncs = cmp.Or(o.MaxSyncs, 8)
+	o.ProbeInterval = cmp.Or(o.ProbeInterval, 5*time.Second)
+	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, 8*time.Second)
+	o.StallTimeout = cmp.Or(o.StallTimeout, 10*time.Second)
+	o.FirstTryTimeout = cmp.Or(o.FirstTryTimeout, 30*time.Second)
+	o.RefreshInterval = cmp.Or(o.RefreshInterval, 30*time.Second)
+	o.UsageInterval = cmp.Or(o.UsageInterval, 15*time.Second)
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, 10*time.Minute)
+	o.ReloadInterval = cmp.Or(o.ReloadInterval, time.Second)
+	return o
+}

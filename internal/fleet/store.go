@@ -1,0 +1,90 @@
+package fleet
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	informer "k8s.io/client-go/tools/cache"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+var _ informer.TransformingStore = (*attempt)(nil)
+
+// packed stands in for an object while the reflector collects a list. It
+// carries its error along, since the reflector would skip the object instead.
+type packed struct {
+	record *cache.Record
+	err    error
+}
+
+// GetObjectKind implements [runtime.Object].
+func (*packed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements [runtime.Object]. Records are immutable.
+func (p *packed) DeepCopyObject() runtime.Object { return p }
+
+func (a *attempt) pack(o any) *packed {
+	switch o := o.(type) {
+	case *packed:
+		return o
+	case kinds.Object:
+		a.arrived.Add(1)
+		record, err := a.table.kind.Pack(&a.table.packer, o)
+		return &packed{record, err}
+	default:
+		return &packed{err: fmt.Errorf("the list of %s holds a %T", a.at.resource, o)}
+	}
+}
+
+// Transformer makes the reflector pack a streaming list as it arrives.
+func (a *attempt) Transformer() informer.TransformFunc {
+	return func(o any) (any, error) { return a.pack(o), nil }
+}
+
+// Replace receives the complete list.
+func (a *attempt) Replace(objects []any, _ string) error {
+	records := make([]*cache.Record, len(objects))
+	for i, o := range objects {
+		p := a.pack(o)
+		if p.err != nil {
+			return p.err
+		}
+		records[i] = p.record
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.table.replace(records, a.at)
+	close(a.listed)
+	a.settle()
+	return nil
+}
+
+// Add receives a new object.
+func (a *attempt) Add(o any) error { return a.Update(o) }
+
+// Update receives a changed object.
+func (a *attempt) Update(o any) error {
+	p := a.pack(o)
+	if p.err != nil {
+		// The reflector would carry on, and leave the table wrong.
+		a.cancel(p.err)
+		return p.err
+	}
+	a.table.put(p.record)
+	return nil
+}
+
+// Delete receives a deleted object.
+func (a *attempt) Delete(o any) error {
+	name, err := informer.ObjectToName(o)
+	if err == nil {
+		a.table.remove(cache.Key{Namespace: name.Namespace, Name: name.Name})
+	}
+	return err
+}
+
+// Resync is never called, since the reflector has no resync period.
+func (a *attempt) Resync() error { return nil }

@@ -1,0 +1,106 @@
+package fleet
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+const (
+	// samplesPerInterval is how many samples are polled at the full rate.
+	samplesPerInterval = 10_000
+	// maxUsageStretch bounds how much longer a big cluster's interval gets.
+	maxUsageStretch = 4
+)
+
+// pollUsage keeps the samples of a watcher's pods or nodes current.
+func (s *session) pollUsage(w *watcher) {
+	// Its first list shows how far the credentials reach.
+	<-w.settled
+	interval := s.cluster.opts.UsageInterval
+	for staggered, misses := false, 0; s.ctx.Err() == nil; {
+		count := s.pollOnce(w.table)
+		wait := usageInterval(interval, count)
+		switch {
+		case count == 0:
+			// A metrics server that has only just started should show up soon.
+			misses++
+			wait = pause(misses, interval/3)
+			if misses > 30 {
+				wait = interval
+			}
+		case !staggered:
+			// Clusters all start at once; one random wait spreads their polls for good.
+			staggered, wait = true, wait/2+rand.N(wait/2)
+		default:
+			misses = 0
+		}
+		sleep(s.ctx, wait)
+	}
+}
+
+func usageInterval(base time.Duration, samples int) time.Duration {
+	stretch := min(max(float64(samples)/samplesPerInterval, 1), maxUsageStretch)
+	return time.Duration(float64(base) * stretch)
+}
+
+// pollOnce publishes one poll's result, and returns the number of samples in it.
+func (s *session) pollOnce(t *table) int {
+	at := endpoint{
+		group: metricsv1beta1.GroupName, version: metricsv1beta1.SchemeGroupVersion.Version,
+		resource: t.kind.Resource, namespace: t.currentStatus().OnlyNamespace, typed: true,
+	}
+	var all []cache.Sample
+	_, err := s.conn.list(s.ctx, at, func(o runtime.Object) error {
+		sample, err := sampleOf(o)
+		all = append(all, sample)
+		return err
+	})
+	unavailable := func(message string) { t.setSamples(&cache.Samples{State: cache.SamplesUnavailable, Message: message}) }
+	switch {
+	case s.ctx.Err() != nil:
+	case err == nil:
+		t.setSamples(cache.NewSamples(all))
+		return len(all)
+	case apierrors.IsNotFound(err):
+		unavailable("the cluster does not serve metrics.k8s.io: is metrics-server installed?")
+	case apierrors.IsServiceUnavailable(err):
+		unavailable("metrics.k8s.io is unavailable: " + describe(err))
+	case apierrors.IsForbidden(err):
+		unavailable(describe(err))
+	default:
+		t.outdateSamples("metrics.k8s.io does not answer: " + describe(err))
+	}
+	return 0
+}
+
+func sampleOf(o runtime.Object) (cache.Sample, error) {
+	switch m := o.(type) {
+	case *metricsv1beta1.NodeMetrics:
+		return cache.Sample{Key: cache.Key{Name: m.Name}, At: m.Timestamp.Unix(), Used: amountOf(m.Usage)}, nil
+	case *metricsv1beta1.PodMetrics:
+		sample := cache.Sample{Key: cache.Key{Namespace: m.Namespace, Name: m.Name}, At: m.Timestamp.Unix()}
+		sample.Containers = make([]cache.ContainerSample, len(m.Containers))
+		for i, container := range m.Containers {
+			sample.Containers[i] = cache.ContainerSample{Name: container.Name, Used: amountOf(container.Usage)}
+			sample.Used = sample.Used.Add(sample.Containers[i].Used)
+		}
+		return sample, nil
+	default:
+		return cache.Sample{}, fmt.Errorf("the list holds a %T", o)
+	}
+}
+
+func amountOf(usage corev1.ResourceList) cache.Amount {
+	return cache.Amount{
+		cache.CPU:    cache.NewQuantity(usage[corev1.ResourceCPU]),
+		cache.Memory: cache.NewQuantity(usage[corev1.ResourceMemory]),
+	}
+}

@@ -14,6 +14,7 @@ import (
 var CronJob = define(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "CronJob"},
 	Version:   "v1", Resource: "cronjobs", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, rules[*batchv1.CronJob]{
 	describe: func(c *batchv1.CronJob, r *cache.Record) { r.Status = cronJobVerdict(c).status },
 	health:   func(c *batchv1.CronJob) (cache.Health, string) { return cronJobVerdict(c).judgement() },

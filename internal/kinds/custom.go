@@ -1,9 +1,14 @@
 package kinds
 
 import (
+	"errors"
 	"math"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -15,17 +20,27 @@ import (
 func Custom(kind cache.Kind) *Kind {
 	return &Kind{
 		GroupKind: kind,
+		RefersTo:  podTargets,
 		New:       func() Object { return &unstructured.Unstructured{} },
-		marshal:   marshalCustom,
+		marshal:   func(o Object) ([]byte, error) { return marshalCustom(kind, o.(*unstructured.Unstructured)) },
 		unmarshal: unmarshalCustom,
 		rules:     customRules,
 	}
 }
 
-var customRules = rules[*unstructured.Unstructured]{describe: describeCustom}.untyped()
+var customRules = rules[*unstructured.Unstructured]{
+	describe: describeCustom,
+	health:   customHealth,
+	template: customTemplate,
+}.untyped()
 
-func marshalCustom(o Object) ([]byte, error) {
-	return utiljson.Marshal(o.(*unstructured.Unstructured).Object)
+var errUnscrubbedSecret = errors.New("a Secret cannot be stored as a custom kind, which would keep its values")
+
+func marshalCustom(kind cache.Kind, u *unstructured.Unstructured) ([]byte, error) {
+	if kind == Secret.GroupKind || u.GroupVersionKind().GroupKind() == Secret.GroupKind {
+		return nil, errUnscrubbedSecret
+	}
+	return utiljson.Marshal(u.Object)
 }
 
 func unmarshalCustom(data []byte, o Object) error {
@@ -33,7 +48,17 @@ func unmarshalCustom(data []byte, o Object) error {
 }
 
 func describeCustom(u *unstructured.Unstructured, r *cache.Record) {
-	r.Ready, r.Desired = countAt(u, "status", "readyReplicas"), countAt(u, "spec", "replicas")
+	r.Status = customPhase(u)
+	r.Ready, r.Desired = customReplicas(u)
+}
+
+func customPhase(u *unstructured.Unstructured) string {
+	phase, _, _ := unstructured.NestedString(u.Object, "status", "phase")
+	return phase
+}
+
+func customReplicas(u *unstructured.Unstructured) (ready, desired int32) {
+	return countAt(u, "status", "readyReplicas"), countAt(u, "spec", "replicas")
 }
 
 // countAt returns the count at a path, or [cache.Unknown] if there is none.
@@ -43,4 +68,40 @@ func countAt(u *unstructured.Unstructured, path ...string) int32 {
 		return cache.Unknown
 	}
 	return int32(n)
+}
+
+// customTemplate returns spec.template if that is a pod template, as it is by convention in workloads.
+func customTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "template")
+	content, ok := value.(map[string]any)
+	if !ok {
+		return nil
+	}
+	var template corev1.PodTemplateSpec
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &template) != nil || len(template.Spec.Containers) == 0 {
+		return nil
+	}
+	return &template
+}
+
+// Conditions returns a custom object's status.conditions. No schema binds
+// them, so a part of the wrong type is left empty, and one without a type is left out.
+func Conditions(u *unstructured.Unstructured) []metav1.Condition {
+	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+	items, _ := value.([]any)
+	conditions := make([]metav1.Condition, 0, len(items))
+	for _, item := range items {
+		parts, _ := item.(map[string]any)
+		text := func(key string) string {
+			s, _ := parts[key].(string)
+			return s
+		}
+		c := metav1.Condition{Type: text("type"), Status: metav1.ConditionStatus(text("status")), Reason: text("reason"), Message: text("message")}
+		c.ObservedGeneration, _ = parts["observedGeneration"].(int64)
+		c.LastTransitionTime.Time, _ = time.Parse(time.RFC3339, text("lastTransitionTime"))
+		if c.Type != "" {
+			conditions = append(conditions, c)
+		}
+	}
+	return conditions
 }

@@ -11,6 +11,7 @@ import (
 var DaemonSet = define(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "DaemonSet"},
 	Version:   "v1", Resource: "daemonsets", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, replicated(daemonSetRollout, rules[*appsv1.DaemonSet]{
 	template: func(d *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &d.Spec.Template },
 }))

@@ -14,6 +14,7 @@ import (
 var Deployment = define(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "Deployment"},
 	Version:   "v1", Resource: "deployments", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, replicated(deploymentRollout, rules[*appsv1.Deployment]{
 	template: func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template },
 }))

@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +16,14 @@ import (
 var Job = define(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "Job"},
 	Version:   "v1", Resource: "jobs", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, rules[*batchv1.Job]{
 	describe: describeJob,
 	health:   func(job *batchv1.Job) (cache.Health, string) { return jobVerdict(job).judgement() },
 	template: func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
+	fields: map[string]func(*batchv1.Job) string{
+		"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
+	},
 })
 
 const jobRunning = "Running"

@@ -44,6 +44,11 @@ type Kind struct {
 	Watch             WatchPolicy
 	// Workload kinds run pods.
 	Workload bool
+	// RefersTo lists the kinds that [Kind.Refs] can return, unless RefersToAny is set.
+	RefersTo    []cache.Kind
+	RefersToAny bool
+	// SelectsPods kinds may have a [Kind.PodSelector].
+	SelectsPods bool
 
 	// New returns an empty object of the kind's Go type.
 	New func() Object
@@ -51,40 +56,6 @@ type Kind struct {
 	marshal   func(Object) ([]byte, error)
 	unmarshal func([]byte, Object) error
 	rules     rules[Object]
-}
-
-// rules holds what is particular to a kind. Each part may be nil.
-type rules[T Object] struct {
-	// scrub removes what must never be stored.
-	scrub func(T)
-	// describe fills in the hot fields beyond identity, labels and owners.
-	describe func(T, *cache.Record)
-	// health judges the object on its own, and says why unless it is healthy.
-	health func(T) (cache.Health, string)
-	// template returns what a workload makes its pods from.
-	template func(T) *corev1.PodTemplateSpec
-}
-
-// untyped returns the same rules for callers that hold any [Object].
-func (r rules[T]) untyped() rules[Object] {
-	u := rules[Object]{template: untypedFunc(r.template)}
-	if r.scrub != nil {
-		u.scrub = func(o Object) { r.scrub(o.(T)) }
-	}
-	if r.describe != nil {
-		u.describe = func(o Object, record *cache.Record) { r.describe(o.(T), record) }
-	}
-	if r.health != nil {
-		u.health = func(o Object) (cache.Health, string) { return r.health(o.(T)) }
-	}
-	return u
-}
-
-func untypedFunc[T Object, R any](f func(T) R) func(Object) R {
-	if f == nil {
-		return nil
-	}
-	return func(o Object) R { return f(o.(T)) }
 }
 
 // message is a built-in type, which has a protobuf encoding.
@@ -106,6 +77,7 @@ func define[T any, P interface {
 	kind.marshal = func(o Object) ([]byte, error) { return o.(P).Marshal() }
 	kind.unmarshal = func(data []byte, o Object) error { return o.(P).Unmarshal(data) }
 	kind.rules = r.untyped()
+	kind.SelectsPods = r.selector != nil
 	builtIn = append(builtIn, &kind)
 	slices.SortFunc(builtIn, func(a, b *Kind) int { return Compare(a.GroupKind, b.GroupKind) })
 	return &kind
@@ -144,10 +116,13 @@ func (k *Kind) APIVersion() string { return k.WithVersion(k.Version).GroupVersio
 // Health judges an object of the kind on its own, and says in one line why
 // unless it is healthy.
 func (k *Kind) Health(o Object) (cache.Health, string) {
-	if k.rules.health == nil {
-		return cache.Healthy, ""
+	health, why := cache.Healthy, ""
+	if k.rules.health != nil {
+		health, why = k.rules.health(o)
 	}
-	health, why := k.rules.health(o)
+	if health == cache.Healthy && o.GetDeletionTimestamp() != nil {
+		return cache.Progressing, terminating
+	}
 	// Messages quote what controllers and containers wrote, which may span lines.
 	return health, strings.Join(strings.Fields(why), " ")
 }
@@ -210,4 +185,13 @@ func (k *Kind) Unpack(r *cache.Record) (Object, error) {
 		o.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
 	}
 	return o, nil
+}
+
+// Present returns an unpacked object as it may be shown, without what was added
+// to it for storage. Whatever prints or searches a whole object must go through it.
+func (k *Kind) Present(o Object) Object {
+	if k.rules.present == nil {
+		return o
+	}
+	return k.rules.present(o)
 }

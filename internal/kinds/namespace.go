@@ -15,6 +15,9 @@ var Namespace = define(Kind{
 }, rules[*corev1.Namespace]{
 	describe: func(ns *corev1.Namespace, r *cache.Record) { r.Status = string(ns.Status.Phase) },
 	health:   namespaceHealth,
+	fields: map[string]func(*corev1.Namespace) string{
+		"status.phase": func(ns *corev1.Namespace) string { return string(ns.Status.Phase) },
+	},
 })
 
 // IsSystemNamespace reports whether a name has the prefix that Kubernetes reserves for itself.

@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,9 @@ var Node = define(Kind{
 }, rules[*corev1.Node]{
 	describe: describeNode,
 	health:   nodeHealth,
+	fields: map[string]func(*corev1.Node) string{
+		"spec.unschedulable": func(node *corev1.Node) string { return strconv.FormatBool(node.Spec.Unschedulable) },
+	},
 })
 
 // NodeRoles returns the ROLES column of kubectl, sorted.

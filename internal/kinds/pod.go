@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,9 +13,22 @@ import (
 var Pod = define(Kind{
 	GroupKind: cache.Kind{Kind: "Pod"},
 	Version:   "v1", Resource: "pods", Namespaced: true, Watch: Always,
+	RefersTo: podTargets,
 }, rules[*corev1.Pod]{
 	describe: describePod,
 	health:   podHealth,
+	refs:     podRefs,
+	fields: map[string]func(*corev1.Pod) string{
+		"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
+		"spec.host":                func(p *corev1.Pod) string { return p.Spec.NodeName },
+		"spec.restartPolicy":       func(p *corev1.Pod) string { return string(p.Spec.RestartPolicy) },
+		"spec.schedulerName":       func(p *corev1.Pod) string { return p.Spec.SchedulerName },
+		"spec.serviceAccountName":  func(p *corev1.Pod) string { return p.Spec.ServiceAccountName },
+		"spec.hostNetwork":         func(p *corev1.Pod) string { return strconv.FormatBool(p.Spec.HostNetwork) },
+		"status.phase":             func(p *corev1.Pod) string { return string(p.Status.Phase) },
+		"status.podIP":             func(p *corev1.Pod) string { return p.Status.PodIP },
+		"status.nominatedNodeName": func(p *corev1.Pod) string { return p.Status.NominatedNodeName },
+	},
 })
 
 // nodeLost is the reason that a pod's status gives when its node stopped answering.

@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"strconv"
+
 	"cmp"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,8 +16,12 @@ import (
 var ReplicaSet = define(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ReplicaSet"},
 	Version:   "v1", Resource: "replicasets", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, replicated(replicaSetRollout, rules[*appsv1.ReplicaSet]{
 	template: func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template },
+	fields: map[string]func(*appsv1.ReplicaSet) string{
+		"status.replicas": func(rs *appsv1.ReplicaSet) string { return strconv.Itoa(int(rs.Status.Replicas)) },
+	},
 }))
 
 func replicaSetRollout(rs *appsv1.ReplicaSet) rollout {

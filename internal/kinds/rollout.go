@@ -45,7 +45,7 @@ func (r rollout) verdict() verdict {
 		return verdict{"Paused", cache.Suspended, "The rollout is paused"}
 	case r.observedGeneration < r.object.GetGeneration():
 		// The rest of the status is about an earlier spec.
-		return verdict{"Updating", cache.Progressing, "Waiting for the controller to see the latest spec"}
+		return verdict{"Updating", cache.Progressing, unobserved}
 	case r.desired == 0 && r.current == 0:
 		return verdict{status: "ScaledToZero"}
 	case r.failure != "":

@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"fmt"
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -12,8 +15,10 @@ import (
 var StatefulSet = define(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "StatefulSet"},
 	Version:   "v1", Resource: "statefulsets", Namespaced: true, Watch: Always, Workload: true,
+	RefersTo: podTargets,
 }, replicated(statefulSetRollout, rules[*appsv1.StatefulSet]{
 	template: func(s *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &s.Spec.Template },
+	refs:     statefulSetRefs,
 }))
 
 func statefulSetRollout(s *appsv1.StatefulSet) rollout {
@@ -31,4 +36,24 @@ func statefulSetRollout(s *appsv1.StatefulSet) rollout {
 		r.toUpdate = max(0, desired-ptr.Deref(strategy.RollingUpdate.Partition, 0))
 	}
 	return r
+}
+
+// maxClaimOrdinals bounds the pods of one StatefulSet whose claims it refers to.
+const maxClaimOrdinals = 10_000
+
+// statefulSetRefs adds the claims that the controller made for its present pods.
+func statefulSetRefs(s *appsv1.StatefulSet, refs *refList) {
+	first := 0
+	if s.Spec.Ordinals != nil {
+		first = int(s.Spec.Ordinals.Start)
+	}
+	spec := s.Spec.Template.Spec
+	for _, claim := range s.Spec.VolumeClaimTemplates {
+		// A claim template replaces the volume of its name.
+		spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
+		for i := range min(int(s.Status.Replicas), maxClaimOrdinals) {
+			refs.add(Uses, PersistentVolumeClaim, fmt.Sprintf("%s-%s-%d", claim.Name, s.Name, first+i))
+		}
+	}
+	refs.addTemplate(&spec)
 }

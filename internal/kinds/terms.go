@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
@@ -13,14 +14,38 @@ const (
 	ImagePrefix = "i:"
 	// CustomControllerPrefix, followed by a kind as GroupKind.String writes it,
 	// finds the pods and ReplicaSets whose controller is of that kind, which is
-	// not built in. It is how custom workloads are discovered.
+	// not built in. It is how custom workloads are discovered. On its own it finds
+	// all such objects.
 	CustomControllerPrefix = "k:"
-	// Controlled finds the workloads that another workload controls.
-	Controlled = "w:"
+	// TopLevel finds the built-in workloads that no built-in workload controls,
+	// less the ReplicaSets of custom kinds.
+	TopLevel = "w:"
+	// AnySelector finds the objects whose pod selector requires no label to have one value.
+	AnySelector = "s:"
 )
 
 // ImageTerm finds the pods and workloads that have a container with this image.
 func ImageTerm(image string) string { return ImagePrefix + image }
+
+// RefTerm finds the objects that refer to the one with this kind and key.
+func RefTerm(target cache.Kind, key cache.Key) string {
+	return "r:" + target.String() + "/" + key.Namespace + "/" + key.Name
+}
+
+// SelectorTerm finds objects whose pod selector requires a label. Each has one
+// such term or [AnySelector], so those that may select a pod are found once
+// each under its labels and AnySelector. The whole selector must then be checked.
+func SelectorTerm(key, value string) string { return AnySelector + key + "=" + value }
+
+func selectorTerm(selector labels.Selector) string {
+	requirements, _ := selector.Requirements()
+	for _, r := range requirements {
+		if value, ok := selector.RequiresExactMatch(r.Key()); ok {
+			return SelectorTerm(r.Key(), value)
+		}
+	}
+	return AnySelector
+}
 
 // terms returns the terms that follow from the kind's rules.
 func (k *Kind) terms(o Object, r *cache.Record) []string {
@@ -32,21 +57,29 @@ func (k *Kind) terms(o Object, r *cache.Record) []string {
 			}
 		}
 	}
-	if controller := r.Controller(); controller != nil {
-		terms = append(terms, k.controllerTerms(controller.GroupKind())...)
+	for _, ref := range k.Refs(o) {
+		terms = append(terms, RefTerm(ref.Kind, ref.Key))
 	}
+	if selector, ok := k.PodSelector(o); ok {
+		terms = append(terms, selectorTerm(selector))
+	}
+	terms = append(terms, k.controllerTerms(r.Controller())...)
 	return terms
 }
 
-func (k *Kind) controllerTerms(controller cache.Kind) []string {
-	switch known := Lookup(controller); {
-	case known == nil && k.GroupKind == Pod.GroupKind:
-		return []string{CustomControllerPrefix + controller.String()}
-	case known == nil && k.GroupKind == ReplicaSet.GroupKind:
-		return []string{CustomControllerPrefix + controller.String(), Controlled}
-	case known != nil && known.Workload && (k.Workload || k.Version == ""):
-		// Any custom kind may turn out to be a workload.
-		return []string{Controlled}
+func (k *Kind) controllerTerms(controller *cache.Owner) []string {
+	if controller != nil {
+		kind := controller.GroupKind()
+		known := Lookup(kind)
+		if known == nil && (k.GroupKind == Pod.GroupKind || k.GroupKind == ReplicaSet.GroupKind) {
+			return []string{CustomControllerPrefix, CustomControllerPrefix + kind.String()}
+		}
+		if known != nil && known.Workload {
+			return nil
+		}
+	}
+	if k.Workload {
+		return []string{TopLevel}
 	}
 	return nil
 }

@@ -1,0 +1,13 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// ConfigMap is the core kind.
+var ConfigMap = define(Kind{
+	GroupKind: cache.Kind{Kind: "ConfigMap"},
+	Version:   "v1", Resource: "configmaps", Namespaced: true,
+}, rules[*corev1.ConfigMap]{})

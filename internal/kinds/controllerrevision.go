@@ -1,0 +1,13 @@
+package kinds
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// ControllerRevision is the kind in the apps group: one revision of a StatefulSet or DaemonSet.
+var ControllerRevision = define(Kind{
+	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ControllerRevision"},
+	Version:   "v1", Resource: "controllerrevisions", Namespaced: true,
+}, rules[*appsv1.ControllerRevision]{})

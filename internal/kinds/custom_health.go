@@ -1,0 +1,99 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// customHealth is kstatus' verdict, sharpened by common conventions that it
+// does not know and would call current.
+func customHealth(u *unstructured.Unstructured) (cache.Health, string) {
+	if u.GetDeletionTimestamp() != nil {
+		return cache.Progressing, terminating
+	}
+	if why := customSuspension(u); why != "" {
+		return cache.Suspended, why
+	}
+	if why := customFailure(u); why != "" {
+		return cache.Degraded, why
+	}
+	switch result, err := kstatus.Compute(withNumericGeneration(u)); {
+	case err != nil:
+		return cache.HealthUnknown, explain("The status cannot be read", err.Error())
+	case result.Status == kstatus.FailedStatus:
+		return cache.Degraded, cmp.Or(result.Message, "Failed")
+	case result.Status != kstatus.CurrentStatus:
+		return cache.Progressing, cmp.Or(result.Message, customWait(u), "In progress")
+	}
+	if why := customWait(u); why != "" {
+		return cache.Progressing, why
+	}
+	return cache.Healthy, ""
+}
+
+func customSuspension(u *unstructured.Unstructured) string {
+	for _, field := range []string{"suspend", "paused"} {
+		if set, _, _ := unstructured.NestedBool(u.Object, "spec", field); set {
+			return "spec." + field + " is set"
+		}
+	}
+	return inPhase(u, "Paused", "Suspended")
+}
+
+func customFailure(u *unstructured.Unstructured) string {
+	return cmp.Or(inCondition(u, metav1.ConditionTrue, "Stalled", "Degraded", "Failed"), inPhase(u, "Degraded", "Failed", "Error"))
+}
+
+func customWait(u *unstructured.Unstructured) string {
+	if ready, desired := customReplicas(u); ready != cache.Unknown && ready < desired {
+		return fmt.Sprintf("%d of %d replicas are ready", ready, desired)
+	}
+	return cmp.Or(inCondition(u, metav1.ConditionFalse, "Ready", "Available"), inPhase(u, "Pending", "Progressing"))
+}
+
+// inCondition explains the first condition of one of these types that has this status, if any.
+func inCondition(u *unstructured.Unstructured, status metav1.ConditionStatus, types ...string) string {
+	for _, c := range Conditions(u) {
+		if c.Status == status && slices.Contains(types, c.Type) {
+			return explain(cmp.Or(c.Reason, c.Type+" is "+string(status)), c.Message)
+		}
+	}
+	return ""
+}
+
+// inPhase explains the object's phase if it is one of these.
+func inPhase(u *unstructured.Unstructured, phases ...string) string {
+	phase := customPhase(u)
+	if !slices.Contains(phases, phase) {
+		return ""
+	}
+	message, _, _ := unstructured.NestedString(u.Object, "status", "message")
+	return explain(phase, message)
+}
+
+// withNumericGeneration works around Argo Rollouts, whose observedGeneration
+// is a string, which kstatus refuses. It leaves u alone.
+func withNumericGeneration(u *unstructured.Unstructured) *unstructured.Unstructured {
+	status, _ := u.Object["status"].(map[string]any)
+	text, ok := status["observedGeneration"].(string)
+	if !ok {
+		return u
+	}
+	status = maps.Clone(status)
+	delete(status, "observedGeneration")
+	if generation, err := strconv.ParseInt(text, 10, 64); err == nil {
+		status["observedGeneration"] = generation
+	}
+	content := maps.Clone(u.Object)
+	content["status"] = status
+	return &unstructured.Unstructured{Object: content}
+}

@@ -1,0 +1,93 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Event is the core kind, under which the API server also serves those of events.k8s.io.
+var Event = define(Kind{
+	GroupKind: cache.Kind{Kind: "Event"},
+	Version:   "v1", Resource: "events", Namespaced: true,
+	RefersToAny: true,
+}, rules[*corev1.Event]{
+	describe: describeEvent,
+	refs:     eventRefs,
+	fields: map[string]func(*corev1.Event) string{
+		"involvedObject.apiVersion":      func(e *corev1.Event) string { return e.InvolvedObject.APIVersion },
+		"involvedObject.fieldPath":       func(e *corev1.Event) string { return e.InvolvedObject.FieldPath },
+		"involvedObject.kind":            func(e *corev1.Event) string { return e.InvolvedObject.Kind },
+		"involvedObject.name":            func(e *corev1.Event) string { return e.InvolvedObject.Name },
+		"involvedObject.namespace":       func(e *corev1.Event) string { return e.InvolvedObject.Namespace },
+		"involvedObject.resourceVersion": func(e *corev1.Event) string { return e.InvolvedObject.ResourceVersion },
+		"involvedObject.uid":             func(e *corev1.Event) string { return string(e.InvolvedObject.UID) },
+		"reason":                         func(e *corev1.Event) string { return e.Reason },
+		"reportingComponent":             func(e *corev1.Event) string { return e.ReportingController },
+		"source":                         func(e *corev1.Event) string { return cmp.Or(e.Source.Component, e.ReportingController) },
+		"type":                           func(e *corev1.Event) string { return e.Type },
+	},
+})
+
+// EventFirstSeen returns the earliest time that an event states, or else its creation.
+func EventFirstSeen(e *corev1.Event) time.Time {
+	return slices.MinFunc(eventTimes(e), time.Time.Compare)
+}
+
+// EventLastSeen returns the latest time that an event states, or else its creation.
+func EventLastSeen(e *corev1.Event) time.Time {
+	return slices.MaxFunc(eventTimes(e), time.Time.Compare)
+}
+
+// EventCount returns how often an event occurred, which is at least once.
+func EventCount(e *corev1.Event) int32 {
+	if e.Series != nil {
+		return max(e.Series.Count, e.Count, 1)
+	}
+	return max(e.Count, 1)
+}
+
+// eventTimes is never empty. The old and the new event API each set their own fields.
+func eventTimes(e *corev1.Event) []time.Time {
+	times := []time.Time{e.FirstTimestamp.Time, e.LastTimestamp.Time, e.EventTime.Time}
+	if e.Series != nil {
+		times = append(times, e.Series.LastObservedTime.Time)
+	}
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+		return []time.Time{e.CreationTimestamp.Time}
+	}
+	return times
+}
+
+func describeEvent(e *corev1.Event, r *cache.Record) {
+	r.Status = e.Type
+	if seen := EventLastSeen(e); !seen.IsZero() {
+		r.Seen = seen.UnixMicro()
+	}
+}
+
+func eventRefs(e *corev1.Event, refs *refList) {
+	about := &e.InvolvedObject
+	ref := Ref{
+		Relation: Concerns, Kind: about.GroupVersionKind().GroupKind(),
+		Key: cache.Key{Namespace: about.Namespace, Name: about.Name}, UID: string(about.UID),
+	}
+	// Reporters may leave out the API version, or give a namespace to what has none.
+	for _, k := range builtIn {
+		if k.Kind == about.Kind && (about.APIVersion == "" || k.GroupKind == ref.Kind) {
+			ref.Kind, ref.Namespace = k.GroupKind, ""
+			if k.Namespaced {
+				ref.Namespace = cmp.Or(about.Namespace, e.Namespace)
+			}
+		}
+	}
+	if ref.Kind == Node.GroupKind && ref.UID == ref.Name {
+		// The kubelet gives its node's name as the UID.
+		ref.UID = ""
+	}
+	refs.addRef(ref)
+}

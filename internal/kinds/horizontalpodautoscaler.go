@@ -1,0 +1,42 @@
+package kinds
+
+import (
+	"cmp"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// HorizontalPodAutoscaler is the kind in the autoscaling group.
+var HorizontalPodAutoscaler = define(Kind{
+	GroupKind: cache.Kind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"},
+	Version:   "v2", Resource: "horizontalpodautoscalers", Namespaced: true,
+	RefersToAny: true,
+}, rules[*autoscalingv2.HorizontalPodAutoscaler]{
+	health: autoscalerHealth,
+	refs: func(a *autoscalingv2.HorizontalPodAutoscaler, refs *refList) {
+		target := a.Spec.ScaleTargetRef
+		kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind()
+		refs.addRef(Ref{Relation: Scales, Kind: kind, Key: cache.Key{Namespace: a.Namespace, Name: target.Name}})
+	},
+})
+
+func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) (cache.Health, string) {
+	if len(a.Status.Conditions) == 0 {
+		return cache.Progressing, "Waiting for the controller's first reading"
+	}
+	for _, c := range a.Status.Conditions {
+		if c.Status != corev1.ConditionFalse || (c.Type != autoscalingv2.AbleToScale && c.Type != autoscalingv2.ScalingActive) {
+			continue
+		}
+		why := explain(cmp.Or(c.Reason, "Not "+string(c.Type)), c.Message)
+		if c.Reason == "ScalingDisabled" {
+			return cache.Suspended, why
+		}
+		return cache.Degraded, why
+	}
+	return cache.Healthy, ""
+}

@@ -1,0 +1,33 @@
+package kinds
+
+import (
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Ingress is the kind in the networking.k8s.io group.
+var Ingress = define(Kind{
+	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "Ingress"},
+	Version:   "v1", Resource: "ingresses", Namespaced: true,
+	RefersTo: []cache.Kind{Secret.GroupKind, Service.GroupKind},
+}, rules[*networkingv1.Ingress]{refs: ingressRefs})
+
+func ingressRefs(ingress *networkingv1.Ingress, refs *refList) {
+	route := func(backend *networkingv1.IngressBackend) {
+		if backend != nil && backend.Service != nil {
+			refs.add(RoutesTo, Service, backend.Service.Name)
+		}
+	}
+	route(ingress.Spec.DefaultBackend)
+	for _, rule := range ingress.Spec.Rules {
+		if rule.HTTP != nil {
+			for _, path := range rule.HTTP.Paths {
+				route(&path.Backend)
+			}
+		}
+	}
+	for _, tls := range ingress.Spec.TLS {
+		refs.add(Uses, Secret, tls.SecretName)
+	}
+}

@@ -1,0 +1,13 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// LimitRange is the core kind.
+var LimitRange = define(Kind{
+	GroupKind: cache.Kind{Kind: "LimitRange"},
+	Version:   "v1", Resource: "limitranges", Namespaced: true,
+}, rules[*corev1.LimitRange]{})

@@ -1,0 +1,16 @@
+package kinds
+
+import (
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// NetworkPolicy is the kind in the networking.k8s.io group.
+var NetworkPolicy = define(Kind{
+	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "NetworkPolicy"},
+	Version:   "v1", Resource: "networkpolicies", Namespaced: true,
+}, rules[*networkingv1.NetworkPolicy]{
+	selector: func(p *networkingv1.NetworkPolicy) labels.Selector { return parseSelector(&p.Spec.PodSelector) },
+})

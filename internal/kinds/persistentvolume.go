@@ -1,0 +1,45 @@
+package kinds
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// PersistentVolume is the core kind.
+var PersistentVolume = define(Kind{
+	GroupKind: cache.Kind{Kind: "PersistentVolume"},
+	Version:   "v1", Resource: "persistentvolumes",
+	RefersTo: []cache.Kind{StorageClass.GroupKind},
+}, rules[*corev1.PersistentVolume]{
+	describe: func(v *corev1.PersistentVolume, r *cache.Record) {
+		r.Status = phaseOrTerminating(v, string(v.Status.Phase))
+	},
+	health: volumeHealth,
+	refs: func(v *corev1.PersistentVolume, refs *refList) {
+		refs.add(ProvisionedBy, StorageClass, storageClassOf(v, v.Spec.StorageClassName))
+	},
+})
+
+func volumeHealth(v *corev1.PersistentVolume) (cache.Health, string) {
+	switch v.Status.Phase {
+	case corev1.VolumeFailed:
+		return cache.Degraded, explain("Reclaiming the volume failed", cmp.Or(v.Status.Message, v.Status.Reason))
+	case corev1.VolumeReleased:
+		return cache.Suspended, "Its claim is gone, and it has not been reclaimed"
+	case corev1.VolumeAvailable, corev1.VolumeBound:
+		return cache.Healthy, ""
+	default:
+		return cache.Progressing, "Not yet available"
+	}
+}
+
+// phaseOrTerminating is the STATUS column of volumes and claims.
+func phaseOrTerminating(o Object, phase string) string {
+	if o.GetDeletionTimestamp() != nil {
+		return terminating
+	}
+	return phase
+}

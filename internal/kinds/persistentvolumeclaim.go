@@ -1,0 +1,48 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// PersistentVolumeClaim is the core kind.
+var PersistentVolumeClaim = define(Kind{
+	GroupKind: cache.Kind{Kind: "PersistentVolumeClaim"},
+	Version:   "v1", Resource: "persistentvolumeclaims", Namespaced: true,
+	RefersTo: []cache.Kind{PersistentVolume.GroupKind, StorageClass.GroupKind},
+}, rules[*corev1.PersistentVolumeClaim]{
+	describe: func(c *corev1.PersistentVolumeClaim, r *cache.Record) {
+		r.Status = phaseOrTerminating(c, string(c.Status.Phase))
+	},
+	health: claimHealth,
+	refs: func(c *corev1.PersistentVolumeClaim, refs *refList) {
+		refs.add(Binds, PersistentVolume, c.Spec.VolumeName)
+		refs.add(ProvisionedBy, StorageClass, storageClassOf(c, ptr.Deref(c.Spec.StorageClassName, "")))
+	},
+})
+
+func claimHealth(claim *corev1.PersistentVolumeClaim) (cache.Health, string) {
+	if claim.Status.Phase == corev1.ClaimLost {
+		return cache.Degraded, explain("Its volume is lost", claim.Spec.VolumeName)
+	}
+	if claim.Status.Phase != corev1.ClaimBound {
+		return cache.Progressing, "Waiting for a volume"
+	}
+	health, why := cache.Healthy, ""
+	for _, c := range claim.Status.Conditions {
+		if c.Status != corev1.ConditionTrue {
+			continue
+		}
+		switch c.Type {
+		case corev1.PersistentVolumeClaimControllerResizeError, corev1.PersistentVolumeClaimNodeResizeError,
+			corev1.PersistentVolumeClaimVolumeModifyVolumeError:
+			return cache.Degraded, explain(string(c.Type), c.Message)
+		case corev1.PersistentVolumeClaimResizing, corev1.PersistentVolumeClaimFileSystemResizePending,
+			corev1.PersistentVolumeClaimVolumeModifyingVolume:
+			health, why = cache.Progressing, explain(string(c.Type), c.Message)
+		}
+	}
+	return health, why
+}

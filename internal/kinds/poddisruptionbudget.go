@@ -1,0 +1,35 @@
+package kinds
+
+import (
+	"fmt"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// PodDisruptionBudget is the kind in the policy group.
+var PodDisruptionBudget = define(Kind{
+	GroupKind: cache.Kind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"},
+	Version:   "v1", Resource: "poddisruptionbudgets", Namespaced: true,
+}, rules[*policyv1.PodDisruptionBudget]{
+	health:   budgetHealth,
+	selector: func(b *policyv1.PodDisruptionBudget) labels.Selector { return parseSelector(b.Spec.Selector) },
+})
+
+func budgetHealth(b *policyv1.PodDisruptionBudget) (cache.Health, string) {
+	// A failed sync does not advance observedGeneration, so it is looked for first.
+	for _, c := range b.Status.Conditions {
+		if c.Type == policyv1.DisruptionAllowedCondition && c.Reason == policyv1.SyncFailedReason {
+			return cache.Degraded, explain(c.Reason, c.Message)
+		}
+	}
+	switch s := &b.Status; {
+	case s.ObservedGeneration < b.Generation:
+		return cache.Progressing, unobserved
+	case s.CurrentHealthy < s.DesiredHealthy:
+		return cache.Degraded, fmt.Sprintf("%d of the %d pods that it requires are healthy", s.CurrentHealthy, s.DesiredHealthy)
+	}
+	return cache.Healthy, ""
+}

@@ -1,0 +1,102 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Relation is the meaning of an edge, read from the object that refers to the one referred to.
+type Relation string
+
+const (
+	// Uses leads from a pod or workload to a ConfigMap, Secret, claim or
+	// ServiceAccount, and from an Ingress or ServiceAccount to a Secret.
+	Uses Relation = "USES"
+	// RoutesTo leads from an Ingress to a Service, and from an EndpointSlice to a pod.
+	RoutesTo Relation = "ROUTES_TO"
+	// Backs leads from an EndpointSlice to its Service.
+	Backs Relation = "BACKS"
+	// Binds leads from a claim to its volume.
+	Binds Relation = "BINDS"
+	// ProvisionedBy leads from a claim or volume to its StorageClass.
+	ProvisionedBy Relation = "PROVISIONED_BY"
+	// Scales leads from an autoscaler to its target, of any kind.
+	Scales Relation = "SCALES"
+	// Concerns leads from an Event to its object, of any kind.
+	Concerns Relation = "CONCERNS"
+	// Selects leads to the pods that a [Kind.PodSelector] matches. No [Ref] has it.
+	Selects Relation = "SELECTS"
+	// OwnedBy leads to an owner. The cache indexes it, and no [Ref] has it.
+	OwnedBy Relation = "OWNED_BY"
+	// RunsOn leads from a pod to its node. The cache indexes it, and no [Ref] has it.
+	RunsOn Relation = "RUNS_ON"
+)
+
+// Ref is a reference by name to an object in the same cluster, which may not exist.
+type Ref struct {
+	Relation Relation
+	Kind     cache.Kind
+	cache.Key
+	// UID is set if the reference states one.
+	UID string
+	// Optional says that the referrer works without the object.
+	Optional bool
+}
+
+// Refs returns what an object refers to, sorted and without repeats. A
+// reference is optional only if every mention of it is.
+func (k *Kind) Refs(o Object) []Ref {
+	list := refList{namespace: o.GetNamespace()}
+	if k.rules.refs != nil {
+		k.rules.refs(o, &list)
+	} else if template := k.PodTemplate(o); template != nil {
+		list.addTemplate(&template.Spec)
+	}
+	slices.SortFunc(list.refs, compareRefs)
+	distinct := list.refs[:0]
+	for _, ref := range list.refs {
+		if last := len(distinct) - 1; last >= 0 && compareRefs(distinct[last], ref) == 0 {
+			distinct[last].Optional = distinct[last].Optional && ref.Optional
+		} else {
+			distinct = append(distinct, ref)
+		}
+	}
+	return distinct
+}
+
+func compareRefs(a, b Ref) int {
+	return cmp.Or(cmp.Compare(a.Relation, b.Relation), Compare(a.Kind, b.Kind), a.Compare(b.Key), cmp.Compare(a.UID, b.UID))
+}
+
+// refList collects the references of an object in a namespace.
+type refList struct {
+	namespace string
+	refs      []Ref
+}
+
+// add refers to an object in the referrer's namespace, unless name is empty.
+func (l *refList) add(relation Relation, target *Kind, name string) {
+	l.addOptional(relation, target, name, nil)
+}
+
+func (l *refList) addOptional(relation Relation, target *Kind, name string, optional *bool) {
+	ref := Ref{Relation: relation, Kind: target.GroupKind, Key: cache.Key{Name: name}, Optional: ptr.Deref(optional, false)}
+	if target.Namespaced {
+		if l.namespace == "" {
+			// A cluster-scoped custom object does not say where its pods will run.
+			return
+		}
+		ref.Namespace = l.namespace
+	}
+	l.addRef(ref)
+}
+
+func (l *refList) addRef(ref Ref) {
+	if ref.Name != "" && ref.Kind.Kind != "" {
+		l.refs = append(l.refs, ref)
+	}
+}

@@ -1,0 +1,32 @@
+package kinds
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// ResourceQuota is the core kind.
+var ResourceQuota = define(Kind{
+	GroupKind: cache.Kind{Kind: "ResourceQuota"},
+	Version:   "v1", Resource: "resourcequotas", Namespaced: true,
+}, rules[*corev1.ResourceQuota]{health: quotaHealth})
+
+// quotaHealth lets a quota be full: allowing one of something, and having it, is no fault.
+func quotaHealth(quota *corev1.ResourceQuota) (cache.Health, string) {
+	var exceeded []string
+	for name, hard := range quota.Status.Hard {
+		if used := quota.Status.Used[name]; used.Cmp(hard) > 0 {
+			exceeded = append(exceeded, fmt.Sprintf("%s is %s of %s", name, &used, &hard))
+		}
+	}
+	if len(exceeded) == 0 {
+		return cache.Healthy, ""
+	}
+	slices.Sort(exceeded)
+	return cache.Degraded, explain("Over quota", strings.Join(exceeded, ", "))
+}

@@ -1,0 +1,75 @@
+package kinds
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Secret is the core kind. Its records hold the keys and their sizes, and no value.
+var Secret = define(Kind{
+	GroupKind: cache.Kind{Kind: "Secret"},
+	Version:   "v1", Resource: "secrets", Namespaced: true, Watch: OptIn,
+}, rules[*corev1.Secret]{
+	scrub:   scrubSecret,
+	present: presentSecret,
+	fields: map[string]func(*corev1.Secret) string{
+		"type": func(s *corev1.Secret) string { return string(s.Type) },
+	},
+})
+
+// harmlessAnnotations are the only ones that a Secret keeps, besides the
+// gateway's own. Many tools copy a whole object into an annotation, and no
+// list of those could be complete.
+var harmlessAnnotations = []string{
+	corev1.ServiceAccountNameKey,
+	corev1.ServiceAccountUIDKey,
+	"kubernetes.io/description",
+	"meta.helm.sh/release-name",
+	"meta.helm.sh/release-namespace",
+	"argocd.argoproj.io/tracking-id",
+	"cert-manager.io/alt-names",
+	"cert-manager.io/certificate-name",
+	"cert-manager.io/common-name",
+	"cert-manager.io/issuer-group",
+	"cert-manager.io/issuer-kind",
+	"cert-manager.io/issuer-name",
+}
+
+const sizeSuffix = " bytes"
+
+// scrubSecret keeps the sizes in stringData, a field that the API server never returns.
+func scrubSecret(s *corev1.Secret) {
+	maps.DeleteFunc(s.Annotations, func(key, _ string) bool {
+		return !strings.HasPrefix(key, "fleetgraph.dev/") && !slices.Contains(harmlessAnnotations, key)
+	})
+	sizes := SecretSizes(s)
+	s.StringData = make(map[string]string, len(sizes))
+	for key, size := range sizes {
+		s.Data[key], s.StringData[key] = []byte{}, strconv.Itoa(size)+sizeSuffix
+	}
+}
+
+func presentSecret(s *corev1.Secret) Object {
+	shown := *s
+	shown.StringData = nil
+	return &shown
+}
+
+// SecretSizes returns the length in bytes of each key's value, for a Secret
+// from [Kind.Unpack] or from the API server.
+func SecretSizes(s *corev1.Secret) map[string]int {
+	sizes := make(map[string]int, len(s.Data))
+	for key, value := range s.Data {
+		sizes[key] = len(value)
+		if digits, ok := strings.CutSuffix(s.StringData[key], sizeSuffix); ok && len(value) == 0 {
+			sizes[key], _ = strconv.Atoi(digits)
+		}
+	}
+	return sizes
+}

@@ -1,0 +1,35 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// Service is the core kind.
+var Service = define(Kind{
+	GroupKind: cache.Kind{Kind: "Service"},
+	Version:   "v1", Resource: "services", Namespaced: true, Watch: Always,
+}, rules[*corev1.Service]{
+	health:   serviceHealth,
+	selector: serviceSelector,
+	fields: map[string]func(*corev1.Service) string{
+		"spec.clusterIP": func(s *corev1.Service) string { return s.Spec.ClusterIP },
+		"spec.type":      func(s *corev1.Service) string { return string(s.Spec.Type) },
+	},
+})
+
+func serviceHealth(s *corev1.Service) (cache.Health, string) {
+	if s.Spec.Type == corev1.ServiceTypeLoadBalancer && len(s.Status.LoadBalancer.Ingress)+len(s.Spec.ExternalIPs) == 0 {
+		return cache.Progressing, "Waiting for the load balancer's address"
+	}
+	return cache.Healthy, ""
+}
+
+func serviceSelector(s *corev1.Service) labels.Selector {
+	if len(s.Spec.Selector) == 0 || s.Spec.Type == corev1.ServiceTypeExternalName {
+		return nil
+	}
+	return labels.SelectorFromSet(s.Spec.Selector)
+}

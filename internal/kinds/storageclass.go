@@ -1,0 +1,23 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// StorageClass is the kind in the storage.k8s.io group.
+var StorageClass = define(Kind{
+	GroupKind: cache.Kind{Group: storagev1.GroupName, Kind: "StorageClass"},
+	Version:   "v1", Resource: "storageclasses",
+}, rules[*storagev1.StorageClass]{})
+
+// storageClassOf returns the class of a claim or volume. Kubernetes still lets
+// the beta annotation override the field.
+func storageClassOf(o Object, field string) string {
+	if class, ok := o.GetAnnotations()[corev1.BetaStorageClassAnnotation]; ok {
+		return class
+	}
+	return field
+}

@@ -1,0 +1,159 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+const rolloutInterval = 30 * time.Second
+
+// Options say which gateway to run.
+type Options struct {
+	// Gateway is the path of the fleetgraph binary.
+	Gateway string
+	// Listen is the address that it serves on.
+	Listen string
+	Output io.Writer
+}
+
+// Run serves the fleet until the context ends, and returns once all that it started is gone.
+func Run(ctx context.Context, options Options) error {
+	if _, err := exec.LookPath(options.Gateway); err != nil {
+		return fmt.Errorf("no gateway to run (`make build` writes one): %w", err)
+	}
+	if _, err := lab.Install(ctx, lab.Full, options.Output); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "fleetgraph-demo-")
+	if err != nil {
+		return err
+	}
+	d := &demo{options: options, dir: dir, log: log.New(options.Output, "", 0), clusters: make([]*lab.Cluster, len(Sites))}
+	defer d.stop()
+	for _, step := range []func(context.Context) error{d.startClusters, d.startGateway, d.awaitUsage, d.serve} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type demo struct {
+	options  Options
+	dir      string
+	log      *log.Logger
+	clusters []*lab.Cluster // In the order of Sites; nil until started.
+	gateway  *lab.Process
+	url      string
+}
+
+func (d *demo) kubeconfig() string { return filepath.Join(d.dir, "kubeconfig") }
+func (d *demo) gatewayLog() string { return filepath.Join(d.dir, "gateway.log") }
+
+func (d *demo) startClusters(ctx context.Context) error {
+	d.log.Printf("Starting %d control planes", len(Sites))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, site := range Sites {
+		group.Go(func() (err error) {
+			if d.clusters[i], err = lab.Start(ctx, lab.Options{Name: site.Name, Level: lab.Full}); err != nil {
+				return err
+			}
+			d.log.Printf("  %s is up at %s", site.Name, d.clusters[i].Config.Host)
+			return site.Populate(ctx, d.clusters[i])
+		})
+	}
+	return group.Wait()
+}
+
+func (d *demo) startGateway(ctx context.Context) error {
+	d.log.Print("Starting the gateway")
+	var endpoints []lab.Endpoint
+	settings := map[string]any{}
+	for i, site := range Sites {
+		endpoints = append(endpoints, d.clusters[i])
+		settings[site.Name] = map[string]any{"labels": map[string]string{"env": site.Env, "region": site.Region}}
+	}
+	config, err := yaml.Marshal(map[string]any{"clusters": settings})
+	if err != nil {
+		return err
+	}
+	configPath := filepath.Join(d.dir, "fleetgraph.yaml")
+	if err := errors.Join(os.WriteFile(configPath, config, 0o600), lab.WriteKubeconfig(d.kubeconfig(), endpoints...)); err != nil {
+		return err
+	}
+	args := []string{"serve", "--kubeconfig", d.kubeconfig(), "--config", configPath, "--listen", d.options.Listen}
+	// An empty environment keeps out the user's FLEETGRAPH_ settings, which speak of other clusters.
+	if d.gateway, err = lab.StartProcess(d.options.Gateway, args, []string{"HOME=" + d.dir}, d.gatewayLog()); err != nil {
+		return err
+	}
+	if d.url, err = lab.GatewayURL(ctx, d.gateway); err != nil {
+		return err
+	}
+	return lab.AwaitGateway(ctx, d.gateway, d.url)
+}
+
+// awaitUsage holds the URL back until the first query that people try has a full answer.
+func (d *demo) awaitUsage(ctx context.Context) error {
+	d.log.Print("Waiting for pods to start and for their first usage samples")
+	return d.gateway.Await(ctx, func(ctx context.Context) error {
+		measured, err := measuredDatabases(ctx, d.url)
+		if err != nil {
+			return err
+		}
+		for _, site := range Sites {
+			if !slices.Contains(measured, site.Name) {
+				return fmt.Errorf("%s has no usage yet", site.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// serve rolls out one service after another, so that subscriptions have something to show.
+func (d *demo) serve(ctx context.Context) error {
+	d.log.Printf("\nFleetgraph is ready: %s/graphiql\n\n  kubectl --kubeconfig %s get pods -A\n  tail -f %s\n\nPress Ctrl-C to stop.",
+		d.url, d.kubeconfig(), d.gatewayLog())
+	for turn := 0; ; turn++ {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-d.gateway.Done():
+			return fmt.Errorf("the gateway ended; its log ends:\n%s", d.gateway.Tail())
+		case <-time.After(rolloutInterval):
+		}
+		site, cluster := Sites[turn%len(Sites)], d.clusters[turn%len(Sites)]
+		app := site.Apps()[turn%5] // The shop's first five services, which are healthy everywhere.
+		image := fmt.Sprintf("%[2]s=registry.example/%[1]s/%[2]s:1.4.%[3]d", app.Namespace, app.Name, turn+1)
+		d.log.Printf("Rolling out %s/%s 1.4.%d in %s", app.Namespace, app.Name, turn+1, site.Name)
+		// People may delete things while they try the demo, which is no reason to end it.
+		if _, err := cluster.Kubectl(ctx, "set", "image", "-n", app.Namespace, "deployment/"+app.Name, image); err != nil && ctx.Err() == nil {
+			d.log.Print(err)
+		}
+	}
+}
+
+func (d *demo) stop() {
+	d.log.Print("Stopping")
+	if d.gateway != nil {
+		_ = d.gateway.Stop(os.Interrupt, 10*time.Second) // However it ends, it is gone.
+	}
+	for _, c := range d.clusters {
+		if c != nil {
+			c.Stop()
+		}
+	}
+	_ = os.RemoveAll(d.dir)
+}

@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+)
+
+// The values of extensions.code that this package gives. gqlgen adds
+// GRAPHQL_PARSE_FAILED and GRAPHQL_VALIDATION_FAILED.
+const (
+	codeBadRequest    = "BAD_REQUEST"
+	codeBadUserInput  = "BAD_USER_INPUT"
+	codeForbidden     = "FORBIDDEN"
+	codeLimitExceeded = "LIMIT_EXCEEDED"
+	codeInternal      = "INTERNAL"
+)
+
+// coder is an error that knows its extensions.code.
+type coder interface {
+	error
+	Code() string
+}
+
+// refusal is why a request is turned down before GraphQL sees it.
+type refusal struct {
+	status  int
+	message string
+}
+
+func refusef(status int, format string, args ...any) *refusal {
+	return &refusal{status: status, message: fmt.Sprintf(format, args...)}
+}
+
+func (r *refusal) errors() gqlerror.List {
+	switch r.status {
+	case http.StatusForbidden:
+		return errorList(codeForbidden, "%s", r.message)
+	case http.StatusRequestEntityTooLarge:
+		return errorList(codeLimitExceeded, "%s", r.message)
+	default:
+		return errorList(codeBadRequest, "%s", r.message)
+	}
+}
+
+func errorList(code, format string, args ...any) gqlerror.List {
+	return gqlerror.List{withCode(gqlerror.Errorf(format, args...), code)}
+}
+
+// withCode returns a copy, since other responses may hold the same error.
+func withCode(err *gqlerror.Error, code string) *gqlerror.Error {
+	out := *err
+	out.Extensions = make(map[string]any, len(err.Extensions)+1)
+	maps.Copy(out.Extensions, err.Extensions)
+	out.Extensions["code"] = code
+	return &out
+}
+
+// codeOf returns the code that err carries or wraps, if any.
+func codeOf(err *gqlerror.Error) string {
+	if code, ok := err.Extensions["code"].(string); ok {
+		return code
+	}
+	if c, ok := errors.AsType[coder](err); ok {
+		return c.Code()
+	}
+	return ""
+}
+
+// presentError gives a code to an error raised during execution.
+func (s *Server) presentError(ctx context.Context, cause error) *gqlerror.Error {
+	err := graphql.DefaultErrorPresenter(ctx, cause)
+	if code := codeOf(err); code != "" {
+		return withCode(err, code)
+	}
+	// gqlgen reports an argument that it cannot convert, such as an Int out of
+	// range, at the field's path followed by the argument's.
+	if field := graphql.GetFieldContext(ctx); field != nil && len(err.Path) > len(field.Path()) {
+		return withCode(err, codeBadUserInput)
+	}
+	if ctx.Err() == nil {
+		s.log.Error("a field failed", "path", err.Path.String(), "error", err.Message)
+	}
+	return withCode(err, codeInternal)
+}
+
+// panicked logs a recovered value and returns what the client may see of it.
+func (s *Server) panicked(value any) *gqlerror.Error {
+	s.log.Error("panic in an operation", "panic", value, "stack", string(debug.Stack()))
+	return withCode(gqlerror.Errorf("internal error; the gateway's log has the details"), codeInternal)
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+)
+
+// writeChunk is how much a client must take within its timeout. Renewing the
+// deadline by chunk lets a large answer cross a slow link.
+const writeChunk = 256 << 10
+
+// serveGraphQL picks the transport for a request to /graphql.
+func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		s.serveSocket(w, r)
+		return
+	}
+	params, refused := s.readRequest(w, r)
+	if refused != nil {
+		s.refuse(w, r, refused)
+		return
+	}
+	accept := parseAccept(r)
+	if accept.events {
+		r = r.WithContext(withStreaming(r.Context()))
+	}
+	op, errs := s.prepare(r.Context(), params)
+	switch {
+	case op != nil && op.Operation.Operation == ast.Mutation && r.Method == http.MethodGet:
+		w.Header().Set("Allow", http.MethodPost)
+		s.refuse(w, r, refusef(http.StatusMethodNotAllowed, "a mutation needs POST"))
+	// Some clients offer both JSON and events with every request.
+	case accept.events && (accept.json == "" || op != nil && isStream(op.Operation)):
+		s.serveEvents(w, r, op, errs)
+	default:
+		s.serveOnce(w, r, op, errs)
+	}
+}
+
+// serveOnce answers with one JSON document: errs if there are any, else op's result.
+func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, op *graphql.OperationContext, errs gqlerror.List) {
+	resp := &graphql.Response{Errors: errs}
+	if op != nil {
+		resp.Errors = errorList(codeInternal, "the operation ended without an answer")
+		for answer := range s.responses(r.Context(), op) {
+			resp = answer // There is one at most: op is no stream.
+		}
+	}
+	// Only under its own media type may GraphQL use the status for failure.
+	status := http.StatusOK
+	if len(resp.Data) == 0 && len(resp.Errors) > 0 && parseAccept(r).json == mediaResponse {
+		status = http.StatusBadRequest
+		if cmp.Or(codeOf(resp.Errors[0]), codeInternal) == codeInternal {
+			status = http.StatusInternalServerError
+		}
+	}
+	s.reply(w, r, status, resp)
+}
+
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
+	s.log.Debug("request refused", "client", r.RemoteAddr, "reason", why.message)
+	s.reply(w, r, why.status, &graphql.Response{Errors: why.errors()})
+}
+
+func (s *Server) reply(w http.ResponseWriter, r *http.Request, status int, resp *graphql.Response) {
+	body := s.appendResponse(nil, resp)
+	w.Header().Set("Content-Type", cmp.Or(parseAccept(r).json, mediaJSON)+"; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	if err := s.write(w, body); err != nil {
+		s.log.Debug("client dropped", "client", r.RemoteAddr, "error", err)
+	}
+}
+
+// write sends text at once, and fails if the client stops taking it.
+func (s *Server) write(w http.ResponseWriter, text []byte) error {
+	control := http.NewResponseController(w)
+	for chunk := range slices.Chunk(text, writeChunk) {
+		// This fails on a dead connection, which the write reports, and on a
+		// writer that has no connection to wait for.
+		_ = control.SetWriteDeadline(time.Now().Add(s.limits.ClientTimeout))
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
+	}
+	return control.Flush()
+}

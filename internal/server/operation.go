@@ -1,0 +1,110 @@
+package server
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/99designs/gqlgen/graphql/handler/extension"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+)
+
+type streamingKey struct{}
+
+func withStreaming(ctx context.Context) context.Context {
+	return context.WithValue(ctx, streamingKey{}, true)
+}
+
+// streaming reports whether the operation's transport can deliver more than
+// one response: true over websockets and server-sent events.
+func streaming(ctx context.Context) bool {
+	return ctx.Value(streamingKey{}) != nil
+}
+
+// isStream reports whether op goes on after its first response.
+func isStream(op *ast.OperationDefinition) bool {
+	return op.Operation == ast.Subscription || op.Directives.ForName("live") != nil
+}
+
+func (s *Server) newExecutor(schema graphql.ExecutableSchema, extensions []graphql.HandlerExtension) *executor.Executor {
+	e := executor.New(schema)
+	e.SetQueryCache(newDocumentCache())
+	e.SetParserTokenLimit(s.limits.QueryTokens)
+	e.SetErrorPresenter(s.presentError)
+	e.SetRecoverFunc(func(_ context.Context, value any) error { return s.panicked(value) })
+	e.Use(extension.Introspection{})
+	for _, ext := range extensions {
+		e.Use(ext)
+	}
+	return e
+}
+
+// prepare parses and validates a request, for every transport.
+func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *graphql.OperationContext, errs gqlerror.List) {
+	defer func() {
+		if value := recover(); value != nil {
+			op, errs = nil, gqlerror.List{s.panicked(value)}
+		}
+	}()
+	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(ctx), params)
+	if len(errs) > 0 {
+		for i, err := range errs {
+			errs[i] = explain(op, err)
+		}
+		return nil, errs
+	}
+	if isStream(op.Operation) && !streaming(ctx) {
+		return nil, errorList(codeBadUserInput,
+			"subscriptions and @live queries need a websocket, or server-sent events (Accept: text/event-stream)")
+	}
+	return op, nil
+}
+
+// explain tells apart the failures that gqlgen reports under one code.
+func explain(op *graphql.OperationContext, err *gqlerror.Error) *gqlerror.Error {
+	switch code := codeOf(err); {
+	case code == errcode.ParseFailed && strings.HasPrefix(err.Message, "exceeded "):
+		return withCode(err, codeLimitExceeded) // Too many tokens, or nested too deeply.
+	case code == errcode.ValidationFailed && op.Operation != nil:
+		err.Message = err.Path.String() + ": " + err.Message // The path is all that names the variable.
+		err.Path = nil
+		return withCode(err, codeBadUserInput)
+	case code == errcode.ValidationFailed && op.Doc != nil && op.OperationName == "":
+		err.Message = "the document has several operations: name one in operationName"
+	}
+	return err
+}
+
+// responses runs op and yields its responses until it or ctx ends. The next
+// one is not computed before the last is taken, so a slow client queues nothing.
+func (s *Server) responses(ctx context.Context, op *graphql.OperationContext) iter.Seq[*graphql.Response] {
+	return func(yield func(*graphql.Response) bool) {
+		ctx, cancel := context.WithCancel(graphql.StartOperationTrace(ctx))
+		defer cancel()
+		var (
+			next  graphql.ResponseHandler
+			opCtx context.Context
+		)
+		pull := func() (resp *graphql.Response, more bool) {
+			defer func() {
+				if value := recover(); value != nil {
+					resp, more = &graphql.Response{Errors: gqlerror.List{s.panicked(value)}}, false
+				}
+			}()
+			if next == nil {
+				next, opCtx = s.executor.DispatchOperation(ctx, op)
+			}
+			return next(opCtx), isStream(op.Operation)
+		}
+		for {
+			resp, more := pull()
+			if resp == nil || ctx.Err() != nil || !yield(resp) || !more {
+				return
+			}
+		}
+	}
+}

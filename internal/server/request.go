@@ -1,0 +1,126 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+)
+
+// readRequest takes a GraphQL request from a GET's URL or a POST's body.
+func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (*graphql.RawParams, *refusal) {
+	params := &graphql.RawParams{Headers: r.Header}
+	var refused *refusal
+	switch r.Method {
+	case http.MethodGet:
+		refused = readURL(r.URL, params)
+	case http.MethodPost:
+		refused = s.readBody(w, r, params)
+	default:
+		w.Header().Set("Allow", "GET, POST")
+		refused = refusef(http.StatusMethodNotAllowed, "use GET or POST, not %s", r.Method)
+	}
+	if refused == nil && params.Query == "" {
+		refused = refusef(http.StatusBadRequest, `the request has no "query"; to write one in a browser, open /graphiql`)
+	}
+	return params, refused
+}
+
+func readURL(u *url.URL, params *graphql.RawParams) *refusal {
+	values, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return refusef(http.StatusBadRequest, "malformed URL: %v", err)
+	}
+	params.Query, params.OperationName = values.Get("query"), values.Get("operationName")
+	for name, target := range map[string]*map[string]any{"variables": &params.Variables, "extensions": &params.Extensions} {
+		if text := values.Get(name); text != "" {
+			if err := decodeObject([]byte(text), target); err != nil {
+				return refusef(http.StatusBadRequest, "malformed %s: %v", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, params *graphql.RawParams) *refusal {
+	contentType := r.Header.Get("Content-Type")
+	if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType != mediaJSON {
+		return refusef(http.StatusUnsupportedMediaType, "Content-Type must be %s, not %q", mediaJSON, contentType)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, s.limits.RequestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refusef(http.StatusRequestEntityTooLarge, "the request body is over the limit of %d bytes", s.limits.RequestBytes)
+	}
+	if err == nil {
+		// A body is often a saved file, byte-order mark and all.
+		err = decodeObject(bytes.TrimPrefix(body, []byte("\ufeff")), params)
+	}
+	if err != nil {
+		return refusef(http.StatusBadRequest, "malformed request body: %v", err)
+	}
+	return nil
+}
+
+// decodeObject decodes one JSON object. Numbers stay text, as gqlgen expects.
+func decodeObject(text []byte, target any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	err := decoder.Decode(target)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return fmt.Errorf("want a JSON object, got %s", wrong.Value)
+		}
+		return fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("want a JSON object, got nothing")
+	case err != nil:
+		return fmt.Errorf("invalid JSON: %w", err)
+	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
+		return errors.New("invalid JSON: text follows the object")
+	}
+	return nil
+}
+
+const (
+	mediaJSON     = "application/json"
+	mediaResponse = "application/graphql-response+json"
+	mediaEvents   = "text/event-stream"
+)
+
+// accepted is what a request's Accept header names.
+type accepted struct {
+	// json is the JSON type that the client likes best, or empty.
+	json   string
+	events bool
+}
+
+func parseAccept(r *http.Request) accepted {
+	var (
+		a    accepted
+		best float64
+	)
+	for part := range strings.SplitSeq(strings.Join(r.Header.Values("Accept"), ","), ",") {
+		mediaType, params, _ := mime.ParseMediaType(part)
+		quality := 1.0
+		if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
+			quality = q
+		}
+		switch {
+		case mediaType == mediaEvents:
+			a.events = quality > 0
+		case (mediaType == mediaJSON || mediaType == mediaResponse) && quality > best:
+			a.json, best = mediaType, quality
+		}
+	}
+	return a
+}

@@ -1,0 +1,154 @@
+// Package server serves a GraphQL schema over HTTP, websockets and
+// server-sent events, beside GraphiQL and the health and metrics routes.
+//
+// The transports are its own, on top of gqlgen's executor: gqlgen's have no
+// write deadlines and no cap on operations, send errors without a code, and
+// encode again the bytes that subscribers share.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/fleetgraph/fleetgraph/web"
+)
+
+const (
+	// shutdownGrace is how long requests under way may take to finish.
+	shutdownGrace = 3 * time.Second
+	idleTimeout   = 2 * time.Minute
+)
+
+// Options configures a Server. Only Schema is required.
+type Options struct {
+	// Schema is what /graphql executes.
+	Schema graphql.ExecutableSchema
+	// Extensions wrap every operation, the first outermost.
+	Extensions []graphql.HandlerExtension
+	// Ready answers /readyz. By default the server is always ready.
+	Ready func() bool
+	// AllowOrigins lists the web origins, besides the server's own, whose
+	// pages may call it, such as "http://localhost:5173".
+	AllowOrigins []string
+	// Limits bounds what one client may cost.
+	Limits Limits
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Server is an http.Handler for every route of the gateway.
+type Server struct {
+	handler  http.Handler
+	executor *executor.Executor
+	limits   Limits
+	log      *slog.Logger
+
+	// closing ends when shutdown starts, and every stream with it.
+	closing     context.Context
+	stopStreams context.CancelFunc
+	// open is read-locked by each request, so that locking it waits for them
+	// all. http.Server does not wait for websockets.
+	open sync.RWMutex
+}
+
+// New returns a Server, or an error if an allowed origin is malformed.
+func New(opts Options) (*Server, error) {
+	guard, err := newGuard(opts.AllowOrigins)
+	if err != nil {
+		return nil, err
+	}
+	graphiql, err := web.GraphiQL()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{limits: opts.Limits.withDefaults(), log: cmp.Or(opts.Logger, slog.Default())}
+	s.closing, s.stopStreams = context.WithCancel(context.Background())
+	s.executor = s.newExecutor(opts.Schema, opts.Extensions)
+
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("/graphql", s.serveGraphQL)
+	mux.Handle("GET /graphiql", graphiql)
+	mux.Handle("GET /graphiql/", graphiql)
+	mux.Handle("GET /{$}", http.RedirectHandler("/graphiql", http.StatusFound))
+	mux.Handle("GET /healthz", probe(nil))
+	mux.Handle("GET /readyz", probe(opts.Ready))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	s.handler = guard.wrap(mux, s.refuse)
+	return s, nil
+}
+
+// ServeHTTP implements http.Handler.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.open.TryRLock() {
+		// Clients retry after a broken connection, but not after an error status.
+		panic(http.ErrAbortHandler)
+	}
+	defer s.open.RUnlock()
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	s.handler.ServeHTTP(w, r)
+}
+
+// Serve answers on ln until ctx ends. It then tells streaming clients to
+// reconnect, lets other requests finish, and returns once all are gone.
+// Stop whatever feeds the streams only after that: a stream whose source ends
+// first is reported as complete, and its client does not come back.
+// A Server serves once.
+func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
+	srv := &http.Server{
+		Handler:      s,
+		ReadTimeout:  s.limits.ClientTimeout,
+		WriteTimeout: s.limits.ClientTimeout,
+		IdleTimeout:  idleTimeout,
+		ErrorLog:     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ConnContext:  withConn,
+	}
+	var stopped sync.WaitGroup
+	defer stopped.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stopped.Go(func() {
+		<-ctx.Done()
+		s.shutDown(context.WithoutCancel(ctx), srv)
+	})
+	if err := srv.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+	return nil
+}
+
+func (s *Server) shutDown(ctx context.Context, srv *http.Server) {
+	s.stopStreams()
+	ctx, cancel := context.WithTimeout(ctx, shutdownGrace)
+	defer cancel()
+	if srv.Shutdown(ctx) != nil {
+		_ = srv.Close() // It can only fail on the listener, which is closed already.
+	}
+	s.open.Lock() // Never unlocked: no request starts after this.
+}
+
+// probe answers 200 while ok holds, and 503 otherwise. A nil ok always holds.
+func probe(ok func() bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if ok != nil && !ok() {
+			http.Error(w, "clusters are still syncing", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}

@@ -1,0 +1,133 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+// closeGrace is how long a client has to acknowledge a close.
+const closeGrace = time.Second
+
+type connKey struct{}
+
+func withConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+// socket carries the messages of one websocket. It is safe for concurrent use,
+// except that one goroutine reads.
+type socket struct {
+	server  *Server
+	request *http.Request
+	conn    *websocket.Conn
+	// cancel ends the context of everything that runs on the socket.
+	cancel  context.CancelFunc
+	closed  sync.Once
+	writing sync.Mutex
+}
+
+// serveSocket upgrades the request and returns once the socket and all of its
+// operations have ended.
+func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+		Subprotocols:       []string{transportWS.name, legacyWS.name},
+		InsecureSkipVerify: true, // The guard has checked Origin.
+	})
+	if err != nil {
+		s.log.Debug("upgrade refused", "client", r.RemoteAddr, "error", err)
+		return
+	}
+	conn.SetReadLimit(-1) // read applies the limit, to close with a reason of its own.
+
+	ctx, cancel := context.WithCancel(withStreaming(context.WithoutCancel(r.Context())))
+	sock := &socket{server: s, request: r, conn: conn, cancel: cancel}
+	defer context.AfterFunc(s.closing, func() {
+		sock.close(websocket.StatusServiceRestart, "the gateway is shutting down; reconnect")
+	})()
+
+	switch conn.Subprotocol() {
+	case transportWS.name:
+		newSession(sock, transportWS).run(ctx)
+	case legacyWS.name:
+		newSession(sock, legacyWS).run(ctx)
+	default:
+		sock.close(closeBadSubprotocol, "ask for the subprotocol graphql-transport-ws or graphql-ws")
+	}
+}
+
+// read returns the next message, or false once the socket is closed.
+func (k *socket) read(ctx context.Context) ([]byte, bool) {
+	// The library cuts the connection when a read is cancelled, which would
+	// keep the close code from the client.
+	_, reader, err := k.conn.Reader(context.WithoutCancel(ctx))
+	if err != nil {
+		k.drop(err)
+		return nil, false
+	}
+	limit := k.server.limits.RequestBytes
+	text, err := io.ReadAll(io.LimitReader(reader, limit+1))
+	switch {
+	case err != nil:
+		k.drop(err)
+	case int64(len(text)) > limit:
+		k.close(websocket.StatusMessageTooBig, fmt.Sprintf("%s: the message is over the limit of %d bytes", codeLimitExceeded, limit))
+	}
+	return text, ctx.Err() == nil
+}
+
+// write sends what encode returns, unless ctx has ended. Encoding waits for the
+// writer's turn, so a client that does not read holds one encoded message.
+func (k *socket) write(ctx context.Context, encode func() []byte) {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	// Ending one operation must not cut the connection in mid-message.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), k.server.limits.ClientTimeout)
+	defer cancel()
+	if err := k.conn.Write(ctx, websocket.MessageText, encode()); err != nil {
+		k.drop(err)
+	}
+}
+
+// ping drops the client unless it answers. Browsers and libraries answer ping
+// frames by themselves, under either protocol and in a throttled tab.
+func (k *socket) ping(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), k.server.limits.ClientTimeout)
+	defer cancel()
+	// A ping that fails early was stuck behind a write, which has its own deadline.
+	if err := k.conn.Ping(ctx); err != nil && ctx.Err() != nil {
+		k.drop(err)
+	}
+}
+
+// close tells the client why the socket ends. Only the first close or drop counts.
+func (k *socket) close(code websocket.StatusCode, reason string) {
+	k.closed.Do(func() {
+		k.cancel()
+		// The library would wait ten seconds for a client that is not listening.
+		if raw, ok := k.request.Context().Value(connKey{}).(net.Conn); ok {
+			defer time.AfterFunc(closeGrace, func() { _ = raw.Close() }).Stop()
+		}
+		_ = k.conn.Close(code, reason) // The connection is closed either way.
+	})
+}
+
+// drop cuts off a client that has left or cannot be told anything.
+func (k *socket) drop(cause error) {
+	k.closed.Do(func() {
+		k.cancel()
+		if websocket.CloseStatus(cause) < 0 {
+			k.server.log.Debug("client dropped", "client", k.request.RemoteAddr, "error", cause)
+		}
+		_ = k.conn.CloseNow()
+	})
+}

@@ -1,0 +1,193 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/coder/websocket"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+)
+
+// session speaks GraphQL on one socket. One goroutine reads, one pings, and
+// each operation has one of its own.
+type session struct {
+	*socket
+	protocol protocol
+	workers  sync.WaitGroup
+	// initTimer closes the socket unless connection_init comes first, and is nil after that.
+	initTimer *time.Timer
+
+	mu      sync.Mutex
+	running map[string]context.CancelFunc
+}
+
+func newSession(sock *socket, p protocol) *session {
+	return &session{socket: sock, protocol: p, running: map[string]context.CancelFunc{}}
+}
+
+func (s *session) run(ctx context.Context) {
+	defer s.workers.Wait()
+	defer s.close(websocket.StatusInternalError, "") // Has an effect only after a panic.
+	s.initTimer = time.AfterFunc(s.server.limits.InitTimeout, func() {
+		s.close(closeInitTimeout, "no connection_init arrived in time")
+	})
+	defer s.initTimer.Stop()
+
+	for {
+		text, ok := s.read(ctx)
+		if !ok {
+			return
+		}
+		var m message
+		if decodeObject(text, &m) != nil {
+			s.close(closeBadMessage, `a message must be a JSON object whose "type" and "id" are strings`)
+			return
+		}
+		s.handle(ctx, m)
+	}
+}
+
+func (s *session) handle(ctx context.Context, m message) {
+	legacy := s.protocol == legacyWS
+	switch {
+	case m.Type == "connection_init":
+		s.initialise(ctx)
+	case m.Type == s.protocol.start:
+		s.start(ctx, m)
+	case m.Type == s.protocol.stop:
+		s.stop(m.ID)
+	case m.Type == "ping" && !legacy:
+		s.send(ctx, message{Type: "pong", Payload: m.Payload})
+	case m.Type == "pong" && !legacy:
+	case m.Type == "connection_terminate" && legacy:
+		s.close(websocket.StatusNormalClosure, "")
+	default:
+		s.close(closeBadMessage, "unknown message type for "+s.protocol.name)
+	}
+}
+
+func (s *session) initialise(ctx context.Context) {
+	if s.initTimer == nil {
+		s.close(closeSecondInit, "connection_init was sent twice")
+		return
+	}
+	s.initTimer.Stop()
+	s.initTimer = nil
+	s.send(ctx, message{Type: "connection_ack"})
+
+	// The older client cannot see ping frames, and starts to watch for "ka"
+	// messages when it gets the first.
+	keepAlive := func() {
+		if s.protocol == legacyWS {
+			s.send(ctx, message{Type: "ka"})
+		}
+	}
+	keepAlive()
+	s.workers.Go(func() {
+		every(ctx, s.server.limits.KeepAlive, func() {
+			keepAlive()
+			s.ping(ctx)
+		})
+	})
+}
+
+// start parses on the reading goroutine, so that a client cannot queue
+// documents faster than they are checked.
+func (s *session) start(ctx context.Context, m message) {
+	if s.protocol == legacyWS {
+		s.stop(m.ID) // There, a reused ID replaces its operation.
+	}
+	s.mu.Lock()
+	_, duplicate := s.running[m.ID]
+	count := len(s.running)
+	s.mu.Unlock()
+
+	params := &graphql.RawParams{Headers: s.request.Header}
+	switch err := decodeObject(m.Payload, params); {
+	case s.initTimer != nil:
+		s.close(closeNotInitialised, "send connection_init first")
+	case m.ID == "":
+		s.close(closeBadMessage, `an operation needs an "id"`)
+	case duplicate:
+		s.close(closeDuplicateID, "an operation with this ID is running")
+	case err != nil:
+		s.reject(ctx, m.ID, errorList(codeBadRequest, "malformed payload: %v", err))
+	case count >= s.server.limits.SocketOperations:
+		s.reject(ctx, m.ID, errorList(codeLimitExceeded, "this socket is at its limit of %d operations; end one, or open another socket", count))
+	default:
+		if op, errs := s.server.prepare(ctx, params); op == nil {
+			s.reject(ctx, m.ID, errs)
+		} else {
+			s.launch(ctx, m.ID, op)
+		}
+	}
+}
+
+func (s *session) launch(socketCtx context.Context, id string, op *graphql.OperationContext) {
+	ctx, cancel := context.WithCancel(socketCtx)
+	s.mu.Lock()
+	s.running[id] = cancel
+	s.mu.Unlock()
+
+	s.workers.Go(func() {
+		defer cancel()
+		for resp := range s.server.responses(ctx, op) {
+			s.write(ctx, func() []byte {
+				return encodeMessage(id, s.protocol.next, func(dst []byte) []byte { return s.server.appendResponse(dst, resp) })
+			})
+		}
+		// The ID is free before the client hears so. At shutdown it hears
+		// nothing, since it would not start a completed operation again.
+		if s.release(ctx, id) && s.server.closing.Err() == nil {
+			s.send(ctx, message{ID: id, Type: "complete"})
+		}
+	})
+}
+
+// release frees the ID of an operation that ended by itself. It reports false
+// if the operation was stopped: the ID may be another's by now.
+func (s *session) release(ctx context.Context, id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		return false
+	}
+	delete(s.running, id)
+	return true
+}
+
+func (s *session) stop(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel, ok := s.running[id]; ok {
+		cancel()
+		delete(s.running, id)
+	}
+}
+
+// reject ends an operation that could not start.
+func (s *session) reject(ctx context.Context, id string, errs gqlerror.List) {
+	var payload any = coded(errs)
+	if s.protocol == legacyWS {
+		payload = coded(errs)[0] // Its payload is a single error.
+	}
+	text, err := json.Marshal(payload)
+	if err != nil {
+		s.server.log.Error("cannot encode an error", "error", err)
+		s.reject(ctx, id, errorList(codeInternal, "the response could not be encoded"))
+		return
+	}
+	s.send(ctx, message{ID: id, Type: "error", Payload: text})
+}
+
+func (s *session) send(ctx context.Context, m message) {
+	s.write(ctx, func() []byte {
+		if m.Payload == nil {
+			return encodeMessage(m.ID, m.Type, nil)
+		}
+		return encodeMessage(m.ID, m.Type, func(dst []byte) []byte { return appendLine(dst, m.Payload) })
+	})
+}

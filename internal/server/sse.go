@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+)
+
+const (
+	eventPing = ":\n\n"
+	// EventSource ignores an event that has no data field.
+	eventComplete = "event: complete\ndata:\n\n"
+)
+
+// serveEvents runs one operation in the "distinct connections" mode of
+// GraphQL over SSE. That protocol sends even errs inside the stream, because
+// EventSource hides the body of a failed request.
+func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, op *graphql.OperationContext, errs gqlerror.List) {
+	w.Header().Set("Content-Type", mediaEvents+"; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store, no-transform")
+	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer context.AfterFunc(s.closing, cancel)()
+	var pinger sync.WaitGroup
+	defer pinger.Wait() // Nothing may write to w once this function returns.
+	defer cancel()
+
+	var writing sync.Mutex
+	send := func(text []byte) {
+		writing.Lock()
+		defer writing.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		if err := s.write(w, text); err != nil {
+			s.log.Debug("client dropped", "client", r.RemoteAddr, "error", err)
+			cancel()
+		}
+	}
+	next := func(resp *graphql.Response) {
+		send(append(s.appendResponse([]byte("event: next\ndata: "), resp), "\n\n"...))
+	}
+
+	send([]byte(eventPing)) // The client learns at once that it is connected.
+	pinger.Go(func() { every(ctx, s.limits.KeepAlive, func() { send([]byte(eventPing)) }) })
+	if op == nil {
+		next(&graphql.Response{Errors: errs})
+	} else {
+		for resp := range s.responses(ctx, op) {
+			next(resp)
+		}
+	}
+	// A stream that ends without "complete" is what makes a client reconnect.
+	if s.closing.Err() == nil {
+		send([]byte(eventComplete))
+	}
+}
+
+// every calls do after each interval until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}

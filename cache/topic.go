@@ -22,9 +22,6 @@ type topicParts struct {
 
 func (p topicParts) topic() Topic { return Topic(maphash.Comparable(topicSeed, p)) }
 
-// FleetTopic is touched when a cluster joins or leaves.
-func FleetTopic() Topic { return topicParts{subject: ClusterStatusChanged}.topic() }
-
 // SubjectTopic is touched by every change with this subject and kind, other
 // than one to a record.
 func SubjectTopic(cluster string, subject Subject, kind Kind) Topic {

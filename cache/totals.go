@@ -9,6 +9,8 @@ import (
 // Totals adds up pods or nodes. The zero value is the sum of none.
 type Totals struct {
 	Requests, Limits, Allocatable, Used Amount
+	// Restarts counts finished pods' too.
+	Restarts int64
 	// Count is the number of objects, and Active those of them that have not finished.
 	Count, Active int32
 	// Sampled objects are in Used. Awaited ones are running but have no sample.
@@ -28,6 +30,7 @@ func (t Totals) Sub(other Totals) Totals { return t.combine(other, Amount.Sub, -
 func (t Totals) combine(o Totals, op func(Amount, Amount) Amount, sign int32) Totals {
 	t.Requests, t.Limits = op(t.Requests, o.Requests), op(t.Limits, o.Limits)
 	t.Allocatable, t.Used = op(t.Allocatable, o.Allocatable), op(t.Used, o.Used)
+	t.Restarts += int64(sign) * o.Restarts
 	t.Count += sign * o.Count
 	t.Active += sign * o.Active
 	t.Sampled += sign * o.Sampled
@@ -40,7 +43,7 @@ func (t Totals) combine(o Totals, op func(Amount, Amount) Amount, sign int32) To
 
 // TotalsOf returns one record's share of any sum, given its sample or nil.
 func TotalsOf(r *Record, sample *Sample) Totals {
-	t := Totals{Count: 1}
+	t := Totals{Count: 1, Restarts: int64(r.Restarts)}
 	if r.Load == nil || r.Activity == Finished {
 		return t
 	}

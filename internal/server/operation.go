@@ -38,6 +38,9 @@ func (s *Server) newExecutor(schema graphql.ExecutableSchema, extensions []graph
 	e.SetRecoverFunc(func(_ context.Context, value any) error { return s.panicked(value) })
 	e.Use(extension.Introspection{})
 	for _, ext := range extensions {
+		if execution, ok := ext.(*Execution); ok {
+			execution.present = s.presentError
+		}
 		e.Use(ext)
 	}
 	return e

@@ -1,0 +1,71 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+const (
+	// firstListWait is the longest that an operation waits for kinds that were
+	// not being watched. After that it answers with a SYNCING gap.
+	firstListWait = 3 * time.Second
+	// renewEvery is how often a stream says that it still uses its on-demand kinds.
+	renewEvery = 30 * time.Second
+)
+
+// Read calls read with a view of the latest snapshot. If that used kinds that
+// were not being watched, it waits briefly for them and calls read again with
+// a newer view, so that the last call has its whole answer from one snapshot.
+func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)) {
+	h.settle(ctx, func() map[view.Demand]bool {
+		v := view.New(h.store.Snapshot(), opts)
+		read(v)
+		return v.Demands()
+	})
+}
+
+// settle repeats an attempt until it awaits nothing, or the wait is over.
+func (h *Hub) settle(ctx context.Context, attempt func() map[view.Demand]bool) {
+	deadline := time.Now().Add(firstListWait)
+	for {
+		var awaited []view.Demand
+		for demand, await := range attempt() {
+			if h.want(demand.Cluster, demand.Kind); await {
+				awaited = append(awaited, demand)
+			}
+		}
+		if len(awaited) == 0 || !time.Now().Before(deadline) || !h.await(ctx, awaited, deadline) {
+			return
+		}
+	}
+}
+
+// await waits until all of the kinds are listed or the deadline passes, and
+// reports whether any of them was.
+func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time) bool {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for {
+		snapshot, listed, syncing := h.store.Snapshot(), 0, 0
+		for _, demand := range kinds {
+			if c := snapshot.Cluster(demand.Cluster); c != nil && c.Table(demand.Kind) != nil {
+				if c.Table(demand.Kind).State == cache.TableSyncing {
+					syncing++
+				} else {
+					listed++
+				}
+			}
+		}
+		if syncing == 0 {
+			return listed > 0
+		}
+		select {
+		case <-snapshot.Superseded():
+		case <-ctx.Done():
+			return listed > 0
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package live
+
+import (
+	"context"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// ChangeType says what happened to an object, as the subscriber sees it.
+type ChangeType string
+
+// The types of change.
+const (
+	Added    ChangeType = "ADDED"
+	Modified ChangeType = "MODIFIED"
+	Deleted  ChangeType = "DELETED"
+	// Left means that the object still exists, but no longer matches.
+	Left ChangeType = "LEFT"
+)
+
+// Payload is one message of a change stream.
+type Payload struct {
+	// Reset tells the subscriber to drop what it holds.
+	Reset bool
+	// Synced is false while more of a snapshot is to come.
+	Synced bool
+	// Changes holds at most one per ID.
+	Changes  []Change
+	Cursor   string
+	Coverage view.Coverage
+}
+
+// Change is what happened to one object.
+type Change struct {
+	Type ChangeType
+	ID   string
+	// Object is nil where its last state may not be shown.
+	Object *view.Object
+}
+
+// delta is a change before it is given a view.
+type delta struct {
+	change ChangeType
+	ref    view.Ref
+	record *cache.Record
+}
+
+// Request is what a subscription's resolver asked for.
+type Request struct {
+	// Since is the cursor that the subscriber gave, or empty.
+	Since string
+
+	made      bool
+	selection view.Selection
+	mark      view.Mark
+}
+
+// Made reports whether the resolver called [Subscribe], and succeeded.
+func (r *Request) Made() bool { return r.made }
+
+type (
+	requestKey struct{}
+	payloadKey struct{}
+)
+
+// WithRequest returns a context in which [Subscribe] fills in r.
+func WithRequest(ctx context.Context, r *Request) context.Context {
+	return context.WithValue(ctx, requestKey{}, r)
+}
+
+// Subscribe is the body of the resolver of a list's subscription.
+//
+// The resolver runs once to say what it asks for, and then once for each
+// payload, which is all that its channel holds. That way every payload is
+// resolved against a snapshot of its own, and can be shared.
+func Subscribe[T any](ctx context.Context, scope view.Scope, filter *view.Filter, since *string, wrap func(*Payload) T) (<-chan T, error) {
+	out := make(chan T, 1)
+	defer close(out)
+	if payload, ok := ctx.Value(payloadKey{}).(*Payload); ok {
+		out <- wrap(payload)
+		return out, nil
+	}
+	list, err := view.FromContext(ctx).List(scope, filter, nil)
+	if err != nil {
+		return nil, err
+	}
+	request := Request{made: true, selection: list.Selection()}
+	if since != nil {
+		if request.mark, err = view.ParseMark(*since); err != nil {
+			return nil, err
+		}
+		request.Since = *since
+	}
+	*ctx.Value(requestKey{}).(*Request) = request
+	return out, nil
+}

@@ -1,0 +1,105 @@
+package live
+
+import (
+	"context"
+	"sync"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// query is a live query that its subscribers share. Its lock guards it.
+type query struct {
+	*shared
+	topics []cache.Topic
+	latest *answer
+}
+
+// answer is one result of a live query. It is immutable.
+type answer struct {
+	number      uint64
+	response    *graphql.Response
+	fingerprint fingerprint
+	// patch leads here from the answer before. It is made when first asked for.
+	patch func() *graphql.Response
+}
+
+// Query returns the responses of a live query: its answer now, and the latest
+// one whenever that differs from the last that was sent. With patch, all but
+// the first are JSON Patches. The query runs until ctx ends.
+func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.ResponseHandler {
+	q := h.queries.join(ctx, op.Key, func() *query {
+		q := &query{shared: h.newShared(ctx, op)}
+		go q.run(q.round)
+		return q
+	})
+	var sent *answer
+	return func(ctx context.Context) *graphql.Response {
+		if sent == nil {
+			h.settle(ctx, func() map[view.Demand]bool { return q.locked(q.round) })
+		}
+		previous := sent
+		switch sent = q.after(ctx, previous); {
+		case sent == nil:
+			return nil
+		case !patch || previous == nil:
+			return sent.response
+		case previous.number+1 == sent.number:
+			return sent.patch()
+		default:
+			return patchBetween(previous.response, sent.response)
+		}
+	}
+}
+
+// after waits for an answer that differs from sent. It returns nil once ctx ends.
+func (q *query) after(ctx context.Context, sent *answer) *answer {
+	for ctx.Err() == nil {
+		q.mu.Lock()
+		latest, advanced := q.latest, q.advanced
+		q.mu.Unlock()
+		if sent == nil || latest.fingerprint != sent.fingerprint {
+			return latest
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// round runs the query again if something that it read has changed.
+func (q *query) round() {
+	snapshot, news := q.hub.take(q.watcher)
+	if !news.everything && len(news.topics) == 0 {
+		return
+	}
+	v := q.op.newView(snapshot)
+	response := q.op.Execute(view.NewContext(q.ctx, v))
+	q.demands = v.Demands()
+
+	interests := map[cache.Topic]interest{}
+	for _, topic := range q.topics {
+		interests[topic] = none
+	}
+	q.topics = v.Topics()
+	for _, topic := range q.topics {
+		interests[topic] = inTopic
+	}
+	q.hub.watch(q.watcher, snapshot, interests)
+
+	next := &answer{response: response, fingerprint: fingerprintOf(response)}
+	if q.latest != nil {
+		if q.latest.fingerprint == next.fingerprint {
+			return
+		}
+		before := q.latest.response
+		next.number = q.latest.number + 1
+		next.patch = sync.OnceValue(func() *graphql.Response { return patchBetween(before, response) })
+	}
+	q.latest = next
+	q.announce()
+}

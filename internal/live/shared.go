@@ -1,0 +1,158 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// minPause is the least rest between two rounds of one operation. The first
+// change after a quiet time goes out at once, and those that follow in batches.
+const minPause = 25 * time.Millisecond
+
+// Operation is a GraphQL operation that can be run many times.
+type Operation struct {
+	// Key is equal for operations that always give the same answer as each other.
+	Key string
+	// View is how the operation's caller reads.
+	View view.Options
+	// Execute runs the operation once, reading through the view in ctx. It
+	// must be safe for concurrent use, and must not panic.
+	Execute func(ctx context.Context) *graphql.Response
+}
+
+func (op Operation) newView(snapshot *cache.Snapshot) *view.View {
+	opts := op.View
+	opts.Live = true
+	return view.New(snapshot, opts)
+}
+
+// shared is what the subscribers of one operation have in common: a goroutine
+// that runs a round whenever there is news.
+type shared struct {
+	hub     *Hub
+	op      Operation
+	watcher *watcher
+	// ctx is the first subscriber's, but ends only when the last one leaves.
+	ctx  context.Context
+	stop context.CancelFunc
+
+	mu sync.Mutex
+	// advanced is closed and replaced when there is something new to send.
+	advanced chan struct{}
+	// demands holds the on-demand kinds in use.
+	demands map[view.Demand]bool
+}
+
+func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
+	s := &shared{hub: h, op: op, watcher: h.newWatcher(), advanced: make(chan struct{}), demands: map[view.Demand]bool{}}
+	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return s
+}
+
+func (s *shared) close() {
+	s.stop()
+	s.hub.dropWatcher(s.watcher)
+}
+
+// run calls round, under the lock, for as long as the operation has subscribers.
+func (s *shared) run(round func()) {
+	renew := time.NewTicker(renewEvery)
+	defer renew.Stop()
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-renew.C:
+		case <-s.watcher.wake:
+		}
+		started := time.Now()
+		for demand := range s.locked(round) {
+			s.hub.want(demand.Cluster, demand.Kind)
+		}
+		// Resting as long as the round took keeps one operation to half a core.
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(max(minPause, time.Since(started))):
+		}
+	}
+}
+
+// locked runs a round, and returns the kinds in use and whether it awaited them.
+func (s *shared) locked(round func()) map[view.Demand]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	round()
+	return maps.Clone(s.demands)
+}
+
+func (s *shared) announce() {
+	close(s.advanced)
+	s.advanced = make(chan struct{})
+}
+
+// registry holds the shared operations of one sort while they have subscribers.
+type registry[T interface{ close() }] struct {
+	mu   sync.Mutex
+	open map[string]*registration[T]
+}
+
+type registration[T any] struct {
+	value       T
+	subscribers int
+}
+
+// join returns the operation with this key, starting it if need be, and stays
+// its subscriber until ctx ends.
+func (r *registry[T]) join(ctx context.Context, key string, start func() T) T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entry := r.open[key]
+	if entry == nil {
+		if r.open == nil {
+			r.open = map[string]*registration[T]{}
+		}
+		entry = &registration[T]{value: start()}
+		r.open[key] = entry
+	}
+	entry.subscribers++
+	context.AfterFunc(ctx, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if entry.subscribers--; entry.subscribers == 0 {
+			delete(r.open, key)
+			entry.value.close()
+		}
+	})
+	return entry.value
+}
+
+// fingerprint tells responses apart.
+type fingerprint [16]byte
+
+func fingerprintOf(r *graphql.Response) fingerprint {
+	// Fields resolve concurrently, so their errors come in any order.
+	problems := make([]string, len(r.Errors))
+	for i, err := range r.Errors {
+		problems[i] = err.Error()
+	}
+	slices.Sort(problems)
+	hash := sha256.Sum256(append(bytes.Clone(r.Data), strings.Join(problems, "\n")...))
+	return fingerprint(hash[:])
+}
+
+// failure is a response that holds only an error.
+func failure(err error) *graphql.Response {
+	return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
+}

@@ -1,0 +1,139 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/live"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// ExecutionOptions configures an [Execution].
+type ExecutionOptions struct {
+	Store *cache.Store
+	// Want has an on-demand kind watched, or kept watched.
+	Want func(cluster string, kind cache.Kind)
+}
+
+// Execution is the gqlgen extension that gives each operation its view, and
+// hands subscriptions and live queries to the hub. It must be the last one.
+type Execution struct {
+	hub    *live.Hub
+	schema graphql.ExecutableSchema
+	// present is the server's error presenter.
+	present graphql.ErrorPresenterFunc
+}
+
+// NewExecution returns an Execution, whose streams need [Execution.Run].
+func NewExecution(opts ExecutionOptions) *Execution {
+	return &Execution{hub: live.NewHub(opts.Store, opts.Want), present: graphql.DefaultErrorPresenter}
+}
+
+// Run feeds the streams until ctx ends.
+func (e *Execution) Run(ctx context.Context) { e.hub.Run(ctx) }
+
+// ExtensionName implements [graphql.HandlerExtension].
+func (*Execution) ExtensionName() string { return "Execution" }
+
+// Validate implements [graphql.HandlerExtension].
+func (e *Execution) Validate(schema graphql.ExecutableSchema) error {
+	e.schema = schema
+	return nil
+}
+
+// InterceptOperation implements [graphql.OperationInterceptor]. It executes the
+// schema itself, since gqlgen's handler may be called only once and would keep
+// the last snapshot that it read alive for as long as a stream is open.
+func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationHandler) graphql.ResponseHandler {
+	op := graphql.GetOperationContext(ctx)
+	if op.Operation.Operation == ast.Subscription {
+		return e.subscribe(ctx, op)
+	}
+	if directive := op.Operation.Directives.ForName("live"); directive != nil {
+		patch, _ := directive.ArgumentMap(op.Variables)["patch"].(bool)
+		return e.hub.Query(ctx, e.operation(op, ""), patch)
+	}
+	var response *graphql.Response
+	e.hub.Read(ctx, view.Options{}, func(v *view.View) { response = e.execute(view.NewContext(ctx, v)) })
+	return graphql.OneShot(response)
+}
+
+func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext) graphql.ResponseHandler {
+	var (
+		request live.Request
+		next    graphql.ResponseHandler
+		errs    gqlerror.List
+	)
+	e.hub.Read(ctx, view.Options{Live: true}, func(v *view.View) {
+		next, errs = e.start(live.WithRequest(view.NewContext(ctx, v), &request))
+	})
+	switch {
+	case errs != nil:
+		return graphql.OneShot(&graphql.Response{Errors: errs})
+	case request.Made():
+		return e.hub.Changes(ctx, e.operation(op, request.Since), &request)
+	default:
+		return next
+	}
+}
+
+// operation describes op to the hub. Subscribers who differ only in the
+// variable that holds their cursor still share one execution.
+func (e *Execution) operation(op *graphql.OperationContext, cursor string) live.Operation {
+	variables := maps.Clone(op.Variables)
+	maps.DeleteFunc(variables, func(_ string, value any) bool { return cursor != "" && value == cursor })
+	identity, err := json.Marshal([]any{op.RawQuery, op.OperationName, variables})
+	if err != nil {
+		panic(err) // the variables were decoded from JSON
+	}
+	key := sha256.Sum256(identity)
+	return live.Operation{Key: string(key[:]), Execute: func(ctx context.Context) *graphql.Response {
+		return e.execute(graphql.WithOperationContext(ctx, op))
+	}}
+}
+
+// start begins the operation in ctx. For a subscription that runs its resolver.
+func (e *Execution) start(ctx context.Context) (graphql.ResponseHandler, gqlerror.List) {
+	recovery := graphql.GetOperationContext(ctx).RecoverFunc
+	ctx = graphql.WithResponseContext(ctx, e.present, recovery)
+	next := e.schema.Exec(ctx)
+	return func(ctx context.Context) *graphql.Response {
+		ctx = graphql.WithResponseContext(ctx, e.present, recovery)
+		response := next(ctx)
+		if response != nil {
+			response.Errors = append(response.Errors, graphql.GetErrors(ctx)...)
+		}
+		return response
+	}, graphql.GetErrors(ctx)
+}
+
+// execute runs the operation in ctx to its first response, through the view in ctx.
+func (e *Execution) execute(ctx context.Context) (response *graphql.Response) {
+	fail := func(err error) *graphql.Response {
+		return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			response = fail(graphql.GetOperationContext(ctx).RecoverFunc(ctx, value))
+		}
+	}()
+	next, errs := e.start(ctx)
+	if errs != nil {
+		return &graphql.Response{Errors: errs}
+	}
+	if response = next(ctx); response == nil {
+		return fail(context.Canceled)
+	}
+	if err := view.FromContext(ctx).Err(); err != nil {
+		// Scans stopped early, so any count or page in the data may be short.
+		return fail(err)
+	}
+	return response
+}

@@ -1,0 +1,51 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+)
+
+// GapReason says why an answer lacks part of a cluster, or may be out of date.
+type GapReason string
+
+// The reasons for a gap.
+const (
+	GapSyncing        GapReason = "SYNCING"
+	GapStale          GapReason = "STALE"
+	GapUnreachable    GapReason = "UNREACHABLE"
+	GapForbidden      GapReason = "FORBIDDEN"
+	GapNotServed      GapReason = "NOT_SERVED"
+	GapUnknownCluster GapReason = "UNKNOWN_CLUSTER"
+	GapFailed         GapReason = "FAILED"
+)
+
+// Gap is something that an answer lacks.
+type Gap struct {
+	Cluster string
+	Reason  GapReason
+	Message string
+}
+
+// Err returns the gap as the error of a field that has no coverage to put it in.
+func (g *Gap) Err() error {
+	code := CodeUnavailable
+	if g.Reason == GapForbidden {
+		code = CodeForbidden
+	}
+	return errorf(code, "cluster %q: %s", g.Cluster, g.Message)
+}
+
+// Coverage says whether an answer holds everything that was asked for, and is current.
+type Coverage struct {
+	Complete bool
+	Gaps     []Gap
+}
+
+// CoverageOf returns the coverage with these gaps, in order and without repeats.
+func CoverageOf(gaps ...[]Gap) Coverage {
+	all := slices.Concat(gaps...)
+	slices.SortFunc(all, func(a, b Gap) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message))
+	})
+	return Coverage{Complete: len(all) == 0, Gaps: slices.Compact(all)}
+}

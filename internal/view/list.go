@@ -1,0 +1,110 @@
+package view
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// List is the objects of a scope that match a filter and that the caller may
+// list. Making one reads no record; each method does only its own work.
+type List struct {
+	v       *View
+	scope   Scope
+	matcher *matcher
+	order   Order
+
+	clusters []Cluster
+	// sources are in the order of their clusters.
+	sources []source
+	gaps    []Gap
+}
+
+// List returns a scope's matches. The filter and the order may be nil.
+func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
+	m, err := compile(filter)
+	if err != nil {
+		return nil, err
+	}
+	l := v.plan(scope, m)
+	if l.order = scope.order; order != nil {
+		l.order = *order
+	}
+	if err := v.checkServed(scope.asked); err != nil {
+		return nil, err
+	}
+	return l, v.Err()
+}
+
+// Selection is what a list asks for, apart from any view. That of a root
+// field keeps no snapshot alive.
+type Selection struct {
+	scope   Scope
+	matcher *matcher
+}
+
+// Selection returns what the list asks for.
+func (l *List) Selection() Selection { return Selection{l.scope, l.matcher} }
+
+// In returns the selection's matches in a view, in the default order.
+func (s Selection) In(v *View) *List { return v.plan(s.scope, s.matcher) }
+
+// checkServed refuses a kind that is known to exist in no cluster.
+func (v *View) checkServed(kind *kinds.Kind) error {
+	if kind == nil || len(v.snapshot.Clusters) == 0 {
+		return nil
+	}
+	var similar cache.Kind
+	for _, data := range v.snapshot.Clusters {
+		c := Cluster{v, data}
+		catalog := c.status().Catalog
+		if _, ok := c.served(kind); ok || catalog == nil || catalog.FailedGroups[kind.Group] != "" {
+			return nil
+		}
+		for other, served := range catalog.Kinds {
+			alike := strings.EqualFold(other.Kind, kind.Kind) || strings.EqualFold(served.Resource, kind.Kind)
+			if alike && (similar.Empty() || kinds.Compare(other, similar) < 0) {
+				similar = other
+			}
+		}
+	}
+	if similar.Empty() {
+		return BadInput("no cluster serves kind %.100q in group %.100q", kind.Kind, kind.Group)
+	}
+	return BadInput("no cluster serves kind %.100q in group %.100q; did you mean kind %q in group %q?",
+		kind.Kind, kind.Group, similar.Kind, similar.Group)
+}
+
+// All yields every match, in no promised order.
+func (l *List) All() iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		for i := range l.sources {
+			for o := range l.sources[i].all() {
+				if !yield(o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Count returns the number of matches.
+func (l *List) Count() (n int) {
+	for i := range l.sources {
+		n += l.sources[i].count()
+	}
+	return n
+}
+
+// Coverage says what the list lacks. A list of clusters has every cluster,
+// whatever its state.
+func (l *List) Coverage() Coverage { return CoverageOf(l.gaps) }
+
+func (l *List) totals() (sum cache.Totals) {
+	for i := range l.sources {
+		sum = sum.Add(l.sources[i].totals())
+	}
+	return sum
+}

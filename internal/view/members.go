@@ -1,0 +1,63 @@
+package view
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// The methods in this file let a stream keep track of a list one object at a
+// time. None of them notes a read on the list's own view.
+
+// Topics returns what a change to any of the list's candidates touches.
+func (l *List) Topics() (topics []cache.Topic) {
+	for i := range l.sources {
+		topics = slices.AppendSeq(topics, l.sources[i].topics)
+	}
+	return topics
+}
+
+// Candidates yields the records that the index cannot rule out.
+func (l *List) Candidates() iter.Seq2[Ref, *cache.Record] {
+	return func(yield func(Ref, *cache.Record) bool) {
+		for i := range l.sources {
+			s := &l.sources[i]
+			for r := range s.candidates(nil, false) {
+				if !yield(Object{s.cluster, s.kind, r}.Ref(), r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Current returns the record that ref names now, whether it matches or not,
+// or nil if it is gone.
+func (l *List) Current(ref Ref) *cache.Record {
+	data := l.v.snapshot.Cluster(ref.Cluster)
+	if data == nil {
+		return nil
+	}
+	if ref.Kind == ClusterKind.GroupKind {
+		return Cluster{New(l.v.snapshot, Options{}), data}.Object().Record
+	}
+	if t := data.Table(ref.Kind); t != nil {
+		return t.Get(ref.Key)
+	}
+	return nil
+}
+
+// Matches reports whether a record, which may be nil or an old one, belongs in
+// the list. Whatever else it has to read to tell, it reads through v.
+func (l *List) Matches(v *View, ref Ref, r *cache.Record) bool {
+	if r == nil {
+		return false
+	}
+	for i := range l.sources {
+		if s := &l.sources[i]; s.cluster.Name() == ref.Cluster && s.kind.GroupKind == ref.Kind && s.covers(r) {
+			return s.keep == nil || s.keep(Object{Cluster{v, s.cluster.data}, s.kind, r})
+		}
+	}
+	return false
+}

@@ -1,0 +1,179 @@
+package view
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// maxKeyLookups is the most names that a filter has looked up one by one, rather than scanned for.
+const maxKeyLookups = 1000
+
+// plan works out which index ranges hold a scope's matches, as far as the
+// caller may list them. It reads no record.
+func (v *View) plan(scope Scope, m *matcher) *List {
+	l := &List{v: v, scope: scope, matcher: m}
+	l.pickClusters()
+	for _, c := range l.clusters {
+		parts, gaps := scope.parts(c)
+		l.gaps = append(l.gaps, gaps...)
+		for _, p := range parts {
+			v.spend(costList)
+			l.addPart(c, p)
+		}
+	}
+	return l
+}
+
+func (l *List) pickClusters() {
+	pick := func(c Cluster) {
+		if selector := l.matcher.clusterSelector; selector == nil || selector.Matches(labels.Set(c.Labels())) {
+			l.clusters = append(l.clusters, c)
+		}
+	}
+	names := confine(l.matcher.filter.Clusters, l.scope.cluster)
+	if names == nil {
+		for _, data := range l.v.snapshot.Clusters {
+			pick(Cluster{l.v, data})
+		}
+	}
+	for _, name := range names {
+		if c, ok := l.v.Cluster(name); ok {
+			pick(c)
+		} else {
+			l.gaps = append(l.gaps, Gap{Cluster: name, Reason: GapUnknownCluster, Message: "the gateway knows no cluster of this name"})
+		}
+	}
+}
+
+func (l *List) note(gap *Gap) {
+	if gap != nil {
+		l.gaps = append(l.gaps, *gap)
+	}
+}
+
+func (l *List) addPart(c Cluster, p part) {
+	if p.kind == ClusterKind {
+		// The cluster's object is made from its status.
+		c.read(cache.ClusterStatusChanged, cache.Kind{})
+		l.sources = append(l.sources, source{cluster: c, kind: p.kind, keep: l.residue(p, -1)})
+		return
+	}
+	namespaces, p := l.namespacesOf(c, p)
+	if len(namespaces) == 0 {
+		return
+	}
+	namespaces, gap := c.listable(p.kind, namespaces)
+	if l.note(gap); len(namespaces) == 0 {
+		return
+	}
+	t, gap := c.table(p.kind)
+	if gap != nil && gap.Reason == GapNotServed && p.optional {
+		return
+	}
+	if l.note(gap); t == nil {
+		return
+	}
+	if only := t.OnlyNamespace; only != "" && !slices.Equal(namespaces, []string{only}) {
+		l.note(c.beyondGateway(p.kind, t))
+		if !slices.Equal(namespaces, everywhere) && !slices.Contains(namespaces, only) {
+			return
+		}
+		namespaces = []string{only}
+	}
+	for _, namespace := range namespaces {
+		l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
+	}
+}
+
+// namespacesOf returns the namespaces in which to look for a part, and the
+// part itself, narrowed if it is of namespaces.
+func (l *List) namespacesOf(c Cluster, p part) ([]string, part) {
+	asked := confine(confine(l.matcher.filter.Namespaces, l.scope.namespace), p.in.Namespace)
+	served, known := c.served(p.kind)
+	switch {
+	case asked == nil:
+		return everywhere, p
+	case p.kind == kinds.Namespace:
+		keep := p.keep
+		p.keep = func(o Object) bool { return inSet(asked, o.Name) && (keep == nil || keep(o)) }
+		return everywhere, p
+	case known && !served.Namespaced:
+		return nil, p
+	default:
+		// No namespace is called "", which a range would read as all of them.
+		return slices.DeleteFunc(slices.Clone(asked), func(namespace string) bool { return namespace == "" }), p
+	}
+}
+
+// addSources adds the narrowest ranges that hold the part's matches within s.
+func (l *List) addSources(s source, p part) {
+	if s.keys = l.keysOf(s, p); s.keys != nil || s.in.Term != "" || len(l.matcher.choices) == 0 {
+		s.keep = l.residue(p, -1)
+		l.sources = append(l.sources, s)
+		return
+	}
+	best, least := 0, 0
+	for i, terms := range l.matcher.choices {
+		size := 0
+		for _, term := range terms {
+			size += s.table.Count(cache.Range{Term: term, Namespace: s.in.Namespace})
+		}
+		if i == 0 || size < least {
+			best, least = i, size
+		}
+	}
+	s.keep = l.residue(p, best)
+	for _, term := range l.matcher.choices[best] {
+		s.in.Term = term
+		l.sources = append(l.sources, s)
+	}
+}
+
+// keysOf returns the only keys that can match in s, in order, or nil if any can.
+func (l *List) keysOf(s source, p part) []cache.Key {
+	if p.keys != nil {
+		keys := slices.Clone(p.keys)
+		slices.SortFunc(keys, cache.Key.Compare)
+		return slices.Compact(keys)
+	}
+	names := l.matcher.filter.Names
+	if served, _ := s.cluster.served(s.kind); names == nil || len(names) > maxKeyLookups || served.Namespaced && s.in.Namespace == "" {
+		return nil
+	}
+	keys := make([]cache.Key, len(names))
+	for i, name := range names {
+		keys[i] = cache.Key{Namespace: s.in.Namespace, Name: name}
+	}
+	return keys
+}
+
+// residue returns what remains to check of each record once the index has
+// answered one of the choices, or nil if nothing does.
+func (l *List) residue(p part, answered int) func(Object) bool {
+	var checks []func(Object) bool
+	for i, terms := range l.matcher.choices {
+		if i != answered {
+			checks = append(checks, func(o Object) bool {
+				return slices.ContainsFunc(terms, func(term string) bool { return cache.Range{Term: term}.Holds(o.Record) })
+			})
+		}
+	}
+	if p.keep != nil {
+		checks = append(checks, p.keep)
+	}
+	if checks = append(checks, l.matcher.checks...); len(checks) == 0 {
+		return nil
+	}
+	return func(o Object) bool {
+		for _, holds := range checks {
+			if !holds(o) {
+				return false
+			}
+		}
+		return true
+	}
+}

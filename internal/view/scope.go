@@ -1,0 +1,99 @@
+package view
+
+import (
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// Scope says which objects a list is about, before any filter.
+type Scope struct {
+	// name tells scopes apart in cursors.
+	name string
+	// cluster and namespace confine the scope, if they are set.
+	cluster, namespace string
+	// parts returns the scope's share of one cluster, as parts that do not
+	// overlap, and the gaps in what it had to read to find them.
+	parts func(Cluster) ([]part, []Gap)
+	// asked is a kind that the caller named, and so may have misspelt.
+	asked *kinds.Kind
+	// order applies where the caller gives none.
+	order Order
+}
+
+// part is some of the objects of one kind in one cluster.
+type part struct {
+	kind *kinds.Kind
+	in   cache.Range
+	// keys, if not nil, names the only objects to consider.
+	keys []cache.Key
+	// keep, if not nil, narrows the part further.
+	keep func(Object) bool
+	// optional parts are no gap in a cluster that does not serve the kind.
+	optional bool
+}
+
+func fixedParts(parts ...part) func(Cluster) ([]part, []Gap) {
+	return func(Cluster) ([]part, []Gap) { return parts, nil }
+}
+
+// All is every object of a kind. Events go by when they were last seen, latest first.
+func All(kind *kinds.Kind) Scope {
+	return Scope{name: kind.GroupKind.String(), parts: fixedParts(part{kind: kind}), order: defaultOrder(kind)}
+}
+
+// Resources is every object of a kind that the caller names.
+func Resources(group, kind string) Scope {
+	k := kinds.Of(cache.Kind{Group: group, Kind: kind})
+	s := All(k)
+	s.asked = k
+	return s
+}
+
+// Clusters is every cluster.
+func Clusters() Scope { return All(ClusterKind) }
+
+// In returns the scope's share of a cluster or a namespace.
+func (s Scope) In(o Object) Scope {
+	s.cluster = o.Cluster.Name()
+	if o.Kind == kinds.Namespace {
+		s.namespace = o.Name
+	}
+	return s
+}
+
+// edge returns the scope of the objects at the far end of one of o's edges.
+func (o Object) edge(name string, parts func(Cluster) ([]part, []Gap)) Scope {
+	return Scope{name: name + "/" + o.UID, cluster: o.Cluster.Name(), parts: parts}
+}
+
+// Pods is the pods of a cluster, namespace, node or workload, or those that
+// the object's selector matches.
+func (o Object) Pods() Scope {
+	switch {
+	case o.Kind == ClusterKind || o.Kind == kinds.Namespace:
+		return All(kinds.Pod).In(o)
+	case o.Kind == kinds.Node:
+		return o.edge("pods", fixedParts(part{kind: kinds.Pod, in: cache.Range{Term: cache.NodeTerm(o.Name)}}))
+	case o.Kind.SelectsPods:
+		return o.edge("pods", o.selectedPods)
+	default:
+		return o.edge("pods", o.controlledPods)
+	}
+}
+
+func (o Object) selectedPods(c Cluster) ([]part, []Gap) {
+	selector, ok := o.Kind.PodSelector(o.Decode())
+	if !ok {
+		return nil, nil
+	}
+	p := part{kind: kinds.Pod, in: cache.Range{Namespace: o.Namespace}}
+	p.keep = func(pod Object) bool { return selector.Matches(pod.Shape) }
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if terms := labelTerms(requirement); len(terms) == 1 {
+			p.in.Term = terms[0]
+			break
+		}
+	}
+	return []part{p}, nil
+}

@@ -1,0 +1,116 @@
+package view
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// source is one index range that a list draws on. A list's sources never
+// overlap, and the caller may list all of each.
+type source struct {
+	cluster Cluster
+	kind    *kinds.Kind
+	// table is nil where the source is the cluster's own object.
+	table *cache.Table
+	in    cache.Range
+	// keys, if not nil, are the only ones to look at, in order.
+	keys []cache.Key
+	// keep, if not nil, is what the index cannot answer.
+	keep func(Object) bool
+}
+
+func (c Cluster) readRange(kind *kinds.Kind, in cache.Range) {
+	c.v.read(func() cache.Topic { return cache.RangeTopic(c.Name(), kind.GroupKind, in) })
+}
+
+// topics yields what a change to any of the source's records touches.
+func (s *source) topics(yield func(cache.Topic) bool) {
+	if s.keys == nil {
+		yield(cache.RangeTopic(s.cluster.Name(), s.kind.GroupKind, s.in))
+	}
+	for _, key := range s.keys {
+		if !yield(cache.KeyTopic(s.cluster.Name(), s.kind.GroupKind, key)) {
+			return
+		}
+	}
+}
+
+func (s *source) read() {
+	if v := s.cluster.v; v.opts.Live {
+		for topic := range s.topics {
+			v.read(func() cache.Topic { return topic })
+		}
+	}
+}
+
+// exact reports whether the range holds the matches and nothing else, so that
+// its stored count and totals are the source's.
+func (s *source) exact() bool { return s.table != nil && s.keys == nil && s.keep == nil }
+
+// covers reports whether the source looks at r.
+func (s *source) covers(r *cache.Record) bool {
+	return s.in.Holds(r) && (s.keys == nil || slices.Contains(s.keys, *r.Key))
+}
+
+// candidates yields the records that the source looks at, as [cache.Table.Scan] does.
+func (s *source) candidates(from *cache.Key, backward bool) iter.Seq[*cache.Record] {
+	if s.table != nil && s.keys == nil {
+		return s.table.Scan(s.in, from, backward)
+	}
+	var records []*cache.Record
+	if s.table == nil {
+		records = append(records, s.cluster.Object().Record)
+	}
+	for _, key := range s.keys {
+		if r := s.table.Get(key); r != nil && s.in.Holds(r) {
+			records = append(records, r)
+		}
+	}
+	if backward {
+		slices.Reverse(records)
+	}
+	return slices.Values(records)
+}
+
+// matches yields the objects of the records that match, until the budget ends.
+func (s *source) matches(records iter.Seq[*cache.Record]) iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		s.read()
+		for r := range records {
+			o := Object{s.cluster, s.kind, r}
+			if !s.cluster.v.spend(1) || (s.keep == nil || s.keep(o)) && !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+func (s *source) all() iter.Seq[Object] { return s.matches(s.candidates(nil, false)) }
+
+func (s *source) count() (n int) {
+	if s.exact() {
+		s.read()
+		return s.table.Count(s.in)
+	}
+	for range s.all() {
+		n++
+	}
+	return n
+}
+
+// totals adds up a source of pods or nodes.
+func (s *source) totals() (sum cache.Totals) {
+	if s.exact() {
+		if stored, ok := s.table.Totals(s.in); ok {
+			s.read()
+			return stored
+		}
+	}
+	for o := range s.all() {
+		sum = sum.Add(cache.TotalsOf(o.Record, s.table.Samples.Of(o.Record)))
+	}
+	return sum
+}

@@ -1,0 +1,169 @@
+package view
+
+import (
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// maxControlDepth bounds walks along controllers, which may form a loop. Real
+// chains are three long: an operator's kind, a Deployment, a ReplicaSet.
+const maxControlDepth = 6
+
+var builtInWorkloads = sync.OnceValue(func() []*kinds.Kind {
+	return slices.DeleteFunc(slices.Clone(kinds.BuiltIn()), func(k *kinds.Kind) bool { return !k.Workload })
+})
+
+// Workloads is every workload that no other workload controls.
+func Workloads() Scope {
+	return Scope{name: "workloads", parts: func(c Cluster) (parts []part, _ []Gap) {
+		custom := c.customWorkloads()
+		var keep func(Object) bool
+		if len(custom) > 0 {
+			keep = func(o Object) bool { return o.workloadController() == nil }
+		}
+		for _, kind := range builtInWorkloads() {
+			parts = append(parts, part{kind: kind, in: cache.Range{Term: kinds.TopLevel}, keep: keep})
+		}
+		for _, kind := range custom {
+			parts = append(parts, part{kind: kinds.Of(kind), keep: keep, optional: true})
+		}
+		return parts, nil
+	}}
+}
+
+// customWorkloads returns the custom kinds that control a pod or a ReplicaSet here.
+func (c Cluster) customWorkloads() (found []cache.Kind) {
+	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
+		t, _ := c.table(controlled)
+		if t == nil {
+			continue
+		}
+		c.readRange(controlled, cache.Range{Term: kinds.CustomControllerPrefix})
+		for name := range t.Suffixes(kinds.CustomControllerPrefix) {
+			if kind := schema.ParseGroupKind(name); name != "" && !slices.Contains(found, kind) {
+				found = append(found, kind)
+			}
+		}
+	}
+	return found
+}
+
+func (c Cluster) isWorkload(kind cache.Kind) bool {
+	if builtIn := kinds.Lookup(kind); builtIn != nil {
+		return builtIn.Workload
+	}
+	return slices.Contains(c.customWorkloads(), kind)
+}
+
+// IsWorkload reports whether the object is of a kind that runs pods.
+func (o Object) IsWorkload() bool {
+	if o.Kind.Resource != "" || o.Kind == ClusterKind {
+		return o.Kind.Workload
+	}
+	return o.Cluster.isWorkload(o.Kind.GroupKind)
+}
+
+// workloadController returns the object's controller if that is a workload.
+func (o Object) workloadController() *cache.Owner {
+	if owner := o.Controller(); owner != nil && o.Cluster.isWorkload(owner.GroupKind()) {
+		return owner
+	}
+	return nil
+}
+
+// ControllingWorkload returns the workload that controls the object directly, or nil.
+func (o Object) ControllingWorkload() (*Object, error) {
+	if owner := o.workloadController(); owner != nil {
+		return o.Owner(*owner)
+	}
+	return nil, nil
+}
+
+// Workload returns the topmost workload that controls the object, or nil.
+func (o Object) Workload() (*Object, error) {
+	var top *Object
+	for below, depth := o, 0; depth < maxControlDepth; depth++ {
+		owner := below.workloadController()
+		if owner == nil {
+			break
+		}
+		kind := kinds.Of(owner.GroupKind())
+		above, gap := o.Cluster.peek(kind, below.ownerKey(kind, *owner), owner.UID)
+		if above == nil {
+			if gap == nil {
+				break
+			}
+			// Whether the miss is an error is for follow to say.
+			if _, err := below.Owner(*owner); err != nil {
+				return nil, err
+			}
+			break
+		}
+		top, below = above, *above
+	}
+	if top != nil && !o.Cluster.mayGet(top.Kind, *top.Key) {
+		return nil, o.Cluster.gap(GapForbidden, "you may not get this object's workload").Err()
+	}
+	return top, nil
+}
+
+// Controlled is the objects of a kind that o controls directly, such as a Deployment's ReplicaSets.
+func (o Object) Controlled(kind *kinds.Kind) Scope {
+	return o.edge("controlled "+kind.Kind, fixedParts(part{kind: kind, in: o.controlledRange()}))
+}
+
+func (o Object) controlledRange() cache.Range {
+	return cache.Range{Term: cache.ControllerTerm(o.UID), Namespace: o.Namespace}
+}
+
+// controlledPods finds the pods below o, however many workloads lie between.
+func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
+	below := slices.Clone(builtInWorkloads())
+	if o.Kind.Resource == "" {
+		for _, kind := range c.customWorkloads() {
+			below = append(below, kinds.Of(kind))
+		}
+	}
+	// An object has one controller, so only a loop through o can repeat one.
+	for queue := []Object{o}; len(queue) > 0 && c.v.spend(costList); queue = queue[1:] {
+		parent := queue[0]
+		in := parent.controlledRange()
+		parts = append(parts, part{kind: kinds.Pod, in: in})
+		if parent.Kind == kinds.ReplicaSet {
+			continue
+		}
+		for _, kind := range below {
+			t, gap := c.table(kind)
+			if gap != nil && kind == usualChild(parent.Kind) {
+				gaps = append(gaps, *gap)
+			}
+			if t == nil {
+				continue
+			}
+			c.readRange(kind, in)
+			for r := range t.All(in) {
+				if r.UID != o.UID {
+					queue = append(queue, Object{c, kind, r})
+				}
+			}
+		}
+	}
+	return parts, gaps
+}
+
+// usualChild returns the kind through which a workload runs its pods, or nil if it does so itself.
+func usualChild(kind *kinds.Kind) *kinds.Kind {
+	switch {
+	case kind == kinds.CronJob:
+		return kinds.Job
+	case kind == kinds.Deployment || kind.Resource == "":
+		return kinds.ReplicaSet
+	default:
+		return nil
+	}
+}

@@ -70,11 +70,11 @@ func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
 func (w *Writer) load(kind Kind, records []*Record) {
 	t := w.table(kind)
 	// In key order every insertion lands beside the last one, which is quicker.
-	slices.SortFunc(records, func(a, b *Record) int { return a.Compare(*b.Key) })
+	// The sort is stable so that, of a key listed twice, the later version stays.
+	slices.SortStableFunc(records, func(a, b *Record) int { return a.Compare(*b.Key) })
 	for _, r := range records {
-		if _, repeated := t.records.Load(r); !repeated {
-			t.reindex(nil, r)
-		}
+		earlier, _ := t.records.Load(r)
+		t.reindex(earlier, r)
 	}
 	t.recount()
 	w.record(Change{Subject: TableReloaded, Kind: kind})

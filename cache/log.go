@@ -1,5 +1,7 @@
 package cache
 
+import "slices"
+
 // Position is a place in one cluster's log.
 type Position struct {
 	// Epoch is random, and names one unbroken run of sequence numbers.
@@ -52,5 +54,6 @@ func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
 	if behind > uint64(len(c.log)) {
 		return nil, false
 	}
-	return c.log[uint64(len(c.log))-behind:], true
+	// Clipped, because the writer goes on appending to the same array.
+	return slices.Clip(c.log[uint64(len(c.log))-behind:]), true
 }

@@ -1,0 +1,42 @@
+package cache_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+// TestMain fixes the property tests' seed. Pass -rapid.seed=0 for a random one.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+var (
+	pods  = cache.Kind{Kind: "Pod"}
+	ready = cache.TableStatus{State: cache.TableReady}
+)
+
+func quantity(text string) cache.Quantity { return cache.NewQuantity(resource.MustParse(text)) }
+
+func amount(cpu, memory int) cache.Amount {
+	return cache.Amount{quantity(fmt.Sprint(cpu)), quantity(fmt.Sprint(memory))}
+}
+
+// record packs a plain object whose UID is its name.
+func record(name, version string, labels map[string]string) *cache.Record {
+	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, Shape: &cache.Shape{}, UID: name, ResourceVersion: version}
+	return new(cache.Packer).Pack(draft, labels, []byte(name))
+}
+
+func newCluster(opts cache.Options) (*cache.Writer, func() *cache.Cluster) {
+	store := cache.NewStore(opts)
+	return store.Add("c", cache.ClusterStatus{}), func() *cache.Cluster { return store.Snapshot().Cluster("c") }
+}

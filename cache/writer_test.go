@@ -1,0 +1,202 @@
+package cache_test
+
+import (
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+func subjects(t *testing.T, c *cache.Cluster, from cache.Position) []cache.Subject {
+	t.Helper()
+	changes, ok := c.Since(from)
+	if !ok {
+		t.Fatalf("the log does not reach %+v", from)
+	}
+	var all []cache.Subject
+	for _, change := range changes {
+		all = append(all, change.Subject)
+	}
+	return all
+}
+
+func TestWhatEachEditLogs(t *testing.T) {
+	w, latest := newCluster(cache.Options{})
+	list := func(records ...*cache.Record) func() { return func() { w.Replace(pods, records, ready) } }
+	label := func() { w.EditStatus(func(s *cache.ClusterStatus) { s.Labels = map[string]string{"env": "prod"} }) }
+	noMetrics := func() { w.SetSamples(pods, &cache.Samples{State: cache.SamplesUnavailable, Message: "404"}) }
+	for _, step := range []struct {
+		name string
+		edit func()
+		want []cache.Subject
+	}{
+		{"a new table", func() { w.SetTableStatus(pods, cache.TableStatus{}) }, []cache.Subject{cache.TableStatusChanged}},
+		{"the first list", list(record("a", "1", nil), record("b", "1", nil)), []cache.Subject{cache.TableReloaded, cache.TableStatusChanged}},
+		{"the same list", list(record("a", "1", nil), record("b", "1", nil)), nil},
+		{"a list without one", list(record("a", "1", nil)), []cache.Subject{cache.RecordChanged}},
+		{"the same version", func() { w.Put(pods, record("a", "1", nil)) }, nil},
+		{"no version, twice", func() { w.Put(pods, record("a", "", nil)); w.Put(pods, record("a", "", nil)) }, []cache.Subject{cache.RecordChanged, cache.RecordChanged}},
+		{"deleting what is not there", func() { w.Delete(pods, cache.Key{Name: "z"}) }, nil},
+		{"a label", label, []cache.Subject{cache.ClusterStatusChanged}},
+		{"the same label", label, nil},
+		{"a failed poll", noMetrics, []cache.Subject{cache.SamplesChanged}},
+		{"the same failure", noMetrics, nil},
+		{"contact", func() { w.SetContact(time.Unix(1, 0)) }, []cache.Subject{cache.ContactChanged}},
+		{"a drop", func() { w.Drop(pods) }, []cache.Subject{cache.TableReloaded}},
+		{"a second drop", func() { w.Drop(pods) }, nil},
+	} {
+		before := latest()
+		step.edit()
+		w.Commit()
+		if got := subjects(t, latest(), before.Position); !slices.Equal(got, step.want) || (latest() == before) != (step.want == nil) {
+			t.Errorf("%s logs %v, want %v; published: %v", step.name, got, step.want, latest() != before)
+		}
+	}
+	if latest().Table(pods) != nil {
+		t.Error("the dropped table is still there")
+	}
+}
+
+func TestFirstListThatRepeatsAKeyIndexesTheLaterVersion(t *testing.T) {
+	w, latest := newCluster(cache.Options{})
+	w.Replace(pods, []*cache.Record{record("a", "1", map[string]string{"v": "old"}), record("a", "2", map[string]string{"v": "new"})}, ready)
+	w.Commit()
+	if got := slices.Collect(latest().Table(pods).Suffixes(cache.LabelTerm("v", ""))); !slices.Equal(got, []string{"new"}) {
+		t.Errorf("indexed values = %q, want only new", got)
+	}
+}
+
+func TestSinceRefusesWhatIsNotInTheLog(t *testing.T) {
+	w, latest := newCluster(cache.Options{LogSize: 2})
+	start := latest().Position
+	for range 5 {
+		w.SetContact(time.Time{})
+	}
+	w.Commit()
+	now := latest().Position
+	for name, from := range map[string]cache.Position{
+		"overflowed":    start,
+		"another epoch": {Epoch: now.Epoch + 1, Sequence: now.Sequence},
+		"the future":    {Epoch: now.Epoch, Sequence: now.Sequence + 1},
+	} {
+		if changes, ok := latest().Since(from); ok {
+			t.Errorf("%s: got %d changes, want a refusal", name, len(changes))
+		}
+	}
+}
+
+func TestAppendingToChangesLeavesTheLogAlone(t *testing.T) {
+	w, latest := newCluster(cache.Options{})
+	start := latest().Position
+	for range 3 {
+		w.SetContact(time.Time{})
+	}
+	w.Commit()
+	changes, _ := latest().Since(start)
+	w.SetContact(time.Time{})
+	w.Commit()
+	_ = append(changes, cache.Change{Subject: cache.SamplesChanged})
+	if got := subjects(t, latest(), start); slices.Contains(got, cache.SamplesChanged) {
+		t.Errorf("a reader wrote to the log: %v", got)
+	}
+}
+
+func TestCommitSoonBatchesOnlyABusyCluster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, latest := newCluster(cache.Options{})
+		for _, name := range []string{"a", "b", "c"} {
+			w.Put(pods, record(name, "1", nil))
+			w.CommitSoon()
+		}
+		if got := latest().Table(pods).Count(cache.Range{}); got != 1 {
+			t.Errorf("%d records at once, want the first alone", got)
+		}
+		time.Sleep(20 * time.Millisecond)
+		if got := latest().Table(pods).Count(cache.Range{}); got != 3 {
+			t.Errorf("%d records after the batch, want 3", got)
+		}
+	})
+}
+
+func TestReplacedAndRemovedWritersHaveNoEffect(t *testing.T) {
+	store := cache.NewStore(cache.Options{})
+	empty := store.Snapshot()
+	replaced, removed := store.Add("z", cache.ClusterStatus{}), store.Add("m", cache.ClusterStatus{})
+	epoch := store.Snapshot().Cluster("z").Position.Epoch
+	store.Add("z", cache.ClusterStatus{})
+	store.Add("a", cache.ClusterStatus{})
+	store.Remove("m")
+	last := store.Snapshot()
+	for _, w := range []*cache.Writer{replaced, removed} {
+		w.Put(pods, record("a", "1", nil))
+		w.Commit()
+	}
+	if c := last.Clusters; len(c) != 2 || c[0].Name != "a" || c[1].Name != "z" || c[1].Position.Epoch == epoch || last.Cluster("m") != nil {
+		t.Errorf("clusters = %+v, want a, and z in a new epoch", c)
+	}
+	select {
+	case <-last.Superseded():
+		t.Error("a retired writer published")
+	default:
+	}
+	select {
+	case <-empty.Superseded():
+	default:
+		t.Error("the first snapshot was not superseded")
+	}
+}
+
+func TestReadersSeeWholeCommitsWhileTheWriterRuns(t *testing.T) {
+	const size, rounds = 100, 50
+	w, latest := newCluster(cache.Options{LogSize: size})
+	write := func(round int) {
+		version := strconv.Itoa(round)
+		for i := range size {
+			w.Put(pods, record(strconv.Itoa(i), version, map[string]string{"round": version}))
+		}
+		w.Commit()
+	}
+	write(0)
+	var group sync.WaitGroup
+	for range 2 {
+		group.Go(func() {
+			for version := ""; version != strconv.Itoa(rounds); runtime.Gosched() {
+				table := latest().Table(pods)
+				version = table.Get(cache.Key{Namespace: "ns", Name: "0"}).ResourceVersion
+				in := cache.Range{Term: cache.LabelTerm("round", version)}
+				if got := len(slices.Collect(table.All(in))); got != size || table.Count(in) != size {
+					t.Errorf("round %s has %d records, want %d", version, got, size)
+					return
+				}
+			}
+		})
+	}
+	for round := range rounds {
+		write(round + 1)
+	}
+	group.Wait()
+}
+
+func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
+	reload := cache.Change{Subject: cache.TableReloaded, Kind: pods}
+	if got := slices.Collect(reload.Topics("c")); !slices.Equal(got, []cache.Topic{cache.SubjectTopic("c", cache.TableStatusChanged, pods)}) {
+		t.Errorf("a reload touches %v, not the table's status", got)
+	}
+	touched := slices.Collect(cache.Change{Kind: pods, New: record("a", "1", nil)}.Topics("c"))
+	for name, topic := range map[string]cache.Topic{
+		"another cluster": cache.RangeTopic("d", pods, cache.Range{}),
+		"another group":   cache.RangeTopic("c", cache.Kind{Group: "g", Kind: "Pod"}, cache.Range{}),
+		"another name":    cache.KeyTopic("c", pods, cache.Key{Namespace: "ns", Name: "b"}),
+		"the samples":     cache.SubjectTopic("c", cache.SamplesChanged, pods),
+		"the fleet":       cache.FleetTopic(),
+	} {
+		if slices.Contains(touched, topic) {
+			t.Errorf("a new pod touches %s", name)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,7 +35,7 @@ func namespaceHealth(ns *corev1.Namespace) (cache.Health, string) {
 		}
 		switch c.Type {
 		case corev1.NamespaceDeletionDiscoveryFailure, corev1.NamespaceDeletionContentFailure, corev1.NamespaceDeletionGVParsingFailure:
-			return cache.Degraded, explain(c.Reason, c.Message)
+			return cache.Degraded, explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
 		default:
 			remaining = c.Message
 		}

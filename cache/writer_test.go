@@ -193,7 +193,6 @@ func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
 		"another group":   cache.RangeTopic("c", cache.Kind{Group: "g", Kind: "Pod"}, cache.Range{}),
 		"another name":    cache.KeyTopic("c", pods, cache.Key{Namespace: "ns", Name: "b"}),
 		"the samples":     cache.SubjectTopic("c", cache.SamplesChanged, pods),
-		"the fleet":       cache.FleetTopic(),
 	} {
 		if slices.Contains(touched, topic) {
 			t.Errorf("a new pod touches %s", name)

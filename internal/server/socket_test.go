@@ -209,7 +209,7 @@ func TestSocketClientThatNeverReadsDelaysNobody(t *testing.T) {
 }
 
 func TestShutdownTellsSocketsToReconnect(t *testing.T) {
-	eachProtocol(t, Limits{}, func(t *testing.T, y *toy, c socketClient) {
+	eachProtocol(t, Limits{}, func(_ *testing.T, y *toy, c socketClient) {
 		c.start("a", "subscription { idle }")
 		c.expectNext("a", `{"data":{"idle":1}}`)
 		go y.stop()

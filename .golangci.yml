@@ -1,0 +1,158 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  exclusions:
+    presets:
+      - std-error-handling
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Data flows down these rules, and a package imports only those above it.
+    # Each rule refuses the whole module except what it allows. Tests are exempt.
+    depguard:
+      rules:
+        cache:
+          list-mode: lax
+          files: ["${base-path}/cache/**", "!$test"]
+          deny:
+            - &module
+              pkg: github.com/fleetgraph/fleetgraph
+              desc: a package imports only those above it in docs/architecture.md
+            - { pkg: github.com/99designs/gqlgen, desc: the cache knows no GraphQL }
+            - { pkg: github.com/vektah/gqlparser, desc: the cache knows no GraphQL }
+          allow:
+            - &cache github.com/fleetgraph/fleetgraph/cache
+        kinds:
+          list-mode: lax
+          files: ["${base-path}/internal/kinds/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
+            - *cache
+        fleet:
+          list-mode: lax
+          files: ["${base-path}/internal/fleet/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
+            - *cache
+            - *kinds
+        access:
+          list-mode: lax
+          files: ["${base-path}/internal/access/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &access github.com/fleetgraph/fleetgraph/internal/access
+            - *cache
+            - *kinds
+            - *fleet
+        view:
+          list-mode: lax
+          files: ["${base-path}/internal/view/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &view github.com/fleetgraph/fleetgraph/internal/view
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+        live:
+          list-mode: lax
+          files: ["${base-path}/internal/live/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &live github.com/fleetgraph/fleetgraph/internal/live
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+            - *view
+        actions:
+          list-mode: lax
+          files: ["${base-path}/internal/actions/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &actions github.com/fleetgraph/fleetgraph/internal/actions
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+            - *view
+            - *live
+        graph:
+          list-mode: lax
+          files: ["${base-path}/graph/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &graph github.com/fleetgraph/fleetgraph/graph
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+            - *view
+            - *live
+            - *actions
+        resolvers:
+          list-mode: lax
+          files: ["${base-path}/resolvers/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &resolvers github.com/fleetgraph/fleetgraph/resolvers
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+            - *view
+            - *live
+            - *actions
+            - *graph
+        server:
+          list-mode: lax
+          files: ["${base-path}/internal/server/**", "${base-path}/web/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &server github.com/fleetgraph/fleetgraph/internal/server
+            - &web github.com/fleetgraph/fleetgraph/web
+            - *cache
+            - *kinds
+            - *fleet
+            - *access
+            - *view
+            - *live
+            - *actions
+            - *graph
+            - *resolvers
+        cmd:
+          list-mode: lax
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny:
+            - { pkg: github.com/fleetgraph/fleetgraph/lab, desc: only tests use the lab }
+            - { pkg: github.com/fleetgraph/fleetgraph/e2e, desc: only tests use the harness }
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/fleetgraph/fleetgraph]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,67 @@
+# Needs Go, Node and make. Each target fetches whatever else it uses, and keeps
+# programs in TOOLS, outside the checkout.
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fleetgraph
+
+GOLANGCI_VERSION := 2.12.2
+# The linter must be built by a Go as new as ours, so each Go release gets its own.
+GOLANGCI_DIR = $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)-$(shell go env GOVERSION | cut -d. -f1,2)
+GOLANGCI = $(GOLANGCI_DIR)/bin/golangci-lint
+
+BUNDLE := web/graphiql/bundle/main.js
+WEB_MODULES := web/node_modules/.package-lock.json
+BROWSER_MODULES := e2e/browser/node_modules/.package-lock.json
+
+.PHONY: build demo test bench generate check-generated lint typecheck clean lab
+.DELETE_ON_ERROR:
+
+build: $(BUNDLE)
+	go build -o bin/fleetgraph ./cmd/fleetgraph
+
+demo: build
+	go build -o bin/lab ./lab/cmd/lab
+	bin/lab demo --gateway bin/fleetgraph
+
+# One package at a time, because several start real API servers.
+test: build lab $(BROWSER_MODULES)
+	chromium=$$(e2e/browser/find-chromium '$(TOOLS)') && CHROMIUM="$$chromium" go test -p 1 -timeout 30m ./...
+
+bench: lab
+	go test ./bench/... -run '^$$' -bench . -benchtime 1x -timeout 60m
+
+generate:
+	go generate ./graph/...
+
+# Generates in a copy, so that it changes nothing and minds no uncommitted work.
+check-generated:
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	tar -c --exclude=.git --exclude=node_modules --exclude=./bin . | tar -x -C "$$copy" && \
+	(cd "$$copy" && GOFLAGS="$$GOFLAGS -trimpath" go generate ./graph/...) && \
+	{ diff -ru -x .git -x node_modules -x bin . "$$copy" || { echo 'Generated code is out of date: run make generate.' >&2; exit 1; }; }
+
+lint: $(GOLANGCI)
+	'$(GOLANGCI)' run
+
+typecheck: $(WEB_MODULES) $(BROWSER_MODULES)
+	npm --prefix web run --silent typecheck
+	npm --prefix e2e/browser run --silent typecheck
+
+clean:
+	rm -rf bin web/graphiql/bundle web/node_modules e2e/browser/node_modules
+
+# Fetches the Kubernetes programs ahead of the tests, whose timeout would otherwise count it.
+lab:
+	go run ./lab/cmd/lab install
+
+$(BUNDLE): $(WEB_MODULES) web/build.js $(wildcard web/graphiql/*.js)
+	npm --prefix web run --silent build
+
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json
+	npm --prefix $* ci --include=dev --ignore-scripts --no-audit --no-fund
+
+# conda-forge's build saves minutes, if it is there and its Go is new enough.
+$(GOLANGCI):
+	{ command -v micromamba >/dev/null && \
+	  micromamba create -qy -p '$(GOLANGCI_DIR)' --override-channels -c conda-forge golangci-lint=$(GOLANGCI_VERSION) && \
+	  [ "$$('$@' version | sed 's/.*built with go1\.\([0-9]*\).*/\1/')" -ge "$$(go env GOVERSION | cut -d. -f2)" ]; } || \
+	{ rm -f '$@' && GOBIN='$(@D)' GOTOOLCHAIN=$$(go env GOVERSION) \
+	  go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION); }

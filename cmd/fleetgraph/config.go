@@ -1,0 +1,124 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fleetgraph/fleetgraph/internal/server"
+)
+
+const (
+	flagConfig     = "config"
+	flagKubeconfig = "kubeconfig"
+)
+
+// config holds the settings of `serve`. The flags are the one list of them:
+// variables and the file's keys take their names and their parsers from it.
+type config struct {
+	kubeconfigs  []string
+	contexts     []string
+	listen       string
+	auth         string
+	allowOrigins []string
+	watchSecrets bool
+	file         string
+	logLevel     slog.Level
+	// labels holds each cluster's labels by its name. Only the file sets it.
+	labels map[string]map[string]string
+}
+
+func (c *config) addFlags(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.StringArrayVar(&c.kubeconfigs, flagKubeconfig, nil, "kubeconfig `FILE`; repeatable (default $KUBECONFIG, ~/.kube/config, or in-cluster)")
+	flags.StringArrayVar(&c.contexts, "context", nil, "serve only the context `NAME`; repeatable (default all)")
+	flags.StringVar(&c.listen, "listen", "127.0.0.1:8080", "`ADDR` to listen on; port 0 picks a free one")
+	flags.StringVar(&c.auth, "auth", "none", "`MODE` of authentication; none gives callers your rights, on loopback only")
+	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
+	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
+	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
+	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
+}
+
+// resolve fills what the command line left unset from the environment, then
+// from the file, and checks the result.
+func (c *config) resolve(flags *pflag.FlagSet) error {
+	if err := applyEnvironment(flags); err != nil {
+		return err
+	}
+	if c.file != "" {
+		if err := c.applyFile(flags); err != nil {
+			return fmt.Errorf("config file %s: %w", c.file, err)
+		}
+	}
+	if c.auth != "none" {
+		return fmt.Errorf(`--auth %q is not supported; the only mode is "none"`, c.auth)
+	}
+	var err error
+	if c.listen, err = server.LoopbackAddress(c.listen); err != nil {
+		return fmt.Errorf("--listen with --auth none: %w", err)
+	}
+	return nil
+}
+
+func variableName(flag string) string {
+	return "FLEETGRAPH_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func applyEnvironment(flags *pflag.FlagSet) error {
+	var errs []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := variableName(flag.Name)
+		text := os.Getenv(name)
+		if text == "" || !isSetting(flag) {
+			return
+		}
+		values := []string{text}
+		switch {
+		case flag.Name == flagKubeconfig:
+			values = filepath.SplitList(text) // As in $KUBECONFIG.
+		case isList(flag):
+			values = strings.Split(text, ",")
+		}
+		for i := range values {
+			values[i] = strings.TrimSpace(values[i])
+		}
+		if err := setUnlessSet(flag, slices.DeleteFunc(values, func(v string) bool { return v == "" })); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", name, err))
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// setUnlessSet leaves alone a flag that a stronger source has set, so a list
+// comes whole from one source.
+func setUnlessSet(flag *pflag.Flag, values []string) error {
+	if flag.Changed {
+		return nil
+	}
+	for _, value := range values {
+		if err := flag.Value.Set(value); err != nil {
+			if flag.Value.Type() == "bool" {
+				return fmt.Errorf("want true or false, got %q", value)
+			}
+			return err
+		}
+		flag.Changed = true
+	}
+	return nil
+}
+
+func isSetting(flag *pflag.Flag) bool {
+	return flag != nil && flag.Name != "help"
+}
+
+func isList(flag *pflag.Flag) bool {
+	_, ok := flag.Value.(pflag.SliceValue)
+	return ok
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+// load resolves a config as `serve` would, with file as conf/fleetgraph.yaml.
+// Nothing is served.
+func load(t *testing.T, file string, env map[string]string, args ...string) (config, error) {
+	t.Helper()
+	var cfg config
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	cfg.addFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { t.Setenv(variableName(flag.Name), env[variableName(flag.Name)]) })
+	t.Setenv("HOME", "/home/me")
+	t.Chdir(t.TempDir())
+	if file != "" {
+		path := filepath.Join("conf", "fleetgraph.yaml")
+		if err := os.Mkdir("conf", 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv("FLEETGRAPH_CONFIG", path)
+	}
+	if err := flags.Parse(args); err != nil {
+		return cfg, err
+	}
+	err := cfg.resolve(flags)
+	cfg.file = ""
+	return cfg, err
+}
+
+func expect(t *testing.T, got config, err error, want config) {
+	t.Helper()
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v, error %v\nwant %+v", got, err, want)
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	for _, file := range []string{"", "\n", "# nothing yet\n", "---\n", "listen:\n---\n"} {
+		got, err := load(t, file, nil)
+		expect(t, got, err, config{listen: "127.0.0.1:8080", auth: "none"})
+	}
+}
+
+func TestFlagBeatsVariableBeatsFile(t *testing.T) {
+	got, err := load(t,
+		"listen: 127.0.0.1:1\ncontext: [file]\nlog-level: error\nwatch-secrets: true\nallow-origin: [http://file]\n",
+		map[string]string{
+			"FLEETGRAPH_LISTEN":        "127.0.0.1:2",
+			"FLEETGRAPH_CONTEXT":       "variable",
+			"FLEETGRAPH_WATCH_SECRETS": "false",
+			"FLEETGRAPH_ALLOW_ORIGIN":  "http://a, http://b,",
+			"FLEETGRAPH_KUBECONFIG":    "a,b" + string(os.PathListSeparator) + "c",
+		},
+		"--listen", "127.0.0.1:3", "--context", "x,y", "--context", "z")
+	expect(t, got, err, config{
+		listen: "127.0.0.1:3", auth: "none", logLevel: slog.LevelError, contexts: []string{"x,y", "z"},
+		allowOrigins: []string{"http://a", "http://b"}, kubeconfigs: []string{"a,b", "c"},
+	})
+}
+
+func TestFileReadsTheSameHoweverItIsSaved(t *testing.T) {
+	const asYAML = `kubeconfig:
+  - east.yaml
+  - /etc/west.yaml
+  - ~/.kube/config
+context: east
+clusters:
+  east:
+    labels: &shared {version: 1.10, example.com/pci: no}
+  west:
+    labels: *shared
+`
+	const asJSON = `{
+	"kubeconfig": ["east.yaml", "/etc/west.yaml", "~/.kube/config"],
+	"context": ["east"],
+	"clusters": {
+		"east": {"labels": {"version": "1.10", "example.com/pci": "no"}},
+		"west": {"labels": {"version": "1.10", "example.com/pci": "no"}}
+	}
+}
+`
+	labels := map[string]string{"version": "1.10", "example.com/pci": "no"}
+	for _, text := range []string{asYAML, asJSON} {
+		crlf := strings.ReplaceAll(text, "\n", "\r\n")
+		for _, saved := range []string{text, crlf, "\ufeff" + crlf} {
+			got, err := load(t, saved, nil)
+			expect(t, got, err, config{
+				listen: "127.0.0.1:8080", auth: "none", contexts: []string{"east"},
+				kubeconfigs: []string{"conf/east.yaml", "/etc/west.yaml", "/home/me/.kube/config"},
+				labels:      map[string]map[string]string{"east": labels, "west": labels},
+			})
+		}
+	}
+}
+
+func TestBadSettingsNameTheirCause(t *testing.T) {
+	for _, c := range []struct {
+		file string
+		env  map[string]string
+		args []string
+		want string
+	}{
+		{file: "lisen: x", want: "fleetgraph.yaml: lisen: unknown key; the keys are kubeconfig, context, listen"},
+		{file: "config: other.yaml", want: "config: unknown key"},
+		{file: "clusters: {a: {label: {}}}", want: "clusters: a: label: unknown key"},
+		{file: "clusters: [a]", want: "clusters: line 1: want keys with values"},
+		{file: "clusters: {a: {labels: {env: not ok}}}", want: "clusters: a: labels: env: invalid label"},
+		{file: "clusters: {a: {labels: {-env: ok}}}", want: "-env: invalid label"},
+		{file: "auth: none\nlisten: [a]", want: "listen: line 2: want a single value"},
+		{file: "context: [{name: a}]", want: "context: line 1: want a value or a list"},
+		{file: "auth: none\nauth: none", want: `"auth" already defined`},
+		{file: "auth: none\n---\nlisten: x", want: "want one YAML document"},
+		{file: "just text", want: "want keys with values"},
+		{file: "context: [a", want: "line 1"},
+		{file: "log-level: loud", want: `log-level: slog: level string "loud"`},
+		{env: map[string]string{"FLEETGRAPH_WATCH_SECRETS": "maybe"}, want: `FLEETGRAPH_WATCH_SECRETS: want true or false, got "maybe"`},
+		{args: []string{"--config", "missing.yaml"}, want: "missing.yaml: no such file"},
+		{args: []string{"--auth", "oidc"}, want: `--auth "oidc" is not supported`},
+		{args: []string{"--listen", ":8080"}, want: "not a loopback address"},
+		{args: []string{"--listen", "8080"}, want: "want HOST:PORT"},
+	} {
+		if _, err := load(t, c.file, c.env, c.args...); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got error %v", c, err)
+		}
+	}
+}
+
+func TestManualListsEverySetting(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	new(config).addFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		for _, name := range []string{"`--" + flag.Name, "`" + variableName(flag.Name) + "`"} {
+			if !strings.Contains(string(manual), name) {
+				t.Errorf("docs/configuration.md does not mention %s", name)
+			}
+		}
+	})
+}

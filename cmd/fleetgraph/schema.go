@@ -1,0 +1,23 @@
+package main
+
+import (
+	"bufio"
+
+	"github.com/spf13/cobra"
+	"github.com/vektah/gqlparser/v2/formatter"
+
+	"github.com/fleetgraph/fleetgraph/resolvers"
+)
+
+func newSchemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the GraphQL schema",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			out := bufio.NewWriter(cmd.OutOrStdout()) // It keeps the write error that the formatter drops.
+			formatter.NewFormatter(out, formatter.WithIndent("  ")).FormatSchema(resolvers.NewSchema().Schema())
+			return out.Flush()
+		},
+	}
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/resolvers"
+)
+
+func newServeCommand() *cobra.Command {
+	var cfg config
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the clusters of your kubeconfig",
+		Long: `Serve every context of your kubeconfig, or the cluster that this runs in.
+
+Each flag is also a variable (--allow-origin is FLEETGRAPH_ALLOW_ORIGIN) and a key
+of the config file. A flag beats its variable, which beats the file.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cfg.resolve(cmd.Flags()); err != nil {
+				return err
+			}
+			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.logLevel}))
+			klog.SetSlogLogger(log) // client-go's own messages.
+			return serve(cmd.Context(), &cfg, log)
+		},
+	}
+	cfg.addFlags(cmd.Flags())
+	return cmd
+}
+
+// serve runs the gateway until ctx ends or a part of it fails.
+func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
+	store := cache.NewStore(cache.Options{})
+	clusters, err := fleet.New(store, fleet.Options{
+		Kubeconfigs:  cfg.kubeconfigs,
+		Contexts:     cfg.contexts,
+		Labels:       cfg.labels,
+		WatchSecrets: cfg.watchSecrets,
+		Logger:       log,
+	})
+	if err != nil {
+		return err
+	}
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want})
+	srv, err := server.New(server.Options{
+		Schema:       resolvers.NewSchema(),
+		Extensions:   []graphql.HandlerExtension{execution},
+		Ready:        clusters.Ready,
+		AllowOrigins: cfg.allowOrigins,
+		Logger:       log,
+	})
+	if err != nil {
+		return err
+	}
+	ln, err := net.Listen("tcp", cfg.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	log.Info("listening", "url", "http://"+ln.Addr().String())
+
+	// What feeds the streams outlives the server, so that clients are told to
+	// reconnect and not that their streams are complete.
+	sources, stopSources := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return clusters.Run(sources) })
+	group.Go(func() error { execution.Run(sources); return nil })
+	group.Go(func() error {
+		defer stopSources()
+		return srv.Serve(ctx, ln)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	log.Info("stopped")
+	return nil
+}

@@ -133,12 +133,22 @@ func (c *connection) probe(ctx context.Context, timeout time.Duration) (string, 
 func (c *connection) awaitStartup(ctx context.Context, timeout time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for {
-		_, err := c.get(ctx, "/readyz")
-		if starting := apierrors.IsInternalError(err) || apierrors.IsForbidden(err); !starting || !sleep(ctx, firstPause) {
-			return
-		}
+	for c.starting(ctx) {
+		sleep(ctx, firstPause)
 	}
+}
+
+func (c *connection) starting(ctx context.Context) bool {
+	_, err := c.get(ctx, "/readyz")
+	if !apierrors.IsForbidden(err) {
+		return apierrors.IsInternalError(err)
+	}
+	// Before it has read its roles a server forbids everything. A proxy may hide just this path.
+	if _, err = c.get(ctx, "/version"); err != nil {
+		return apierrors.IsForbidden(err)
+	}
+	_, err = c.get(ctx, "/readyz")
+	return apierrors.IsInternalError(err)
 }
 
 func (c *connection) get(ctx context.Context, path string) ([]byte, error) {

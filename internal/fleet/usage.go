@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -18,6 +19,10 @@ const (
 	samplesPerInterval = 10_000
 	// maxUsageStretch bounds how much longer a big cluster's interval gets.
 	maxUsageStretch = 4
+	// eagerPolls is how many empty polls in a row are repeated early.
+	eagerPolls = 30
+	// pollTimeout is how long samples count as fresh while a poll gets no answer.
+	pollTimeout = 30 * time.Second
 )
 
 // pollUsage keeps the samples of a watcher's pods or nodes current.
@@ -28,19 +33,16 @@ func (s *session) pollUsage(w *watcher) {
 	for staggered, misses := false, 0; s.ctx.Err() == nil; {
 		count := s.pollOnce(w.table)
 		wait := usageInterval(interval, count)
+		if misses++; count > 0 {
+			misses = 0
+		}
 		switch {
-		case count == 0:
+		case count == 0 && misses <= eagerPolls:
 			// A metrics server that has only just started should show up soon.
-			misses++
 			wait = pause(misses, interval/3)
-			if misses > 30 {
-				wait = interval
-			}
 		case !staggered:
 			// Clusters all start at once; one random wait spreads their polls for good.
 			staggered, wait = true, wait/2+rand.N(wait/2)
-		default:
-			misses = 0
 		}
 		sleep(s.ctx, wait)
 	}
@@ -58,7 +60,9 @@ func (s *session) pollOnce(t *table) int {
 		resource: t.kind.Resource, namespace: t.currentStatus().OnlyNamespace, typed: true,
 	}
 	var all []cache.Sample
-	_, err := s.conn.list(s.ctx, at, func(o runtime.Object) error {
+	ctx, cancel := context.WithTimeout(s.ctx, pollTimeout)
+	defer cancel()
+	_, err := s.conn.list(ctx, at, func(o runtime.Object) error {
 		sample, err := sampleOf(o)
 		all = append(all, sample)
 		return err

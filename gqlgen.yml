@@ -1,0 +1,50 @@
+# Read by `go generate ./graph/...`, which first expands schema.graphqls and graph/schema/ into the schema below.
+schema:
+  - graph/generated/*.graphqls
+
+exec:
+  layout: follow-schema
+  dir: graph/generated
+  package: generated
+  filename_template: "{name}_gen.go"
+
+# gqlgen writes no models and no resolvers: graph/generate does.
+model:
+  filename: ""
+
+autobind:
+  - github.com/fleetgraph/fleetgraph/graph/model
+
+# These keep the output small and quick to compile. Work is metered as it is done, so complexity has no use.
+omit_complexity: true
+omit_typed_input_unmarshalers: true
+omit_gqlgen_version_in_file_notice: true
+use_function_syntax_for_execution_context: true
+skip_validation: true
+skip_mod_tidy: true
+
+directives:
+  live:
+    skip_runtime: true
+
+models:
+  Float: {model: github.com/fleetgraph/fleetgraph/graph/model.Float}
+  IntOrString: {model: github.com/fleetgraph/fleetgraph/graph/model.IntOrString}
+  JSON: {model: github.com/fleetgraph/fleetgraph/graph/model.JSON}
+  Long: {model: github.com/99designs/gqlgen/graphql.Int64}
+  StringMap: {model: github.com/fleetgraph/fleetgraph/graph/model.StringMap}
+
+  ClusterState: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterState}
+  Coverage: {model: github.com/fleetgraph/fleetgraph/internal/view.Coverage}
+  Filter: {model: github.com/fleetgraph/fleetgraph/internal/view.Filter}
+  Gap: {model: github.com/fleetgraph/fleetgraph/internal/view.Gap}
+  GapReason: {model: github.com/fleetgraph/fleetgraph/internal/view.GapReason}
+  Gauge: {model: github.com/fleetgraph/fleetgraph/internal/view.Gauge}
+  GaugeValue: {model: github.com/fleetgraph/fleetgraph/graph/model.GaugeValue}
+  Health: {model: github.com/fleetgraph/fleetgraph/graph/model.Health}
+  MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view.MetricsState}
+  Order: {model: github.com/fleetgraph/fleetgraph/internal/view.Order}
+  OrderField: {model: github.com/fleetgraph/fleetgraph/graph/model.OrderField}
+  Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
+
+  ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}

@@ -1,0 +1,112 @@
+package model
+
+import (
+	"sync"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// Connection is one page of a list, whatever its items. It is safe for concurrent use.
+type Connection[T any] struct {
+	list   *view.List
+	paging view.Paging
+	wrap   func(view.Object) T
+
+	// The page is picked when it is first needed, so that a count or a sum does not pay for it.
+	once  sync.Once
+	page  *view.Page
+	items []T
+	err   error
+}
+
+// List returns a page of a scope, with wrap making each item's model.
+func List[T any](v *view.View, scope view.Scope, filter *view.Filter, order *view.Order, paging view.Paging, wrap func(view.Object) T) (*Connection[T], error) {
+	list, err := v.List(scope, filter, order)
+	if err != nil {
+		return nil, err
+	}
+	if err := list.Check(paging); err != nil {
+		return nil, err
+	}
+	return &Connection[T]{list: list, paging: paging, wrap: wrap}, nil
+}
+
+func (c *Connection[T]) pick() error {
+	c.once.Do(func() {
+		if c.page, c.err = c.list.Page(c.paging); c.err != nil {
+			return
+		}
+		c.items = make([]T, c.page.Len())
+		for i := range c.items {
+			c.items[i] = c.wrap(c.page.Object(i))
+		}
+	})
+	return c.err
+}
+
+// Items returns the page's items.
+func (c *Connection[T]) Items() ([]T, error) {
+	err := c.pick()
+	return c.items, err
+}
+
+// Edges returns the page's items with their cursors.
+func (c *Connection[T]) Edges() ([]*Edge[T], error) {
+	err := c.pick()
+	edges := make([]*Edge[T], len(c.items))
+	for i, item := range c.items {
+		edges[i] = &Edge[T]{item, c.page, i}
+	}
+	return edges, err
+}
+
+// PageInfo says where the page lies in the list.
+func (c *Connection[T]) PageInfo() (*PageInfo, error) {
+	err := c.pick()
+	return &PageInfo{c.page}, err
+}
+
+// TotalCount counts the matches on all pages.
+func (c *Connection[T]) TotalCount() int { return c.list.Count() }
+
+// Coverage says what the list lacks.
+func (c *Connection[T]) Coverage() view.Coverage { return c.list.Coverage() }
+
+// Usage adds up the matches on all pages.
+func (c *Connection[T]) Usage() *view.Usage { return c.list.Usage() }
+
+// ChangesCursor says where a subscription continues from this answer.
+func (c *Connection[T]) ChangesCursor() string { return c.list.Mark().String() }
+
+// Edge is an item and its place in a list.
+type Edge[T any] struct {
+	Node T
+
+	page  *view.Page
+	index int
+}
+
+// Cursor returns the item's place.
+func (e *Edge[T]) Cursor() string { return e.page.Cursor(e.index) }
+
+// PageInfo says where a page lies in its list.
+type PageInfo struct{ page *view.Page }
+
+// HasNextPage reports whether items follow the page.
+func (p *PageInfo) HasNextPage() bool { return p.page.HasNext() }
+
+// HasPreviousPage reports whether items precede the page.
+func (p *PageInfo) HasPreviousPage() bool { return p.page.HasPrevious() }
+
+// StartCursor returns the first item's cursor, or nil.
+func (p *PageInfo) StartCursor() *string { return p.cursor(0) }
+
+// EndCursor returns the last item's cursor, or nil.
+func (p *PageInfo) EndCursor() *string { return p.cursor(p.page.Len() - 1) }
+
+func (p *PageInfo) cursor(i int) *string {
+	if p.page.Len() == 0 {
+		return nil
+	}
+	return new(p.page.Cursor(i))
+}

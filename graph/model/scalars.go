@@ -1,0 +1,83 @@
+package model
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// MarshalJSON writes any JSON value.
+func MarshalJSON(v any) graphql.Marshaler {
+	// Encoding here rather than while writing makes a failure the field's error.
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(text) })
+}
+
+// UnmarshalJSON reads any JSON value.
+func UnmarshalJSON(v any) (any, error) { return v, nil }
+
+// MarshalFloat writes 1073741824 as that, where gqlgen would write 1.073741824e+09.
+func MarshalFloat(f float64) graphql.Marshaler { return MarshalJSON(f) }
+
+// UnmarshalFloat reads a Float.
+func UnmarshalFloat(v any) (float64, error) { return graphql.UnmarshalFloat(v) }
+
+// MarshalStringMap writes a StringMap with its keys in order.
+func MarshalStringMap(m map[string]string) graphql.Marshaler { return MarshalJSON(m) }
+
+// UnmarshalStringMap reads a StringMap.
+func UnmarshalStringMap(v any) (map[string]string, error) {
+	return reread[map[string]string](v, "an object whose values are all strings")
+}
+
+// MarshalIntOrString writes a number or a string.
+func MarshalIntOrString(v intstr.IntOrString) graphql.Marshaler { return MarshalJSON(v) }
+
+// UnmarshalIntOrString reads a number or a string.
+func UnmarshalIntOrString(v any) (intstr.IntOrString, error) {
+	return reread[intstr.IntOrString](v, "a 32-bit whole number or a string")
+}
+
+func reread[T any](v any, expected string) (out T, err error) {
+	text, err := json.Marshal(v)
+	if err != nil || json.Unmarshal(text, &out) != nil {
+		return out, view.BadInput("expected %s", expected)
+	}
+	return out, nil
+}
+
+// unmarshalEnum reads an enum that serves as input. The validator lets a variable
+// spell its value in any letter case, which would then silently match nothing.
+func unmarshalEnum[T ~string](v any) (T, error) {
+	text, err := graphql.UnmarshalString(v)
+	if upper := strings.ToUpper(text); upper != text {
+		return "", view.BadInput("%q is not a value of its enum; did you mean %s?", text, upper)
+	}
+	return T(text), err
+}
+
+// MarshalHealth writes a Health.
+func MarshalHealth(v view.Health) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+
+// UnmarshalHealth reads a Health.
+func UnmarshalHealth(v any) (view.Health, error) { return unmarshalEnum[view.Health](v) }
+
+// MarshalOrderField writes an OrderField.
+func MarshalOrderField(v view.OrderField) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+
+// UnmarshalOrderField reads an OrderField.
+func UnmarshalOrderField(v any) (view.OrderField, error) { return unmarshalEnum[view.OrderField](v) }
+
+// MarshalGaugeValue writes a GaugeValue.
+func MarshalGaugeValue(v view.GaugeValue) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+
+// UnmarshalGaugeValue reads a GaugeValue.
+func UnmarshalGaugeValue(v any) (view.GaugeValue, error) { return unmarshalEnum[view.GaugeValue](v) }

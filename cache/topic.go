@@ -32,6 +32,9 @@ func SubjectTopic(cluster string, subject Subject, kind Kind) Topic {
 	return topicParts{cluster: cluster, subject: subject, kind: kind}.topic()
 }
 
+// LoadedKindsTopic is touched when a cluster loads or drops any kind.
+func LoadedKindsTopic(cluster string) Topic { return SubjectTopic(cluster, TableReloaded, Kind{}) }
+
 // RangeTopic is touched by a change to a record that is, or was, in the range.
 func RangeTopic(cluster string, kind Kind, in Range) Topic {
 	return topicParts{cluster: cluster, kind: kind, in: in}.topic()
@@ -46,7 +49,9 @@ func KeyTopic(cluster string, kind Kind, key Key) Topic {
 func (c Change) Topics(cluster string) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		if c.Subject != RecordChanged {
-			yield(SubjectTopic(cluster, c.Subject, c.Kind))
+			if yield(SubjectTopic(cluster, c.Subject, c.Kind)) && c.Subject == TableReloaded {
+				yield(LoadedKindsTopic(cluster))
+			}
 			return
 		}
 		key := c.Key()

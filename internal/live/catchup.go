@@ -20,8 +20,9 @@ func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *cha
 
 	changes = &changeSet{}
 	for ref, record := range earliest {
-		was, now := f.examine(list, at, ref, record), f.tracker.entries[ref]
-		if touched.hasAny(was.deciding) {
+		now := f.tracker.entries[ref]
+		was, err := f.examine(list, at, ref, record)
+		if err != nil || touched.hasAny(was.deciding) {
 			return nil, false // whether it matched back then depended on what has changed since
 		}
 		matches := now.held() != nil

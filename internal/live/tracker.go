@@ -110,7 +110,10 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 			return nil, err
 		}
 		old, now := t.entries[ref], list.Current(ref)
-		next := f.examine(list, at, ref, now)
+		next, err := f.examine(list, at, ref, now)
+		if err != nil {
+			return nil, err
+		}
 		changes.add(ref, old.held(), now, next.matches, old != nil && old.fingerprint != next.fingerprint)
 		if !next.matches && len(next.deciding) == 0 {
 			next = nil
@@ -141,16 +144,16 @@ func (t *tracker) rescan(suspects map[view.Ref]struct{}, list *view.List, all bo
 }
 
 // examine finds out whether a record, which may be nil, is in the list, and what it looks like if so.
-func (f *feed) examine(list *view.List, at moment, ref view.Ref, record *cache.Record) *entry {
+func (f *feed) examine(list *view.List, at moment, ref view.Ref, record *cache.Record) (*entry, error) {
 	v := f.op.newView(at.snapshot)
 	e := &entry{ref: ref, record: record, matches: list.Matches(v, ref, record)}
 	e.deciding = v.Topics()
 	if f.noteDemands(v); !e.matches {
-		return e
+		return e, v.Err()
 	}
 	v = f.op.newView(at.snapshot)
 	e.fingerprint = fingerprintOf(f.op.render(f.ctx, v, Payload{}, []delta{{Modified, ref, record}}).response)
 	e.shown = v.Topics()
 	f.noteDemands(v)
-	return e
+	return e, nil
 }

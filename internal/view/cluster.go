@@ -100,12 +100,9 @@ func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
 		c.v.demand(Demand{c.Name(), kind.GroupKind}, syncing && status.State == cache.Ready)
 	}
 
-	var gap *Gap
+	gap := c.stateGap()
 	switch {
-	case status.State == cache.Unreachable:
-		gap = c.gap(GapUnreachable, "%s", status.Message)
-	case status.State == cache.Stale:
-		gap = c.gap(GapStale, "%s", status.Message)
+	case gap != nil:
 	case syncing:
 		gap = c.gap(GapSyncing, "%s objects are still being listed", kind.GroupKind)
 	case t.State != cache.TableReady:
@@ -115,6 +112,18 @@ func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
 		t = nil
 	}
 	return t, gap
+}
+
+// stateGap returns the gap in every answer from a cluster that does not answer, or nil.
+func (c Cluster) stateGap() *Gap {
+	switch status := c.status(); status.State {
+	case cache.Unreachable:
+		return c.gap(GapUnreachable, "%s", status.Message)
+	case cache.Stale:
+		return c.gap(GapStale, "%s", status.Message)
+	default:
+		return nil
+	}
 }
 
 var tableGaps = [...]GapReason{

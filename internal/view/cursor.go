@@ -2,6 +2,7 @@ package view
 
 import (
 	"encoding/json"
+	"strings"
 )
 
 // pageCursor is a place in an order, not an offset: it stays good while
@@ -16,10 +17,14 @@ type pageCursor struct {
 
 // name tells apart the orders whose cursors do not mix.
 func (order Order) name() string {
-	if order.Descending {
-		return "-" + string(order.By)
+	name := string(order.By)
+	if order.Column != nil {
+		name += " " + strings.ToLower(*order.Column)
 	}
-	return string(order.By)
+	if order.Descending {
+		return "-" + name
+	}
+	return name
 }
 
 func (order Order) cursor(p *place) string {

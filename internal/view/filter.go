@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 // Filter narrows a list. All parts must hold; a nil part always does, and an
@@ -21,6 +22,15 @@ type Filter struct {
 	Search        *string  `json:"search"`
 	LabelSelector *string  `json:"labelSelector"`
 	Health        []Health `json:"health"`
+	// Nodes matches these nodes, their pods, and the workloads with a pod on one.
+	Nodes    []string `json:"nodes"`
+	Statuses []string `json:"statuses"`
+	// Kinds are written as Deployment or Deployment.apps, in any letter case.
+	Kinds []string `json:"kinds"`
+	// Images without a tag or digest match every version.
+	Images        []string `json:"images"`
+	FieldSelector *string  `json:"fieldSelector"`
+	Cel           *string  `json:"cel"`
 }
 
 // matcher is a filter made ready to run. The zero value matches everything.
@@ -31,7 +41,9 @@ type matcher struct {
 	// choices are the conditions that the index can answer: an object must
 	// have one term of each, and cannot have two.
 	choices [][]string
-	checks  []func(Object) bool
+	// fields are those that the field selector names.
+	fields []string
+	checks []func(Object) bool
 }
 
 func compile(filter *Filter) (*matcher, error) {
@@ -58,10 +70,50 @@ func compile(filter *Filter) (*matcher, error) {
 	if err := m.addLabelSelector(f.LabelSelector); err != nil {
 		return nil, err
 	}
+	m.addHotFields()
+	// These two decode each object, so they come last.
+	if err := m.addFieldSelector(f.FieldSelector); err != nil {
+		return nil, err
+	}
+	if f.Cel != nil {
+		expression, err := compileCEL(*f.Cel)
+		if err != nil {
+			return nil, err
+		}
+		m.check(expression.holds)
+	}
+	return m, nil
+}
+
+func (m *matcher) addHotFields() {
+	f := &m.filter
+	f.Nodes, f.Statuses, f.Kinds, f.Images = asSet(f.Nodes), asSet(f.Statuses), asSet(f.Kinds), asSet(f.Images)
+	if f.Statuses != nil {
+		m.check(func(o Object) bool {
+			return slices.ContainsFunc(f.Statuses, func(status string) bool { return strings.EqualFold(status, o.Status) })
+		})
+	}
+	if f.Images != nil {
+		m.check(func(o Object) bool { return o.hasImage(f.Images) })
+	}
+	if f.Nodes != nil {
+		m.check(func(o Object) bool { return o.onNode(f.Nodes) })
+	}
 	if f.Health != nil {
 		m.check(func(o Object) bool { return inSet(f.Health, o.Health()) })
 	}
-	return m, nil
+}
+
+// choicesFor returns the conditions that the index can answer for a kind.
+func (m *matcher) choicesFor(kind *kinds.Kind) [][]string {
+	if kind != kinds.Pod || m.filter.Nodes == nil {
+		return m.choices
+	}
+	var terms []string
+	for _, node := range m.filter.Nodes {
+		terms = append(terms, cache.NodeTerm(node))
+	}
+	return append(slices.Clip(m.choices), terms)
 }
 
 func (m *matcher) check(holds func(Object) bool) { m.checks = append(m.checks, holds) }

@@ -35,19 +35,39 @@ func (o Object) degradedPods() int32 {
 // HealthMessage says in one line why the object is not healthy, or is empty.
 func (o Object) HealthMessage() string {
 	if o.health() != o.Record.Health {
-		for pod := range o.list(o.Pods()).All() {
-			if pod.Record.Health != cache.Degraded || pod.Activity == cache.Finished {
-				continue
-			}
-			if others := o.degradedPods() - 1; others > 0 {
-				return fmt.Sprintf("pod %s (and %d more): %s", pod.Name, others, pod.HealthMessage())
-			}
-			return fmt.Sprintf("pod %s: %s", pod.Name, pod.HealthMessage())
-		}
+		return o.podsMessage()
 	}
 	if o.Record.Health == cache.Healthy {
 		return ""
 	}
 	_, message := o.Kind.Health(o.Decode())
 	return message
+}
+
+func (o Object) failing() bool {
+	return o.Record.Health == cache.Degraded && o.Activity != cache.Finished
+}
+
+// failingPod returns the first of a workload's degraded pods, or nil.
+func (o Object) failingPod() *Object {
+	if o.degradedPods() > 0 {
+		for pod := range o.list(o.Pods()).All() {
+			if pod.failing() {
+				return &pod
+			}
+		}
+	}
+	return nil
+}
+
+// podsMessage says what is wrong with a workload's pods, or is empty.
+func (o Object) podsMessage() string {
+	switch pod, others := o.failingPod(), o.degradedPods()-1; {
+	case pod == nil:
+		return ""
+	case others > 0:
+		return fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, others, pod.HealthMessage())
+	default:
+		return fmt.Sprintf("Pod %s: %s", pod.Name, pod.HealthMessage())
+	}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -20,6 +21,8 @@ type List struct {
 	// sources are in the order of their clusters.
 	sources []source
 	gaps    []Gap
+	// kinds are those of the scope, with repeats, if there is a field selector to check.
+	kinds []*kinds.Kind
 }
 
 // List returns a scope's matches. The filter and the order may be nil.
@@ -32,10 +35,10 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 	if l.order = scope.order; order != nil {
 		l.order = *order
 	}
-	if err := v.checkServed(scope.asked); err != nil {
+	if err := cmp.Or(l.order.check(), l.checkColumn(), v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
 		return nil, err
 	}
-	return l, v.Err()
+	return l, nil
 }
 
 // Selection is what a list asks for, apart from any view. That of a root

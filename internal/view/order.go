@@ -23,6 +23,7 @@ const (
 	ByMemoryRequests        OrderField = "MEMORY_REQUESTS"
 	ByMemoryPercentOfLimits OrderField = "MEMORY_PERCENT_OF_LIMITS"
 	ByLastSeenAt            OrderField = "LAST_SEEN_AT"
+	ByColumn                OrderField = "COLUMN"
 )
 
 // Order sorts a list. Unknown values come last either way, and ties go by
@@ -30,10 +31,19 @@ const (
 type Order struct {
 	By         OrderField
 	Descending bool
+	// Column names the printer column, where that is what to order by.
+	Column *string
+}
+
+func (order Order) check() error {
+	if (order.By == ByColumn) != (order.Column != nil) {
+		return BadInput("order: give a column when, and only when, ordering by COLUMN")
+	}
+	return nil
 }
 
 func defaultOrder(kind *kinds.Kind) Order {
-	if kind.GroupKind == (cache.Kind{Kind: "Event"}) {
+	if kind == kinds.Event {
 		return Order{By: ByLastSeenAt, Descending: true}
 	}
 	return Order{}
@@ -96,6 +106,8 @@ func (order Order) valuer(s *source) func(Object) sortValue {
 			health := o.health()
 			return number(health, health != cache.HealthUnknown)
 		}
+	case ByColumn:
+		return columnValuer(s, *order.Column)
 	case ByRestarts:
 		return Object.restarts
 	case ByCPUUsed:

@@ -56,6 +56,12 @@ func (l *List) note(gap *Gap) {
 }
 
 func (l *List) addPart(c Cluster, p part) {
+	if !l.matcher.filter.allowsKind(p.kind.GroupKind) {
+		return
+	}
+	if l.matcher.fields != nil {
+		l.kinds = append(l.kinds, p.kind)
+	}
 	if p.kind == ClusterKind {
 		// The cluster's object is made from its status.
 		c.read(cache.ClusterStatusChanged, cache.Kind{})
@@ -71,7 +77,7 @@ func (l *List) addPart(c Cluster, p part) {
 		return
 	}
 	t, gap := c.table(p.kind)
-	if gap != nil && gap.Reason == GapNotServed && p.optional {
+	if p.optional && gap != nil && (gap.Reason == GapNotServed || gap.Reason == GapForbidden && p.kind.Watch == kinds.OptIn) {
 		return
 	}
 	if l.note(gap); t == nil {
@@ -111,13 +117,14 @@ func (l *List) namespacesOf(c Cluster, p part) ([]string, part) {
 
 // addSources adds the narrowest ranges that hold the part's matches within s.
 func (l *List) addSources(s source, p part) {
-	if s.keys = l.keysOf(s, p); s.keys != nil || s.in.Term != "" || len(l.matcher.choices) == 0 {
+	choices := l.matcher.choicesFor(p.kind)
+	if s.keys = l.keysOf(s, p); s.keys != nil || s.in.Term != "" || len(choices) == 0 {
 		s.keep = l.residue(p, -1)
 		l.sources = append(l.sources, s)
 		return
 	}
 	best, least := 0, 0
-	for i, terms := range l.matcher.choices {
+	for i, terms := range choices {
 		size := 0
 		for _, term := range terms {
 			size += s.table.Count(cache.Range{Term: term, Namespace: s.in.Namespace})
@@ -127,7 +134,7 @@ func (l *List) addSources(s source, p part) {
 		}
 	}
 	s.keep = l.residue(p, best)
-	for _, term := range l.matcher.choices[best] {
+	for _, term := range choices[best] {
 		s.in.Term = term
 		l.sources = append(l.sources, s)
 	}
@@ -155,7 +162,7 @@ func (l *List) keysOf(s source, p part) []cache.Key {
 // answered one of the choices, or nil if nothing does.
 func (l *List) residue(p part, answered int) func(Object) bool {
 	var checks []func(Object) bool
-	for i, terms := range l.matcher.choices {
+	for i, terms := range l.matcher.choicesFor(p.kind) {
 		if i != answered {
 			checks = append(checks, func(o Object) bool {
 				return slices.ContainsFunc(terms, func(term string) bool { return cache.Range{Term: term}.Holds(o.Record) })

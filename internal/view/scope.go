@@ -28,7 +28,8 @@ type part struct {
 	keys []cache.Key
 	// keep, if not nil, narrows the part further.
 	keep func(Object) bool
-	// optional parts are no gap in a cluster that does not serve the kind.
+	// optional parts are of a kind that the caller did not name. They are no
+	// gap where it is not served, or is one that the operator has not opted in to.
 	optional bool
 }
 

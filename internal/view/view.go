@@ -51,6 +51,7 @@ type View struct {
 	snapshot *cache.Snapshot
 	opts     Options
 	spent    atomic.Int64
+	failure  atomic.Pointer[error]
 
 	mu     sync.Mutex
 	topics map[cache.Topic]struct{}
@@ -97,14 +98,24 @@ func (v *View) Demands() map[Demand]bool {
 	return maps.Clone(v.demands)
 }
 
-// Err reports whether the view has run out of budget. From then on scans stop
-// early, so whatever was read through it must be thrown away.
+// Err reports whether the view has run out of budget, or met a filter that it
+// cannot evaluate. From then on scans stop early, so whatever was read through
+// it must be thrown away.
 func (v *View) Err() error {
+	if failure := v.failure.Load(); failure != nil {
+		return *failure
+	}
 	if v.spent.Load() <= v.opts.Budget {
 		return nil
 	}
 	return errorf(CodeLimitExceeded,
 		"the operation needs more than %d units of work: ask for smaller pages, fewer nested lists or a narrower filter", v.opts.Budget)
+}
+
+// fail ends the view's work with an error.
+func (v *View) fail(err error) {
+	v.failure.CompareAndSwap(nil, &err)
+	v.spent.Store(v.opts.Budget + 1)
 }
 
 // spend counts work, and reports whether the budget still holds.

@@ -1,0 +1,59 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// allowsKind reports whether the filter's kinds, if it has any, include this one.
+func (f *Filter) allowsKind(kind cache.Kind) bool {
+	return f == nil || f.Kinds == nil || slices.ContainsFunc(f.Kinds, func(name string) bool { return namesKind(name, kind) })
+}
+
+// namesKind reports whether name means the kind. A final dot stands for the core group.
+func namesKind(name string, kind cache.Kind) bool {
+	name, group, qualified := strings.Cut(name, ".")
+	return strings.EqualFold(name, kind.Kind) && (!qualified || strings.EqualFold(group, kind.Group))
+}
+
+func (o Object) onNode(nodes []string) bool {
+	switch {
+	case o.Kind == kinds.Pod:
+		return inSet(nodes, o.Node)
+	case o.Kind == kinds.Node:
+		return inSet(nodes, o.Name)
+	case o.IsWorkload():
+		for pod := range o.list(o.Pods()).All() {
+			if inSet(nodes, pod.Node) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Images returns the images of a pod or of a workload's template, sorted.
+func (o Object) Images() []string { return slices.Collect(o.Suffixes(kinds.ImagePrefix)) }
+
+func (o Object) hasImage(images []string) bool {
+	for image := range o.Suffixes(kinds.ImagePrefix) {
+		tagged, _, _ := strings.Cut(image, "@")
+		if inSet(images, image) || inSet(images, tagged) || inSet(images, repository(image)) {
+			return true
+		}
+	}
+	return false
+}
+
+// repository returns an image's name without its tag and digest.
+func repository(image string) string {
+	image, _, _ = strings.Cut(image, "@")
+	// A colon before the last slash belongs to the registry's port.
+	if colon := strings.LastIndexByte(image, ':'); colon > strings.LastIndexByte(image, '/') {
+		return image[:colon]
+	}
+	return image
+}

@@ -1,0 +1,158 @@
+package view
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// Comparison is one workload across clusters.
+type Comparison struct {
+	// Workloads are in the order of their clusters.
+	Workloads []Object
+	// MissingFrom names the clusters that are known not to have it.
+	MissingFrom []string
+	Differences []Difference
+	Coverage    Coverage
+}
+
+// Difference is a setting that is not the same everywhere.
+type Difference struct {
+	// Field is replicas, image, command, args, envFrom, env.NAME,
+	// resources.requests.NAME or resources.limits.NAME.
+	Field string
+	// Container is nil for a setting of the workload itself.
+	Container *string
+	// Values has one for each of the comparison's workloads.
+	Values []ClusterValue
+}
+
+// ClusterValue is a setting in one cluster.
+type ClusterValue struct {
+	Cluster string
+	// Value is nil where it is not set.
+	Value *string
+}
+
+// settingName is a container's name, or nothing, and a field.
+type settingName [2]string
+
+// setting is a value as it is shown, and in a form that is equal for equal values.
+type setting struct {
+	text     string
+	quantity cache.Quantity
+	numeric  bool
+}
+
+func (s setting) equals(other setting) bool {
+	if s.numeric && other.numeric {
+		return s.quantity == other.quantity
+	}
+	return s == other
+}
+
+// Compare finds a workload by name in the clusters that the filter, which may
+// be nil, leaves, and returns how its copies differ.
+func (v *View) Compare(kind cache.Kind, key cache.Key, filter *Filter) (*Comparison, error) {
+	if builtIn := kinds.Lookup(kind); builtIn != nil && !builtIn.Workload {
+		return nil, BadInput("compare: a %s is not a workload", kind.Kind)
+	}
+	narrowed := Filter{Namespaces: []string{key.Namespace}, Names: []string{key.Name}}
+	if filter != nil {
+		narrowed.Clusters, narrowed.ClusterSelector = filter.Clusters, filter.ClusterSelector
+	}
+	l, err := v.List(Resources(kind.Group, kind.Kind), &narrowed, nil)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Workloads: slices.Collect(l.All()), Coverage: l.Coverage()}
+	for _, cluster := range l.clusters {
+		found := slices.ContainsFunc(c.Workloads, func(o Object) bool { return o.Cluster == cluster })
+		unsure := slices.ContainsFunc(l.gaps, func(g Gap) bool { return g.Cluster == cluster.Name() && g.Reason != GapNotServed })
+		if !found && !unsure {
+			c.MissingFrom = append(c.MissingFrom, cluster.Name())
+		}
+	}
+	c.Differences = differences(c.Workloads)
+	return c, nil
+}
+
+func differences(workloads []Object) (found []Difference) {
+	all, names := make([]map[settingName]setting, len(workloads)), map[settingName]setting{}
+	for i, o := range workloads {
+		all[i] = o.settings()
+		maps.Copy(names, all[i])
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(names), func(a, b settingName) int { return slices.Compare(a[:], b[:]) }) {
+		d, same := Difference{Field: name[1]}, true
+		if name[0] != "" {
+			d.Container = &name[0]
+		}
+		for i, o := range workloads {
+			value := ClusterValue{Cluster: o.Cluster.Name()}
+			s, set := all[i][name]
+			if set {
+				value.Value = &s.text
+			}
+			d.Values, same = append(d.Values, value), same && set && s.equals(names[name])
+		}
+		if !same {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+func (o Object) settings() map[settingName]setting {
+	settings := map[settingName]setting{}
+	// A DaemonSet's count follows the cluster's nodes, and is nobody's setting.
+	if o.Desired != cache.Unknown && o.Kind != kinds.DaemonSet {
+		settings[settingName{"", "replicas"}] = asJSON(o.Desired)
+	}
+	template := o.Kind.PodTemplate(o.Decode())
+	if template == nil {
+		return settings
+	}
+	for _, c := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+		for field, s := range containerSettings(&c) {
+			settings[settingName{c.Name, field}] = s
+		}
+	}
+	return settings
+}
+
+func containerSettings(c *corev1.Container) map[string]setting {
+	settings := map[string]setting{"image": {text: c.Image}}
+	for field, words := range map[string][]string{"command": c.Command, "args": c.Args} {
+		if len(words) > 0 {
+			settings[field] = asJSON(words)
+		}
+	}
+	if len(c.EnvFrom) > 0 {
+		settings["envFrom"] = asJSON(c.EnvFrom)
+	}
+	for _, variable := range c.Env {
+		if settings["env."+variable.Name] = (setting{text: variable.Value}); variable.ValueFrom != nil {
+			settings["env."+variable.Name] = asJSON(variable.ValueFrom)
+		}
+	}
+	for prefix, list := range map[string]corev1.ResourceList{"resources.requests.": c.Resources.Requests, "resources.limits.": c.Resources.Limits} {
+		for name, quantity := range list {
+			settings[prefix+string(name)] = setting{quantity.String(), cache.NewQuantity(quantity), true}
+		}
+	}
+	return settings
+}
+
+func asJSON(value any) setting {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // Kubernetes' own types always encode
+	}
+	return setting{text: string(text)}
+}

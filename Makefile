@@ -1,5 +1,5 @@
 # Needs Go, Node and make. Each target fetches whatever else it uses, and keeps
-# programs in TOOLS, outside the checkout.
+# programs outside the checkout. CHROMIUM may name the browser for the tests.
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fleetgraph
 
 GOLANGCI_VERSION := 2.12.2
@@ -23,7 +23,8 @@ demo: build
 
 # One package at a time, because several start real API servers.
 test: build lab $(BROWSER_MODULES)
-	chromium=$$(e2e/browser/find-chromium '$(TOOLS)') && CHROMIUM="$$chromium" go test -p 1 -timeout 30m ./...
+	e2e/browser/find-chromium --install
+	go test -p 1 -timeout 30m ./...
 
 bench: lab
 	go test ./bench/... -run '^$$' -bench . -benchtime 1x -timeout 60m
@@ -35,7 +36,7 @@ generate:
 check-generated:
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
 	tar -c --exclude=.git --exclude=node_modules --exclude=./bin . | tar -x -C "$$copy" && \
-	(cd "$$copy" && GOFLAGS="$$GOFLAGS -trimpath" go generate ./graph/...) && \
+	(cd "$$copy" && go generate ./graph/...) && \
 	{ diff -ru -x .git -x node_modules -x bin . "$$copy" || { echo 'Generated code is out of date: run make generate.' >&2; exit 1; }; }
 
 lint: $(GOLANGCI)

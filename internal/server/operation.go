@@ -53,6 +53,9 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 			op, errs = nil, gqlerror.List{s.panicked(value)}
 		}
 	}()
+	if errs := checkRepeats(params.Query, s.limits.QueryTokens); errs != nil {
+		return nil, errs
+	}
 	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(ctx), params)
 	if len(errs) > 0 {
 		for i, err := range errs {

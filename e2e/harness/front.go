@@ -1,0 +1,86 @@
+package harness
+
+import (
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// Front is an HTTPS proxy for an API server. It records requests, and can answer some paths itself.
+// It is a [lab.Endpoint] with the cluster's name.
+type Front struct {
+	lab.Context
+	proxy *httputil.ReverseProxy
+
+	mu       sync.Mutex
+	requests []string
+	answers  map[string]answer
+}
+
+type answer struct {
+	status int
+	body   string
+}
+
+// NewFront starts a proxy that stops when the test ends.
+func NewFront(tb testing.TB, c *lab.Cluster) *Front {
+	tb.Helper()
+	target, err := url.Parse(c.Config.Host)
+	require.NoError(tb, err)
+	f := &Front{proxy: httputil.NewSingleHostReverseProxy(target), answers: map[string]answer{}}
+	f.proxy.ErrorLog = log.New(io.Discard, "", 0) // Every cancelled watch would be logged.
+	f.proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.Config))
+	require.NoError(tb, err)
+
+	server := httptest.NewUnstartedServer(http.HandlerFunc(f.serve))
+	server.EnableHTTP2, server.Config.ErrorLog = true, f.proxy.ErrorLog
+	server.StartTLS()
+	tb.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	f.Name, f.Config = c.Name, rest.CopyConfig(c.Config)
+	f.Config.Host = server.URL
+	f.Config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	return f
+}
+
+// Answer makes the proxy reply to a path with a status and a JSON body.
+func (f *Front) Answer(path string, status int, body string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.answers[path] = answer{status, body}
+}
+
+// Requests returns the path of every request so far.
+func (f *Front) Requests() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.requests)
+}
+
+func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
+	f.mu.Lock()
+	f.requests = append(f.requests, r.URL.Path)
+	own, found := f.answers[r.URL.Path]
+	f.mu.Unlock()
+	if !found {
+		f.proxy.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(own.status)
+	_, _ = io.WriteString(w, own.body)
+}

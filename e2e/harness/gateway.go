@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// Vars are an operation's variables.
+type Vars = map[string]any
+
+// Gateway is a running `fleetgraph serve`.
+type Gateway struct {
+	*lab.Process
+	// URL has no path.
+	URL string
+	// Header goes with every operation.
+	Header http.Header
+}
+
+var client = &http.Client{Timeout: Patience}
+
+// Launch runs the binary with an empty home and no other variable than env. It is stopped when the test ends,
+// and a test that failed shows its log.
+func Launch(tb testing.TB, env []string, args ...string) *lab.Process {
+	tb.Helper()
+	require.NoError(tb, noteSources())
+	home := tb.TempDir()
+	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
+		env = append([]string{"GOCOVERDIR=" + dir}, env...)
+	}
+	p, err := lab.StartProcess(binary, args, append([]string{"HOME=" + home}, env...), filepath.Join(home, "log"))
+	require.NoError(tb, err)
+	tb.Cleanup(func() {
+		_ = p.Stop(syscall.SIGTERM, Patience) // Some tests expect it to fail.
+		require.NotContains(tb, p.Log(), "DATA RACE")
+		if tb.Failed() {
+			tb.Logf("the gateway's log ends:\n%s", p.Tail())
+		}
+	})
+	return p
+}
+
+// Start runs `fleetgraph serve` on a free port, and returns as soon as it listens.
+func Start(tb testing.TB, env []string, flags ...string) *Gateway {
+	tb.Helper()
+	p := Launch(tb, env, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	url, err := lab.GatewayURL(tb.Context(), p)
+	require.NoError(tb, err)
+	return &Gateway{Process: p, URL: url, Header: http.Header{}}
+}
+
+// Serve returns a ready gateway over the endpoints.
+func Serve(tb testing.TB, endpoints ...lab.Endpoint) *Gateway {
+	tb.Helper()
+	return Start(tb, nil, "--kubeconfig", Kubeconfig(tb, endpoints...)).Ready(tb)
+}
+
+// Ready waits for /readyz, and returns g.
+func (g *Gateway) Ready(tb testing.TB) *Gateway {
+	tb.Helper()
+	require.NoError(tb, lab.AwaitGateway(tb.Context(), g.Process, g.URL))
+	return g
+}
+
+// Do posts an operation and returns the whole response, with its data and errors.
+func (g *Gateway) Do(t T, query string, vars Vars) gjson.Result {
+	body, err := json.Marshal(map[string]any{"query": query, "variables": vars})
+	require.NoError(t, err)
+	request, err := http.NewRequest(http.MethodPost, g.URL+"/graphql", bytes.NewReader(body))
+	require.NoError(t, err)
+	request.Header = g.Header.Clone()
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	require.NoError(t, err)
+	defer func() { _ = response.Body.Close() }()
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.True(t, gjson.ValidBytes(answer), "%s: %s", response.Status, answer)
+	return gjson.ParseBytes(answer)
+}
+
+// Query returns the data of an operation that must have no errors.
+func (g *Gateway) Query(t T, query string, vars Vars) gjson.Result {
+	response := g.Do(t, query, vars)
+	require.Empty(t, response.Get("errors").Raw, query)
+	return response.Get("data")
+}
+
+// Await polls until the query's data equals the JSON text.
+func (g *Gateway) Await(tb testing.TB, query, want string) {
+	tb.Helper()
+	Eventually(tb, func(t T) { require.JSONEq(t, want, g.Query(t, query, nil).Raw) })
+}
+
+// Kubeconfig writes a kubeconfig for the endpoints, and returns its path.
+func Kubeconfig(tb testing.TB, endpoints ...lab.Endpoint) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), "kubeconfig")
+	require.NoError(tb, lab.WriteKubeconfig(path, endpoints...))
+	return path
+}
+
+// File writes a temporary file, and returns its path.
+func File(tb testing.TB, name, content string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), name)
+	require.NoError(tb, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}

@@ -1,0 +1,141 @@
+package view_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"pgregory.net/rapid"
+
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+type edge struct {
+	from     string
+	relation kinds.Relation
+	to       string
+}
+
+func fullName(o kinds.Object) string {
+	return view.Ref{Cluster: "one", Kind: fakefleet.KindOf(o).GroupKind, Key: fakefleet.KeyOf(o)}.FullName()
+}
+
+// relations returns how a leads to b, from the two objects alone.
+func relations(a, b kinds.Object) (found []kinds.Relation) {
+	if slices.ContainsFunc(a.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.UID == b.GetUID() }) {
+		found = append(found, kinds.OwnedBy)
+	}
+	for _, ref := range fakefleet.KindOf(a).Refs(a) {
+		if ref.Kind == fakefleet.KindOf(b).GroupKind && ref.Key == fakefleet.KeyOf(b) {
+			found = append(found, ref.Relation)
+		}
+	}
+	_, toPod := b.(*corev1.Pod)
+	selects := func(required map[string]string) bool {
+		return toPod && a.GetNamespace() == b.GetNamespace() && labels.SelectorFromSet(required).Matches(labels.Set(b.GetLabels()))
+	}
+	switch a := a.(type) {
+	case *corev1.Pod:
+		if node, ok := b.(*corev1.Node); ok && a.Spec.NodeName == node.Name {
+			found = append(found, kinds.RunsOn)
+		}
+	case *corev1.Service:
+		if a.Spec.Selector != nil && selects(a.Spec.Selector) {
+			found = append(found, kinds.Selects)
+		}
+	case *policyv1.PodDisruptionBudget:
+		if selects(a.Spec.Selector.MatchLabels) {
+			found = append(found, kinds.Selects)
+		}
+	}
+	return found
+}
+
+var allRelations = []kinds.Relation{
+	kinds.Uses, kinds.RoutesTo, kinds.Backs, kinds.Binds, kinds.ProvisionedBy, kinds.Scales, kinds.Concerns, kinds.Selects, kinds.OwnedBy, kinds.RunsOn,
+}
+
+func TestEveryEdgeIsFoundFromBothEnds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := randomFleet(t, slices.Concat(fakefleet.CoreKinds, fakefleet.EdgeKinds), "one")
+		var objects []kinds.Object
+		for _, kind := range kinds.BuiltIn() {
+			objects = append(objects, f.Clusters[0].Objects(kind)...)
+		}
+		want := map[string][]string{}
+		for _, a := range objects {
+			for _, b := range objects {
+				for _, relation := range relations(a, b) {
+					e := fmt.Sprint(edge{fullName(a), relation, fullName(b)})
+					want[fullName(a)], want[fullName(b)] = append(want[fullName(a)], e), append(want[fullName(b)], e)
+				}
+			}
+		}
+		v := look(f)
+		for _, object := range objects {
+			name := fullName(object)
+			topology, err := get(t, v, name).Related(1, allRelations)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			for _, r := range topology.Edges {
+				if !*r.Missing() {
+					got = append(got, fmt.Sprint(edge{r.From.Ref().FullName(), r.Relation, r.To().FullName()}))
+				}
+			}
+			slices.Sort(got)
+			if slices.Sort(want[name]); !slices.Equal(got, want[name]) {
+				t.Fatalf("%s has\n%v, want\n%v", name, got, want[name])
+			}
+		}
+	})
+}
+
+// reverses checks that b is among forward(a) exactly when a is among backward(b).
+func reverses(t *rapid.T, v *view.View, as, bs view.Scope, forward, backward func(view.Object) view.Scope) {
+	for a := range list(t, v, as, nil, nil).All() {
+		ahead := names(list(t, v, forward(a), nil, nil))
+		for b := range list(t, v, bs, nil, nil).All() {
+			behind := names(list(t, v, backward(b), nil, nil))
+			if slices.Contains(ahead, b.Ref().FullName()) != slices.Contains(behind, a.Ref().FullName()) {
+				t.Fatalf("%v leads to %v, but %v back to %v", a.Ref(), ahead, b.Ref(), behind)
+			}
+		}
+	}
+}
+
+func TestTypedEdgesHaveTheirReverse(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		v := look(randomFleet(t, slices.Concat(fakefleet.CoreKinds, fakefleet.EdgeKinds), "one"))
+		configMaps := func(o view.Object) view.Scope { return o.Referenced(kinds.ConfigMap) }
+		services := func(o view.Object) view.Scope { return o.Selectors(kinds.Service) }
+		pods := func(o view.Object) view.Scope { return o.Referrers(kinds.Pod) }
+		reverses(t, v, view.All(kinds.Pod), view.All(kinds.ConfigMap), configMaps, pods)
+		reverses(t, v, view.Workloads(), view.All(kinds.ConfigMap), configMaps, view.Object.ReferringWorkloads)
+		reverses(t, v, view.All(kinds.Pod), view.All(kinds.Service), services, view.Object.Pods)
+		reverses(t, v, view.Workloads(), view.All(kinds.Service), services, view.Object.SelectedWorkloads)
+		reverses(t, v, view.All(kinds.EndpointSlice), view.All(kinds.Pod),
+			func(o view.Object) view.Scope { return o.Referenced(kinds.Pod) },
+			func(o view.Object) view.Scope { return o.Referrers(kinds.EndpointSlice) })
+
+		for pod := range list(t, v, view.All(kinds.Pod), nil, nil).All() {
+			top, err := pod.Workload()
+			if err != nil {
+				t.Fatal(err)
+			}
+			for workload := range list(t, v, view.Workloads(), nil, nil).All() {
+				has := slices.Contains(names(list(t, v, workload.Pods(), nil, nil)), pod.Ref().FullName())
+				if has != (top != nil && top.Ref() == workload.Ref()) {
+					t.Fatalf("%v has %v: %v, but its workload is %v", workload.Ref(), pod.Ref(), has, top)
+				}
+			}
+		}
+	})
+}

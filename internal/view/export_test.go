@@ -1,0 +1,3 @@
+package view
+
+var ParseFullName = parseFullName

@@ -1,0 +1,146 @@
+package resolvers_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// everyField selects all of a type that needs no argument. Other objects and
+// lists are selected only once removed, so that the walk ends.
+func everyField(def *ast.Definition, follow bool) string {
+	var parts []string
+	for _, field := range def.Fields {
+		to := schema.Types[field.Type.Name()]
+		edge := to.Fields.ForName("id") != nil || strings.HasSuffix(to.Name, "Connection")
+		switch {
+		case slices.ContainsFunc(field.Arguments, func(a *ast.ArgumentDefinition) bool { return a.Type.NonNull && a.DefaultValue == nil }):
+		case to.IsLeafType():
+			parts = append(parts, field.Name)
+		case !edge || follow:
+			parts = append(parts, field.Name+everyField(to, follow && !edge))
+		}
+	}
+	return "{ __typename " + strings.Join(parts, " ") + " }"
+}
+
+// Every field must answer on the fixture's objects, and on ones that state
+// nothing but a name.
+func TestEveryFieldOfEveryKindAnswers(t *testing.T) {
+	f := newFleet(t)
+	for _, kind := range kinds.BuiltIn() {
+		namespace := ""
+		if kind.Namespaced {
+			namespace = "shop"
+		}
+		f.put(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: bare, namespace: %q, uid: bare-%[2]s}}", kind.APIVersion(), kind.Kind, namespace))
+	}
+	for _, field := range schema.Query.Fields {
+		item, isList := strings.CutSuffix(field.Type.Name(), "Connection")
+		if !isList || field.Arguments.ForName("kind") != nil {
+			continue
+		}
+		var answer struct{ List struct{ Items []any } }
+		f.data(fmt.Sprintf("{ list: %s { items %s } }", field.Name, everyField(schema.Types[item], true)), &answer)
+		if len(answer.List.Items) == 0 {
+			t.Errorf("%s lists nothing", field.Name)
+		}
+	}
+}
+
+func TestListsAndLookupsKeepToTheirParent(t *testing.T) {
+	f := newFleet(t)
+	f.store.Add("west", cache.ClusterStatus{State: cache.Unreachable, Message: "no route"})
+	f.expect(`{
+		clusters(selector: "env=prod") { items { name version labels nodes { totalCount } node(name: "n1") { name }
+		  pod(namespace: "kube-system", name: "web-1-a") { name } workloads { coverage { complete } }
+		  namespaces { items { isSystem workloads { items { name } } pods { totalCount } deployment(name: "web") { name } } } } }
+		cluster(name: "west") { state message version labels lastContactAt pods { totalCount coverage { gaps { cluster reason } } } }
+		missing: cluster(name: "north") { name } }`,
+		`{clusters: {items: [{name: east, version: v1.34.1, labels: {env: prod}, nodes: {totalCount: 1}, node: {name: n1},
+		  pod: null, workloads: {coverage: {complete: true}}, namespaces: {items: [
+		    {isSystem: true, workloads: {items: [{name: agent}]}, pods: {totalCount: 0}, deployment: null},
+		    {isSystem: false, workloads: {items: [{name: canary}, {name: db}, {name: report}, {name: web}]}, pods: {totalCount: 2}, deployment: {name: web}}]}}]},
+		cluster: {state: UNREACHABLE, message: no route, version: null, labels: {}, lastContactAt: null,
+		  pods: {totalCount: 0, coverage: {gaps: [{cluster: west, reason: UNREACHABLE}]}}},
+		missing: null}`)
+	f.expectError(f.run(`{ cluster(name: "west") { defaultStorageClass { name } } }`, nil), view.CodeUnavailable, "no route")
+	f.expectError(f.run(`{ clusterNode(cluster: "west", name: "n1") { name } }`, nil), view.CodeUnavailable, "no route")
+}
+
+func TestPaging(t *testing.T) {
+	f := newFleet(t)
+	var first struct {
+		Pods struct {
+			Edges    []struct{ Cursor string }
+			PageInfo struct{ EndCursor string }
+		}
+	}
+	f.data(`{ pods(first: 1) { edges { cursor } pageInfo { endCursor } } }`, &first)
+	cursor := first.Pods.PageInfo.EndCursor
+	if first.Pods.Edges[0].Cursor != cursor {
+		t.Errorf("the last edge's cursor is not the page's end: %+v", first.Pods)
+	}
+	f.expect(fmt.Sprintf(`{ rest: pods(after: %q) { totalCount edges { node { name } } pageInfo { hasNextPage hasPreviousPage } }
+		none: pods(last: 5, before: %[1]q) { items { name } pageInfo { startCursor endCursor } } }`, cursor),
+		`{rest: {totalCount: 2, edges: [{node: {name: web-1-a}}], pageInfo: {hasNextPage: false, hasPreviousPage: true}},
+		none: {items: [], pageInfo: {startCursor: null, endCursor: null}}}`)
+	// Bad arguments fail even if no page is selected.
+	f.expectError(f.run(`{ pods(first: -1) { totalCount } }`, nil), view.CodeBadUserInput, "negative")
+	f.expectError(f.run(`{ pods(after: "x") { totalCount } }`, nil), view.CodeBadUserInput, "cursor")
+}
+
+func TestNodesByIDs(t *testing.T) {
+	f := newFleet(t)
+	var ids struct{ Pod, Cluster struct{ ID string } }
+	f.data(`{ `+webPod+` { id } cluster(name: "east") { id } }`, &ids)
+	gone := view.Ref{Cluster: "east", Kind: kinds.Pod.GroupKind, Key: cache.Key{Namespace: "shop", Name: "gone"}}.ID()
+
+	const query = `query($ids: [ID!]!) { nodesByIds(ids: $ids) { __typename } }`
+	response := f.run(query, map[string]any{"ids": []any{ids.Pod.ID, gone, "nonsense", ids.Cluster.ID}})
+	if want := `{"nodesByIds":[{"__typename":"Pod"},null,null,{"__typename":"Cluster"}]}`; string(response.Data) != want {
+		t.Errorf("data = %s, want %s", response.Data, want)
+	}
+	f.expectError(response, view.CodeBadUserInput, "nonsense")
+	if path := response.Errors[0].Path.String(); path != "nodesByIds[2]" {
+		t.Errorf("the error's path is %s, want nodesByIds[2]", path)
+	}
+	tooMany := slices.Repeat([]any{gone}, view.MaxPageSize+1)
+	f.expectError(f.run(query, map[string]any{"ids": tooMany}), view.CodeLimitExceeded, "at most 10000")
+}
+
+func TestEnumVariablesAreCaseSensitive(t *testing.T) {
+	f := newFleet(t)
+	for _, c := range []struct{ query, value, want string }{
+		{`query($v: Health!) { pods(filter: {health: [$v]}) { totalCount } }`, "healthy", "HEALTHY"},
+		{`query($v: OrderField!) { pods(order: {by: $v}) { totalCount } }`, "Name", "NAME"},
+		{`query($v: GaugeValue!) { pods { usage { cpu { percent(of: $v) } } } }`, "limits", "LIMITS"},
+	} {
+		f.expectError(f.run(c.query, map[string]any{"v": c.value}), view.CodeBadUserInput, "did you mean "+c.want)
+	}
+}
+
+// The view charges for each decoding, so the least budget that a query gets by on counts them.
+func TestBodyIsDecodedOnceAndOnlyOnDemand(t *testing.T) {
+	f := newFleet(t)
+	cost := func(fields string) int64 {
+		for budget := int64(1); ; budget++ {
+			v := view.New(f.store.Snapshot(), view.Options{Budget: budget})
+			if f.runIn(v, `{ pods { items { `+fields+` } edges { node { `+fields+` } } } }`, nil); v.Err() == nil {
+				return budget
+			}
+		}
+	}
+	none, hot := cost("__typename"), cost("id name labels createdAt statusText readyText restarts health nodeName apiVersion owners { name }")
+	one, many := cost("phase"), cost("phase podIP annotations conditions { type } containers { image status { ready } } json")
+	if hot != none || one <= none || many != one {
+		t.Errorf("costs: no field %d, hot fields %d, one cold field %d, many %d", none, hot, one, many)
+	}
+}

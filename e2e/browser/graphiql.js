@@ -48,8 +48,9 @@ const press = (action) => page.getByRole("button", { name: `${action} operation`
 async function report(step, text) {
   await result.filter({ hasText: text }).waitFor();
   // The editor reuses its elements, so only their positions give the order of the lines.
-  const shown = await result.locator(".view-line").evaluateAll((lines) =>
-    lines
+  // They are found and read in one call, as it may redraw them between two.
+  const shown = await result.evaluate((lines) =>
+    [...lines.children]
       .toSorted((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
       .map((line) => line.textContent?.replaceAll("\u00a0", " "))
       .join("\n"),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +35,12 @@ func Run(ctx context.Context, options Options) error {
 	if _, err := exec.LookPath(options.Gateway); err != nil {
 		return fmt.Errorf("no gateway to run (`make build` writes one): %w", err)
 	}
+	// The gateway would say so too, but only after the clusters have started.
+	listener, err := net.Listen("tcp", options.Listen)
+	if err != nil {
+		return fmt.Errorf("choose another address with --listen: %w", err)
+	}
+	_ = listener.Close()
 	if _, err := lab.Install(ctx, lab.Full, options.Output); err != nil {
 		return err
 	}
@@ -107,7 +114,7 @@ func (d *demo) startGateway(ctx context.Context) error {
 
 // awaitUsage holds the URL back until the first query that people try has a full answer.
 func (d *demo) awaitUsage(ctx context.Context) error {
-	d.log.Print("Waiting for pods to start and for their first usage samples")
+	d.log.Print("Waiting for pods to start and for their first usage samples (under a minute)")
 	return d.gateway.Await(ctx, func(ctx context.Context) error {
 		measured, err := measuredDatabases(ctx, d.url)
 		if err != nil {

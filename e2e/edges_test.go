@@ -122,7 +122,7 @@ func TestNodeByID(t *testing.T) {
 
 	t.Run("finds every kind again, on another gateway too", func(t *testing.T) {
 		for _, list := range []string{"namespaces", "clusterNodes", "pods", "deployments", "replicaSets", "statefulSets", "daemonSets", "jobs", "cronJobs"} {
-			item := g.Query(t, `{ list: `+list+`(filter: {clusters: ["shop"]}, first: 1) { items { `+identity+` } } }`, nil).Get("list.items.0")
+			item := g.Query(t, `{ list: `+list+`(filter: {clusters: ["shop"]}, last: 1) { items { `+identity+` } } }`, nil).Get("list.items.0")
 			assert.JSONEq(t, item.Raw, restarted.Query(t, byID, h.Vars{"id": item.Get("id").Str}).Get("node").Raw, list)
 		}
 		id := g.Query(t, `{ cluster(name: "shop") { id } }`, nil).Get("cluster.id").Str

@@ -164,7 +164,7 @@ func TestOtherWorkloadFields(t *testing.T) {
 			spec: `replicas: desiredReplicas` + selector, status: `readyReplicas`,
 			rollout: `observedGeneration replicas availableReplicas fullyLabeledReplicas`,
 		}, {
-			list: "jobs", path: "/apis/batch/v1/namespaces/batch/jobs/by-hand", template: "spec.template.spec",
+			list: "jobs", path: "/apis/batch/v1/namespaces/data/jobs/migrate-schema", template: "spec.template.spec",
 			spec:   `completions parallelism completionMode backoffLimit suspend` + selector,
 			status: `active succeeded failed startTime completionTime ` + conditionFields,
 		}, {

@@ -3,34 +3,56 @@ package model
 import (
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
+var pathDocument = map[string]any{
+	"a": map[string]any{"b": true}, "nil": nil,
+	"list": []any{map[string]any{"n": int64(1), "s": "x"}, map[string]any{"n": 2.5, "x": nil}, nil},
+}
+
 // Whatever the path, the outcome is a JSON value or an error that blames the input.
+func checkPath(t *testing.T, text string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Errorf("%q: panic: %v", text, cause)
+		}
+	}()
+	var value any
+	path, err := parsePath(text)
+	if err == nil {
+		value, err = path.find(pathDocument)
+	}
+	var coded interface{ Code() string }
+	if err != nil && (!errors.As(err, &coded) || coded.Code() != view.CodeBadUserInput) {
+		t.Errorf("%q: error %v is not BAD_USER_INPUT", text, err)
+	}
+	if _, err := json.Marshal(value); err != nil {
+		t.Errorf("%q: %v", text, err)
+	}
+}
+
 func FuzzJSONPath(f *testing.F) {
-	for _, seed := range []string{
-		"{.a.b}", "list[*].n", "list[?(@.n>1)].s", "..n", "list[0,1]", "list[::2]", "a.*", "list[-1:]", `{"text"}`, "nil[0]", "list[?(@.x)]", "{", "[",
-	} {
+	for _, seed := range []string{"{.a.b}", "list[*].n", "list[?(@.n>1)].s", "..n", "list[0,1]", "list[::2]", "a.*", "nil[0]", "["} {
 		f.Add(seed)
 	}
-	document := map[string]any{
-		"a": map[string]any{"b": true}, "nil": nil,
-		"list": []any{map[string]any{"n": int64(1), "s": "x"}, map[string]any{"n": 2.5, "x": nil}, nil},
+	f.Fuzz(checkPath)
+}
+
+func TestPathsOfRandomTokens(t *testing.T) {
+	tokens := []string{
+		".list", ".list", ".a", ".nil", ".n", ".x", ".", "..", ".*", "[*]", "[0]", "[2]", "[-1]", "[1:0]", "[::0]", "[1::9223372036854775807]",
+		"[0,1]", "['a']", "[?(@.x)]", "[?(@.n>1)]", "[?(@.x==1)]", "[?(@==@)]", "[?(", ")]", "[", "]", "{", "}", "@", "$", "==", "'", `"`, `\`, " ", ",", ":", "1", "true", "é",
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		var value any
-		path, err := parsePath(text)
-		if err == nil {
-			value, err = path.find(document)
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := 0; i < 50_000 && !t.Failed(); i++ {
+		text := ""
+		for range 1 + random.IntN(6) {
+			text += tokens[random.IntN(len(tokens))]
 		}
-		var coded interface{ Code() string }
-		if err != nil && (!errors.As(err, &coded) || coded.Code() != view.CodeBadUserInput) {
-			t.Fatalf("error %v is not BAD_USER_INPUT", err)
-		}
-		if _, err := json.Marshal(value); err != nil {
-			t.Fatal(err)
-		}
-	})
+		checkPath(t, text)
+	}
 }

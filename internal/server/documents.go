@@ -29,8 +29,8 @@ func checkRepeats(text string, maxTokens int) gqlerror.List {
 	counts := map[string]int{}
 	tokens := lexer.New(&ast.Source{Input: text})
 	for range maxTokens {
-		token, err := tokens.ReadToken()
-		if err != nil || token.Kind == lexer.EOF {
+		token, _ := tokens.ReadToken() // An error comes with an invalid token.
+		if token.Kind == lexer.Invalid || token.Kind == lexer.EOF {
 			break
 		}
 		if token.Kind != lexer.Name {

@@ -9,7 +9,6 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/klog/v2"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
@@ -32,7 +31,6 @@ of the config file. A flag beats its variable, which beats the file.`,
 				return err
 			}
 			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.logLevel}))
-			klog.SetSlogLogger(log) // client-go's own messages.
 			return serve(cmd.Context(), &cfg, log)
 		},
 	}

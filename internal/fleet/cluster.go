@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
@@ -54,7 +52,7 @@ func newCluster(f *Fleet, src source) *cluster {
 		}
 	}
 	if src.err != nil {
-		c.fail(src.err, cache.Unreachable)
+		c.fail(src.err)
 	}
 	c.writer.Commit()
 	return c
@@ -96,7 +94,7 @@ func (c *cluster) follow(ctx context.Context, src *source) {
 	conn, err := connect(src)
 	if err != nil {
 		// A certificate file that is broken now may be repaired.
-		c.fail(err, cache.Unreachable)
+		c.fail(err)
 		sleep(ctx, c.opts.ProbeInterval)
 		return
 	}
@@ -107,11 +105,7 @@ func (c *cluster) follow(ctx context.Context, src *source) {
 		if ctx.Err() != nil {
 			return
 		}
-		if apierrors.IsUnauthorized(err) || c.catalog.current() == nil {
-			c.fail(err, cache.Unreachable)
-		} else {
-			c.fail(err, cache.Stale)
-		}
+		c.fail(err)
 		if s.caughtUp.Load() {
 			failures = 1
 		}
@@ -121,8 +115,13 @@ func (c *cluster) follow(ctx context.Context, src *source) {
 	}
 }
 
-// fail publishes that the cluster is not being followed, and why.
-func (c *cluster) fail(err error, state cache.ClusterState) {
+// fail publishes that the cluster is not being followed, and why. It is stale
+// if there is earlier data to serve, whatever the cause.
+func (c *cluster) fail(err error) {
+	state := cache.Stale
+	if c.catalog.current() == nil {
+		state = cache.Unreachable
+	}
 	c.mu.Lock()
 	for _, kind := range measuredKinds() {
 		c.tables[kind.GroupKind].outdateSamples("the cluster does not answer")

@@ -233,7 +233,7 @@ func TestProxyPathAndRotatedToken(t *testing.T) {
 	wantText(t, review.Status.UserInfo.Username, "admin")
 
 	valid.Store("third")
-	if got := r.awaitState("lab", cache.Unreachable); got.Table(namespaces).Count(cache.Range{}) == 0 {
+	if got := r.awaitState("lab", cache.Stale); got.Table(namespaces).Count(cache.Range{}) == 0 {
 		t.Error("refused credentials emptied the cache")
 	}
 }

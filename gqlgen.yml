@@ -35,16 +35,21 @@ models:
   StringMap: {model: github.com/fleetgraph/fleetgraph/graph/model.StringMap}
 
   ClusterState: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterState}
+  ClusterValue: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterValue}
+  ColumnValue: {model: github.com/fleetgraph/fleetgraph/internal/view.Cell}
   Coverage: {model: github.com/fleetgraph/fleetgraph/internal/view.Coverage}
+  Difference: {model: github.com/fleetgraph/fleetgraph/internal/view.Difference}
   Filter: {model: github.com/fleetgraph/fleetgraph/internal/view.Filter}
   Gap: {model: github.com/fleetgraph/fleetgraph/internal/view.Gap}
   GapReason: {model: github.com/fleetgraph/fleetgraph/internal/view.GapReason}
   Gauge: {model: github.com/fleetgraph/fleetgraph/internal/view.Gauge}
   GaugeValue: {model: github.com/fleetgraph/fleetgraph/graph/model.GaugeValue}
+  GroupField: {model: github.com/fleetgraph/fleetgraph/graph/model.GroupField}
   Health: {model: github.com/fleetgraph/fleetgraph/graph/model.Health}
   MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view.MetricsState}
   Order: {model: github.com/fleetgraph/fleetgraph/internal/view.Order}
   OrderField: {model: github.com/fleetgraph/fleetgraph/graph/model.OrderField}
+  Relation: {model: github.com/fleetgraph/fleetgraph/graph/model.Relation}
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
 
   ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}

@@ -7,13 +7,13 @@ const webPod = `pod(cluster: "east", namespace: "shop", name: "web-1-a")`
 func TestPodFields(t *testing.T) {
 	f := newFleet(t)
 	f.expect(`{ `+webPod+` { apiVersion kind createdAt deletionTimestamp annotations finalizers statusText readyText restarts
-		health healthMessage phase podPhase message podIPs qosClass dnsPolicy imagePullSecrets priority resources { limits { cpu } }
+		health healthMessage phase podPhase message podIPs qosClass dnsPolicy imagePullSecrets priority podResources { limits { cpu } }
 		ephemeralContainers { name status { ready } } conditions { type status reason lastTransitionTime }
 		node { name } namespace { phase isSystem } workload { kind name } owners { kind controller object { name } } } }`,
 		`{pod: {apiVersion: v1, kind: Pod, createdAt: "2026-01-01T00:00:00Z", deletionTimestamp: null, annotations: {}, finalizers: [],
 		statusText: Running, readyText: 1/1, restarts: 3, health: HEALTHY, healthMessage: null, phase: Running, podPhase: RUNNING,
 		message: null, podIPs: [10.0.0.7, "fd00::7"], qosClass: Burstable, dnsPolicy: ClusterFirst, imagePullSecrets: [registry],
-		priority: null, resources: null, ephemeralContainers: [{name: debug, status: null}],
+		priority: null, podResources: null, ephemeralContainers: [{name: debug, status: null}],
 		conditions: [{type: Ready, status: "True", reason: null, lastTransitionTime: null}],
 		node: {name: n1}, namespace: {phase: Active, isSystem: false}, workload: {kind: Deployment, name: web},
 		owners: [{kind: ReplicaSet, controller: true, object: {name: web-1}}]}}`)

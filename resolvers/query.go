@@ -2,7 +2,6 @@ package resolvers
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -18,7 +17,7 @@ func (query) Node(ctx context.Context, id string) (model.Node, error) {
 
 func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, error) { //nolint:revive // gqlgen names it.
 	if len(ids) > view.MaxPageSize {
-		return nil, tooManyIDs(len(ids))
+		return nil, view.OverLimit("there are %d ids, but one lookup takes at most %d", len(ids), view.MaxPageSize)
 	}
 	nodes := make([]model.Node, len(ids))
 	for i, id := range ids {
@@ -30,15 +29,6 @@ func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, erro
 	}
 	return nodes, nil
 }
-
-type tooManyIDs int
-
-func (n tooManyIDs) Error() string {
-	return fmt.Sprintf("there are %d ids, but one lookup takes at most %d", int(n), view.MaxPageSize)
-}
-
-// Code returns the error's extensions.code.
-func (tooManyIDs) Code() string { return view.CodeLimitExceeded }
 
 func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	if c, ok := view.FromContext(ctx).Cluster(name); ok {

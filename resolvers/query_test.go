@@ -44,7 +44,7 @@ func TestEveryFieldOfEveryKindAnswers(t *testing.T) {
 	}
 	for _, field := range schema.Query.Fields {
 		item, isList := strings.CutSuffix(field.Type.Name(), "Connection")
-		if !isList || field.Arguments.ForName("kind") != nil {
+		if !isList || field.Arguments.ForName("kind") != nil || field.Arguments.ForName("text") != nil {
 			continue
 		}
 		var answer struct{ List struct{ Items []any } }

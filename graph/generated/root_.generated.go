@@ -131,7 +131,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "config.graphqls" "events.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
+//go:embed "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -144,7 +144,9 @@ func sourceData(filename string) string {
 
 var sources = []*ast.Source{
 	{Name: "config.graphqls", Input: sourceData("config.graphqls"), BuiltIn: false},
+	{Name: "edges.graphqls", Input: sourceData("edges.graphqls"), BuiltIn: false},
 	{Name: "events.graphqls", Input: sourceData("events.graphqls"), BuiltIn: false},
+	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
 	{Name: "network.graphqls", Input: sourceData("network.graphqls"), BuiltIn: false},
 	{Name: "nodes.graphqls", Input: sourceData("nodes.graphqls"), BuiltIn: false},
 	{Name: "pods.graphqls", Input: sourceData("pods.graphqls"), BuiltIn: false},
@@ -214,6 +216,12 @@ func childFields_Cluster(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Cluster_usage(ctx, ec, field)
 	case "workloads":
 		return fieldContext_Cluster_workloads(ctx, ec, field)
+	case "resources":
+		return fieldContext_Cluster_resources(ctx, ec, field)
+	case "problems":
+		return fieldContext_Cluster_problems(ctx, ec, field)
+	case "servedKinds":
+		return fieldContext_Cluster_servedKinds(ctx, ec, field)
 	case "defaultStorageClass":
 		return fieldContext_Cluster_defaultStorageClass(ctx, ec, field)
 	case "configMaps":
@@ -362,6 +370,8 @@ func childFields_ClusterConnection(ctx context.Context, ec *executionContext, fi
 		return fieldContext_ClusterConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ClusterConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ClusterConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_ClusterConnection_usage(ctx, ec, field)
 	}
@@ -424,6 +434,22 @@ func childFields_ClusterNode(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_ClusterNode_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ClusterNode_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ClusterNode_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ClusterNode_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ClusterNode_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ClusterNode_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ClusterNode_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ClusterNode_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ClusterNode_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ClusterNode_creator(ctx, ec, field)
 	case "statusText":
 		return fieldContext_ClusterNode_statusText(ctx, ec, field)
 	case "phase":
@@ -504,6 +530,8 @@ func childFields_ClusterNodeConnection(ctx context.Context, ec *executionContext
 		return fieldContext_ClusterNodeConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ClusterNodeConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ClusterNodeConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_ClusterNodeConnection_usage(ctx, ec, field)
 	}
@@ -518,6 +546,60 @@ func childFields_ClusterNodeEdge(ctx context.Context, ec *executionContext, fiel
 		return fieldContext_ClusterNodeEdge_cursor(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterNodeEdge", field.Name)
+}
+
+func childFields_ClusterValue(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "cluster":
+		return fieldContext_ClusterValue_cluster(ctx, ec, field)
+	case "value":
+		return fieldContext_ClusterValue_value(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClusterValue", field.Name)
+}
+
+func childFields_Column(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return fieldContext_Column_name(ctx, ec, field)
+	case "type":
+		return fieldContext_Column_type(ctx, ec, field)
+	case "description":
+		return fieldContext_Column_description(ctx, ec, field)
+	case "jsonPath":
+		return fieldContext_Column_jsonPath(ctx, ec, field)
+	case "priority":
+		return fieldContext_Column_priority(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
+}
+
+func childFields_ColumnValue(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return fieldContext_ColumnValue_name(ctx, ec, field)
+	case "type":
+		return fieldContext_ColumnValue_type(ctx, ec, field)
+	case "priority":
+		return fieldContext_ColumnValue_priority(ctx, ec, field)
+	case "value":
+		return fieldContext_ColumnValue_value(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ColumnValue", field.Name)
+}
+
+func childFields_Comparison(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "workloads":
+		return fieldContext_Comparison_workloads(ctx, ec, field)
+	case "missingFrom":
+		return fieldContext_Comparison_missingFrom(ctx, ec, field)
+	case "differences":
+		return fieldContext_Comparison_differences(ctx, ec, field)
+	case "coverage":
+		return fieldContext_Comparison_coverage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Comparison", field.Name)
 }
 
 func childFields_Condition(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -586,6 +668,22 @@ func childFields_ConfigMap(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_ConfigMap_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ConfigMap_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ConfigMap_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ConfigMap_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ConfigMap_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ConfigMap_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ConfigMap_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ConfigMap_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ConfigMap_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ConfigMap_creator(ctx, ec, field)
 	case "data":
 		return fieldContext_ConfigMap_data(ctx, ec, field)
 	case "binaryData":
@@ -594,6 +692,10 @@ func childFields_ConfigMap(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_ConfigMap_keys(ctx, ec, field)
 	case "immutable":
 		return fieldContext_ConfigMap_immutable(ctx, ec, field)
+	case "pods":
+		return fieldContext_ConfigMap_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_ConfigMap_workloads(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ConfigMap", field.Name)
 }
@@ -640,6 +742,8 @@ func childFields_ConfigMapConnection(ctx context.Context, ec *executionContext, 
 		return fieldContext_ConfigMapConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ConfigMapConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ConfigMapConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ConfigMapConnection", field.Name)
 }
@@ -878,6 +982,22 @@ func childFields_ControllerRevision(ctx context.Context, ec *executionContext, f
 		return fieldContext_ControllerRevision_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ControllerRevision_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ControllerRevision_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ControllerRevision_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ControllerRevision_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ControllerRevision_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ControllerRevision_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ControllerRevision_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ControllerRevision_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ControllerRevision_creator(ctx, ec, field)
 	case "revision":
 		return fieldContext_ControllerRevision_revision(ctx, ec, field)
 	}
@@ -926,6 +1046,8 @@ func childFields_ControllerRevisionConnection(ctx context.Context, ec *execution
 		return fieldContext_ControllerRevisionConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ControllerRevisionConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ControllerRevisionConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ControllerRevisionConnection", field.Name)
 }
@@ -996,6 +1118,22 @@ func childFields_CronJob(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_CronJob_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_CronJob_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_CronJob_references(ctx, ec, field)
+	case "children":
+		return fieldContext_CronJob_children(ctx, ec, field)
+	case "events":
+		return fieldContext_CronJob_events(ctx, ec, field)
+	case "related":
+		return fieldContext_CronJob_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_CronJob_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_CronJob_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_CronJob_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_CronJob_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_CronJob_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -1014,6 +1152,26 @@ func childFields_CronJob(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_CronJob_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_CronJob_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_CronJob_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_CronJob_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_CronJob_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_CronJob_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_CronJob_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_CronJob_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_CronJob_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_CronJob_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_CronJob_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_CronJob_rolloutProgress(ctx, ec, field)
 	case "schedule":
 		return fieldContext_CronJob_schedule(ctx, ec, field)
 	case "timeZone":
@@ -1082,6 +1240,8 @@ func childFields_CronJobConnection(ctx context.Context, ec *executionContext, fi
 		return fieldContext_CronJobConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_CronJobConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_CronJobConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_CronJobConnection_usage(ctx, ec, field)
 	}
@@ -1156,6 +1316,22 @@ func childFields_DaemonSet(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_DaemonSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_DaemonSet_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_DaemonSet_references(ctx, ec, field)
+	case "children":
+		return fieldContext_DaemonSet_children(ctx, ec, field)
+	case "events":
+		return fieldContext_DaemonSet_events(ctx, ec, field)
+	case "related":
+		return fieldContext_DaemonSet_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_DaemonSet_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_DaemonSet_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_DaemonSet_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_DaemonSet_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_DaemonSet_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -1174,6 +1350,26 @@ func childFields_DaemonSet(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_DaemonSet_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_DaemonSet_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_DaemonSet_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_DaemonSet_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_DaemonSet_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_DaemonSet_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_DaemonSet_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_DaemonSet_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_DaemonSet_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_DaemonSet_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_DaemonSet_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_DaemonSet_rolloutProgress(ctx, ec, field)
 	case "minReadySeconds":
 		return fieldContext_DaemonSet_minReadySeconds(ctx, ec, field)
 	case "revisionHistoryLimit":
@@ -1224,6 +1420,8 @@ func childFields_DaemonSetConnection(ctx context.Context, ec *executionContext, 
 		return fieldContext_DaemonSetConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_DaemonSetConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_DaemonSetConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_DaemonSetConnection_usage(ctx, ec, field)
 	}
@@ -1296,6 +1494,22 @@ func childFields_Deployment(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_Deployment_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Deployment_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Deployment_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Deployment_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Deployment_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Deployment_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Deployment_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Deployment_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Deployment_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Deployment_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_Deployment_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -1314,6 +1528,26 @@ func childFields_Deployment(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_Deployment_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_Deployment_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_Deployment_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_Deployment_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_Deployment_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_Deployment_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_Deployment_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_Deployment_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_Deployment_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_Deployment_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_Deployment_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_Deployment_rolloutProgress(ctx, ec, field)
 	case "paused":
 		return fieldContext_Deployment_paused(ctx, ec, field)
 	case "minReadySeconds":
@@ -1370,6 +1604,8 @@ func childFields_DeploymentConnection(ctx context.Context, ec *executionContext,
 		return fieldContext_DeploymentConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_DeploymentConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_DeploymentConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_DeploymentConnection_usage(ctx, ec, field)
 	}
@@ -1384,6 +1620,18 @@ func childFields_DeploymentEdge(ctx context.Context, ec *executionContext, field
 		return fieldContext_DeploymentEdge_cursor(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeploymentEdge", field.Name)
+}
+
+func childFields_Difference(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "field":
+		return fieldContext_Difference_field(ctx, ec, field)
+	case "container":
+		return fieldContext_Difference_container(ctx, ec, field)
+	case "values":
+		return fieldContext_Difference_values(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Difference", field.Name)
 }
 
 func childFields_DownwardAPIProjection(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -1510,6 +1758,22 @@ func childFields_EndpointSlice(ctx context.Context, ec *executionContext, field 
 		return fieldContext_EndpointSlice_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_EndpointSlice_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_EndpointSlice_references(ctx, ec, field)
+	case "children":
+		return fieldContext_EndpointSlice_children(ctx, ec, field)
+	case "events":
+		return fieldContext_EndpointSlice_events(ctx, ec, field)
+	case "related":
+		return fieldContext_EndpointSlice_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_EndpointSlice_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_EndpointSlice_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_EndpointSlice_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_EndpointSlice_creator(ctx, ec, field)
 	case "serviceName":
 		return fieldContext_EndpointSlice_serviceName(ctx, ec, field)
 	case "addressType":
@@ -1518,6 +1782,10 @@ func childFields_EndpointSlice(ctx context.Context, ec *executionContext, field 
 		return fieldContext_EndpointSlice_endpoints(ctx, ec, field)
 	case "endpointPorts":
 		return fieldContext_EndpointSlice_endpointPorts(ctx, ec, field)
+	case "service":
+		return fieldContext_EndpointSlice_service(ctx, ec, field)
+	case "pods":
+		return fieldContext_EndpointSlice_pods(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type EndpointSlice", field.Name)
 }
@@ -1564,6 +1832,8 @@ func childFields_EndpointSliceConnection(ctx context.Context, ec *executionConte
 		return fieldContext_EndpointSliceConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_EndpointSliceConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_EndpointSliceConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type EndpointSliceConnection", field.Name)
 }
@@ -1662,6 +1932,22 @@ func childFields_Event(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Event_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Event_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Event_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Event_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Event_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Event_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Event_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Event_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Event_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Event_creator(ctx, ec, field)
 	case "involvedObject":
 		return fieldContext_Event_involvedObject(ctx, ec, field)
 	case "relatedObject":
@@ -1688,6 +1974,8 @@ func childFields_Event(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Event_lastSeenAt(ctx, ec, field)
 	case "count":
 		return fieldContext_Event_count(ctx, ec, field)
+	case "object":
+		return fieldContext_Event_object(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Event", field.Name)
 }
@@ -1734,6 +2022,8 @@ func childFields_EventConnection(ctx context.Context, ec *executionContext, fiel
 		return fieldContext_EventConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_EventConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_EventConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type EventConnection", field.Name)
 }
@@ -1816,6 +2106,20 @@ func childFields_Gauge(ctx context.Context, ec *executionContext, field graphql.
 	return nil, fmt.Errorf("no field named %q was found under type Gauge", field.Name)
 }
 
+func childFields_Group(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "value":
+		return fieldContext_Group_value(ctx, ec, field)
+	case "totalCount":
+		return fieldContext_Group_totalCount(ctx, ec, field)
+	case "usage":
+		return fieldContext_Group_usage(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_Group_groupBy(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Group", field.Name)
+}
+
 func childFields_HTTPGetAction(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "scheme":
@@ -1888,6 +2192,22 @@ func childFields_HorizontalPodAutoscaler(ctx context.Context, ec *executionConte
 		return fieldContext_HorizontalPodAutoscaler_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_HorizontalPodAutoscaler_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_HorizontalPodAutoscaler_references(ctx, ec, field)
+	case "children":
+		return fieldContext_HorizontalPodAutoscaler_children(ctx, ec, field)
+	case "events":
+		return fieldContext_HorizontalPodAutoscaler_events(ctx, ec, field)
+	case "related":
+		return fieldContext_HorizontalPodAutoscaler_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_HorizontalPodAutoscaler_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_HorizontalPodAutoscaler_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_HorizontalPodAutoscaler_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_HorizontalPodAutoscaler_creator(ctx, ec, field)
 	case "scaleTargetRef":
 		return fieldContext_HorizontalPodAutoscaler_scaleTargetRef(ctx, ec, field)
 	case "minReplicas":
@@ -1902,6 +2222,10 @@ func childFields_HorizontalPodAutoscaler(ctx context.Context, ec *executionConte
 		return fieldContext_HorizontalPodAutoscaler_lastScaleTime(ctx, ec, field)
 	case "metrics":
 		return fieldContext_HorizontalPodAutoscaler_metrics(ctx, ec, field)
+	case "target":
+		return fieldContext_HorizontalPodAutoscaler_target(ctx, ec, field)
+	case "workload":
+		return fieldContext_HorizontalPodAutoscaler_workload(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type HorizontalPodAutoscaler", field.Name)
 }
@@ -1948,6 +2272,8 @@ func childFields_HorizontalPodAutoscalerConnection(ctx context.Context, ec *exec
 		return fieldContext_HorizontalPodAutoscalerConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_HorizontalPodAutoscalerConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_HorizontalPodAutoscalerConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type HorizontalPodAutoscalerConnection", field.Name)
 }
@@ -2028,6 +2354,22 @@ func childFields_Ingress(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Ingress_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Ingress_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Ingress_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Ingress_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Ingress_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Ingress_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Ingress_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Ingress_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Ingress_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Ingress_creator(ctx, ec, field)
 	case "ingressClassName":
 		return fieldContext_Ingress_ingressClassName(ctx, ec, field)
 	case "defaultBackend":
@@ -2038,6 +2380,10 @@ func childFields_Ingress(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Ingress_tls(ctx, ec, field)
 	case "loadBalancerIngress":
 		return fieldContext_Ingress_loadBalancerIngress(ctx, ec, field)
+	case "services":
+		return fieldContext_Ingress_services(ctx, ec, field)
+	case "secrets":
+		return fieldContext_Ingress_secrets(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Ingress", field.Name)
 }
@@ -2096,6 +2442,8 @@ func childFields_IngressConnection(ctx context.Context, ec *executionContext, fi
 		return fieldContext_IngressConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_IngressConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_IngressConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type IngressConnection", field.Name)
 }
@@ -2188,6 +2536,22 @@ func childFields_Job(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Job_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Job_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Job_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Job_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Job_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Job_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Job_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Job_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Job_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Job_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_Job_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -2206,6 +2570,26 @@ func childFields_Job(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Job_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_Job_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_Job_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_Job_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_Job_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_Job_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_Job_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_Job_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_Job_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_Job_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_Job_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_Job_rolloutProgress(ctx, ec, field)
 	case "completions":
 		return fieldContext_Job_completions(ctx, ec, field)
 	case "parallelism":
@@ -2276,6 +2660,8 @@ func childFields_JobConnection(ctx context.Context, ec *executionContext, field 
 		return fieldContext_JobConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_JobConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_JobConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_JobConnection_usage(ctx, ec, field)
 	}
@@ -2374,6 +2760,22 @@ func childFields_LimitRange(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_LimitRange_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_LimitRange_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_LimitRange_references(ctx, ec, field)
+	case "children":
+		return fieldContext_LimitRange_children(ctx, ec, field)
+	case "events":
+		return fieldContext_LimitRange_events(ctx, ec, field)
+	case "related":
+		return fieldContext_LimitRange_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_LimitRange_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_LimitRange_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_LimitRange_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_LimitRange_creator(ctx, ec, field)
 	case "limits":
 		return fieldContext_LimitRange_limits(ctx, ec, field)
 	}
@@ -2422,6 +2824,8 @@ func childFields_LimitRangeConnection(ctx context.Context, ec *executionContext,
 		return fieldContext_LimitRangeConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_LimitRangeConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_LimitRangeConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type LimitRangeConnection", field.Name)
 }
@@ -2522,6 +2926,22 @@ func childFields_Namespace(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_Namespace_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Namespace_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Namespace_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Namespace_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Namespace_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Namespace_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Namespace_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Namespace_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Namespace_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Namespace_creator(ctx, ec, field)
 	case "phase":
 		return fieldContext_Namespace_phase(ctx, ec, field)
 	case "isSystem":
@@ -2530,12 +2950,14 @@ func childFields_Namespace(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_Namespace_usage(ctx, ec, field)
 	case "workloads":
 		return fieldContext_Namespace_workloads(ctx, ec, field)
+	case "resources":
+		return fieldContext_Namespace_resources(ctx, ec, field)
+	case "problems":
+		return fieldContext_Namespace_problems(ctx, ec, field)
 	case "configMaps":
 		return fieldContext_Namespace_configMaps(ctx, ec, field)
 	case "configMap":
 		return fieldContext_Namespace_configMap(ctx, ec, field)
-	case "events":
-		return fieldContext_Namespace_events(ctx, ec, field)
 	case "event":
 		return fieldContext_Namespace_event(ctx, ec, field)
 	case "limitRanges":
@@ -2660,6 +3082,8 @@ func childFields_NamespaceConnection(ctx context.Context, ec *executionContext, 
 		return fieldContext_NamespaceConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_NamespaceConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_NamespaceConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_NamespaceConnection_usage(ctx, ec, field)
 	}
@@ -2722,6 +3146,22 @@ func childFields_NetworkPolicy(ctx context.Context, ec *executionContext, field 
 		return fieldContext_NetworkPolicy_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_NetworkPolicy_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_NetworkPolicy_references(ctx, ec, field)
+	case "children":
+		return fieldContext_NetworkPolicy_children(ctx, ec, field)
+	case "events":
+		return fieldContext_NetworkPolicy_events(ctx, ec, field)
+	case "related":
+		return fieldContext_NetworkPolicy_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_NetworkPolicy_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_NetworkPolicy_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_NetworkPolicy_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_NetworkPolicy_creator(ctx, ec, field)
 	case "podSelector":
 		return fieldContext_NetworkPolicy_podSelector(ctx, ec, field)
 	case "policyTypes":
@@ -2730,6 +3170,10 @@ func childFields_NetworkPolicy(ctx context.Context, ec *executionContext, field 
 		return fieldContext_NetworkPolicy_ingressRules(ctx, ec, field)
 	case "egressRules":
 		return fieldContext_NetworkPolicy_egressRules(ctx, ec, field)
+	case "pods":
+		return fieldContext_NetworkPolicy_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_NetworkPolicy_workloads(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type NetworkPolicy", field.Name)
 }
@@ -2776,6 +3220,8 @@ func childFields_NetworkPolicyConnection(ctx context.Context, ec *executionConte
 		return fieldContext_NetworkPolicyConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_NetworkPolicyConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_NetworkPolicyConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type NetworkPolicyConnection", field.Name)
 }
@@ -2990,6 +3436,22 @@ func childFields_PersistentVolume(ctx context.Context, ec *executionContext, fie
 		return fieldContext_PersistentVolume_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PersistentVolume_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_PersistentVolume_references(ctx, ec, field)
+	case "children":
+		return fieldContext_PersistentVolume_children(ctx, ec, field)
+	case "events":
+		return fieldContext_PersistentVolume_events(ctx, ec, field)
+	case "related":
+		return fieldContext_PersistentVolume_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_PersistentVolume_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_PersistentVolume_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_PersistentVolume_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_PersistentVolume_creator(ctx, ec, field)
 	case "phase":
 		return fieldContext_PersistentVolume_phase(ctx, ec, field)
 	case "reason":
@@ -3016,6 +3478,10 @@ func childFields_PersistentVolume(ctx context.Context, ec *executionContext, fie
 		return fieldContext_PersistentVolume_type(ctx, ec, field)
 	case "csi":
 		return fieldContext_PersistentVolume_csi(ctx, ec, field)
+	case "persistentVolumeClaim":
+		return fieldContext_PersistentVolume_persistentVolumeClaim(ctx, ec, field)
+	case "storageClass":
+		return fieldContext_PersistentVolume_storageClass(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PersistentVolume", field.Name)
 }
@@ -3094,6 +3560,22 @@ func childFields_PersistentVolumeClaim(ctx context.Context, ec *executionContext
 		return fieldContext_PersistentVolumeClaim_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PersistentVolumeClaim_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_PersistentVolumeClaim_references(ctx, ec, field)
+	case "children":
+		return fieldContext_PersistentVolumeClaim_children(ctx, ec, field)
+	case "events":
+		return fieldContext_PersistentVolumeClaim_events(ctx, ec, field)
+	case "related":
+		return fieldContext_PersistentVolumeClaim_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_PersistentVolumeClaim_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_PersistentVolumeClaim_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_PersistentVolumeClaim_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_PersistentVolumeClaim_creator(ctx, ec, field)
 	case "phase":
 		return fieldContext_PersistentVolumeClaim_phase(ctx, ec, field)
 	case "size":
@@ -3110,6 +3592,14 @@ func childFields_PersistentVolumeClaim(ctx context.Context, ec *executionContext
 		return fieldContext_PersistentVolumeClaim_volumeName(ctx, ec, field)
 	case "selector":
 		return fieldContext_PersistentVolumeClaim_selector(ctx, ec, field)
+	case "pods":
+		return fieldContext_PersistentVolumeClaim_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_PersistentVolumeClaim_workloads(ctx, ec, field)
+	case "persistentVolume":
+		return fieldContext_PersistentVolumeClaim_persistentVolume(ctx, ec, field)
+	case "storageClass":
+		return fieldContext_PersistentVolumeClaim_storageClass(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PersistentVolumeClaim", field.Name)
 }
@@ -3156,6 +3646,8 @@ func childFields_PersistentVolumeClaimConnection(ctx context.Context, ec *execut
 		return fieldContext_PersistentVolumeClaimConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_PersistentVolumeClaimConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_PersistentVolumeClaimConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PersistentVolumeClaimConnection", field.Name)
 }
@@ -3194,6 +3686,8 @@ func childFields_PersistentVolumeConnection(ctx context.Context, ec *executionCo
 		return fieldContext_PersistentVolumeConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_PersistentVolumeConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_PersistentVolumeConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PersistentVolumeConnection", field.Name)
 }
@@ -3254,6 +3748,22 @@ func childFields_Pod(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Pod_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Pod_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Pod_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Pod_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Pod_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Pod_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Pod_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Pod_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Pod_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Pod_creator(ctx, ec, field)
 	case "containers":
 		return fieldContext_Pod_containers(ctx, ec, field)
 	case "initContainers":
@@ -3278,8 +3788,8 @@ func childFields_Pod(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Pod_hostNetwork(ctx, ec, field)
 	case "terminationGracePeriodSeconds":
 		return fieldContext_Pod_terminationGracePeriodSeconds(ctx, ec, field)
-	case "resources":
-		return fieldContext_Pod_resources(ctx, ec, field)
+	case "podResources":
+		return fieldContext_Pod_podResources(ctx, ec, field)
 	case "statusText":
 		return fieldContext_Pod_statusText(ctx, ec, field)
 	case "readyText":
@@ -3322,6 +3832,22 @@ func childFields_Pod(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Pod_workload(ctx, ec, field)
 	case "usage":
 		return fieldContext_Pod_usage(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_Pod_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_Pod_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_Pod_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_Pod_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_Pod_services(ctx, ec, field)
+	case "endpointSlices":
+		return fieldContext_Pod_endpointSlices(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_Pod_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_Pod_networkPolicies(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Pod", field.Name)
 }
@@ -3368,6 +3894,8 @@ func childFields_PodConnection(ctx context.Context, ec *executionContext, field 
 		return fieldContext_PodConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_PodConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_PodConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_PodConnection_usage(ctx, ec, field)
 	}
@@ -3420,6 +3948,22 @@ func childFields_PodDisruptionBudget(ctx context.Context, ec *executionContext, 
 		return fieldContext_PodDisruptionBudget_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PodDisruptionBudget_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_PodDisruptionBudget_references(ctx, ec, field)
+	case "children":
+		return fieldContext_PodDisruptionBudget_children(ctx, ec, field)
+	case "events":
+		return fieldContext_PodDisruptionBudget_events(ctx, ec, field)
+	case "related":
+		return fieldContext_PodDisruptionBudget_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_PodDisruptionBudget_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_PodDisruptionBudget_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_PodDisruptionBudget_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_PodDisruptionBudget_creator(ctx, ec, field)
 	case "selector":
 		return fieldContext_PodDisruptionBudget_selector(ctx, ec, field)
 	case "minAvailable":
@@ -3436,6 +3980,10 @@ func childFields_PodDisruptionBudget(ctx context.Context, ec *executionContext, 
 		return fieldContext_PodDisruptionBudget_desiredHealthy(ctx, ec, field)
 	case "expectedPods":
 		return fieldContext_PodDisruptionBudget_expectedPods(ctx, ec, field)
+	case "pods":
+		return fieldContext_PodDisruptionBudget_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_PodDisruptionBudget_workloads(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PodDisruptionBudget", field.Name)
 }
@@ -3482,6 +4030,8 @@ func childFields_PodDisruptionBudgetConnection(ctx context.Context, ec *executio
 		return fieldContext_PodDisruptionBudgetConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_PodDisruptionBudgetConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_PodDisruptionBudgetConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PodDisruptionBudgetConnection", field.Name)
 }
@@ -3532,8 +4082,8 @@ func childFields_PodTemplate(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_PodTemplate_hostNetwork(ctx, ec, field)
 	case "terminationGracePeriodSeconds":
 		return fieldContext_PodTemplate_terminationGracePeriodSeconds(ctx, ec, field)
-	case "resources":
-		return fieldContext_PodTemplate_resources(ctx, ec, field)
+	case "podResources":
+		return fieldContext_PodTemplate_podResources(ctx, ec, field)
 	case "labels":
 		return fieldContext_PodTemplate_labels(ctx, ec, field)
 	case "annotations":
@@ -3568,6 +4118,80 @@ func childFields_Probe(ctx context.Context, ec *executionContext, field graphql.
 	return nil, fmt.Errorf("no field named %q was found under type Probe", field.Name)
 }
 
+func childFields_Problem(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "object":
+		return fieldContext_Problem_object(ctx, ec, field)
+	case "workload":
+		return fieldContext_Problem_workload(ctx, ec, field)
+	case "reason":
+		return fieldContext_Problem_reason(ctx, ec, field)
+	case "message":
+		return fieldContext_Problem_message(ctx, ec, field)
+	case "pods":
+		return fieldContext_Problem_pods(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Problem", field.Name)
+}
+
+func childFields_ProblemChange(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "type":
+		return fieldContext_ProblemChange_type(ctx, ec, field)
+	case "id":
+		return fieldContext_ProblemChange_id(ctx, ec, field)
+	case "object":
+		return fieldContext_ProblemChange_object(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ProblemChange", field.Name)
+}
+
+func childFields_ProblemChanges(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reset":
+		return fieldContext_ProblemChanges_reset(ctx, ec, field)
+	case "synced":
+		return fieldContext_ProblemChanges_synced(ctx, ec, field)
+	case "changes":
+		return fieldContext_ProblemChanges_changes(ctx, ec, field)
+	case "cursor":
+		return fieldContext_ProblemChanges_cursor(ctx, ec, field)
+	case "coverage":
+		return fieldContext_ProblemChanges_coverage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ProblemChanges", field.Name)
+}
+
+func childFields_ProblemConnection(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "items":
+		return fieldContext_ProblemConnection_items(ctx, ec, field)
+	case "edges":
+		return fieldContext_ProblemConnection_edges(ctx, ec, field)
+	case "totalCount":
+		return fieldContext_ProblemConnection_totalCount(ctx, ec, field)
+	case "pageInfo":
+		return fieldContext_ProblemConnection_pageInfo(ctx, ec, field)
+	case "coverage":
+		return fieldContext_ProblemConnection_coverage(ctx, ec, field)
+	case "changesCursor":
+		return fieldContext_ProblemConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ProblemConnection_groupBy(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ProblemConnection", field.Name)
+}
+
+func childFields_ProblemEdge(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return fieldContext_ProblemEdge_node(ctx, ec, field)
+	case "cursor":
+		return fieldContext_ProblemEdge_cursor(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ProblemEdge", field.Name)
+}
+
 func childFields_ProjectedVolumeSource(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "sources":
@@ -3600,6 +4224,34 @@ func childFields_Quota(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Quota_percent(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Quota", field.Name)
+}
+
+func childFields_Reference(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "relation":
+		return fieldContext_Reference_relation(ctx, ec, field)
+	case "from":
+		return fieldContext_Reference_from(ctx, ec, field)
+	case "fromId":
+		return fieldContext_Reference_fromId(ctx, ec, field)
+	case "toId":
+		return fieldContext_Reference_toId(ctx, ec, field)
+	case "group":
+		return fieldContext_Reference_group(ctx, ec, field)
+	case "kind":
+		return fieldContext_Reference_kind(ctx, ec, field)
+	case "namespaceName":
+		return fieldContext_Reference_namespaceName(ctx, ec, field)
+	case "name":
+		return fieldContext_Reference_name(ctx, ec, field)
+	case "optional":
+		return fieldContext_Reference_optional(ctx, ec, field)
+	case "missing":
+		return fieldContext_Reference_missing(ctx, ec, field)
+	case "object":
+		return fieldContext_Reference_object(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Reference", field.Name)
 }
 
 func childFields_ReplicaSet(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3648,6 +4300,22 @@ func childFields_ReplicaSet(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_ReplicaSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ReplicaSet_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ReplicaSet_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ReplicaSet_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ReplicaSet_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ReplicaSet_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ReplicaSet_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ReplicaSet_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ReplicaSet_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ReplicaSet_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_ReplicaSet_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -3666,6 +4334,26 @@ func childFields_ReplicaSet(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_ReplicaSet_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_ReplicaSet_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_ReplicaSet_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_ReplicaSet_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_ReplicaSet_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_ReplicaSet_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_ReplicaSet_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_ReplicaSet_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_ReplicaSet_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_ReplicaSet_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_ReplicaSet_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_ReplicaSet_rolloutProgress(ctx, ec, field)
 	case "minReadySeconds":
 		return fieldContext_ReplicaSet_minReadySeconds(ctx, ec, field)
 	}
@@ -3714,6 +4402,8 @@ func childFields_ReplicaSetConnection(ctx context.Context, ec *executionContext,
 		return fieldContext_ReplicaSetConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ReplicaSetConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ReplicaSetConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_ReplicaSetConnection_usage(ctx, ec, field)
 	}
@@ -3784,6 +4474,8 @@ func childFields_ResourceConnection(ctx context.Context, ec *executionContext, f
 		return fieldContext_ResourceConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ResourceConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ResourceConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceConnection", field.Name)
 }
@@ -3874,6 +4566,22 @@ func childFields_ResourceQuota(ctx context.Context, ec *executionContext, field 
 		return fieldContext_ResourceQuota_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ResourceQuota_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ResourceQuota_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ResourceQuota_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ResourceQuota_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ResourceQuota_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ResourceQuota_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ResourceQuota_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ResourceQuota_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ResourceQuota_creator(ctx, ec, field)
 	case "hard":
 		return fieldContext_ResourceQuota_hard(ctx, ec, field)
 	case "used":
@@ -3928,6 +4636,8 @@ func childFields_ResourceQuotaConnection(ctx context.Context, ec *executionConte
 		return fieldContext_ResourceQuotaConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ResourceQuotaConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ResourceQuotaConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceQuotaConnection", field.Name)
 }
@@ -3950,6 +4660,40 @@ func childFields_ResourceRequirements(ctx context.Context, ec *executionContext,
 		return fieldContext_ResourceRequirements_limits(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceRequirements", field.Name)
+}
+
+func childFields_Revision(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "number":
+		return fieldContext_Revision_number(ctx, ec, field)
+	case "current":
+		return fieldContext_Revision_current(ctx, ec, field)
+	case "changeCause":
+		return fieldContext_Revision_changeCause(ctx, ec, field)
+	case "createdAt":
+		return fieldContext_Revision_createdAt(ctx, ec, field)
+	case "images":
+		return fieldContext_Revision_images(ctx, ec, field)
+	case "pods":
+		return fieldContext_Revision_pods(ctx, ec, field)
+	case "object":
+		return fieldContext_Revision_object(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Revision", field.Name)
+}
+
+func childFields_RolloutProgress(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "desiredReplicas":
+		return fieldContext_RolloutProgress_desiredReplicas(ctx, ec, field)
+	case "updatedReplicas":
+		return fieldContext_RolloutProgress_updatedReplicas(ctx, ec, field)
+	case "percent":
+		return fieldContext_RolloutProgress_percent(ctx, ec, field)
+	case "complete":
+		return fieldContext_RolloutProgress_complete(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RolloutProgress", field.Name)
 }
 
 func childFields_RolloutStatus(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4046,12 +4790,36 @@ func childFields_Secret(ctx context.Context, ec *executionContext, field graphql
 		return fieldContext_Secret_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Secret_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Secret_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Secret_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Secret_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Secret_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Secret_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Secret_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Secret_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Secret_creator(ctx, ec, field)
 	case "type":
 		return fieldContext_Secret_type(ctx, ec, field)
 	case "keys":
 		return fieldContext_Secret_keys(ctx, ec, field)
 	case "immutable":
 		return fieldContext_Secret_immutable(ctx, ec, field)
+	case "pods":
+		return fieldContext_Secret_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_Secret_workloads(ctx, ec, field)
+	case "ingresses":
+		return fieldContext_Secret_ingresses(ctx, ec, field)
+	case "serviceAccounts":
+		return fieldContext_Secret_serviceAccounts(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Secret", field.Name)
 }
@@ -4098,6 +4866,8 @@ func childFields_SecretConnection(ctx context.Context, ec *executionContext, fie
 		return fieldContext_SecretConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_SecretConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_SecretConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SecretConnection", field.Name)
 }
@@ -4160,6 +4930,38 @@ func childFields_SecretVolumeSource(ctx context.Context, ec *executionContext, f
 	return nil, fmt.Errorf("no field named %q was found under type SecretVolumeSource", field.Name)
 }
 
+func childFields_ServedKind(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "group":
+		return fieldContext_ServedKind_group(ctx, ec, field)
+	case "version":
+		return fieldContext_ServedKind_version(ctx, ec, field)
+	case "kind":
+		return fieldContext_ServedKind_kind(ctx, ec, field)
+	case "resource":
+		return fieldContext_ServedKind_resource(ctx, ec, field)
+	case "namespaced":
+		return fieldContext_ServedKind_namespaced(ctx, ec, field)
+	case "shortNames":
+		return fieldContext_ServedKind_shortNames(ctx, ec, field)
+	case "verbs":
+		return fieldContext_ServedKind_verbs(ctx, ec, field)
+	case "columns":
+		return fieldContext_ServedKind_columns(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ServedKind", field.Name)
+}
+
+func childFields_ServedKinds(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "items":
+		return fieldContext_ServedKinds_items(ctx, ec, field)
+	case "coverage":
+		return fieldContext_ServedKinds_coverage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ServedKinds", field.Name)
+}
+
 func childFields_Service(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -4206,6 +5008,22 @@ func childFields_Service(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Service_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Service_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_Service_references(ctx, ec, field)
+	case "children":
+		return fieldContext_Service_children(ctx, ec, field)
+	case "events":
+		return fieldContext_Service_events(ctx, ec, field)
+	case "related":
+		return fieldContext_Service_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_Service_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_Service_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_Service_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_Service_creator(ctx, ec, field)
 	case "type":
 		return fieldContext_Service_type(ctx, ec, field)
 	case "serviceType":
@@ -4238,6 +5056,12 @@ func childFields_Service(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Service_ports(ctx, ec, field)
 	case "pods":
 		return fieldContext_Service_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_Service_workloads(ctx, ec, field)
+	case "endpointSlices":
+		return fieldContext_Service_endpointSlices(ctx, ec, field)
+	case "ingresses":
+		return fieldContext_Service_ingresses(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Service", field.Name)
 }
@@ -4288,12 +5112,34 @@ func childFields_ServiceAccount(ctx context.Context, ec *executionContext, field
 		return fieldContext_ServiceAccount_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ServiceAccount_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_ServiceAccount_references(ctx, ec, field)
+	case "children":
+		return fieldContext_ServiceAccount_children(ctx, ec, field)
+	case "events":
+		return fieldContext_ServiceAccount_events(ctx, ec, field)
+	case "related":
+		return fieldContext_ServiceAccount_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_ServiceAccount_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_ServiceAccount_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_ServiceAccount_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_ServiceAccount_creator(ctx, ec, field)
 	case "secretNames":
 		return fieldContext_ServiceAccount_secretNames(ctx, ec, field)
 	case "imagePullSecrets":
 		return fieldContext_ServiceAccount_imagePullSecrets(ctx, ec, field)
 	case "automountServiceAccountToken":
 		return fieldContext_ServiceAccount_automountServiceAccountToken(ctx, ec, field)
+	case "pods":
+		return fieldContext_ServiceAccount_pods(ctx, ec, field)
+	case "workloads":
+		return fieldContext_ServiceAccount_workloads(ctx, ec, field)
+	case "secrets":
+		return fieldContext_ServiceAccount_secrets(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ServiceAccount", field.Name)
 }
@@ -4340,6 +5186,8 @@ func childFields_ServiceAccountConnection(ctx context.Context, ec *executionCont
 		return fieldContext_ServiceAccountConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ServiceAccountConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ServiceAccountConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ServiceAccountConnection", field.Name)
 }
@@ -4408,6 +5256,8 @@ func childFields_ServiceConnection(ctx context.Context, ec *executionContext, fi
 		return fieldContext_ServiceConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_ServiceConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_ServiceConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ServiceConnection", field.Name)
 }
@@ -4486,6 +5336,22 @@ func childFields_StatefulSet(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_StatefulSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_StatefulSet_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_StatefulSet_references(ctx, ec, field)
+	case "children":
+		return fieldContext_StatefulSet_children(ctx, ec, field)
+	case "events":
+		return fieldContext_StatefulSet_events(ctx, ec, field)
+	case "related":
+		return fieldContext_StatefulSet_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_StatefulSet_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_StatefulSet_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_StatefulSet_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_StatefulSet_creator(ctx, ec, field)
 	case "desiredReplicas":
 		return fieldContext_StatefulSet_desiredReplicas(ctx, ec, field)
 	case "readyReplicas":
@@ -4504,6 +5370,26 @@ func childFields_StatefulSet(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_StatefulSet_usage(ctx, ec, field)
 	case "pods":
 		return fieldContext_StatefulSet_pods(ctx, ec, field)
+	case "configMaps":
+		return fieldContext_StatefulSet_configMaps(ctx, ec, field)
+	case "secrets":
+		return fieldContext_StatefulSet_secrets(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_StatefulSet_persistentVolumeClaims(ctx, ec, field)
+	case "serviceAccount":
+		return fieldContext_StatefulSet_serviceAccount(ctx, ec, field)
+	case "services":
+		return fieldContext_StatefulSet_services(ctx, ec, field)
+	case "podDisruptionBudgets":
+		return fieldContext_StatefulSet_podDisruptionBudgets(ctx, ec, field)
+	case "networkPolicies":
+		return fieldContext_StatefulSet_networkPolicies(ctx, ec, field)
+	case "horizontalPodAutoscalers":
+		return fieldContext_StatefulSet_horizontalPodAutoscalers(ctx, ec, field)
+	case "revisions":
+		return fieldContext_StatefulSet_revisions(ctx, ec, field)
+	case "rolloutProgress":
+		return fieldContext_StatefulSet_rolloutProgress(ctx, ec, field)
 	case "serviceName":
 		return fieldContext_StatefulSet_serviceName(ctx, ec, field)
 	case "podManagementPolicy":
@@ -4560,6 +5446,8 @@ func childFields_StatefulSetConnection(ctx context.Context, ec *executionContext
 		return fieldContext_StatefulSetConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_StatefulSetConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_StatefulSetConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_StatefulSetConnection_usage(ctx, ec, field)
 	}
@@ -4622,6 +5510,22 @@ func childFields_StorageClass(ctx context.Context, ec *executionContext, field g
 		return fieldContext_StorageClass_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_StorageClass_yaml(ctx, ec, field)
+	case "references":
+		return fieldContext_StorageClass_references(ctx, ec, field)
+	case "children":
+		return fieldContext_StorageClass_children(ctx, ec, field)
+	case "events":
+		return fieldContext_StorageClass_events(ctx, ec, field)
+	case "related":
+		return fieldContext_StorageClass_related(ctx, ec, field)
+	case "fullName":
+		return fieldContext_StorageClass_fullName(ctx, ec, field)
+	case "displayName":
+		return fieldContext_StorageClass_displayName(ctx, ec, field)
+	case "description":
+		return fieldContext_StorageClass_description(ctx, ec, field)
+	case "creator":
+		return fieldContext_StorageClass_creator(ctx, ec, field)
 	case "provisioner":
 		return fieldContext_StorageClass_provisioner(ctx, ec, field)
 	case "parameters":
@@ -4636,6 +5540,10 @@ func childFields_StorageClass(ctx context.Context, ec *executionContext, field g
 		return fieldContext_StorageClass_mountOptions(ctx, ec, field)
 	case "isDefault":
 		return fieldContext_StorageClass_isDefault(ctx, ec, field)
+	case "persistentVolumeClaims":
+		return fieldContext_StorageClass_persistentVolumeClaims(ctx, ec, field)
+	case "persistentVolumes":
+		return fieldContext_StorageClass_persistentVolumes(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type StorageClass", field.Name)
 }
@@ -4682,6 +5590,8 @@ func childFields_StorageClassConnection(ctx context.Context, ec *executionContex
 		return fieldContext_StorageClassConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_StorageClassConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_StorageClassConnection_groupBy(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type StorageClassConnection", field.Name)
 }
@@ -4734,6 +5644,20 @@ func childFields_Toleration(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_Toleration_tolerationSeconds(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Toleration", field.Name)
+}
+
+func childFields_Topology(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "objects":
+		return fieldContext_Topology_objects(ctx, ec, field)
+	case "edges":
+		return fieldContext_Topology_edges(ctx, ec, field)
+	case "truncated":
+		return fieldContext_Topology_truncated(ctx, ec, field)
+	case "coverage":
+		return fieldContext_Topology_coverage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Topology", field.Name)
 }
 
 func childFields_TypedLocalObjectReference(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4878,6 +5802,8 @@ func childFields_WorkloadConnection(ctx context.Context, ec *executionContext, f
 		return fieldContext_WorkloadConnection_coverage(ctx, ec, field)
 	case "changesCursor":
 		return fieldContext_WorkloadConnection_changesCursor(ctx, ec, field)
+	case "groupBy":
+		return fieldContext_WorkloadConnection_groupBy(ctx, ec, field)
 	case "usage":
 		return fieldContext_WorkloadConnection_usage(ctx, ec, field)
 	}

@@ -44,5 +44,3 @@ func (m *Namespace) IsSystem() bool { return kinds.IsSystemNamespace(m.obj.Name)
 
 // Usage adds up the namespace's pods.
 func (m *Namespace) Usage() *view.Usage { return m.obj.Usage() }
-
-func (m *Namespace) workloadsScope() view.Scope { return view.Workloads().In(m.obj) }

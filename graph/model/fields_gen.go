@@ -1392,7 +1392,7 @@ func (m *Pod) TerminationGracePeriodSeconds() *int64 {
 	return m.src().Spec.TerminationGracePeriodSeconds
 }
 
-func (m *Pod) Resources() *ResourceRequirements {
+func (m *Pod) PodResources() *ResourceRequirements {
 	return newResourceRequirements(&m.resource, m.src().Spec.Resources)
 }
 
@@ -1622,7 +1622,7 @@ func (m *PodTemplate) TerminationGracePeriodSeconds() *int64 {
 	return m.src.Spec.TerminationGracePeriodSeconds
 }
 
-func (m *PodTemplate) Resources() *ResourceRequirements {
+func (m *PodTemplate) PodResources() *ResourceRequirements {
 	return newResourceRequirements(m.of, m.src.Spec.Resources)
 }
 

@@ -23,6 +23,8 @@ type (
 	WorkloadEdge                      = Edge[Workload]
 	ResourceConnection                = Connection[Resource]
 	ResourceEdge                      = Edge[Resource]
+	ProblemConnection                 = Connection[*Problem]
+	ProblemEdge                       = Edge[*Problem]
 	ConfigMapConnection               = Connection[*ConfigMap]
 	ConfigMapEdge                     = Edge[*ConfigMap]
 	EventConnection                   = Connection[*Event]
@@ -79,6 +81,8 @@ type (
 	WorkloadChange                    = Change[Workload]
 	ResourceChanges                   = Changes[Resource]
 	ResourceChange                    = Change[Resource]
+	ProblemChanges                    = Changes[*Problem]
+	ProblemChange                     = Change[*Problem]
 	ConfigMapChanges                  = Changes[*ConfigMap]
 	ConfigMapChange                   = Change[*ConfigMap]
 	EventChanges                      = Changes[*Event]
@@ -450,71 +454,547 @@ func NewStorageClass(o view.Object) *StorageClass {
 
 func (m *StorageClass) src() *storagev1.StorageClass { return m.body().(*storagev1.StorageClass) }
 
+func (m *CustomResource) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *Cluster) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
 	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *Cluster) Problems(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
+	return List(m.obj.View(), m.problemsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewProblem)
+}
+
+func (m *Namespace) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Namespace) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
 	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
+func (m *Namespace) Problems(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
+	return List(m.obj.View(), m.problemsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewProblem)
+}
+
+func (m *Namespace) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *Namespace) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *Namespace) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Namespace) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *Namespace) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *Namespace) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
+	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+}
+
+func (m *Namespace) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+}
+
+func (m *Namespace) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+}
+
+func (m *Namespace) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+}
+
+func (m *Namespace) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *Namespace) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *ConfigMap) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *ConfigMap) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *ConfigMap) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *Secret) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *Secret) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Secret) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *Secret) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+}
+
+func (m *Secret) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
+	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+}
+
+func (m *ServiceAccount) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *ServiceAccount) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *ServiceAccount) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *ServiceAccount) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *ControllerRevision) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *Revision) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Event) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *Problem) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Service) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *Service) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Service) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *Service) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+}
+
+func (m *Service) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+}
+
+func (m *EndpointSlice) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *EndpointSlice) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Ingress) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *Ingress) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *Ingress) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *NetworkPolicy) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *NetworkPolicy) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *NetworkPolicy) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *ClusterNode) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ClusterNode) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
+func (m *Pod) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *Pod) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *Pod) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *Pod) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *Pod) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *Pod) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+}
+
+func (m *Pod) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *Pod) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *ResourceQuota) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *LimitRange) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *HorizontalPodAutoscaler) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *PodDisruptionBudget) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *PodDisruptionBudget) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *PodDisruptionBudget) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *PersistentVolumeClaim) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *PersistentVolumeClaim) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *PersistentVolumeClaim) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *PersistentVolume) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *StorageClass) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *StorageClass) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *StorageClass) PersistentVolumes(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
+	return List(m.obj.View(), m.persistentVolumesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
+}
+
+func (m *Deployment) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *Deployment) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *Deployment) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *Deployment) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *Deployment) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *Deployment) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *Deployment) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *Deployment) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *Deployment) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Deployment) ReplicaSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
 	return List(m.obj.View(), m.replicaSetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
+func (m *StatefulSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *StatefulSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *StatefulSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *StatefulSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *StatefulSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *StatefulSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *StatefulSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *StatefulSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *StatefulSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+}
+
+func (m *DaemonSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *DaemonSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
+func (m *DaemonSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *DaemonSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *DaemonSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *DaemonSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *DaemonSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *DaemonSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *DaemonSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+}
+
+func (m *ReplicaSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *ReplicaSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *ReplicaSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *ReplicaSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *ReplicaSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *ReplicaSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *ReplicaSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *ReplicaSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *ReplicaSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+}
+
+func (m *Job) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Job) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
+func (m *Job) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *Job) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *Job) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *Job) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *Job) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *Job) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *Job) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+}
+
+func (m *CronJob) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *CronJob) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *CronJob) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *CronJob) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *CronJob) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *CronJob) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *CronJob) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *CronJob) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *CronJob) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *CronJob) Jobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
 	return List(m.obj.View(), m.jobsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
+func (m *CustomWorkload) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
 func (m *CustomWorkload) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+}
+
+func (m *CustomWorkload) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+}
+
+func (m *CustomWorkload) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+}
+
+func (m *CustomWorkload) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+}
+
+func (m *CustomWorkload) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+}
+
+func (m *CustomWorkload) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+}
+
+func (m *CustomWorkload) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+}
+
+func (m *CustomWorkload) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Cluster) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
 	return List(m.obj.View(), view.All(kinds.ConfigMap).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Namespace) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ConfigMap).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
-}
-
 func (m *Cluster) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Event).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
-}
-
-func (m *Namespace) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
 	return List(m.obj.View(), view.All(kinds.Event).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
@@ -542,15 +1022,7 @@ func (m *Cluster) PersistentVolumeClaims(filter *view.Filter, order *view.Order,
 	return List(m.obj.View(), view.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Namespace) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), view.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
-}
-
 func (m *Cluster) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Pod).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
-}
-
-func (m *Namespace) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
 	return List(m.obj.View(), view.All(kinds.Pod).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
@@ -566,23 +1038,11 @@ func (m *Cluster) Secrets(filter *view.Filter, order *view.Order, first *int, af
 	return List(m.obj.View(), view.All(kinds.Secret).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Namespace) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Secret).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
-}
-
 func (m *Cluster) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
 	return List(m.obj.View(), view.All(kinds.Service).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Namespace) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Service).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
-}
-
 func (m *Cluster) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ServiceAccount).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
-}
-
-func (m *Namespace) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
 	return List(m.obj.View(), view.All(kinds.ServiceAccount).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
@@ -630,10 +1090,6 @@ func (m *Cluster) HorizontalPodAutoscalers(filter *view.Filter, order *view.Orde
 	return List(m.obj.View(), view.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Namespace) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), view.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
-}
-
 func (m *Cluster) CronJobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
 	return List(m.obj.View(), view.All(kinds.CronJob).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewCronJob)
 }
@@ -654,15 +1110,7 @@ func (m *Cluster) EndpointSlices(filter *view.Filter, order *view.Order, first *
 	return List(m.obj.View(), view.All(kinds.EndpointSlice).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
-func (m *Namespace) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), view.All(kinds.EndpointSlice).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
-}
-
 func (m *Cluster) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Ingress).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
-}
-
-func (m *Namespace) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
 	return List(m.obj.View(), view.All(kinds.Ingress).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
@@ -670,15 +1118,7 @@ func (m *Cluster) NetworkPolicies(filter *view.Filter, order *view.Order, first 
 	return List(m.obj.View(), view.All(kinds.NetworkPolicy).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *Namespace) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), view.All(kinds.NetworkPolicy).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
-}
-
 func (m *Cluster) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
-}
-
-func (m *Namespace) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
 	return List(m.obj.View(), view.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 

@@ -5,16 +5,12 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // Selector returns the service's labels in the form that other kinds' selectors have.
 func (m *Service) Selector() *LabelSelector {
 	return selectorOfLabels(&m.resource, m.src().Spec.Selector)
 }
-
-func (m *Service) podsScope() view.Scope { return m.obj.Pods() }
 
 // ServiceName names the service that the slice belongs to.
 func (m *EndpointSlice) ServiceName() *string {

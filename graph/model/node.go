@@ -24,8 +24,6 @@ func (m *ClusterNode) IsWorker() bool { return kinds.IsWorker(m.src()) }
 // Usage returns what the node uses, and what its pods reserve.
 func (m *ClusterNode) Usage() *view.Usage { return m.obj.Usage() }
 
-func (m *ClusterNode) podsScope() view.Scope { return m.obj.Pods() }
-
 // PodSlots returns how many pods the node takes and has.
 func (m *ClusterNode) PodSlots() *NodeResource {
 	return &NodeResource{corev1.ResourcePods, &m.src().Status, sync.OnceValues(m.obj.NodeLoad)}

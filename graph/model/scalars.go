@@ -8,6 +8,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -81,3 +82,15 @@ func MarshalGaugeValue(v view.GaugeValue) graphql.Marshaler { return graphql.Mar
 
 // UnmarshalGaugeValue reads a GaugeValue.
 func UnmarshalGaugeValue(v any) (view.GaugeValue, error) { return unmarshalEnum[view.GaugeValue](v) }
+
+// MarshalGroupField writes a GroupField.
+func MarshalGroupField(v view.GroupField) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+
+// UnmarshalGroupField reads a GroupField.
+func UnmarshalGroupField(v any) (view.GroupField, error) { return unmarshalEnum[view.GroupField](v) }
+
+// MarshalRelation writes a Relation.
+func MarshalRelation(v kinds.Relation) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+
+// UnmarshalRelation reads a Relation.
+func UnmarshalRelation(v any) (kinds.Relation, error) { return unmarshalEnum[kinds.Relation](v) }

@@ -33,7 +33,6 @@ func (*workload) isWorkload() {}
 func (m *workload) DesiredReplicas() *int32 { return count(m.obj.Desired) }
 func (m *workload) ReadyReplicas() *int32   { return count(m.obj.Ready) }
 func (m *workload) Usage() *view.Usage      { return m.obj.Usage() }
-func (m *workload) podsScope() view.Scope   { return m.obj.Pods() }
 
 func (m *workload) Controller() (Workload, error) {
 	return Maybe(NewWorkload)(m.obj.ControllingWorkload())

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,13 +10,6 @@ import (
 
 // MaxObjects is the most objects that one subscription follows.
 const MaxObjects = 250_000
-
-type tooManyError struct{}
-
-func (tooManyError) Code() string { return view.CodeLimitExceeded }
-func (tooManyError) Error() string {
-	return fmt.Sprintf("a subscription follows at most %d objects: narrow its filter", MaxObjects)
-}
 
 // entry is what a feed knows of one object. It is immutable.
 type entry struct {
@@ -119,7 +111,7 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 			next = nil
 		}
 		if t.set(ref, next); len(t.entries) > MaxObjects {
-			return nil, tooManyError{}
+			return nil, view.OverLimit("a subscription follows at most %d objects: narrow its filter", MaxObjects)
 		}
 	}
 	return changes, nil

@@ -72,7 +72,7 @@ func (e celExpression) holds(o Object) bool {
 		v.spend(int(*details.ActualCost()))
 	}
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		v.fail(errorf(CodeLimitExceeded, "the CEL expression costs more than %d for one object", maxCELCost))
+		v.fail(OverLimit("the CEL expression costs more than %d for one object", maxCELCost))
 		return false
 	}
 	if err != nil {

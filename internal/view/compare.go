@@ -23,7 +23,7 @@ type Comparison struct {
 
 // Difference is a setting that is not the same everywhere.
 type Difference struct {
-	// Field is replicas, image, command, args, envFrom, env.NAME,
+	// Field is kind, replicas, image, command, args, envFrom, env.NAME,
 	// resources.requests.NAME or resources.limits.NAME.
 	Field string
 	// Container is nil for a setting of the workload itself.
@@ -56,17 +56,10 @@ func (s setting) equals(other setting) bool {
 	return s == other
 }
 
-// Compare finds a workload by name in the clusters that the filter, which may
-// be nil, leaves, and returns how its copies differ.
-func (v *View) Compare(kind cache.Kind, key cache.Key, filter *Filter) (*Comparison, error) {
-	if builtIn := kinds.Lookup(kind); builtIn != nil && !builtIn.Workload {
-		return nil, BadInput("compare: a %s is not a workload", kind.Kind)
-	}
-	narrowed := Filter{Namespaces: []string{key.Namespace}, Names: []string{key.Name}}
-	if filter != nil {
-		narrowed.Clusters, narrowed.ClusterSelector = filter.Clusters, filter.ClusterSelector
-	}
-	l, err := v.List(Resources(kind.Group, kind.Kind), &narrowed, nil)
+// Compare returns how the top-level workloads that match a filter differ. The
+// filter should name one namespace and one name.
+func (v *View) Compare(filter *Filter) (*Comparison, error) {
+	l, err := v.List(Workloads(), filter, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +102,7 @@ func differences(workloads []Object) (found []Difference) {
 }
 
 func (o Object) settings() map[settingName]setting {
-	settings := map[settingName]setting{}
+	settings := map[settingName]setting{{"", "kind"}: {text: kindName(o.Kind.GroupKind)}}
 	// A DaemonSet's count follows the cluster's nodes, and is nobody's setting.
 	if o.Desired != cache.Unknown && o.Kind != kinds.DaemonSet {
 		settings[settingName{"", "replicas"}] = asJSON(o.Desired)

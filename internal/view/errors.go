@@ -22,5 +22,8 @@ func errorf(code, format string, args ...any) error {
 	return codedError{code, fmt.Sprintf(format, args...)}
 }
 
+// OverLimit returns an error that says which stated limit the caller has passed.
+func OverLimit(format string, args ...any) error { return errorf(CodeLimitExceeded, format, args...) }
+
 // BadInput returns an error that blames the caller's input.
 func BadInput(format string, args ...any) error { return errorf(CodeBadUserInput, format, args...) }

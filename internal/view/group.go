@@ -66,7 +66,7 @@ func (l *List) GroupBy(by GroupField, key *string) ([]Group, error) {
 			groups[value].add(s, size)
 		}
 		if len(groups) > MaxGroups {
-			return nil, errorf(CodeLimitExceeded, "groupBy: there are more than %d groups: narrow the filter", MaxGroups)
+			return nil, OverLimit("groupBy: there are more than %d groups: narrow the filter", MaxGroups)
 		}
 	}
 	sorted := make([]Group, 0, len(groups))
@@ -91,7 +91,7 @@ func (l *List) newGroup(value groupValue, by GroupField) *Group {
 	if by == GroupCluster {
 		gaps = slices.DeleteFunc(slices.Clone(gaps), func(g Gap) bool { return g.Cluster != value.text })
 	}
-	g := &Group{List: &List{v: l.v, scope: Scope{name: "group"}, matcher: l.matcher, order: l.order, gaps: gaps}}
+	g := &Group{List: &List{v: l.v, scope: Scope{name: "group", nested: l.scope.nested}, matcher: l.matcher, order: l.order, gaps: gaps}}
 	if value.known {
 		g.Value = &value.text
 	}

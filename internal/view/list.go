@@ -105,6 +105,17 @@ func (l *List) Count() (n int) {
 // whatever its state.
 func (l *List) Coverage() Coverage { return CoverageOf(l.gaps) }
 
+// whole is for answers that have no coverage of their own. It fails unless the
+// list has all of its objects, if only stale ones.
+func (l *List) whole() error {
+	for _, gap := range l.gaps {
+		if gap.Reason != GapStale || len(l.sources) == 0 {
+			return gap.Err()
+		}
+	}
+	return nil
+}
+
 func (l *List) totals() (sum cache.Totals) {
 	for i := range l.sources {
 		sum = sum.Add(l.sources[i].totals())

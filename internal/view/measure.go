@@ -128,8 +128,12 @@ func (c Cluster) addRoom(t *sum) {
 	t.addList(c.v.plan(nodes, &matcher{}), false)
 }
 
-// Usage returns the sum over all of the list's matches.
+// Usage returns the sum over all of the list's matches. It is unknown where
+// one may hold another, since their pods would count twice.
 func (l *List) Usage() *Usage {
+	if l.scope.nested && slices.ContainsFunc(l.sources, func(s source) bool { return s.kind.GroupKind != l.sources[0].kind.GroupKind }) {
+		return &Usage{}
+	}
 	if !slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Pod }) {
 		// Pods have stored sums, so they need not be visited.
 		room := func(t *sum) { addClustersRoom(t, l.clusters) }
@@ -179,10 +183,8 @@ type NodeLoad struct {
 // NodeLoad adds up a node's pods. It fails unless all of them are known.
 func (o Object) NodeLoad() (NodeLoad, error) {
 	pods := o.list(o.Pods())
-	for _, gap := range pods.gaps {
-		if gap.Reason != GapStale || len(pods.sources) == 0 {
-			return NodeLoad{}, gap.Err()
-		}
+	if err := pods.whole(); err != nil {
+		return NodeLoad{}, err
 	}
 	load := NodeLoad{Requests: map[string]cache.Quantity{}}
 	for pod := range pods.All() {

@@ -76,14 +76,6 @@ func (o Object) Decode() kinds.Object {
 	return decoded
 }
 
-// APIVersion returns the group and version in which the cluster serves the object.
-func (o Object) APIVersion() string {
-	if o.Kind.Version != "" {
-		return o.Kind.APIVersion()
-	}
-	return o.Decode().GetObjectKind().GroupVersionKind().GroupVersion().String()
-}
-
 // NamespaceObject returns the object's namespace, or nil if it has none.
 func (o Object) NamespaceObject() (*Object, error) {
 	if o.Namespace == "" {

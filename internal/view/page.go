@@ -44,7 +44,7 @@ func (l *List) window(paging Paging) (*Page, error) {
 		case *size.value < 0:
 			return nil, BadInput("%s is %d, but a page size cannot be negative", size.name, *size.value)
 		case *size.value > MaxPageSize:
-			return nil, errorf(CodeLimitExceeded, "%s is %d, but a page holds at most %d items", size.name, *size.value, MaxPageSize)
+			return nil, OverLimit("%s is %d, but a page holds at most %d items", size.name, *size.value, MaxPageSize)
 		}
 	}
 	p := &Page{list: l}

@@ -14,7 +14,7 @@ func Problems() Scope {
 	unwell := func(o Object) bool {
 		return o.Record.Health == cache.Degraded || o.Record.Health == cache.HealthUnknown
 	}
-	return Scope{name: "problems", parts: func(c Cluster) ([]part, []Gap) {
+	return Scope{name: "problems", nested: true, parts: func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
 		for i := range parts {
 			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || o.degradedPods() > 0 })

@@ -52,14 +52,43 @@ func (o Object) References() []Reference {
 	return references
 }
 
-// Follow returns the first object of a kind that o refers to, or nil.
+// Follow returns the first object that o refers to, of a kind or with nil of any. It returns nil if there is none.
 func (o Object) Follow(kind *kinds.Kind) (*Object, error) {
 	for _, r := range o.References() {
-		if r.Kind == kind.GroupKind {
+		if kind == nil || r.Kind == kind.GroupKind {
 			return r.Object()
 		}
 	}
 	return nil, nil
+}
+
+// Linked is the objects of a kind at the far end of o's edges to that kind,
+// whichever of the two states them.
+func (o Object) Linked(kind *kinds.Kind) Scope {
+	switch {
+	case o.Kind == kinds.Namespace:
+		return All(kind).In(o)
+	case kind == kinds.Pod && (o.Kind.SelectsPods || o.hasUsage()):
+		return o.Pods()
+	case kind.SelectsPods && (o.Kind == kinds.Pod || o.IsWorkload()):
+		return o.Selectors(kind)
+	case slices.Contains(o.Kind.RefersTo, kind.GroupKind):
+		return o.Referenced(kind)
+	default:
+		return o.Referrers(kind)
+	}
+}
+
+// LinkedWorkloads is [Object.Linked] for the top-level workloads of every kind.
+func (o Object) LinkedWorkloads() Scope {
+	switch {
+	case o.Kind == kinds.Namespace:
+		return Workloads().In(o)
+	case o.Kind.SelectsPods:
+		return o.SelectedWorkloads()
+	default:
+		return o.ReferringWorkloads()
+	}
 }
 
 // Referenced is the objects of a kind that o refers to, as far as they exist.
@@ -178,7 +207,7 @@ func (o Object) Children(filter *Filter) Scope {
 	owned := cache.Range{Term: cache.OwnerTerm(o.UID), Namespace: o.Namespace}
 	// An object may list one owner twice, and is still one child.
 	uncontrolled := func(child Object) bool { return !controlled.Holds(child.Record) }
-	return o.edge("children", func(c Cluster) (parts []part, _ []Gap) {
+	s := o.edge("children", func(c Cluster) (parts []part, _ []Gap) {
 		found, named := c.kindsFor(filter)
 		for _, kind := range found {
 			if named || kind != kinds.Event {
@@ -189,4 +218,6 @@ func (o Object) Children(filter *Filter) Scope {
 		}
 		return parts, nil
 	})
+	s.nested = true
+	return s
 }

@@ -46,7 +46,7 @@ func (o Object) Related(depth int, relations []kinds.Relation) (*Topology, error
 		return nil, BadInput("depth is %d, but cannot be negative", depth)
 	}
 	if depth > MaxRelatedDepth {
-		return nil, errorf(CodeLimitExceeded, "depth is %d, but a walk goes at most %d edges deep", depth, MaxRelatedDepth)
+		return nil, OverLimit("depth is %d, but a walk goes at most %d edges deep", depth, MaxRelatedDepth)
 	}
 	w := &walk{relations: relations, objects: map[Ref]bool{}, edges: map[edgeKey]bool{}}
 	w.reach(o)

@@ -16,6 +16,8 @@ type Scope struct {
 	parts func(Cluster) ([]part, []Gap)
 	// asked is a kind that the caller named, and so may have misspelt.
 	asked *kinds.Kind
+	// nested scopes mix kinds that can hold each other, such as nodes and pods.
+	nested bool
 	// order applies where the caller gives none.
 	order Order
 }

@@ -16,7 +16,7 @@ import (
 func Search(text string, filter *Filter) Scope {
 	text = strings.ToLower(text)
 	keep := func(o Object) bool { return strings.Contains(strings.ToLower(o.Name), text) }
-	return Scope{name: "search/" + text, parts: func(c Cluster) (parts []part, _ []Gap) {
+	return Scope{name: "search/" + text, nested: true, parts: func(c Cluster) (parts []part, _ []Gap) {
 		found, named := c.kindsFor(filter)
 		for _, kind := range found {
 			if named || kind != kinds.Event && kind != kinds.EndpointSlice && kind != kinds.ControllerRevision {

@@ -108,7 +108,7 @@ func (v *View) Err() error {
 	if v.spent.Load() <= v.opts.Budget {
 		return nil
 	}
-	return errorf(CodeLimitExceeded,
+	return OverLimit(
 		"the operation needs more than %d units of work: ask for smaller pages, fewer nested lists or a narrower filter", v.opts.Budget)
 }
 

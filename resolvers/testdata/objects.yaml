@@ -267,7 +267,7 @@ apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata: {name: web, namespace: shop, uid: hpa}
 spec:
-  scaleTargetRef: {kind: Deployment, name: web}
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
   maxReplicas: 5
   metrics:
     - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}

@@ -30,6 +30,10 @@ func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, erro
 	return nodes, nil
 }
 
+func (query) Viewer(ctx context.Context) (*model.Viewer, error) {
+	return model.NewViewer(view.FromContext(ctx)), nil
+}
+
 func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	if c, ok := view.FromContext(ctx).Cluster(name); ok {
 		return model.NewCluster(c.Object()), nil

@@ -131,7 +131,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -143,6 +143,7 @@ func sourceData(filename string) string {
 }
 
 var sources = []*ast.Source{
+	{Name: "access.graphqls", Input: sourceData("access.graphqls"), BuiltIn: false},
 	{Name: "config.graphqls", Input: sourceData("config.graphqls"), BuiltIn: false},
 	{Name: "edges.graphqls", Input: sourceData("edges.graphqls"), BuiltIn: false},
 	{Name: "events.graphqls", Input: sourceData("events.graphqls"), BuiltIn: false},
@@ -434,6 +435,8 @@ func childFields_ClusterNode(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_ClusterNode_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ClusterNode_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ClusterNode_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ClusterNode_references(ctx, ec, field)
 	case "children":
@@ -668,6 +671,8 @@ func childFields_ConfigMap(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_ConfigMap_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ConfigMap_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ConfigMap_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ConfigMap_references(ctx, ec, field)
 	case "children":
@@ -982,6 +987,8 @@ func childFields_ControllerRevision(ctx context.Context, ec *executionContext, f
 		return fieldContext_ControllerRevision_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ControllerRevision_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ControllerRevision_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ControllerRevision_references(ctx, ec, field)
 	case "children":
@@ -1118,6 +1125,8 @@ func childFields_CronJob(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_CronJob_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_CronJob_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_CronJob_can(ctx, ec, field)
 	case "references":
 		return fieldContext_CronJob_references(ctx, ec, field)
 	case "children":
@@ -1316,6 +1325,8 @@ func childFields_DaemonSet(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_DaemonSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_DaemonSet_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_DaemonSet_can(ctx, ec, field)
 	case "references":
 		return fieldContext_DaemonSet_references(ctx, ec, field)
 	case "children":
@@ -1494,6 +1505,8 @@ func childFields_Deployment(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_Deployment_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Deployment_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Deployment_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Deployment_references(ctx, ec, field)
 	case "children":
@@ -1758,6 +1771,8 @@ func childFields_EndpointSlice(ctx context.Context, ec *executionContext, field 
 		return fieldContext_EndpointSlice_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_EndpointSlice_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_EndpointSlice_can(ctx, ec, field)
 	case "references":
 		return fieldContext_EndpointSlice_references(ctx, ec, field)
 	case "children":
@@ -1932,6 +1947,8 @@ func childFields_Event(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Event_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Event_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Event_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Event_references(ctx, ec, field)
 	case "children":
@@ -2192,6 +2209,8 @@ func childFields_HorizontalPodAutoscaler(ctx context.Context, ec *executionConte
 		return fieldContext_HorizontalPodAutoscaler_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_HorizontalPodAutoscaler_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_HorizontalPodAutoscaler_can(ctx, ec, field)
 	case "references":
 		return fieldContext_HorizontalPodAutoscaler_references(ctx, ec, field)
 	case "children":
@@ -2354,6 +2373,8 @@ func childFields_Ingress(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Ingress_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Ingress_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Ingress_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Ingress_references(ctx, ec, field)
 	case "children":
@@ -2536,6 +2557,8 @@ func childFields_Job(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Job_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Job_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Job_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Job_references(ctx, ec, field)
 	case "children":
@@ -2760,6 +2783,8 @@ func childFields_LimitRange(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_LimitRange_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_LimitRange_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_LimitRange_can(ctx, ec, field)
 	case "references":
 		return fieldContext_LimitRange_references(ctx, ec, field)
 	case "children":
@@ -2926,6 +2951,8 @@ func childFields_Namespace(ctx context.Context, ec *executionContext, field grap
 		return fieldContext_Namespace_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Namespace_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Namespace_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Namespace_references(ctx, ec, field)
 	case "children":
@@ -3146,6 +3173,8 @@ func childFields_NetworkPolicy(ctx context.Context, ec *executionContext, field 
 		return fieldContext_NetworkPolicy_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_NetworkPolicy_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_NetworkPolicy_can(ctx, ec, field)
 	case "references":
 		return fieldContext_NetworkPolicy_references(ctx, ec, field)
 	case "children":
@@ -3436,6 +3465,8 @@ func childFields_PersistentVolume(ctx context.Context, ec *executionContext, fie
 		return fieldContext_PersistentVolume_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PersistentVolume_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_PersistentVolume_can(ctx, ec, field)
 	case "references":
 		return fieldContext_PersistentVolume_references(ctx, ec, field)
 	case "children":
@@ -3560,6 +3591,8 @@ func childFields_PersistentVolumeClaim(ctx context.Context, ec *executionContext
 		return fieldContext_PersistentVolumeClaim_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PersistentVolumeClaim_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_PersistentVolumeClaim_can(ctx, ec, field)
 	case "references":
 		return fieldContext_PersistentVolumeClaim_references(ctx, ec, field)
 	case "children":
@@ -3748,6 +3781,8 @@ func childFields_Pod(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Pod_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Pod_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Pod_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Pod_references(ctx, ec, field)
 	case "children":
@@ -3948,6 +3983,8 @@ func childFields_PodDisruptionBudget(ctx context.Context, ec *executionContext, 
 		return fieldContext_PodDisruptionBudget_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_PodDisruptionBudget_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_PodDisruptionBudget_can(ctx, ec, field)
 	case "references":
 		return fieldContext_PodDisruptionBudget_references(ctx, ec, field)
 	case "children":
@@ -4300,6 +4337,8 @@ func childFields_ReplicaSet(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_ReplicaSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ReplicaSet_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ReplicaSet_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ReplicaSet_references(ctx, ec, field)
 	case "children":
@@ -4566,6 +4605,8 @@ func childFields_ResourceQuota(ctx context.Context, ec *executionContext, field 
 		return fieldContext_ResourceQuota_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ResourceQuota_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ResourceQuota_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ResourceQuota_references(ctx, ec, field)
 	case "children":
@@ -4790,6 +4831,8 @@ func childFields_Secret(ctx context.Context, ec *executionContext, field graphql
 		return fieldContext_Secret_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Secret_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Secret_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Secret_references(ctx, ec, field)
 	case "children":
@@ -5008,6 +5051,8 @@ func childFields_Service(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Service_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_Service_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_Service_can(ctx, ec, field)
 	case "references":
 		return fieldContext_Service_references(ctx, ec, field)
 	case "children":
@@ -5112,6 +5157,8 @@ func childFields_ServiceAccount(ctx context.Context, ec *executionContext, field
 		return fieldContext_ServiceAccount_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_ServiceAccount_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_ServiceAccount_can(ctx, ec, field)
 	case "references":
 		return fieldContext_ServiceAccount_references(ctx, ec, field)
 	case "children":
@@ -5336,6 +5383,8 @@ func childFields_StatefulSet(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_StatefulSet_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_StatefulSet_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_StatefulSet_can(ctx, ec, field)
 	case "references":
 		return fieldContext_StatefulSet_references(ctx, ec, field)
 	case "children":
@@ -5510,6 +5559,8 @@ func childFields_StorageClass(ctx context.Context, ec *executionContext, field g
 		return fieldContext_StorageClass_json(ctx, ec, field)
 	case "yaml":
 		return fieldContext_StorageClass_yaml(ctx, ec, field)
+	case "can":
+		return fieldContext_StorageClass_can(ctx, ec, field)
 	case "references":
 		return fieldContext_StorageClass_references(ctx, ec, field)
 	case "children":
@@ -5688,6 +5739,24 @@ func childFields_Usage(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Usage_coverage(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Usage", field.Name)
+}
+
+func childFields_Viewer(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "authMode":
+		return fieldContext_Viewer_authMode(ctx, ec, field)
+	case "name":
+		return fieldContext_Viewer_name(ctx, ec, field)
+	case "uid":
+		return fieldContext_Viewer_uid(ctx, ec, field)
+	case "groups":
+		return fieldContext_Viewer_groups(ctx, ec, field)
+	case "isAdmin":
+		return fieldContext_Viewer_isAdmin(ctx, ec, field)
+	case "can":
+		return fieldContext_Viewer_can(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
 }
 
 func childFields_Volume(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {

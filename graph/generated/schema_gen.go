@@ -30,6 +30,7 @@ type QueryResolver interface {
 	Clusters(ctx context.Context, selector *string, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Cluster], error)
 	Workloads(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Workload], error)
 	Resources(ctx context.Context, group string, kind string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
+	Viewer(ctx context.Context) (*model.Viewer, error)
 	Resource(ctx context.Context, cluster string, group string, kind string, namespace *string, name string) (model.Resource, error)
 	ResourceByFullName(ctx context.Context, fullName string) (model.Resource, error)
 	Search(ctx context.Context, text string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
@@ -2191,6 +2192,28 @@ func field_Cluster_workloads_args(ctx context.Context, ec *executionContext, raw
 	return args, nil
 }
 
+func field_CustomResource_can_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "verb",
+		func(ctx context.Context, v any) (string, error) {
+			return unmarshalNString2string(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["verb"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "subresource",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["subresource"] = arg1
+	return args, nil
+}
+
 func field_CustomResource_children_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2390,6 +2413,28 @@ func field_NamespaceConnection_groupBy_args(ctx context.Context, ec *executionCo
 		return nil, err
 	}
 	args["key"] = arg1
+	return args, nil
+}
+
+func field_Namespace_can_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "verb",
+		func(ctx context.Context, v any) (string, error) {
+			return unmarshalNString2string(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["verb"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "subresource",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["subresource"] = arg1
 	return args, nil
 }
 
@@ -11235,6 +11280,50 @@ func fieldContext_CustomResource_yaml(_ context.Context, ec *executionContext, f
 	return graphql.NewScalarFieldContext("CustomResource", field, true, false, "String")
 }
 
+func _CustomResource_can(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.CustomResource) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_CustomResource_can(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Can(fc.Args["verb"].(string), fc.Args["subresource"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return marshalOBoolean2ᚖbool(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_CustomResource_can(ctx context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "CustomResource",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Boolean does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = field_CustomResource_can_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func _CustomResource_references(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.CustomResource) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12471,6 +12560,50 @@ func _Namespace_yaml(ctx context.Context, ec *executionContext, field graphql.Co
 }
 func fieldContext_Namespace_yaml(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Namespace", field, true, false, "String")
+}
+
+func _Namespace_can(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_Namespace_can(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Can(fc.Args["verb"].(string), fc.Args["subresource"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return marshalOBoolean2ᚖbool(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_Namespace_can(ctx context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Namespace",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Boolean does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = field_Namespace_can_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
 }
 
 func _Namespace_references(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
@@ -15816,6 +15949,38 @@ func fieldContext_Query_resources(ctx context.Context, ec *executionContext, fie
 	if fc.Args, err = field_Query_resources_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
+	}
+	return fc, nil
+}
+
+func _Query_viewer(ctx context.Context, ec *executionContext, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_Query_viewer(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().Viewer(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Viewer) graphql.Marshaler {
+			return marshalOViewer2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐViewer(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_Query_viewer(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return childFields_Viewer(ctx, ec, field)
+		},
 	}
 	return fc, nil
 }
@@ -21802,6 +21967,11 @@ func _CustomResource(ctx context.Context, ec *executionContext, sel ast.Selectio
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "can":
+			out.Values[i] = _CustomResource_can(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "references":
 			out.Values[i] = _CustomResource_references(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -22170,6 +22340,11 @@ func _Namespace(ctx context.Context, ec *executionContext, sel ast.SelectionSet,
 		case "yaml":
 			out.Values[i] = _Namespace_yaml(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "can":
+			out.Values[i] = _Namespace_can(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "references":
@@ -22864,6 +23039,12 @@ func _Query(ctx context.Context, ec *executionContext, sel ast.SelectionSet) gra
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return _Query_resources(ctx, ec, field)
+				})
+		case "viewer":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return _Query_viewer(ctx, ec, field)
 				})
 		case "resource":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,

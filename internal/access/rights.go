@@ -1,7 +1,14 @@
 // Package access says who is calling, and what they may see.
+//
+// The cache is filled with the gateway's credentials, so the caller's limits
+// have to be put back. A [Gate] turns a token into a [Caller]. A caller's
+// [Rights] serve one operation, and take each cluster's SubjectAccessReview as
+// the judge: no RBAC rule is ever evaluated here.
 package access
 
 import (
+	"context"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -9,28 +16,59 @@ import (
 
 // Question asks about one RBAC verb on one resource of one cluster.
 type Question struct {
-	Cluster  string
-	Verb     string
-	Resource schema.GroupResource
+	Cluster     string
+	Verb        string
+	Resource    schema.GroupResource
+	Subresource string
 }
 
-// Rights answers for one caller. It is safe for concurrent use.
+// Rights answers for one caller during one operation. It gives the same answer
+// each time that it is asked the same, and is safe for concurrent use.
 type Rights interface {
+	// Caller returns whose rights they are.
+	Caller() *Caller
 	// Allows reports whether the caller may act on key. An empty name stands
-	// for a whole namespace, and an empty key for the whole cluster.
+	// for a whole namespace, and an empty key for the whole cluster. Where the
+	// cluster gave no verdict it is false, and Trouble says why.
 	Allows(q Question, key cache.Key) bool
-	// Namespaces returns the namespaces in which a caller who lacks the right
-	// cluster-wide has it.
+	// Check is Allows for a verdict that is shown to the caller. It always
+	// comes from the cluster, even for a caller who may see everything.
+	Check(q Question, key cache.Key) (bool, error)
+	// Namespaces returns, sorted, the namespaces in which a caller who lacks
+	// a right cluster-wide has it, as far as their bindings suggest.
 	Namespaces(q Question) []string
-	// Key is equal for callers who see the same, and changes with their rights.
-	Key() string
+	// Expect starts on questions that are about to be asked, so that they do not take turns.
+	Expect(q Question, namespaces []string)
+	// Trouble returns why some question about a cluster got no verdict, or nil.
+	Trouble(cluster string) error
+	// AwaitChange returns true once some answer given so far no longer holds,
+	// and false if ctx ends first.
+	AwaitChange(ctx context.Context) bool
 }
 
-// Everything is the rights of a caller who sees whatever the gateway does.
-var Everything Rights = everything{}
+// Everything is the rights of a caller who sees whatever the gateway does,
+// where there is no gate to ask.
+var Everything Rights = everything{&Caller{Admin: true}, context.Background()}
 
-type everything struct{}
+type everything struct {
+	caller *Caller
+	ctx    context.Context
+}
 
+func (e everything) Caller() *Caller               { return e.caller }
 func (everything) Allows(Question, cache.Key) bool { return true }
 func (everything) Namespaces(Question) []string    { return nil }
-func (everything) Key() string                     { return "" }
+func (everything) Expect(Question, []string)       {}
+func (everything) Trouble(string) error            { return nil }
+
+func (e everything) Check(q Question, key cache.Key) (bool, error) {
+	if e.caller.gate == nil {
+		return true, nil
+	}
+	return e.caller.gate.verdict(e.caller, q, key).wait(e.ctx)
+}
+
+func (everything) AwaitChange(ctx context.Context) bool {
+	<-ctx.Done()
+	return false
+}

@@ -21,6 +21,8 @@ type cluster struct {
 	catalog catalog
 	server  string
 	source  atomic.Pointer[source]
+	// conn is the latest connection, or nil before the first.
+	conn atomic.Pointer[connection]
 	// tried is set once the first sync has ended, well or badly.
 	tried atomic.Bool
 	// stop ends run. It belongs to [Fleet.Run].
@@ -98,6 +100,7 @@ func (c *cluster) follow(ctx context.Context, src *source) {
 		sleep(ctx, c.opts.ProbeInterval)
 		return
 	}
+	c.conn.Store(conn)
 	for failures := 1; ; failures++ {
 		s := newSession(c, conn)
 		err := s.run(ctx)

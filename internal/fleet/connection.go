@@ -44,6 +44,9 @@ type connection struct {
 	typed, untyped *rest.RESTClient
 	discovery      *discovery.DiscoveryClient
 	dialer         *connrotation.Dialer
+	// config and client are what the others were built on.
+	config *rest.Config
+	client *http.Client
 	// namespace is where to look when a cluster-wide list is forbidden.
 	namespace string
 }
@@ -61,6 +64,7 @@ func connect(src *source) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.config, c.client = &rest.Config{Host: config.Host, TLSClientConfig: config.TLSClientConfig, QPS: -1}, client
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}

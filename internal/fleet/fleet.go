@@ -10,6 +10,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -152,6 +154,17 @@ func (f *Fleet) Config(cluster string) (*rest.Config, bool) {
 		return nil, false
 	}
 	return src.restConfig(), true
+}
+
+// Client returns the HTTP client that the cluster's watches use, for short
+// requests with the gateway's own credentials, and where to send them.
+func (f *Fleet) Client(cluster string) (*rest.Config, *http.Client, error) {
+	if c := f.cluster(cluster); c != nil {
+		if conn := c.conn.Load(); conn != nil {
+			return rest.CopyConfig(conn.config), conn.client, nil
+		}
+	}
+	return nil, nil, fmt.Errorf("there is no connection to cluster %q", cluster)
 }
 
 func (f *Fleet) cluster(name string) *cluster {

@@ -50,6 +50,7 @@ func unmarshalCustom(data []byte, o Object) error {
 func describeCustom(u *unstructured.Unstructured, r *cache.Record) {
 	r.Status = customPhase(u)
 	r.Ready, r.Desired = customReplicas(u)
+	r.Terms = append(r.Terms, subjectTerms(u)...)
 }
 
 func customPhase(u *unstructured.Unstructured) string {

@@ -50,24 +50,45 @@ func customSuspension(u *unstructured.Unstructured) string {
 }
 
 func customFailure(u *unstructured.Unstructured) string {
-	return cmp.Or(inCondition(u, metav1.ConditionTrue, "Stalled", "Degraded", "Failed"), inPhase(u, "Degraded", "Failed", "Error"))
+	return cmp.Or(explainCondition(failedCondition(u)), inPhase(u, "Degraded", "Failed", "Error"))
 }
 
 func customWait(u *unstructured.Unstructured) string {
 	if ready, desired := customReplicas(u); ready != cache.Unknown && ready < desired {
 		return fmt.Sprintf("%d of %d replicas are ready", ready, desired)
 	}
-	return cmp.Or(inCondition(u, metav1.ConditionFalse, "Ready", "Available"), inPhase(u, "Pending", "Progressing"))
+	return cmp.Or(explainCondition(unreadyCondition(u)), inPhase(u, "Pending", "Progressing"))
 }
 
-// inCondition explains the first condition of one of these types that has this status, if any.
-func inCondition(u *unstructured.Unstructured, status metav1.ConditionStatus, types ...string) string {
+// Complaint returns the condition by which a custom object says that it has
+// failed, or else that it is not ready, or nil.
+func Complaint(u *unstructured.Unstructured) *metav1.Condition {
+	return cmp.Or(failedCondition(u), unreadyCondition(u))
+}
+
+func failedCondition(u *unstructured.Unstructured) *metav1.Condition {
+	return findCondition(u, metav1.ConditionTrue, "Stalled", "Degraded", "Failed")
+}
+
+func unreadyCondition(u *unstructured.Unstructured) *metav1.Condition {
+	return findCondition(u, metav1.ConditionFalse, "Ready", "Available")
+}
+
+// findCondition returns the first condition of one of these types that has this status, or nil.
+func findCondition(u *unstructured.Unstructured, status metav1.ConditionStatus, types ...string) *metav1.Condition {
 	for _, c := range Conditions(u) {
 		if c.Status == status && slices.Contains(types, c.Type) {
-			return explain(cmp.Or(c.Reason, c.Type+" is "+string(status)), c.Message)
+			return &c
 		}
 	}
-	return ""
+	return nil
+}
+
+func explainCondition(c *metav1.Condition) string {
+	if c == nil {
+		return ""
+	}
+	return explain(cmp.Or(c.Reason, c.Type+" is "+string(c.Status)), c.Message)
 }
 
 // inPhase explains the object's phase if it is one of these.

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/resolvers"
@@ -58,7 +59,7 @@ type gateway struct {
 
 func newGateway(t failer, logSize int, clusters ...string) *gateway {
 	g := &gateway{Fleet: fakefleet.New(cache.Options{LogSize: logSize}, clusters...), t: t, schema: &countingSchema{ExecutableSchema: schema}}
-	g.ctx, g.stop = context.WithCancel(context.Background())
+	g.ctx, g.stop = context.WithCancel(access.NewContext(context.Background(), access.Everything.Caller()))
 	execution := server.NewExecution(server.ExecutionOptions{Store: g.Store, Want: func(cluster string, kind cache.Kind) {
 		g.mu.Lock()
 		defer g.mu.Unlock()

@@ -19,34 +19,38 @@ type query struct {
 
 // answer is one result of a live query. It is immutable.
 type answer struct {
-	number      uint64
 	response    *graphql.Response
 	fingerprint fingerprint
-	// patch leads here from the answer before. It is made when first asked for.
-	patch func() *graphql.Response
+	// patch leads here from the answer that this follows. It is made when first asked for.
+	follows fingerprint
+	patch   func() *graphql.Response
 }
 
 // Query returns the responses of a live query: its answer now, and the latest
 // one whenever that differs from the last that was sent. With patch, all but
 // the first are JSON Patches. The query runs until ctx ends.
 func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.ResponseHandler {
-	q := h.queries.join(ctx, op.Key, func() *query {
-		q := &query{shared: h.newShared(ctx, op)}
-		go q.run(q.round)
-		return q
-	})
-	var sent *answer
-	return func(ctx context.Context) *graphql.Response {
-		if sent == nil {
-			h.settle(ctx, func() map[view.Demand]bool { return q.locked(q.round) })
+	var (
+		q     *query
+		leave = func() {}
+		sent  *answer
+	)
+	return func(context.Context) *graphql.Response {
+		var next *answer
+		for next == nil && ctx.Err() == nil {
+			if q == nil || q.isRevoked() {
+				leave()
+				q, leave = h.joinQuery(ctx, op)
+			}
+			next = q.after(ctx, sent)
 		}
 		previous := sent
-		switch sent = q.after(ctx, previous); {
+		switch sent = next; {
 		case sent == nil:
 			return nil
 		case !patch || previous == nil:
 			return sent.response
-		case previous.number+1 == sent.number:
+		case sent.patch != nil && sent.follows == previous.fingerprint:
 			return sent.patch()
 		default:
 			return patchBetween(previous.response, sent.response)
@@ -54,12 +58,27 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 	}
 }
 
-// after waits for an answer that differs from sent. It returns nil once ctx ends.
+// joinQuery returns the shared query, with a current answer.
+func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func()) {
+	q, leave := h.queries.join(ctx, op.key(), func() *query {
+		q := &query{shared: h.newShared(ctx, op)}
+		go q.run(q.round)
+		return q
+	})
+	h.settle(ctx, func() map[view.Demand]bool { return q.locked(q.round) })
+	return q, leave
+}
+
+// after waits for an answer that differs from sent. It returns nil once ctx
+// ends or the query is revoked.
 func (q *query) after(ctx context.Context, sent *answer) *answer {
-	for ctx.Err() == nil {
+	for {
 		q.mu.Lock()
 		latest, advanced := q.latest, q.advanced
 		q.mu.Unlock()
+		if ctx.Err() != nil || q.isRevoked() {
+			return nil
+		}
 		if sent == nil || latest.fingerprint != sent.fingerprint {
 			return latest
 		}
@@ -68,7 +87,6 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 		case <-ctx.Done():
 		}
 	}
-	return nil
 }
 
 // round runs the query again if something that it read has changed.
@@ -97,7 +115,7 @@ func (q *query) round() {
 			return
 		}
 		before := q.latest.response
-		next.number = q.latest.number + 1
+		next.follows = q.latest.fingerprint
 		next.patch = sync.OnceValue(func() *graphql.Response { return patchBetween(before, response) })
 	}
 	q.latest = next

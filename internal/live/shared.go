@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -25,7 +27,9 @@ const minPause = 25 * time.Millisecond
 type Operation struct {
 	// Key is equal for operations that always give the same answer as each other.
 	Key string
-	// View is how the operation's caller reads.
+	// Caller is whom it runs for. Operations of different callers share nothing.
+	Caller *access.Caller
+	// View is how it reads. The hub sets its rights.
 	View view.Options
 	// Execute runs the operation once, reading through the view in ctx. It
 	// must be safe for concurrent use, and must not panic.
@@ -51,6 +55,9 @@ type shared struct {
 	mu sync.Mutex
 	// advanced is closed and replaced when there is something new to send.
 	advanced chan struct{}
+	// revoked is set once the caller's rights have changed. The subscribers
+	// then join the operation again, which starts afresh with their new rights.
+	revoked atomic.Bool
 	// demands holds the on-demand kinds in use.
 	demands map[view.Demand]bool
 }
@@ -58,8 +65,25 @@ type shared struct {
 func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
 	s := &shared{hub: h, op: op, watcher: h.newWatcher(), advanced: make(chan struct{}), demands: map[view.Demand]bool{}}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.op.View.Rights = op.Caller.Rights(s.ctx)
+	if !op.Caller.Local() {
+		go s.guard()
+	}
 	return s
 }
+
+func (op Operation) key() string { return op.Caller.Key() + op.Key }
+
+func (s *shared) guard() {
+	if s.op.View.Rights.AwaitChange(s.ctx) {
+		s.revoked.Store(true)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.announce()
+	}
+}
+
+func (s *shared) isRevoked() bool { return s.revoked.Load() }
 
 func (s *shared) close() {
 	s.stop()
@@ -103,7 +127,10 @@ func (s *shared) announce() {
 }
 
 // registry holds the shared operations of one sort while they have subscribers.
-type registry[T interface{ close() }] struct {
+type registry[T interface {
+	close()
+	isRevoked() bool
+}] struct {
 	mu   sync.Mutex
 	open map[string]*registration[T]
 }
@@ -114,12 +141,13 @@ type registration[T any] struct {
 }
 
 // join returns the operation with this key, starting it if need be, and stays
-// its subscriber until ctx ends.
-func (r *registry[T]) join(ctx context.Context, key string, start func() T) T {
+// its subscriber until ctx ends or leave is called.
+func (r *registry[T]) join(ctx context.Context, key string, start func() T) (_ T, leave func()) {
+	ctx, leave = context.WithCancel(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry := r.open[key]
-	if entry == nil {
+	if entry == nil || entry.value.isRevoked() {
 		if r.open == nil {
 			r.open = map[string]*registration[T]{}
 		}
@@ -131,11 +159,13 @@ func (r *registry[T]) join(ctx context.Context, key string, start func() T) T {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if entry.subscribers--; entry.subscribers == 0 {
-			delete(r.open, key)
+			if r.open[key] == entry {
+				delete(r.open, key)
+			}
 			entry.value.close()
 		}
 	})
-	return entry.value
+	return entry.value, leave
 }
 
 // fingerprint tells responses apart.

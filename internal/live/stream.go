@@ -24,34 +24,46 @@ type stream struct {
 // since the request's cursor, or else a snapshot, and then every change. The
 // subscription runs until ctx ends.
 func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graphql.ResponseHandler {
-	f := h.feeds.join(ctx, op.Key, func() *feed {
-		f := &feed{shared: h.newShared(ctx, op), selection: request.selection}
+	s := &stream{mark: request.mark}
+	leave := func() {}
+	return func(context.Context) *graphql.Response {
+		for !s.ended && ctx.Err() == nil {
+			if s.feed != nil && s.feed.isRevoked() {
+				// What the subscriber holds, and what is pending, may now be forbidden.
+				leave()
+				*s = stream{}
+			}
+			if s.feed == nil {
+				s.feed, leave = h.joinFeed(ctx, op, request.selection)
+			}
+			if s.pending != nil {
+				return s.send(ctx)
+			}
+			if advanced := s.refill(); advanced != nil {
+				select {
+				case <-advanced:
+				case <-ctx.Done():
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func (h *Hub) joinFeed(ctx context.Context, op Operation, selection view.Selection) (_ *feed, leave func()) {
+	f, leave := h.feeds.join(ctx, op.key(), func() *feed {
+		f := &feed{shared: h.newShared(ctx, op), selection: selection}
 		go f.run(f.round)
 		return f
 	})
-	return (&stream{feed: f, mark: request.mark}).next
+	// Selected edges may lead to kinds that are not being watched yet.
+	h.settle(ctx, func() map[view.Demand]bool { return f.locked(f.round) })
+	return f, leave
 }
 
 func (f *feed) round() { f.advance() }
 
-func (s *stream) next(ctx context.Context) *graphql.Response {
-	f := s.feed
-	if !s.started {
-		// Selected edges may lead to kinds that are not being watched yet.
-		f.hub.settle(ctx, func() map[view.Demand]bool { return f.locked(f.round) })
-	}
-	for s.pending == nil && !s.ended {
-		if advanced := s.refill(); advanced != nil {
-			select {
-			case <-advanced:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-	}
-	if s.ended || ctx.Err() != nil {
-		return nil
-	}
+func (s *stream) send(ctx context.Context) *graphql.Response {
 	frame, more := s.pending(ctx)
 	if s.ended = frame.final; !more {
 		s.pending = nil
@@ -65,6 +77,7 @@ func (s *stream) refill() <-chan struct{} {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch behind := f.count - s.count; {
+	case f.isRevoked():
 	case f.failed != nil:
 		failed := frame{response: failure(f.failed), final: true}
 		s.pending = func(context.Context) (frame, bool) { return failed, false }

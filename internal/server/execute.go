@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -53,32 +54,37 @@ func (e *Execution) Validate(schema graphql.ExecutableSchema) error {
 // the last snapshot that it read alive for as long as a stream is open.
 func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationHandler) graphql.ResponseHandler {
 	op := graphql.GetOperationContext(ctx)
+	caller := access.FromContext(ctx)
+	if caller == nil {
+		// Whatever forgot to authenticate must not end up with the gateway's rights.
+		return graphql.OneShot(&graphql.Response{Errors: errorList(codeInternal, "the operation has no caller")})
+	}
 	if op.Operation.Operation == ast.Subscription {
-		return e.subscribe(ctx, op)
+		return e.subscribe(ctx, op, caller)
 	}
 	if directive := op.Operation.Directives.ForName("live"); directive != nil {
 		patch, _ := directive.ArgumentMap(op.Variables)["patch"].(bool)
-		return e.hub.Query(ctx, e.operation(op, ""), patch)
+		return e.hub.Query(ctx, e.operation(op, caller, ""), patch)
 	}
 	var response *graphql.Response
-	e.hub.Read(ctx, view.Options{}, func(v *view.View) { response = e.execute(view.NewContext(ctx, v)) })
+	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) { response = e.execute(view.NewContext(ctx, v)) })
 	return graphql.OneShot(response)
 }
 
-func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext) graphql.ResponseHandler {
+func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext, caller *access.Caller) graphql.ResponseHandler {
 	var (
 		request live.Request
 		next    graphql.ResponseHandler
 		errs    gqlerror.List
 	)
-	e.hub.Read(ctx, view.Options{Live: true}, func(v *view.View) {
+	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx), Live: true}, func(v *view.View) {
 		next, errs = e.start(live.WithRequest(view.NewContext(ctx, v), &request))
 	})
 	switch {
 	case errs != nil:
 		return graphql.OneShot(&graphql.Response{Errors: errs})
 	case request.Made():
-		return e.hub.Changes(ctx, e.operation(op, request.Since), &request)
+		return e.hub.Changes(ctx, e.operation(op, caller, request.Since), &request)
 	default:
 		return next
 	}
@@ -86,7 +92,7 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext)
 
 // operation describes op to the hub. Subscribers who differ only in the
 // variable that holds their cursor still share one execution.
-func (e *Execution) operation(op *graphql.OperationContext, cursor string) live.Operation {
+func (e *Execution) operation(op *graphql.OperationContext, caller *access.Caller, cursor string) live.Operation {
 	variables := maps.Clone(op.Variables)
 	maps.DeleteFunc(variables, func(_ string, value any) bool { return cursor != "" && value == cursor })
 	identity, err := json.Marshal([]any{op.RawQuery, op.OperationName, variables})
@@ -94,7 +100,7 @@ func (e *Execution) operation(op *graphql.OperationContext, cursor string) live.
 		panic(err) // the variables were decoded from JSON
 	}
 	key := sha256.Sum256(identity)
-	return live.Operation{Key: string(key[:]), Execute: func(ctx context.Context) *graphql.Response {
+	return live.Operation{Key: string(key[:]), Caller: caller, Execute: func(ctx context.Context) *graphql.Response {
 		return e.execute(graphql.WithOperationContext(ctx, op))
 	}}
 }

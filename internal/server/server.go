@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/web"
 )
 
@@ -101,7 +102,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.open.RUnlock()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	s.handler.ServeHTTP(w, r)
+	s.handler.ServeHTTP(w, r.WithContext(access.NewContext(r.Context(), access.Everything.Caller())))
 }
 
 // Serve answers on ln until ctx ends. It then tells streaming clients to

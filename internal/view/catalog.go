@@ -34,7 +34,7 @@ func (c Cluster) ServedKinds() ([]ServedKind, Coverage) {
 		return nil, CoverageOf(gaps)
 	}
 	for group, cause := range catalog.FailedGroups {
-		gaps = append(gaps, *c.gap(GapFailed, "group %s: %s", group, cause))
+		gaps = append(gaps, *c.gap(GapFailed, "group %s: %s", group, c.detail(cause, "discovery failed")))
 	}
 	var served []ServedKind
 	for _, kind := range slices.SortedFunc(maps.Keys(catalog.Kinds), kinds.Compare) {

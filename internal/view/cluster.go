@@ -42,7 +42,14 @@ func (c Cluster) Labels() map[string]string { return c.status().Labels }
 func (c Cluster) State() ClusterState { return clusterStates[c.status().State] }
 
 // Message says why the cluster is not ready, or is empty.
-func (c Cluster) Message() string { return c.status().Message }
+func (c Cluster) Message() string {
+	status := c.status()
+	return c.detail(status.Message, stateGists[status.State])
+}
+
+var stateGists = [...]string{
+	cache.Syncing: "the first lists are under way", cache.Stale: "it does not answer", cache.Unreachable: "it has never answered",
+}
 
 // Version returns the API server's version, or the empty string.
 func (c Cluster) Version() string { return c.status().Version }
@@ -106,7 +113,7 @@ func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
 	case syncing:
 		gap = c.gap(GapSyncing, "%s objects are still being listed", kind.GroupKind)
 	case t.State != cache.TableReady:
-		gap = c.gap(tableGaps[t.State], "%s", t.Message)
+		gap = c.gap(tableGaps[t.State], "%s", c.detail(t.Message, tableGist(kind, t.State)))
 	}
 	if syncing || t.State != cache.TableReady && t.Count(cache.Range{}) == 0 {
 		t = nil
@@ -116,11 +123,11 @@ func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
 
 // stateGap returns the gap in every answer from a cluster that does not answer, or nil.
 func (c Cluster) stateGap() *Gap {
-	switch status := c.status(); status.State {
+	switch c.status().State {
 	case cache.Unreachable:
-		return c.gap(GapUnreachable, "%s", status.Message)
+		return c.gap(GapUnreachable, "%s", c.Message())
 	case cache.Stale:
-		return c.gap(GapStale, "%s", status.Message)
+		return c.gap(GapStale, "%s", c.Message())
 	default:
 		return nil
 	}
@@ -130,7 +137,19 @@ var tableGaps = [...]GapReason{
 	cache.TableForbidden: GapForbidden, cache.TableNotServed: GapNotServed, cache.TableFailed: GapFailed,
 }
 
+func tableGist(kind *kinds.Kind, state cache.TableState) string {
+	switch name := kindName(kind.GroupKind); state {
+	case cache.TableForbidden:
+		return "the gateway may not watch " + name + " objects"
+	case cache.TableNotServed:
+		return "the cluster does not serve the kind " + name
+	default:
+		return name + " objects cannot be listed just now"
+	}
+}
+
 // beyondGateway is the gap of a question about more than the one namespace that a table holds.
 func (c Cluster) beyondGateway(kind *kinds.Kind, t *cache.Table) *Gap {
-	return c.gap(GapForbidden, "the gateway may list %s objects only in namespace %q", kind.GroupKind, t.OnlyNamespace)
+	where := c.detail(fmt.Sprintf("namespace %q", t.OnlyNamespace), "one namespace")
+	return c.gap(GapForbidden, "the gateway may list %s objects only in %s", kind.GroupKind, where)
 }

@@ -59,7 +59,10 @@ func (c Cluster) follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, e
 
 func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
 	if !c.mayGet(kind, key) {
-		return nil, c.gap(GapForbidden, "you may not get this %s", kind.GroupKind)
+		if gap := c.denied(kind, "you may not get this "+kindName(kind.GroupKind)); gap.Reason != GapNotServed {
+			return nil, gap
+		}
+		return nil, nil
 	}
 	return c.peek(kind, key, uid)
 }

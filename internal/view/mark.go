@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
 const (
@@ -29,7 +30,7 @@ func (l *List) Mark() Mark {
 	// so a subscription can go on from either.
 	filter := l.matcher.filter
 	filter.Clusters, filter.Namespaces = confine(filter.Clusters, l.scope.cluster), confine(filter.Namespaces, l.scope.namespace)
-	identity, err := json.Marshal([]any{l.scope.name, filter, l.v.opts.Rights.Key()})
+	identity, err := json.Marshal([]any{l.scope.name, filter, l.v.Caller().Key(), l.granted()})
 	if err != nil {
 		panic(err) // strings and lists of them always encode
 	}
@@ -39,6 +40,17 @@ func (l *List) Mark() Mark {
 		m.positions = append(m.positions, c.data.Position)
 	}
 	return m
+}
+
+// granted says where the caller's rights let the list look.
+func (l *List) granted() (places []string) {
+	if l.v.Caller().Local() {
+		return nil
+	}
+	for _, s := range l.sources {
+		places = append(places, Ref{s.cluster.Name(), s.kind.GroupKind, cache.Key{Namespace: s.in.Namespace}}.path())
+	}
+	return asSet(places)
 }
 
 // String returns the mark as an opaque cursor.
@@ -81,6 +93,9 @@ func (l *List) Since(from Mark) (changes map[string][]cache.Change, ok bool) {
 	changes = make(map[string][]cache.Change, len(l.clusters))
 	for i, c := range l.clusters {
 		if changes[c.Name()], ok = c.data.Since(from.positions[i]); !ok {
+			return nil, false
+		}
+		if !l.v.Caller().Local() && slices.ContainsFunc(changes[c.Name()], access.ChangesRights) {
 			return nil, false
 		}
 		// The log does not say what a cluster's own object was before.

@@ -61,8 +61,7 @@ func (o Object) addOwnUse(t *sum, r *cache.Record, part func(*cache.Sample) *cac
 	if t.note(gap); table == nil {
 		return nil
 	}
-	s := source{cluster: o.Cluster, kind: o.Kind, table: table, in: cache.Range{Namespace: o.Namespace}}
-	samples := s.samples()
+	samples := o.Cluster.samples(o.Kind, table, *o.Key)
 	if samples != nil {
 		if sample = samples.Of(o.Record); sample != nil && part != nil {
 			sample = part(sample)

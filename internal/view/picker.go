@@ -91,7 +91,8 @@ func (p *picker) candidates(s *source) (records iter.Seq[*cache.Record], ordered
 	if p.order.By == "" {
 		return p.inKeyOrder(s), true
 	}
-	if metric, ok := rankedOrders[p.order.By]; ok && s.keys == nil {
+	// The ranking is of the whole table, so the work of a walk would tell of hidden pods.
+	if metric, ok := rankedOrders[p.order.By]; ok && s.table != nil && s.keys == nil && s.cluster.mayList(s.kind, "") {
 		if samples := s.samples(); samples != nil && s.table.Count(s.in)*rankedShare >= s.table.Count(cache.Range{}) {
 			return p.byUsage(s, samples, metric), true
 		}

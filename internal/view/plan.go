@@ -17,10 +17,19 @@ const maxKeyLookups = 1000
 func (v *View) plan(scope Scope, m *matcher) *List {
 	l := &List{v: v, scope: scope, matcher: m}
 	l.pickClusters()
-	for _, c := range l.clusters {
-		parts, gaps := scope.parts(c)
+	parts := make([][]part, len(l.clusters))
+	for i, c := range l.clusters {
+		var gaps []Gap
+		parts[i], gaps = scope.partsUnder(c, &m.filter)
 		l.gaps = append(l.gaps, gaps...)
-		for _, p := range parts {
+		for _, p := range parts[i] {
+			if scope.cluster == "" && p.kind != ClusterKind && m.filter.allowsKind(p.kind.GroupKind) {
+				c.expectList(p.kind, everywhere)
+			}
+		}
+	}
+	for i, c := range l.clusters {
+		for _, p := range parts[i] {
 			v.spend(costList)
 			l.addPart(c, p)
 		}
@@ -73,7 +82,11 @@ func (l *List) addPart(c Cluster, p part) {
 		return
 	}
 	namespaces, gap := c.listable(p.kind, namespaces)
+	if gap != nil && gap.Reason == GapNotServed && p.optional {
+		return
+	}
 	if l.note(gap); len(namespaces) == 0 {
+		l.note(c.stateGap())
 		return
 	}
 	t, gap := c.table(p.kind)

@@ -13,8 +13,31 @@ import (
 // everywhere is the list of namespaces that means all of them. It must not be changed.
 var everywhere = []string{""}
 
+// Caller returns whom the view reads for.
+func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
+
+// Can returns a cluster's verdict on whether the caller may do something.
+func (v *View) Can(q access.Question, key cache.Key) (bool, error) {
+	if _, ok := v.Cluster(q.Cluster); !ok {
+		return false, BadInput("there is no cluster %.100q", q.Cluster)
+	}
+	v.spend(costItem)
+	return v.opts.Rights.Check(q, key)
+}
+
+// Can returns the cluster's verdict on whether the caller may do something to the object.
+func (o Object) Can(verb, subresource string) (bool, error) {
+	q := o.Cluster.question(verb, o.Kind)
+	q.Subresource = subresource
+	return o.View().Can(q, *o.Key)
+}
+
 func (c Cluster) question(verb string, kind *kinds.Kind) access.Question {
-	served, _ := c.served(kind)
+	served, ok := c.served(kind)
+	if !ok {
+		// Its plural is not known, so only a rule for the whole group can be said to cover it.
+		served.Resource = "*"
+	}
 	return access.Question{Cluster: c.Name(), Verb: verb, Resource: schema.GroupResource{Group: kind.Group, Resource: served.Resource}}
 }
 
@@ -28,11 +51,24 @@ func (c Cluster) mayList(kind *kinds.Kind, namespace string) bool {
 		(!c.v.opts.Live || c.v.opts.Rights.Allows(c.question("watch", kind), key))
 }
 
-// mayMeasure reports whether the caller may see the usage of a namespace's pods, or of nodes.
-func (c Cluster) mayMeasure(kind *kinds.Kind, namespace string) bool {
+// mayMeasure reports whether the caller may see the usage of a namespace's
+// pods, or of nodes; or with a name, that of the one object.
+func (c Cluster) mayMeasure(kind *kinds.Kind, key cache.Key) bool {
 	q := c.question("list", kind)
 	q.Resource.Group = "metrics.k8s.io"
-	return c.v.opts.Rights.Allows(q, cache.Key{Namespace: namespace})
+	if c.v.opts.Rights.Allows(q, cache.Key{Namespace: key.Namespace}) {
+		return true
+	}
+	q.Verb = "get"
+	return key.Name != "" && c.v.opts.Rights.Allows(q, key)
+}
+
+// expectList starts on the questions that listing a kind in these namespaces will ask.
+func (c Cluster) expectList(kind *kinds.Kind, namespaces []string) {
+	c.v.opts.Rights.Expect(c.question("list", kind), namespaces)
+	if c.v.opts.Live {
+		c.v.opts.Rights.Expect(c.question("watch", kind), namespaces)
+	}
 }
 
 // listable narrows the namespaces asked for to those in which the caller may
@@ -41,16 +77,50 @@ func (c Cluster) listable(kind *kinds.Kind, asked []string) ([]string, *Gap) {
 	if c.mayList(kind, "") {
 		return asked, nil
 	}
-	if served, _ := c.served(kind); !served.Namespaced {
-		return nil, c.gap(GapForbidden, "you may not list %s objects", kind.GroupKind)
+	var allowed []string
+	if served, _ := c.served(kind); served.Namespaced {
+		if allowed = asked; slices.Equal(asked, everywhere) {
+			allowed = c.v.opts.Rights.Namespaces(c.question("list", kind))
+		} else if len(asked) > 1 {
+			c.expectList(kind, asked)
+		}
+		allowed = slices.DeleteFunc(slices.Clone(allowed), func(namespace string) bool { return !c.mayList(kind, namespace) })
 	}
-	candidates := asked
-	if slices.Equal(asked, everywhere) {
-		candidates = c.v.opts.Rights.Namespaces(c.question("list", kind))
-	}
-	allowed := slices.DeleteFunc(slices.Clone(candidates), func(namespace string) bool { return !c.mayList(kind, namespace) })
-	if slices.Equal(allowed, asked) {
+	switch {
+	case slices.Equal(allowed, asked):
 		return allowed, nil
+	case len(allowed) > 0:
+		return allowed, c.denied(kind, "you may list "+kindName(kind.GroupKind)+" objects only in some namespaces")
+	case c.v.opts.Live:
+		return nil, c.denied(kind, "you may not list and watch these "+kindName(kind.GroupKind)+" objects")
+	default:
+		return nil, c.denied(kind, "you may not list these "+kindName(kind.GroupKind)+" objects")
 	}
-	return allowed, c.gap(GapForbidden, "you may not list %s objects in every namespace asked for", kind.GroupKind)
+}
+
+// denied returns the gap of a refusal, which need not be a verdict.
+func (c Cluster) denied(kind *kinds.Kind, refusal string) *Gap {
+	status, trouble := c.status(), c.v.opts.Rights.Trouble(c.Name())
+	_, served := c.served(kind)
+	switch {
+	case status.State == cache.Unreachable:
+		return c.stateGap()
+	case !served && status.Catalog != nil && status.Catalog.FailedGroups[kind.Group] == "":
+		return c.gap(GapNotServed, "the cluster does not serve the kind %q", kind.GroupKind)
+	case trouble == nil:
+		return &Gap{Cluster: c.Name(), Reason: GapForbidden, Message: refusal}
+	case status.State == cache.Stale:
+		return c.gap(GapForbidden, "%v", trouble)
+	default:
+		return c.gap(GapFailed, "%v", trouble)
+	}
+}
+
+// detail returns a message from the fleet to an admin, and to anyone else only
+// its gist: the message may name hosts, files and the gateway's own user.
+func (c Cluster) detail(message, gist string) string {
+	if message == "" || c.v.Caller().Admin {
+		return message
+	}
+	return gist
 }

@@ -14,12 +14,21 @@ type Scope struct {
 	// parts returns the scope's share of one cluster, as parts that do not
 	// overlap, and the gaps in what it had to read to find them.
 	parts func(Cluster) ([]part, []Gap)
+	// partsOfKinds, if not nil, replaces parts under a filter that names kinds.
+	partsOfKinds func(Cluster, *Filter) []part
 	// asked is a kind that the caller named, and so may have misspelt.
 	asked *kinds.Kind
 	// nested scopes mix kinds that can hold each other, such as nodes and pods.
 	nested bool
 	// order applies where the caller gives none.
 	order Order
+}
+
+func (s Scope) partsUnder(c Cluster, filter *Filter) ([]part, []Gap) {
+	if s.partsOfKinds != nil && filter.Kinds != nil {
+		return s.partsOfKinds(c, filter), nil
+	}
+	return s.parts(c)
 }
 
 // part is some of the objects of one kind in one cluster.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
@@ -36,6 +38,10 @@ func (c Cluster) kindsFor(filter *Filter) (found []*kinds.Kind, named bool) {
 	if !named {
 		c.v.read(func() cache.Topic { return cache.LoadedKindsTopic(c.Name()) })
 		for kind, t := range c.data.Tables() {
+			// Roles and bindings are watched to judge callers, not because anyone asked.
+			if kind.Group == rbacv1.GroupName {
+				continue
+			}
 			if t.State == cache.TableReady || t.Count(cache.Range{}) > 0 {
 				custom[kind] = true
 			}

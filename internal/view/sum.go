@@ -27,11 +27,16 @@ type sum struct {
 // samples returns the usage of a source of pods or nodes. It returns nil for
 // any other kind, and if the caller may not see all of it.
 func (s *source) samples() *cache.Samples {
-	if s.kind != kinds.Pod && s.kind != kinds.Node || !s.cluster.mayMeasure(s.kind, s.in.Namespace) {
+	return s.cluster.samples(s.kind, s.table, cache.Key{Namespace: s.in.Namespace})
+}
+
+// samples returns a table's usage if the caller may see that of key.
+func (c Cluster) samples(kind *kinds.Kind, t *cache.Table, key cache.Key) *cache.Samples {
+	if kind != kinds.Pod && kind != kinds.Node || !c.mayMeasure(kind, key) {
 		return nil
 	}
-	s.cluster.read(cache.SamplesChanged, s.kind.GroupKind)
-	return s.table.Samples
+	c.read(cache.SamplesChanged, kind.GroupKind)
+	return t.Samples
 }
 
 // addList adds a list of pods or nodes, with their use if that is wanted.
@@ -61,7 +66,7 @@ func (t *sum) addUse(c Cluster, samples *cache.Samples, totals cache.Totals) {
 		totals.Used, totals.Sampled, totals.Awaited = cache.Amount{}, 0, totals.Active
 		t.unavailable = cmp.Or(t.unavailable, about("you may not read its metrics"))
 	case samples.State == cache.SamplesUnavailable:
-		t.unavailable = cmp.Or(t.unavailable, about(samples.Message))
+		t.unavailable = cmp.Or(t.unavailable, about(c.detail(samples.Message, "its metrics API is not available")))
 	case samples.State == cache.SamplesPending:
 		t.pending = cmp.Or(t.pending, about("its metrics have not been polled yet"))
 	default:
@@ -69,10 +74,10 @@ func (t *sum) addUse(c Cluster, samples *cache.Samples, totals cache.Totals) {
 		if !samples.At.IsZero() && (t.sampledAt.IsZero() || samples.At.Before(t.sampledAt)) {
 			t.sampledAt = samples.At
 		}
-		if status := c.status(); status.State == cache.Stale {
-			t.stale = cmp.Or(t.stale, about(status.Message))
+		if c.status().State == cache.Stale {
+			t.stale = cmp.Or(t.stale, about(c.Message()))
 		} else if samples.State == cache.SamplesStale {
-			t.stale = cmp.Or(t.stale, about(samples.Message))
+			t.stale = cmp.Or(t.stale, about(c.detail(samples.Message, "its metrics API does not answer")))
 		}
 	}
 	t.add(totals)

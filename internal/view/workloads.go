@@ -107,7 +107,7 @@ func (o Object) Workload() (*Object, error) {
 		top, below = above, *above
 	}
 	if top != nil && !o.Cluster.mayGet(top.Kind, *top.Key) {
-		return nil, o.Cluster.gap(GapForbidden, "you may not get this object's workload").Err()
+		return nil, o.Cluster.denied(top.Kind, "you may not get this object's workload").Err()
 	}
 	return top, nil
 }

@@ -1,0 +1,138 @@
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+const (
+	systemPrefix       = "system:"
+	authenticatedGroup = "system:authenticated"
+)
+
+// Identity is who a token says that its bearer is.
+type Identity struct {
+	User, UID string
+	Groups    []string
+	Extra     map[string][]string
+}
+
+// Caller is whoever sent an operation. It is immutable.
+type Caller struct {
+	// Identity is empty for the local caller, who acts with the gateway's own credentials.
+	Identity
+	// Admin callers see hosts and raw errors, and may change the registry.
+	Admin bool
+
+	gate *Gate
+	key  string
+	// expires is when the token does, or zero if it does not say.
+	expires time.Time
+}
+
+func (g *Gate) newCaller(id Identity, expires time.Time) *Caller {
+	id.Groups = slices.Compact(slices.Sorted(slices.Values(id.Groups)))
+	encoded, err := json.Marshal(id)
+	if err != nil {
+		panic(err) // strings always encode
+	}
+	admin := slices.ContainsFunc(id.Groups, func(group string) bool { return slices.Contains(g.opts.AdminGroups, group) })
+	return &Caller{Identity: id, Admin: admin, gate: g, key: fmt.Sprintf("%x", sha256.Sum256(encoded)), expires: expires}
+}
+
+// Local reports whether the caller acts with the gateway's own credentials, as under --auth none.
+func (c *Caller) Local() bool { return c.key == "" }
+
+// Mode returns how the caller was authenticated.
+func (c *Caller) Mode() Mode {
+	if c.gate == nil {
+		return ModeNone
+	}
+	return c.gate.opts.Mode
+}
+
+// Key is equal for callers with the same identity, on every replica. It is empty for the local caller.
+func (c *Caller) Key() string { return c.key }
+
+// Rights returns the caller's rights for one operation, whose waits end with ctx.
+func (c *Caller) Rights(ctx context.Context) Rights {
+	if c.Local() {
+		return everything{c, ctx}
+	}
+	return newReviewed(ctx, c)
+}
+
+// in returns who the caller is in a cluster. Kubernetes gives names that start
+// with system: rights of their own, and one cluster's word cannot grant those
+// in another, so only the cluster that vouched for such a name is told it.
+func (c *Caller) in(cluster string) Identity {
+	opts := &c.gate.opts
+	home := opts.Mode == ModeKubernetes && cluster == opts.AuthCluster
+	prefixes := opts.Prefixes[cluster]
+	rename := func(prefix, name string) string {
+		if name = prefix + name; !home && strings.HasPrefix(name, systemPrefix) {
+			return ""
+		}
+		return name
+	}
+	// Extras go everywhere, since they can narrow a token's rights.
+	id := Identity{User: rename(prefixes.User, c.User), Groups: []string{authenticatedGroup}, Extra: c.Extra}
+	if home {
+		id.UID = c.UID
+	}
+	for _, group := range c.Groups {
+		if renamed := rename(prefixes.Group, group); group != authenticatedGroup && renamed != "" {
+			id.Groups = append(id.Groups, renamed)
+		}
+	}
+	return id
+}
+
+// Impersonation returns what makes a request to a cluster the caller's own.
+// It is empty for the local caller.
+func (c *Caller) Impersonation(cluster string) (rest.ImpersonationConfig, error) {
+	if c.Local() {
+		return rest.ImpersonationConfig{}, nil
+	}
+	id := c.in(cluster)
+	if id.User == "" {
+		// Without a name the request would be the gateway's own.
+		return rest.ImpersonationConfig{}, failure{codeForbidden, fmt.Sprintf("the name %q does not count in cluster %q", c.User, cluster)}
+	}
+	return rest.ImpersonationConfig{UserName: id.User, UID: id.UID, Groups: id.Groups, Extra: id.Extra}, nil
+}
+
+type contextKey struct{}
+
+// NewContext returns a context that carries the caller.
+func NewContext(ctx context.Context, c *Caller) context.Context {
+	return context.WithValue(ctx, contextKey{}, c)
+}
+
+// FromContext returns the caller, or nil if nobody was authenticated.
+func FromContext(ctx context.Context) *Caller {
+	c, _ := ctx.Value(contextKey{}).(*Caller)
+	return c
+}
+
+const (
+	codeUnauthenticated = "UNAUTHENTICATED"
+	codeForbidden       = "FORBIDDEN"
+	codeUnavailable     = "UNAVAILABLE"
+	codeLimitExceeded   = "LIMIT_EXCEEDED"
+)
+
+// failure is an error that any caller may be shown.
+type failure struct{ code, message string }
+
+func (f failure) Error() string { return f.message }
+
+// Code returns the error's extensions.code.
+func (f failure) Code() string { return f.code }

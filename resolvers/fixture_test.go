@@ -86,7 +86,7 @@ func (f *fleet) run(query string, variables map[string]any) *graphql.Response {
 func (f *fleet) runIn(v *view.View, query string, variables map[string]any) *graphql.Response {
 	f.t.Helper()
 	ctx := graphql.StartOperationTrace(view.NewContext(f.t.Context(), v))
-	exec := executor.New(resolvers.NewSchema())
+	exec := executor.New(resolvers.NewSchema(resolvers.Options{}))
 	operation, errs := exec.CreateOperationContext(ctx, &graphql.RawParams{Query: query, Variables: variables})
 	if errs != nil {
 		f.t.Fatalf("%s: %v", query, errs)

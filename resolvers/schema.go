@@ -9,13 +9,20 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/generated"
 )
 
-// NewSchema returns the executable schema. It holds no state: each operation's
-// context must carry a view.
-func NewSchema() graphql.ExecutableSchema {
-	return generated.NewExecutableSchema(generated.Config{Resolvers: root{}})
+// Options holds what the root fields need besides a view. The zero value serves the cache alone.
+type Options struct{}
+
+// NewSchema returns the executable schema. Each operation's context must carry a view.
+func NewSchema(opts Options) graphql.ExecutableSchema {
+	return generated.NewExecutableSchema(generated.Config{Resolvers: root{opts}})
 }
 
-type root struct{}
+type root struct{ opts Options }
 
 func (root) Query() generated.QueryResolver               { return query{} }
+func (r root) Mutation() generated.MutationResolver       { return mutation{r.opts} }
 func (root) Subscription() generated.SubscriptionResolver { return subscription{} }
+
+// mutation answers the fields of Mutation. Each makes its change, and then
+// builds its payload from view.FromContext(ctx).Fresh().
+type mutation struct{ Options }

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
-var schema = resolvers.NewSchema().Schema()
+var schema = resolvers.NewSchema(resolvers.Options{}).Schema()
 
 func TestEverythingIsDescribed(t *testing.T) {
 	need := func(description string, path ...string) {

@@ -17,7 +17,7 @@ func TestExamplesAreValid(t *testing.T) {
 	if len(queries) == 0 || !strings.Contains(queries[0], "query TopMemory") {
 		t.Fatalf("GraphiQL must open on TopMemory; got %q", queries)
 	}
-	schema := resolvers.NewSchema().Schema()
+	schema := resolvers.NewSchema(resolvers.Options{}).Schema()
 	for _, query := range queries {
 		if _, errs := gqlparser.LoadQueryWithRules(schema, query, nil); len(errs) > 0 {
 			t.Errorf("%v\n%s", errs, query)

@@ -16,7 +16,7 @@ func newSchemaCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := bufio.NewWriter(cmd.OutOrStdout()) // It keeps the write error that the formatter drops.
-			formatter.NewFormatter(out, formatter.WithIndent("  ")).FormatSchema(resolvers.NewSchema().Schema())
+			formatter.NewFormatter(out, formatter.WithIndent("  ")).FormatSchema(resolvers.NewSchema(resolvers.Options{}).Schema())
 			return out.Flush()
 		},
 	}

@@ -53,7 +53,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	}
 	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want})
 	srv, err := server.New(server.Options{
-		Schema:       resolvers.NewSchema(),
+		Schema:       resolvers.NewSchema(resolvers.Options{}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        clusters.Ready,
 		AllowOrigins: cfg.allowOrigins,

@@ -22,6 +22,7 @@ func NewExecutableSchema(cfg Config) graphql.ExecutableSchema {
 type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
+	Mutation() MutationResolver
 	Query() QueryResolver
 	Subscription() SubscriptionResolver
 }
@@ -89,6 +90,21 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 
 			return &response
 		}
+	case ast.Mutation:
+		return func(ctx context.Context) *graphql.Response {
+			if !first {
+				return nil
+			}
+			first = false
+			ctx = graphql.WithLazyInputUnmarshalerIndex(ctx, inputUnmarshalers)
+			data := _Mutation(ctx, ec, opCtx.Operation.SelectionSet)
+			var buf bytes.Buffer
+			data.MarshalGQL(&buf)
+
+			return &graphql.Response{
+				Data: buf.Bytes(),
+			}
+		}
 	case ast.Subscription:
 		next := _Subscription(ctx, ec, opCtx.Operation.SelectionSet)
 
@@ -131,7 +147,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -152,6 +168,7 @@ var sources = []*ast.Source{
 	{Name: "nodes.graphqls", Input: sourceData("nodes.graphqls"), BuiltIn: false},
 	{Name: "pods.graphqls", Input: sourceData("pods.graphqls"), BuiltIn: false},
 	{Name: "policy.graphqls", Input: sourceData("policy.graphqls"), BuiltIn: false},
+	{Name: "registry.graphqls", Input: sourceData("registry.graphqls"), BuiltIn: false},
 	{Name: "schema.graphqls", Input: sourceData("schema.graphqls"), BuiltIn: false},
 	{Name: "storage.graphqls", Input: sourceData("storage.graphqls"), BuiltIn: false},
 	{Name: "volumes.graphqls", Input: sourceData("volumes.graphqls"), BuiltIn: false},
@@ -4291,6 +4308,16 @@ func childFields_Reference(ctx context.Context, ec *executionContext, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Reference", field.Name)
 }
 
+func childFields_RemovePayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "removedId":
+		return fieldContext_RemovePayload_removedId(ctx, ec, field)
+	case "errors":
+		return fieldContext_RemovePayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RemovePayload", field.Name)
+}
+
 func childFields_ReplicaSet(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -5739,6 +5766,18 @@ func childFields_Usage(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Usage_coverage(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Usage", field.Name)
+}
+
+func childFields_UserError(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "field":
+		return fieldContext_UserError_field(ctx, ec, field)
+	case "message":
+		return fieldContext_UserError_message(ctx, ec, field)
+	case "code":
+		return fieldContext_UserError_code(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UserError", field.Name)
 }
 
 func childFields_Viewer(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {

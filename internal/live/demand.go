@@ -27,6 +27,17 @@ func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)
 	})
 }
 
+// Once calls write exactly once, with a view whose [view.View.Fresh] follows
+// the store. Kinds that it finds unwatched are started, but not waited for.
+func (h *Hub) Once(opts view.Options, write func(*view.View)) {
+	opts.Latest = h.store.Snapshot
+	v := view.New(h.store.Snapshot(), opts)
+	write(v)
+	for demand := range v.Demands() {
+		h.want(demand.Cluster, demand.Kind)
+	}
+}
+
 // settle repeats an attempt until it awaits nothing, or the wait is over.
 func (h *Hub) settle(ctx context.Context, attempt func() map[view.Demand]bool) {
 	deadline := time.Now().Add(firstListWait)

@@ -31,7 +31,7 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-var schema = resolvers.NewSchema()
+var schema = resolvers.NewSchema(resolvers.Options{})
 
 // countingSchema counts executions.
 type countingSchema struct {

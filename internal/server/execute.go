@@ -62,6 +62,9 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	if op.Operation.Operation == ast.Subscription {
 		return e.subscribe(ctx, op, caller)
 	}
+	if op.Operation.Operation == ast.Mutation {
+		return graphql.OneShot(e.mutate(ctx, caller))
+	}
 	if directive := op.Operation.Directives.ForName("live"); directive != nil {
 		patch, _ := directive.ArgumentMap(op.Variables)["patch"].(bool)
 		return e.hub.Query(ctx, e.operation(op, caller, ""), patch)
@@ -69,6 +72,16 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	var response *graphql.Response
 	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) { response = e.execute(view.NewContext(ctx, v)) })
 	return graphql.OneShot(response)
+}
+
+// mutate runs a mutation once. A query may be run again, for kinds that it had to wait for.
+func (e *Execution) mutate(ctx context.Context, caller *access.Caller) (response *graphql.Response) {
+	e.hub.Once(view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) {
+		if response = e.execute(view.NewContext(ctx, v)); v.Err() != nil {
+			response.Errors[0].Message += "; the answer is lost, but the changes that were made stand"
+		}
+	})
+	return response
 }
 
 func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext, caller *access.Caller) graphql.ResponseHandler {

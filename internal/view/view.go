@@ -38,6 +38,8 @@ type Options struct {
 	// Live marks a view that serves a stream: it notes what it reads, and its
 	// lists need the right to watch too.
 	Live bool
+	// Latest returns the newest snapshot, for [View.Fresh]. Only mutations have it.
+	Latest func() *cache.Snapshot
 }
 
 // Demand names a kind that is watched only while it is in use.
@@ -50,8 +52,13 @@ type Demand struct {
 type View struct {
 	snapshot *cache.Snapshot
 	opts     Options
-	spent    atomic.Int64
-	failure  atomic.Pointer[error]
+	*account
+}
+
+// account is what the views of one operation share.
+type account struct {
+	spent   atomic.Int64
+	failure atomic.Pointer[error]
 
 	mu     sync.Mutex
 	topics map[cache.Topic]struct{}
@@ -67,7 +74,17 @@ func New(snapshot *cache.Snapshot, opts Options) *View {
 	if opts.Budget == 0 {
 		opts.Budget = DefaultBudget
 	}
-	return &View{snapshot: snapshot, opts: opts}
+	return &View{snapshot: snapshot, opts: opts, account: &account{}}
+}
+
+// Fresh returns a view of the latest snapshot, from which a mutation's payload
+// is read. It has the same rights as v, and spends from the same budget.
+func (v *View) Fresh() *View {
+	fresh := *v
+	if v.opts.Latest != nil {
+		fresh.snapshot = v.opts.Latest()
+	}
+	return &fresh
 }
 
 type contextKey struct{}

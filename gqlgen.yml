@@ -53,3 +53,9 @@ models:
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
 
   ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}
+
+  Log: {model: github.com/fleetgraph/fleetgraph/internal/actions.Log}
+  LogBatch: {model: github.com/fleetgraph/fleetgraph/internal/actions.Batch}
+  LogEvent: {model: github.com/fleetgraph/fleetgraph/internal/actions.Event}
+  LogEventType: {model: github.com/fleetgraph/fleetgraph/internal/actions.EventType}
+  LogLine: {model: github.com/fleetgraph/fleetgraph/internal/actions.Line}

@@ -12,6 +12,10 @@ import (
 // Options holds what the root fields need besides a view. The zero value serves the cache alone.
 type Options struct{}
 
+// gqlgen adds @defer to every schema, and would hold such fragments back for a
+// second response. A query has only one, which must be whole.
+func init() { delete(NewSchema(Options{}).Schema().Directives, "defer") }
+
 // NewSchema returns the executable schema. Each operation's context must carry a view.
 func NewSchema(opts Options) graphql.ExecutableSchema {
 	return generated.NewExecutableSchema(generated.Config{Resolvers: root{opts}})

@@ -51,7 +51,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want})
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: clusters.Config})
 	srv, err := server.New(server.Options{
 		Schema:       resolvers.NewSchema(resolvers.Options{}),
 		Extensions:   []graphql.HandlerExtension{execution},

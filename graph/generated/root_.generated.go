@@ -147,7 +147,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -164,6 +164,7 @@ var sources = []*ast.Source{
 	{Name: "edges.graphqls", Input: sourceData("edges.graphqls"), BuiltIn: false},
 	{Name: "events.graphqls", Input: sourceData("events.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
+	{Name: "logs.graphqls", Input: sourceData("logs.graphqls"), BuiltIn: false},
 	{Name: "network.graphqls", Input: sourceData("network.graphqls"), BuiltIn: false},
 	{Name: "nodes.graphqls", Input: sourceData("nodes.graphqls"), BuiltIn: false},
 	{Name: "pods.graphqls", Input: sourceData("pods.graphqls"), BuiltIn: false},
@@ -2910,6 +2911,62 @@ func childFields_LoadBalancerIngress(ctx context.Context, ec *executionContext, 
 	return nil, fmt.Errorf("no field named %q was found under type LoadBalancerIngress", field.Name)
 }
 
+func childFields_Log(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "container":
+		return fieldContext_Log_container(ctx, ec, field)
+	case "lines":
+		return fieldContext_Log_lines(ctx, ec, field)
+	case "truncated":
+		return fieldContext_Log_truncated(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Log", field.Name)
+}
+
+func childFields_LogBatch(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "lines":
+		return fieldContext_LogBatch_lines(ctx, ec, field)
+	case "events":
+		return fieldContext_LogBatch_events(ctx, ec, field)
+	case "omitted":
+		return fieldContext_LogBatch_omitted(ctx, ec, field)
+	case "coverage":
+		return fieldContext_LogBatch_coverage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LogBatch", field.Name)
+}
+
+func childFields_LogEvent(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "type":
+		return fieldContext_LogEvent_type(ctx, ec, field)
+	case "podName":
+		return fieldContext_LogEvent_podName(ctx, ec, field)
+	case "container":
+		return fieldContext_LogEvent_container(ctx, ec, field)
+	case "message":
+		return fieldContext_LogEvent_message(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LogEvent", field.Name)
+}
+
+func childFields_LogLine(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "podName":
+		return fieldContext_LogLine_podName(ctx, ec, field)
+	case "container":
+		return fieldContext_LogLine_container(ctx, ec, field)
+	case "time":
+		return fieldContext_LogLine_time(ctx, ec, field)
+	case "text":
+		return fieldContext_LogLine_text(ctx, ec, field)
+	case "truncated":
+		return fieldContext_LogLine_truncated(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LogLine", field.Name)
+}
+
 func childFields_MetricValue(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "value":
@@ -3900,6 +3957,8 @@ func childFields_Pod(ctx context.Context, ec *executionContext, field graphql.Co
 		return fieldContext_Pod_podDisruptionBudgets(ctx, ec, field)
 	case "networkPolicies":
 		return fieldContext_Pod_networkPolicies(ctx, ec, field)
+	case "logs":
+		return fieldContext_Pod_logs(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Pod", field.Name)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -96,6 +97,7 @@ type SubscriptionResolver interface {
 	Resources(ctx context.Context, group string, kind string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
 	Search(ctx context.Context, text string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
 	Problems(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Problem], error)
+	Logs(ctx context.Context, id *string, cluster *string, group *string, kind *string, namespace *string, name *string, container *string, tail *int, sinceSeconds *int, sinceTime *time.Time) (<-chan *actions.Batch, error)
 	ConfigMaps(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ConfigMap], error)
 	Events(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Event], error)
 	LimitRanges(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.LimitRange], error)
@@ -7008,6 +7010,92 @@ func field_Subscription_limitRanges_args(ctx context.Context, ec *executionConte
 		return nil, err
 	}
 	args["since"] = arg1
+	return args, nil
+}
+
+func field_Subscription_logs_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOID2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "cluster",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["cluster"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "group",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["group"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "kind",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["kind"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "namespace",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["namespace"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "container",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["container"] = arg6
+	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "tail",
+		func(ctx context.Context, v any) (*int, error) {
+			return unmarshalOInt2ᚖint(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["tail"] = arg7
+	arg8, err := graphql.ProcessArgField(ctx, rawArgs, "sinceSeconds",
+		func(ctx context.Context, v any) (*int, error) {
+			return unmarshalOInt2ᚖint(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["sinceSeconds"] = arg8
+	arg9, err := graphql.ProcessArgField(ctx, rawArgs, "sinceTime",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return unmarshalOTime2ᚖtimeᚐTime(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["sinceTime"] = arg9
 	return args, nil
 }
 
@@ -19506,6 +19594,50 @@ func fieldContext_Subscription_problems(ctx context.Context, ec *executionContex
 	return fc, nil
 }
 
+func _Subscription_logs(ctx context.Context, ec *executionContext, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_Subscription_logs(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().Logs(ctx, fc.Args["id"].(*string), fc.Args["cluster"].(*string), fc.Args["group"].(*string), fc.Args["kind"].(*string), fc.Args["namespace"].(*string), fc.Args["name"].(*string), fc.Args["container"].(*string), fc.Args["tail"].(*int), fc.Args["sinceSeconds"].(*int), fc.Args["sinceTime"].(*time.Time))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *actions.Batch) graphql.Marshaler {
+			return marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐBatch(ctx, ec, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func fieldContext_Subscription_logs(ctx context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return childFields_LogBatch(ctx, ec, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = field_Subscription_logs_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func _Subscription_configMaps(ctx context.Context, ec *executionContext, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
 	return graphql.ResolveFieldStream(
 		ctx,
@@ -23906,6 +24038,8 @@ func _Subscription(ctx context.Context, ec *executionContext, sel ast.SelectionS
 		return _Subscription_search(ctx, ec, fields[0])
 	case "problems":
 		return _Subscription_problems(ctx, ec, fields[0])
+	case "logs":
+		return _Subscription_logs(ctx, ec, fields[0])
 	case "configMaps":
 		return _Subscription_configMaps(ctx, ec, fields[0])
 	case "events":

@@ -54,9 +54,11 @@ type Request struct {
 	made      bool
 	selection view.Selection
 	mark      view.Mark
+	// source is set in place of the selection by [Open].
+	source Source[any]
 }
 
-// Made reports whether the resolver called [Subscribe], and succeeded.
+// Made reports whether the resolver called [Subscribe] or [Open], and succeeded.
 func (r *Request) Made() bool { return r.made }
 
 type (

@@ -91,24 +91,10 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 
 // round runs the query again if something that it read has changed.
 func (q *query) round() {
-	snapshot, news := q.hub.take(q.watcher)
-	if !news.everything && len(news.topics) == 0 {
+	var response *graphql.Response
+	if !q.reread(&q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(q.ctx, v)) }) {
 		return
 	}
-	v := q.op.newView(snapshot)
-	response := q.op.Execute(view.NewContext(q.ctx, v))
-	q.demands = v.Demands()
-
-	interests := map[cache.Topic]interest{}
-	for _, topic := range q.topics {
-		interests[topic] = none
-	}
-	q.topics = v.Topics()
-	for _, topic := range q.topics {
-		interests[topic] = inTopic
-	}
-	q.hub.watch(q.watcher, snapshot, interests)
-
 	next := &answer{response: response, fingerprint: fingerprintOf(response)}
 	if q.latest != nil {
 		if q.latest.fingerprint == next.fingerprint {

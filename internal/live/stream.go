@@ -22,8 +22,11 @@ type stream struct {
 
 // Changes returns the payloads of a list's subscription: what has changed
 // since the request's cursor, or else a snapshot, and then every change. The
-// subscription runs until ctx ends.
+// subscription runs until ctx ends. A [Source] has its payloads passed on.
 func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graphql.ResponseHandler {
+	if request.source != nil {
+		return h.relay(ctx, op, request.source)
+	}
 	s := &stream{mark: request.mark}
 	leave := func() {}
 	return func(context.Context) *graphql.Response {

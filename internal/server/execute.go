@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -21,20 +22,23 @@ type ExecutionOptions struct {
 	Store *cache.Store
 	// Want has an on-demand kind watched, or kept watched.
 	Want func(cluster string, kind cache.Kind)
+	// Configs is how logs reach the clusters. Nil turns them off.
+	Configs actions.Configs
 }
 
 // Execution is the gqlgen extension that gives each operation its view, and
 // hands subscriptions and live queries to the hub. It must be the last one.
 type Execution struct {
-	hub    *live.Hub
-	schema graphql.ExecutableSchema
+	hub     *live.Hub
+	configs actions.Configs
+	schema  graphql.ExecutableSchema
 	// present is the server's error presenter.
 	present graphql.ErrorPresenterFunc
 }
 
 // NewExecution returns an Execution, whose streams need [Execution.Run].
 func NewExecution(opts ExecutionOptions) *Execution {
-	return &Execution{hub: live.NewHub(opts.Store, opts.Want), present: graphql.DefaultErrorPresenter}
+	return &Execution{hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs, present: graphql.DefaultErrorPresenter}
 }
 
 // Run feeds the streams until ctx ends.
@@ -70,18 +74,23 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 		return e.hub.Query(ctx, e.operation(op, caller, ""), patch)
 	}
 	var response *graphql.Response
-	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) { response = e.execute(view.NewContext(ctx, v)) })
+	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) { response = e.execute(e.unshared(ctx, v)) })
 	return graphql.OneShot(response)
 }
 
 // mutate runs a mutation once. A query may be run again, for kinds that it had to wait for.
 func (e *Execution) mutate(ctx context.Context, caller *access.Caller) (response *graphql.Response) {
 	e.hub.Once(view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) {
-		if response = e.execute(view.NewContext(ctx, v)); v.Err() != nil {
+		if response = e.execute(e.unshared(ctx, v)); v.Err() != nil {
 			response.Errors[0].Message += "; the answer is lost, but the changes that were made stand"
 		}
 	})
 	return response
+}
+
+// unshared returns the context of an execution that serves one request, and so may go to the clusters.
+func (e *Execution) unshared(ctx context.Context, v *view.View) context.Context {
+	return actions.NewContext(view.NewContext(ctx, v), e.configs)
 }
 
 func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext, caller *access.Caller) graphql.ResponseHandler {
@@ -91,7 +100,7 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 		errs    gqlerror.List
 	)
 	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx), Live: true}, func(v *view.View) {
-		next, errs = e.start(live.WithRequest(view.NewContext(ctx, v), &request))
+		next, errs = e.start(live.WithRequest(e.unshared(ctx, v), &request))
 	})
 	switch {
 	case errs != nil:

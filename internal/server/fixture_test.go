@@ -130,7 +130,7 @@ func (y *toy) exec(ctx context.Context) graphql.ResponseHandler {
 func (y *toy) answer(ctx context.Context, field graphql.CollectedField) *graphql.Response {
 	switch field.Name {
 	case "hello":
-		return toyData(`{"hello":"streaming %t, deferred %t"}`, streaming(ctx), len(field.Deferrables) > 0)
+		return toyData(`{"hello":"streaming %t"}`, streaming(ctx))
 	case "echo":
 		n, err := graphql.ProcessArgField(ctx, field.ArgumentMap(graphql.GetOperationContext(ctx).Variables), "n",
 			func(ctx context.Context, v any) (int32, error) {

@@ -16,12 +16,10 @@ import (
 
 func TestPlainQueries(t *testing.T) {
 	y := startToy(t, Options{})
-	const hello = `{"data":{"hello":"streaming false, deferred false"}}`
+	const hello = `{"data":{"hello":"streaming false"}}`
 	for _, body := range []string{
 		queryBody("{ hello }"),
 		queryBody("mutation { hello }"),
-		queryBody("{ ... @defer { hello } }"),
-		queryBody("{ ...F @defer } fragment F on Query { ... @defer { hello } }"),
 		"\ufeff" + queryBody("{ hello }") + "\r\n",
 		`{"query":"query A { broken } query B { hello }","operationName":"B","variables":null}`,
 	} {

@@ -87,7 +87,7 @@ func TestSocketOperations(t *testing.T) {
 		for query, payloads := range map[string][]string{
 			"subscription { twice }": {`{"data":{"twice":1}}`, `{"data":{"twice":2}}`},
 			"subscription { patch }": {`{"extensions":{"patch":[]}}`},
-			"{ hello }":              {`{"data":{"hello":"streaming true, deferred false"}}`},
+			"{ hello }":              {`{"data":{"hello":"streaming true"}}`},
 		} {
 			c.start("same", query)
 			for _, payload := range payloads {

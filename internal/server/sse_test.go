@@ -21,7 +21,7 @@ func TestEventStreams(t *testing.T) {
 	twice := stream(`{"data":{"twice":1}}`, `{"data":{"twice":2}}`)
 	wantText(t, y.events(t, "subscription { twice }").text(t), twice)
 	wantText(t, y.request(t, http.MethodGet, "/graphql?query=subscription{twice}", "", "Accept", mediaEvents).text(t), twice)
-	wantText(t, y.events(t, "query @live { hello }").text(t), stream(`{"data":{"hello":"streaming true, deferred false"}}`))
+	wantText(t, y.events(t, "query @live { hello }").text(t), stream(`{"data":{"hello":"streaming true"}}`))
 	wantText(t, y.events(t, "subscription { patch }").text(t), stream(`{"extensions":{"patch":[]}}`))
 	wantText(t, y.events(t, "{ untidy }").text(t), stream("{\"data\":{\"untidy\":\"a\ufffdb\"}}"))
 

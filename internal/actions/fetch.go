@@ -1,0 +1,188 @@
+package actions
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// The limits of one log in a query, and of all the logs in one execution.
+const (
+	maxLines    = 10_000
+	maxLogBytes = 2 << 20
+
+	maxFetches        = 200
+	maxFetchedBytes   = 32 << 20
+	concurrentFetches = 8
+	fetchTime         = 20 * time.Second
+)
+
+const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+
+// LogOptions pick part of a log. Nil leaves each one open.
+type LogOptions struct {
+	Container          *string
+	Tail, SinceSeconds *int
+	SinceTime          *time.Time
+}
+
+func (o LogOptions) check() error {
+	switch {
+	case o.Tail != nil && *o.Tail < 0:
+		return view.BadInput("tail is %d, but may not be negative", *o.Tail)
+	case o.Tail != nil && *o.Tail > maxLines:
+		return view.OverLimit("tail is %d, but may be at most %d", *o.Tail, maxLines)
+	case o.SinceSeconds != nil && o.SinceTime != nil:
+		return view.BadInput("give sinceSeconds or sinceTime, not both")
+	case o.SinceSeconds != nil && *o.SinceSeconds < 1:
+		return view.BadInput("sinceSeconds is %d, but must be at least 1", *o.SinceSeconds)
+	}
+	return nil
+}
+
+// tooEarly does for fractions of a second what the API server does for whole ones.
+func (o LogOptions) tooEarly(line *Line) bool {
+	return o.SinceTime != nil && line.Time != nil && line.Time.Before(*o.SinceTime)
+}
+
+// Log is the end of one container's log.
+type Log struct {
+	Container string
+	Lines     []*Line
+	// Truncated means that a limit left out earlier lines that were asked for.
+	Truncated bool
+
+	bytes int
+}
+
+// add appends a line, and drops the earliest ones that no longer fit.
+func (l *Log) add(line *Line) {
+	l.Lines, l.bytes = append(l.Lines, line), l.bytes+len(line.Text)
+	for len(l.Lines) > maxLines || l.bytes > maxLogBytes {
+		l.bytes -= len(l.Lines[0].Text)
+		l.Lines[0] = nil
+		l.Lines, l.Truncated = l.Lines[1:], true
+	}
+}
+
+// Logs fetches the log of one of a pod's containers, or with previous that of its run before.
+func Logs(ctx context.Context, pod view.Object, opts LogOptions, previous bool) (*Log, error) {
+	s, err := sessionOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request, err := logRequest(pod, opts)
+	if err != nil {
+		return nil, err
+	}
+	request.Previous = previous
+	if s.fetches.Add(1) > maxFetches {
+		return nil, view.OverLimit("one operation fetches at most %d logs", maxFetches)
+	}
+
+	ctx, cancel := context.WithDeadline(ctx, s.deadline)
+	defer cancel()
+	log, err := s.fetch(ctx, nameOf(pod), request, opts)
+	switch {
+	case s.bytes.Load() > maxFetchedBytes && log == nil:
+		return nil, view.OverLimit("one operation fetches at most %d MiB of logs: ask for a shorter tail", maxFetchedBytes>>20)
+	case err == nil:
+		return log, nil
+	case ctx.Err() != nil:
+		return nil, view.OverLimit("the logs of one operation must arrive within %s", fetchTime)
+	case previous && apierrors.IsBadRequest(err):
+		return nil, view.BadInput("%s", err)
+	default:
+		return nil, explain(pod.Cluster.Name(), err)
+	}
+}
+
+func logRequest(pod view.Object, opts LogOptions) (request corev1.PodLogOptions, err error) {
+	if err := opts.check(); err != nil {
+		return request, err
+	}
+	if request.Container, err = pickContainer(pod.Decode().(*corev1.Pod), opts.Container); err != nil {
+		return request, err
+	}
+	if pod.Node == "" {
+		// The API server would answer with an empty log.
+		return request, unavailable("pod %q has no log yet: it is not on a node", pod.Name)
+	}
+	// One line beyond the limit tells whether the limit cut anything.
+	request.TailLines = new(int64(maxLines + 1))
+	if opts.Tail != nil {
+		request.TailLines = new(int64(*opts.Tail))
+	}
+	if opts.SinceSeconds != nil {
+		request.SinceSeconds = new(int64(*opts.SinceSeconds))
+	}
+	if opts.SinceTime != nil {
+		request.SinceTime = new(metav1.NewTime(*opts.SinceTime))
+	}
+	return request, nil
+}
+
+// fetch returns no log once the session's bytes are used up.
+func (s *Session) fetch(ctx context.Context, pod podName, request corev1.PodLogOptions, opts LogOptions) (*Log, error) {
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s.bytes.Load() > maxFetchedBytes {
+		return nil, nil
+	}
+	body, err := s.openLog(ctx, pod, request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	log := &Log{Container: request.Container}
+	for line, err := range lines(body, pod.name, request.Container) {
+		if err != nil {
+			return nil, err
+		}
+		if !opts.tooEarly(line) {
+			log.add(line)
+		}
+	}
+	if s.bytes.Add(int64(log.bytes)) > maxFetchedBytes {
+		return nil, nil
+	}
+	return log, nil
+}
+
+// pickContainer chooses as kubectl does: the one asked for, else the one that
+// the pod's annotation names, else the first.
+func pickContainer(pod *corev1.Pod, asked *string) (string, error) {
+	names := containerNames(pod)
+	name := pod.Annotations[defaultContainerAnnotation]
+	switch {
+	case asked != nil && *asked != "":
+		name = *asked
+	case name == "" && len(names) > 0:
+		name = names[0]
+	}
+	if !slices.Contains(names, name) {
+		return "", view.BadInput("pod %q has no container %.100q; it has %s", pod.Name, name, strings.Join(names, ", "))
+	}
+	return name, nil
+}
+
+func containerNames(pod *corev1.Pod) (names []string) {
+	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		names = append(names, c.Name)
+	}
+	for _, c := range pod.Spec.EphemeralContainers {
+		names = append(names, c.Name)
+	}
+	return names
+}

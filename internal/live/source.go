@@ -1,0 +1,109 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// Follow calls read with the caller's view of the latest snapshot, and again
+// whenever something that it read changes, or their rights do. It returns when ctx ends.
+type Follow func(ctx context.Context, read func(*view.View))
+
+// Source starts a subscription that makes its own payloads, such as a log's,
+// and runs until ctx ends. Its next waits for one, and ends with [io.EOF] or
+// with an error for the subscriber.
+type Source[T any] func(ctx context.Context, follow Follow) (next func() (T, error))
+
+type ownPayloadKey struct{}
+
+// Open is the body of the resolver of a subscription that is no list's. As
+// with [Subscribe], the resolver runs once more for each payload, so nothing
+// holds on to the view that prepare gets. Prepare itself may run twice, and
+// must start nothing.
+func Open[T any](ctx context.Context, prepare func(*view.View) (Source[T], error)) (<-chan T, error) {
+	out := make(chan T, 1)
+	defer close(out)
+	if payload, ok := ctx.Value(ownPayloadKey{}).(T); ok {
+		out <- payload
+		return out, nil
+	}
+	source, err := prepare(view.FromContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	*ctx.Value(requestKey{}).(*Request) = Request{made: true, source: func(ctx context.Context, follow Follow) func() (any, error) {
+		next := source(ctx, follow)
+		return func() (any, error) { return next() }
+	}}
+	return out, nil
+}
+
+// relay returns the responses of a source, which has one subscriber.
+func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
+	next := source(ctx, func(ctx context.Context, read func(*view.View)) { h.follow(ctx, op, read) })
+	ended := false
+	return func(ctx context.Context) *graphql.Response {
+		if ended {
+			return nil
+		}
+		payload, err := next()
+		switch ended = err != nil; {
+		case errors.Is(err, io.EOF) || ctx.Err() != nil:
+			return nil
+		case ended:
+			return failure(err)
+		}
+		ctx = view.NewContext(ctx, view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(ctx)}))
+		return op.Execute(context.WithValue(ctx, ownPayloadKey{}, payload))
+	}
+}
+
+func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View)) {
+	for ctx.Err() == nil {
+		s := h.newShared(ctx, op)
+		s.mu.Lock()
+		revoked := s.advanced // Nothing else announces here.
+		s.mu.Unlock()
+		go func() {
+			defer s.close()
+			if !s.isRevoked() {
+				select {
+				case <-revoked:
+				case <-ctx.Done():
+				}
+			}
+		}()
+		var topics []cache.Topic
+		s.watcher.rouse()
+		s.run(func() { s.reread(&topics, read) })
+	}
+}
+
+// reread calls read if any of the topics was touched, and replaces them with
+// those that it read this time. It reports whether it did.
+func (s *shared) reread(topics *[]cache.Topic, read func(*view.View)) bool {
+	snapshot, news := s.hub.take(s.watcher)
+	if !news.everything && len(news.topics) == 0 {
+		return false
+	}
+	v := s.op.newView(snapshot)
+	read(v)
+	s.demands = v.Demands()
+
+	interests := map[cache.Topic]interest{}
+	for _, topic := range *topics {
+		interests[topic] = none
+	}
+	*topics = v.Topics()
+	for _, topic := range *topics {
+		interests[topic] = inTopic
+	}
+	s.hub.watch(s.watcher, snapshot, interests)
+	return true
+}

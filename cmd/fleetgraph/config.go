@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
 const (
@@ -26,6 +26,9 @@ type config struct {
 	contexts     []string
 	listen       string
 	auth         string
+	access       access.Options
+	tlsCertFile  string
+	tlsKeyFile   string
 	allowOrigins []string
 	watchSecrets bool
 	file         string
@@ -39,7 +42,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&c.kubeconfigs, flagKubeconfig, nil, "kubeconfig `FILE`; repeatable (default $KUBECONFIG, ~/.kube/config, or in-cluster)")
 	flags.StringArrayVar(&c.contexts, "context", nil, "serve only the context `NAME`; repeatable (default all)")
 	flags.StringVar(&c.listen, "listen", "127.0.0.1:8080", "`ADDR` to listen on; port 0 picks a free one")
-	flags.StringVar(&c.auth, "auth", "none", "`MODE` of authentication; none gives callers your rights, on loopback only")
+	c.addAccessFlags(flags)
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
@@ -57,14 +60,7 @@ func (c *config) resolve(flags *pflag.FlagSet) error {
 			return fmt.Errorf("config file %s: %w", c.file, err)
 		}
 	}
-	if c.auth != "none" {
-		return fmt.Errorf(`--auth %q is not supported; the only mode is "none"`, c.auth)
-	}
-	var err error
-	if c.listen, err = server.LoopbackAddress(c.listen); err != nil {
-		return fmt.Errorf("--listen with --auth none: %w", err)
-	}
-	return nil
+	return c.checkAccess(flags)
 }
 
 func variableName(flag string) string {

@@ -36,7 +36,7 @@ func (c *config) applyFile(flags *pflag.FlagSet) error {
 		if err != nil {
 			return err
 		}
-		if key == flagKubeconfig {
+		if placeholder, _ := pflag.UnquoteUsage(flag); placeholder == "FILE" || placeholder == "PATH" {
 			for i := range values {
 				if values[i], err = c.locate(values[i]); err != nil {
 					return err
@@ -65,8 +65,13 @@ func (c *config) readCluster(name string, cluster *yaml.Node) error {
 	labels := map[string]string{}
 	c.labels[name] = labels
 	return eachKey(cluster, func(key string, value *yaml.Node) error {
+		if key == "user-prefix" || key == "group-prefix" {
+			values, err := readValues(value, false)
+			c.setPrefix(name, key, strings.Join(values, ""))
+			return err
+		}
 		if key != "labels" {
-			return errors.New("unknown key; the only key is labels")
+			return errors.New("unknown key; the keys are labels, user-prefix, group-prefix")
 		}
 		return eachKey(value, func(label string, value *yaml.Node) error {
 			values, err := readValues(value, false)
@@ -88,7 +93,7 @@ func (c *config) locate(path string) (string, error) {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
 	}
-	if filepath.IsAbs(path) {
+	if path == "" || filepath.IsAbs(path) {
 		return path, nil
 	}
 	return filepath.Join(filepath.Dir(c.file), path), nil

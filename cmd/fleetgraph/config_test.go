@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
 // load resolves a config as `serve` would, with file as conf/fleetgraph.yaml.
@@ -41,6 +43,7 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (con
 
 func expect(t *testing.T, got config, err error, want config) {
 	t.Helper()
+	want.access.Grace = access.DefaultGrace
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, error %v\nwant %+v", got, err, want)
 	}
@@ -105,6 +108,25 @@ clusters:
 	}
 }
 
+func TestAccessSettings(t *testing.T) {
+	got, err := load(t, `
+auth: oidc
+listen: ":8443"
+oidc-ca-file: ca.pem
+tls-cert-file: tls.crt
+tls-key-file: /tls.key
+clusters:
+  east: {user-prefix: "sso:", group-prefix: "team:"}
+`, map[string]string{"FLEETGRAPH_AUTH_AUDIENCE": "a,b"})
+	expect(t, got, err, config{
+		listen: ":8443", auth: "oidc", tlsCertFile: "conf/tls.crt", tlsKeyFile: "/tls.key", labels: map[string]map[string]string{"east": {}},
+		access: access.Options{
+			Audiences: []string{"a", "b"}, OIDC: access.OIDCOptions{CAFile: "conf/ca.pem"},
+			Prefixes: map[string]access.Prefixes{"east": {User: "sso:", Group: "team:"}},
+		},
+	})
+}
+
 func TestBadSettingsNameTheirCause(t *testing.T) {
 	for _, c := range []struct {
 		file string
@@ -127,7 +149,13 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		{file: "log-level: loud", want: `log-level: slog: level string "loud"`},
 		{env: map[string]string{"FLEETGRAPH_WATCH_SECRETS": "maybe"}, want: `FLEETGRAPH_WATCH_SECRETS: want true or false, got "maybe"`},
 		{args: []string{"--config", "missing.yaml"}, want: "missing.yaml: no such file"},
-		{args: []string{"--auth", "oidc"}, want: `--auth "oidc" is not supported`},
+		{args: []string{"--auth", "basic"}, want: `--auth "basic" is not one of`},
+		{args: []string{"--admin-group", "ops"}, want: "--admin-group needs --auth kubernetes or oidc, not --auth none"},
+		{file: "auth: oidc\nauth-cluster: a", want: "--auth-cluster needs --auth kubernetes, not --auth oidc"},
+		{file: "auth: kubernetes", env: map[string]string{"FLEETGRAPH_OIDC_USER_CLAIM": "email"}, want: "--oidc-user-claim needs --auth oidc"},
+		{file: "auth: kubernetes\nauth-grace: 0s", want: "--auth-grace must be above zero"},
+		{file: "clusters: {a: {user-prefix: x}}", want: "user-prefix and group-prefix need --auth"},
+		{args: []string{"--tls-key-file", "key.pem"}, want: "go together"},
 		{args: []string{"--listen", ":8080"}, want: "not a loopback address"},
 		{args: []string{"--listen", "8080"}, want: "want HOST:PORT"},
 	} {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/resolvers"
@@ -38,6 +39,16 @@ of the config file. A flag beats its variable, which beats the file.`,
 	return cmd
 }
 
+func announce(log *slog.Logger, addr net.Addr, secure bool) {
+	scheme := "http://"
+	if secure {
+		scheme = "https://"
+	} else if _, err := server.LoopbackAddress(addr.String()); err != nil {
+		log.Warn("tokens will cross the network in the clear, unless a proxy ends TLS; see --tls-cert-file")
+	}
+	log.Info("listening", "url", scheme+addr.String())
+}
+
 // serve runs the gateway until ctx ends or a part of it fails.
 func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	store := cache.NewStore(cache.Options{})
@@ -51,11 +62,19 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	cfg.access.Mode, cfg.access.Logger = access.Mode(cfg.auth), log
+	gate, err := access.New(store, clusters, cfg.access)
+	if err != nil {
+		return err
+	}
 	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: clusters.Config})
 	srv, err := server.New(server.Options{
 		Schema:       resolvers.NewSchema(resolvers.Options{}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        clusters.Ready,
+		Gate:         gate,
+		TLSCertFile:  cfg.tlsCertFile,
+		TLSKeyFile:   cfg.tlsKeyFile,
 		AllowOrigins: cfg.allowOrigins,
 		Logger:       log,
 	})
@@ -66,13 +85,14 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	log.Info("listening", "url", "http://"+ln.Addr().String())
+	announce(log, ln.Addr(), cfg.tlsCertFile != "")
 
 	// What feeds the streams outlives the server, so that clients are told to
 	// reconnect and not that their streams are complete.
 	sources, stopSources := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return clusters.Run(sources) })
+	group.Go(func() error { gate.Run(sources); return nil })
 	group.Go(func() error { execution.Run(sources); return nil })
 	group.Go(func() error {
 		defer stopSources()

@@ -20,6 +20,9 @@ const (
 	codeForbidden     = "FORBIDDEN"
 	codeLimitExceeded = "LIMIT_EXCEEDED"
 	codeInternal      = "INTERNAL"
+
+	codeUnauthenticated = "UNAUTHENTICATED"
+	codeUnavailable     = "UNAVAILABLE"
 )
 
 // coder is an error that knows its extensions.code.
@@ -38,16 +41,22 @@ func refusef(status int, format string, args ...any) *refusal {
 	return &refusal{status: status, message: fmt.Sprintf(format, args...)}
 }
 
-func (r *refusal) errors() gqlerror.List {
+func (r *refusal) code() string {
 	switch r.status {
+	case http.StatusUnauthorized:
+		return codeUnauthenticated
 	case http.StatusForbidden:
-		return errorList(codeForbidden, "%s", r.message)
-	case http.StatusRequestEntityTooLarge:
-		return errorList(codeLimitExceeded, "%s", r.message)
+		return codeForbidden
+	case http.StatusRequestEntityTooLarge, http.StatusTooManyRequests:
+		return codeLimitExceeded
+	case http.StatusServiceUnavailable:
+		return codeUnavailable
 	default:
-		return errorList(codeBadRequest, "%s", r.message)
+		return codeBadRequest
 	}
 }
+
+func (r *refusal) errors() gqlerror.List { return errorList(r.code(), "%s", r.message) }
 
 func errorList(code, format string, args ...any) gqlerror.List {
 	return gqlerror.List{withCode(gqlerror.Errorf(format, args...), code)}

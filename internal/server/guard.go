@@ -43,6 +43,8 @@ type guard struct {
 	origins map[string]bool
 	// hosts holds the host names of origins, so that a proxy can be listed.
 	hosts map[string]bool
+	// anyHost is set where callers need a token, which a rebound name does not get a page.
+	anyHost bool
 }
 
 func newGuard(allowed []string) (*guard, error) {
@@ -79,11 +81,11 @@ func parseOrigin(text string) (*url.URL, error) {
 
 func (g *guard) allowsHost(hostPort string) bool {
 	host := (&url.URL{Host: strings.ToLower(hostPort)}).Hostname()
-	return isLoopback(host) || g.hosts[host]
+	return g.anyHost || isLoopback(host) || g.hosts[host]
 }
 
 func (g *guard) allowsOrigin(r *http.Request, origin string) bool {
-	return g.origins[origin] || strings.EqualFold(origin, "http://"+r.Host)
+	return g.origins[origin] || strings.EqualFold(origin, "https://"+r.Host) || r.TLS == nil && strings.EqualFold(origin, "http://"+r.Host)
 }
 
 // wrap refuses before next runs. CORS alone would only hide the answer, and
@@ -95,6 +97,7 @@ func (g *guard) wrap(next http.Handler, refuse func(http.ResponseWriter, *http.R
 		},
 		AllowedMethods:   []string{http.MethodGet, http.MethodPost},
 		AllowedHeaders:   []string{"*"},
+		ExposedHeaders:   []string{"Retry-After", "WWW-Authenticate"},
 		AllowCredentials: true,
 		MaxAge:           600,
 	}).Handler(next)

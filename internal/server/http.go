@@ -11,6 +11,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
 // writeChunk is how much a client must take within its timeout. Renewing the
@@ -23,6 +25,13 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		s.serveSocket(w, r)
 		return
 	}
+	token := bearerToken(r.Header.Get("Authorization"))
+	caller, refused := s.authenticate(r.Context(), r, token)
+	if refused != nil {
+		s.refuse(w, r, refused)
+		return
+	}
+	r = r.WithContext(access.NewContext(r.Context(), caller))
 	params, refused := s.readRequest(w, r)
 	if refused != nil {
 		s.refuse(w, r, refused)
@@ -39,7 +48,7 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, refusef(http.StatusMethodNotAllowed, "a mutation needs POST"))
 	// Some clients offer both JSON and events with every request.
 	case accept.events && (accept.json == "" || op != nil && isStream(op.Operation)):
-		s.serveEvents(w, r, op, errs)
+		s.serveEvents(w, r, token, op, errs)
 	default:
 		s.serveOnce(w, r, op, errs)
 	}
@@ -67,6 +76,9 @@ func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, op *graphql.O
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
 	s.log.Debug("request refused", "client", r.RemoteAddr, "reason", why.message)
+	if why.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="fleetgraph"`)
+	}
 	s.reply(w, r, why.status, &graphql.Response{Errors: why.errors()})
 }
 

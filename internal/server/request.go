@@ -15,6 +15,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 )
 
+const byteOrderMark = "\ufeff"
+
 // readRequest takes a GraphQL request from a GET's URL or a POST's body.
 func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (*graphql.RawParams, *refusal) {
 	params := &graphql.RawParams{Headers: r.Header}
@@ -61,7 +63,7 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request, params *graphq
 	}
 	if err == nil {
 		// A body is often a saved file, byte-order mark and all.
-		err = decodeObject(bytes.TrimPrefix(body, []byte("\ufeff")), params)
+		err = decodeObject(bytes.TrimPrefix(body, []byte(byteOrderMark)), params)
 	}
 	if err != nil {
 		return refusef(http.StatusBadRequest, "malformed request body: %v", err)

@@ -9,6 +9,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -44,6 +45,10 @@ type Options struct {
 	// AllowOrigins lists the web origins, besides the server's own, whose
 	// pages may call it, such as "http://localhost:5173".
 	AllowOrigins []string
+	// Gate authenticates callers. By default everyone is the local caller.
+	Gate Gate
+	// TLSCertFile and TLSKeyFile, if set, make Serve speak HTTPS. They are read again when they change.
+	TLSCertFile, TLSKeyFile string
 	// Limits bounds what one client may cost.
 	Limits Limits
 	// Logger defaults to slog.Default().
@@ -54,6 +59,8 @@ type Options struct {
 type Server struct {
 	handler  http.Handler
 	executor *executor.Executor
+	gate     Gate
+	tls      *tls.Config
 	limits   Limits
 	log      *slog.Logger
 
@@ -65,7 +72,7 @@ type Server struct {
 	open sync.RWMutex
 }
 
-// New returns a Server, or an error if an allowed origin is malformed.
+// New returns a Server, or an error if an option is malformed.
 func New(opts Options) (*Server, error) {
 	guard, err := newGuard(opts.AllowOrigins)
 	if err != nil {
@@ -76,6 +83,13 @@ func New(opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{limits: opts.Limits.withDefaults(), log: cmp.Or(opts.Logger, slog.Default())}
+	s.gate = cmp.Or[Gate](opts.Gate, noGate{})
+	guard.anyHost = s.gate.Mode() != access.ModeNone
+	if opts.TLSCertFile != "" {
+		if s.tls, err = newTLSConfig(opts.TLSCertFile, opts.TLSKeyFile, s.log); err != nil {
+			return nil, err
+		}
+	}
 	s.closing, s.stopStreams = context.WithCancel(context.Background())
 	s.executor = s.newExecutor(opts.Schema, opts.Extensions)
 
@@ -102,7 +116,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.open.RUnlock()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	s.handler.ServeHTTP(w, r.WithContext(access.NewContext(r.Context(), access.Everything.Caller())))
+	s.handler.ServeHTTP(w, r)
 }
 
 // Serve answers on ln until ctx ends. It then tells streaming clients to
@@ -118,6 +132,7 @@ func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
 		IdleTimeout:  idleTimeout,
 		ErrorLog:     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ConnContext:  withConn,
+		TLSConfig:    s.tls,
 	}
 	var stopped sync.WaitGroup
 	defer stopped.Wait()
@@ -127,7 +142,11 @@ func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
 		<-ctx.Done()
 		s.shutDown(context.WithoutCancel(ctx), srv)
 	})
-	if err := srv.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
+	serve := srv.Serve
+	if s.tls != nil {
+		serve = func(ln net.Listener) error { return srv.ServeTLS(ln, "", "") }
+	}
+	if err := serve(ln); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve HTTP: %w", err)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 // closeGrace is how long a client has to acknowledge a close.
 const closeGrace = time.Second
+
+// maxCloseReason is the bytes that a close frame has room for.
+const maxCloseReason = 123
 
 type connKey struct{}
 
@@ -117,6 +121,7 @@ func (k *socket) close(code websocket.StatusCode, reason string) {
 		if raw, ok := k.request.Context().Value(connKey{}).(net.Conn); ok {
 			defer time.AfterFunc(closeGrace, func() { _ = raw.Close() }).Stop()
 		}
+		reason = strings.ToValidUTF8(reason[:min(len(reason), maxCloseReason)], "")
 		_ = k.conn.Close(code, reason) // The connection is closed either way.
 	})
 }

@@ -10,6 +10,7 @@ import (
 const (
 	closeBadMessage     websocket.StatusCode = 4400
 	closeNotInitialised websocket.StatusCode = 4401
+	closeForbidden      websocket.StatusCode = 4403
 	closeBadSubprotocol websocket.StatusCode = 4406
 	closeInitTimeout    websocket.StatusCode = 4408
 	closeDuplicateID    websocket.StatusCode = 4409

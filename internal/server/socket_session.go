@@ -19,6 +19,8 @@ type session struct {
 	workers  sync.WaitGroup
 	// initTimer closes the socket unless connection_init comes first, and is nil after that.
 	initTimer *time.Timer
+	// admitted carries the caller and ends with their token. It is set by connection_init.
+	admitted context.Context
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc
@@ -54,7 +56,7 @@ func (s *session) handle(ctx context.Context, m message) {
 	legacy := s.protocol == legacyWS
 	switch {
 	case m.Type == "connection_init":
-		s.initialise(ctx)
+		s.initialise(ctx, m)
 	case m.Type == s.protocol.start:
 		s.start(ctx, m)
 	case m.Type == s.protocol.stop:
@@ -69,13 +71,16 @@ func (s *session) handle(ctx context.Context, m message) {
 	}
 }
 
-func (s *session) initialise(ctx context.Context) {
+func (s *session) initialise(ctx context.Context, m message) {
 	if s.initTimer == nil {
 		s.close(closeSecondInit, "connection_init was sent twice")
 		return
 	}
 	s.initTimer.Stop()
 	s.initTimer = nil
+	if s.admitted = s.admit(ctx, m); s.admitted == nil {
+		return
+	}
 	s.send(ctx, message{Type: "connection_ack"})
 
 	// The older client cannot see ping frames, and starts to watch for "ka"
@@ -118,10 +123,10 @@ func (s *session) start(ctx context.Context, m message) {
 	case count >= s.server.limits.SocketOperations:
 		s.reject(ctx, m.ID, errorList(codeLimitExceeded, "this socket is at its limit of %d operations; end one, or open another socket", count))
 	default:
-		if op, errs := s.server.prepare(ctx, params); op == nil {
+		if op, errs := s.server.prepare(s.admitted, params); op == nil {
 			s.reject(ctx, m.ID, errs)
 		} else {
-			s.launch(ctx, m.ID, op)
+			s.launch(s.admitted, m.ID, op)
 		}
 	}
 }
@@ -174,13 +179,18 @@ func (s *session) reject(ctx context.Context, id string, errs gqlerror.List) {
 	if s.protocol == legacyWS {
 		payload = coded(errs)[0] // Its payload is a single error.
 	}
-	text, err := json.Marshal(payload)
+	s.sendJSON(ctx, message{ID: id, Type: "error"}, payload)
+}
+
+func (s *session) sendJSON(ctx context.Context, m message, payload any) {
+	var err error
+	m.Payload, err = json.Marshal(payload)
 	if err != nil {
 		s.server.log.Error("cannot encode an error", "error", err)
-		s.reject(ctx, id, errorList(codeInternal, "the response could not be encoded"))
+		s.reject(ctx, m.ID, errorList(codeInternal, "the response could not be encoded"))
 		return
 	}
-	s.send(ctx, message{ID: id, Type: "error", Payload: text})
+	s.send(ctx, m)
 }
 
 func (s *session) send(ctx context.Context, m message) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 // serveEvents runs one operation in the "distinct connections" mode of
 // GraphQL over SSE. That protocol sends even errs inside the stream, because
 // EventSource hides the body of a failed request.
-func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, op *graphql.OperationContext, errs gqlerror.List) {
+func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token string, op *graphql.OperationContext, errs gqlerror.List) {
 	w.Header().Set("Content-Type", mediaEvents+"; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store, no-transform")
 	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
@@ -51,8 +53,13 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, op *graphql
 	if op == nil {
 		next(&graphql.Response{Errors: errs})
 	} else {
-		for resp := range s.responses(ctx, op) {
+		held, release := s.gate.Hold(ctx, token, access.FromContext(ctx))
+		defer release()
+		for resp := range s.responses(held, op) {
 			next(resp)
+		}
+		if held.Err() != nil && ctx.Err() == nil {
+			next(&graphql.Response{Errors: tokenRefusal(context.Cause(held)).errors()})
 		}
 	}
 	// A stream that ends without "complete" is what makes a client reconnect.

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/coder/websocket"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
+)
+
+// admit authenticates the socket, and returns the context of its operations,
+// which ends with the token. It returns nil if it has closed the socket.
+func (s *session) admit(ctx context.Context, init message) context.Context {
+	var payload map[string]any
+	_ = decodeObject(init.Payload, &payload) // Without a payload there is still the header.
+	token := bearerToken(cmp.Or(initAuthorization(payload), s.request.Header.Get("Authorization")))
+	caller, refused := s.server.authenticate(ctx, s.request, token)
+	if refused != nil {
+		if s.protocol == legacyWS {
+			s.sendJSON(ctx, message{Type: "connection_error"}, refused.errors()[0])
+		}
+		s.turnAway(refused)
+		return nil
+	}
+	held, release := s.server.gate.Hold(access.NewContext(ctx, caller), token, caller)
+	s.workers.Go(func() {
+		defer release()
+		if <-held.Done(); ctx.Err() == nil {
+			s.lapse(ctx, tokenRefusal(context.Cause(held)))
+		}
+	})
+	return held
+}
+
+// lapse tells each operation why it has ended, and closes the socket.
+func (s *session) lapse(ctx context.Context, why *refusal) {
+	s.mu.Lock()
+	ids := slices.Sorted(maps.Keys(s.running))
+	s.mu.Unlock()
+	for _, id := range ids {
+		s.reject(ctx, id, why.errors())
+	}
+	s.turnAway(why)
+}
+
+// turnAway closes with a code after which clients connect again, and so ask for a new token.
+func (s *session) turnAway(why *refusal) {
+	status := websocket.StatusTryAgainLater
+	if why.status == http.StatusUnauthorized {
+		status = closeForbidden
+	}
+	s.close(status, why.code()+": "+why.message)
+}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,7 +60,7 @@ func (o Object) Cells() []Cell {
 	decoded := o.Decode()
 	cells := make([]Cell, len(served.Columns))
 	for i, column := range served.Columns {
-		cells[i] = Cell{column, columnReader(column)(decoded)}
+		cells[i] = Cell{column, asColumnType(column, columnReader(column)(decoded))}
 	}
 	return cells
 }
@@ -80,6 +81,39 @@ func columnReader(column cache.Column) func(kinds.Object) any {
 		}
 		return results[0][0].Interface()
 	}
+}
+
+// asColumnType converts a value as the API server's tables do, where one of
+// the wrong type is none. A date stays a timestamp, since an age would not keep.
+func asColumnType(column cache.Column, value any) any {
+	if value == nil {
+		return nil
+	}
+	if column.Type == "string" {
+		var text strings.Builder
+		if jsonpath.New(column.Name).PrintResults(&text, []reflect.Value{reflect.ValueOf(value)}) != nil {
+			return nil
+		}
+		return text.String()
+	}
+	fits := false
+	switch typed := value.(type) {
+	case int64:
+		fits = column.Type == "integer" || column.Type == "number"
+	case float64:
+		if column.Type == "integer" {
+			return int64(typed)
+		}
+		fits = column.Type == "number"
+	case bool:
+		fits = column.Type == "boolean"
+	case string:
+		fits = column.Type == "date"
+	}
+	if !fits {
+		return nil
+	}
+	return value
 }
 
 func (s *source) column(name string) (cache.Column, bool) {
@@ -118,7 +152,12 @@ func columnValuer(s *source, name string) func(Object) sortValue {
 	}
 	read := columnReader(column)
 	return func(o Object) sortValue {
-		switch value := read(o.Decode()).(type) {
+		// Numbers sort as numbers, even in a column of strings.
+		raw := read(o.Decode())
+		if column.Type != "string" {
+			raw = asColumnType(column, raw)
+		}
+		switch value := raw.(type) {
 		case int64:
 			return number(value, true)
 		case float64:

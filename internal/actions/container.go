@@ -67,7 +67,7 @@ type container struct {
 	// first is the earliest run that the subscriber asked for, and unread the earliest not read to its end.
 	first, unread int32
 	// open is the run of which the subscriber was last told that it started, until it ends or fails.
-	open    *state
+	open    *run
 	failure string
 }
 
@@ -93,6 +93,9 @@ func (c *container) follow() *state {
 			err = c.readCurrent(s)
 		}
 		left := c.pod.present.Err() != nil
+		if c.unread > s.number && (left || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)) {
+			err = nil // The log was read to its end, and has been removed since.
+		}
 		switch {
 		case err == nil && (left || !s.running):
 			c.end()
@@ -134,7 +137,7 @@ func (c *container) catchUp(s *state) error {
 			// A line without a time is the node saying that it has no such log.
 			if line.Time != nil {
 				if c.open == nil {
-					c.start(&state{run: run{number: s.oldest}})
+					c.start(run{number: s.oldest})
 				}
 				c.deliver(line)
 			}
@@ -166,10 +169,10 @@ func (c *container) readCurrent(s *state) error {
 	}
 	err := c.request(wanted, opts, func() {
 		// A run that was read to its end is asked for again only to be sure.
-		if c.tail, c.failure = nil, ""; c.open == nil && (s.running || s.number >= c.unread) {
-			c.start(s)
+		if c.open == nil && (s.running || s.number >= c.unread || c.failure != "") {
+			c.start(s.run)
 		}
-		c.unread = s.number
+		c.tail, c.failure, c.unread = nil, "", s.number
 	}, c.deliver)
 	if err == nil {
 		c.unread = s.number + 1
@@ -244,8 +247,8 @@ func (c *container) deliver(line *Line) {
 	c.merger.send(entry{line: line})
 }
 
-func (c *container) start(s *state) {
-	c.open = s
+func (c *container) start(r run) {
+	c.open = &r
 	c.tell(Started, "")
 }
 

@@ -10,6 +10,7 @@ GOLANGCI = $(GOLANGCI_DIR)/bin/golangci-lint
 BUNDLE := web/graphiql/bundle/main.js
 WEB_MODULES := web/node_modules/.package-lock.json
 BROWSER_MODULES := e2e/browser/node_modules/.package-lock.json
+CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json
 
 .PHONY: build demo test bench generate check-generated lint typecheck clean lab
 .DELETE_ON_ERROR:
@@ -22,7 +23,7 @@ demo: build
 	bin/lab demo --gateway bin/fleetgraph
 
 # One package at a time, because several start real API servers.
-test: build lab $(BROWSER_MODULES)
+test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 	e2e/browser/find-chromium --install
 	go test -p 1 -timeout 30m ./...
 
@@ -42,12 +43,13 @@ check-generated:
 lint: $(GOLANGCI)
 	'$(GOLANGCI)' run
 
-typecheck: $(WEB_MODULES) $(BROWSER_MODULES)
+typecheck: $(WEB_MODULES) $(BROWSER_MODULES) $(CLIENT_MODULES)
 	npm --prefix web run --silent typecheck
 	npm --prefix e2e/browser run --silent typecheck
+	npm --prefix e2e/clients run --silent typecheck
 
 clean:
-	rm -rf bin web/graphiql/bundle web/node_modules e2e/browser/node_modules
+	rm -rf bin web/graphiql/bundle web/node_modules e2e/browser/node_modules e2e/clients/node_modules
 
 # Fetches the Kubernetes programs ahead of the tests, whose timeout would otherwise count it.
 lab:

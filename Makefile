@@ -27,8 +27,9 @@ test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 	e2e/browser/find-chromium --install
 	go test -p 1 -timeout 30m ./...
 
-bench: lab
-	go test ./bench/... -run '^$$' -bench . -benchtime 1x -timeout 60m
+# For a smaller run: make bench BENCH_FLAGS='-pods 1000 -subscribers 500'.
+bench: build lab
+	go run ./bench -gateway bin/fleetgraph $(BENCH_FLAGS)
 
 generate:
 	go generate ./graph/...

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Each part checks the answers that it times, so a run without an error has compared them all.
+func TestTinyRun(t *testing.T) {
+	cfg := config{gateway: filepath.Join(t.TempDir(), "fleetgraph"), pods: 50, clusters: 2, subscribers: 60, operations: 3, writes: 40}
+	out, err := exec.Command("go", "build", "-o", cfg.gateway, "../cmd/fleetgraph").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.NoError(t, cfg.check())
+
+	t.Run("fleet", func(t *testing.T) {
+		t.Parallel()
+		rows, err := measureFleet(t.Context(), cfg)
+		require.NoError(t, err)
+		assert.Len(t, rows, 4)
+	})
+	t.Run("unique", func(t *testing.T) {
+		t.Parallel()
+		rows, err := measureUnique(t.Context(), cfg)
+		require.NoError(t, err)
+		assert.Len(t, rows, 2)
+	})
+	t.Run("streams", func(t *testing.T) {
+		t.Parallel()
+		rows, err := measureStreams(t.Context(), cfg)
+		require.NoError(t, err)
+		require.Len(t, rows, 5)
+		assert.Positive(t, rows[0].baseline, "the gateway's watches are counted")
+		assert.Equal(t, rows[0].baseline, rows[0].ours, "subscribers add no watch")
+		assert.Regexp(t, "each concern 4$", rows[1].what)
+		assert.Regexp(t, "each concern 12$", rows[2].what)
+	})
+}
+
+func TestDelays(t *testing.T) {
+	at := func(seconds int64) time.Time { return time.Unix(seconds, 0) }
+	w := &writes{pods: make([]corev1.Pod, 2), first: 7, sent: []time.Time{at(0), at(1), at(2), at(3)}}
+	firstPod := func(pod *corev1.Pod) bool { return pod == &w.pods[0] }
+
+	merged, err := w.delays([]arrival{{9, at(5)}}, firstPod)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []time.Duration{5 * time.Second, 3 * time.Second}, merged)
+
+	for name, restarts := range map[string][]int{
+		"missing": {7}, "repeated": {7, 9, 9}, "backwards": {9, 7}, "foreign": {7, 8, 9}, "unknown": {7, 9, 11},
+	} {
+		var arrivals []arrival
+		for _, count := range restarts {
+			arrivals = append(arrivals, arrival{count, at(5)})
+		}
+		_, err := w.delays(arrivals, firstPod)
+		assert.Error(t, err, name)
+	}
+}
+
+func TestSameAnswer(t *testing.T) {
+	a, b := heavyPod{Name: "a"}, heavyPod{Name: "b"}
+	fuller := a
+	fuller.Node.Usage.Memory.Percent = 0.001
+	assert.True(t, sameAnswer([]heavyPod{a, b}, []heavyPod{a, b}))
+	for _, other := range [][]heavyPod{{b, a}, {a}, {fuller, b}} {
+		assert.False(t, sameAnswer([]heavyPod{a, b}, other))
+	}
+}
+
+func TestMarkdown(t *testing.T) {
+	table := markdown([]row{
+		{"heap", "informer", 1, 4, "%.0f kB", atMost(0.25)},
+		{"delay", "watch", 111, 10, "%.0f ms", within(100)},
+		{"cost", "few", 5, 0, "%.0f", nil},
+	})
+	assert.Contains(t, table, "| heap | 1 kB | 4 kB | informer | 1/4 | ≤ 1/4 | met |\n")
+	assert.Contains(t, table, "| delay | 111 ms | 10 ms | watch | 11.10× | ≤ baseline + 100 ms | **missed** |\n")
+	assert.Contains(t, table, "| cost | 5 | 0 | few | unknown | none |  |\n")
+}
+
+func TestPercentile(t *testing.T) {
+	var times []time.Duration
+	for ms := 200; ms > 0; ms-- {
+		times = append(times, time.Duration(ms)*time.Millisecond)
+	}
+	assert.InDelta(t, 198, percentile(times, 99), 1e-9)
+	assert.InDelta(t, 100, percentile(times, 50), 1e-9)
+}

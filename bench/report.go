@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// row is one figure and its baseline. Less is better for both.
+type row struct {
+	what, against  string
+	ours, baseline float64
+	// unit is the format of either figure.
+	unit string
+	// target is nil for a figure that is only reported.
+	target *target
+}
+
+type target struct {
+	text string
+	met  func(ours, baseline float64) bool
+}
+
+func atMost(ratio float64) *target {
+	return &target{"≤ " + ratioText(ratio), func(ours, baseline float64) bool { return ours <= ratio*baseline }}
+}
+
+func within(ms float64) *target {
+	return &target{fmt.Sprintf("≤ baseline + %g ms", ms), func(ours, baseline float64) bool { return ours <= baseline+ms }}
+}
+
+func ratioText(ratio float64) string {
+	switch {
+	case math.IsNaN(ratio) || math.IsInf(ratio, 0) || ratio <= 0:
+		return "unknown"
+	case ratio <= 0.1:
+		return fmt.Sprintf("1/%.0f", 1/ratio)
+	case ratio <= 0.5:
+		return fmt.Sprintf("1/%.2g", 1/ratio)
+	default:
+		return fmt.Sprintf("%.2f×", ratio)
+	}
+}
+
+func markdown(rows []row) string {
+	var out strings.Builder
+	out.WriteString("| Figure | Fleetgraph | Baseline | The baseline is | Ratio | Target | Result |\n|---|--:|--:|---|--:|---|---|\n")
+	for _, r := range rows {
+		goal, result := "none", ""
+		if r.target != nil {
+			if goal, result = r.target.text, "**missed**"; r.target.met(r.ours, r.baseline) {
+				result = "met"
+			}
+		}
+		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s |\n", r.what,
+			fmt.Sprintf(r.unit, r.ours), fmt.Sprintf(r.unit, r.baseline), r.against, ratioText(r.ours/r.baseline), goal, result)
+	}
+	return out.String()
+}
+
+// machine describes the hardware.
+func machine() string {
+	find := func(path, pattern string) string {
+		text, _ := os.ReadFile(path) // What cannot be read is unknown.
+		if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+			return string(match[1])
+		}
+		return "unknown"
+	}
+	return fmt.Sprintf("Processor: %s, %d cores. Memory: %s. %s, %s/%s.", find("/proc/cpuinfo", `model name\s*: (.*)`),
+		runtime.NumCPU(), find("/proc/meminfo", `MemTotal:\s*(.*)`), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// percentile returns the nearest-rank percentile in milliseconds. It sorts times, which must not be empty.
+func percentile(times []time.Duration, p int) float64 {
+	slices.Sort(times)
+	return times[(len(times)*p+99)/100-1].Seconds() * 1000
+}

@@ -77,10 +77,12 @@ func TestMarkdown(t *testing.T) {
 	table := markdown([]row{
 		{"heap", "informer", 1, 4, "%.0f kB", atMost(0.25)},
 		{"delay", "watch", 111, 10, "%.0f ms", within(100)},
+		{"busy", "watch", 1, 2, "%.0f", &target{text: "any", overloaded: true}},
 		{"cost", "few", 5, 0, "%.0f", nil},
 	})
 	assert.Contains(t, table, "| heap | 1 kB | 4 kB | informer | 1/4 | ≤ 1/4 | met |\n")
 	assert.Contains(t, table, "| delay | 111 ms | 10 ms | watch | 11.10× | ≤ baseline + 100 ms | **missed** |\n")
+	assert.Contains(t, table, "| any | **no verdict: overloaded** |\n")
 	assert.Contains(t, table, "| cost | 5 | 0 | few | unknown | none |  |\n")
 }
 

@@ -14,22 +14,20 @@ import (
 
 // typicalDelay gives each operation a service of its own.
 func (s *streams) typicalDelay(ctx context.Context) (row, error) {
-	r, err := s.delay(ctx, replicas, s.service)
-	r.target = within(100)
-	return r, err
+	return s.delay(ctx, replicas, within(100), s.service)
 }
 
 // worstDelay has every operation follow every pod that changes.
 func (s *streams) worstDelay(ctx context.Context) (row, error) {
-	return s.delay(ctx, len(s.followed), func(i int) string {
+	return s.delay(ctx, len(s.followed), nil, func(i int) string {
 		return fmt.Sprintf("app!=%s,track!=%d", appName(s.cfg.operations), i%s.cfg.operations)
 	})
 }
 
 // delay times the same writes to subscribers, who each follow this many pods, and to a raw watch.
-func (s *streams) delay(ctx context.Context, pods int, selector func(int) string) (row, error) {
+func (s *streams) delay(ctx context.Context, pods int, goal *target, selector func(int) string) (row, error) {
 	log.Printf("measuring delay, with %d pods to a subscriber", pods)
-	r, n := row{against: "a raw client-go watch", unit: "%.1f ms"}, s.cfg.subscribers/5
+	r, n := row{against: "a raw client-go watch", unit: "%.1f ms", target: goal}, s.cfg.subscribers/5
 	err := s.withCrowd(ctx, n, 1, pods, selector, func(ctx context.Context, _ *gateway, c *crowd) error {
 		now, err := s.cluster.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil {
@@ -56,6 +54,10 @@ func (s *streams) delay(ctx context.Context, pods int, selector func(int) string
 			ours = append(ours, more...)
 		}
 		r.ours, r.baseline = percentile(ours, 99), percentile(direct, 99)
+		if goal != nil {
+			// Beside a raw watch that is itself a second late, 100 ms either way is chance.
+			goal.overloaded = w.rate() < 0.95/writeInterval.Seconds() || r.baseline > 1000
+		}
 		r.what = fmt.Sprintf("p99 delay, %d subscribers on %d operations, %.0f changes a second that each concern %d",
 			n, s.cfg.operations, w.rate(), len(ours)/len(w.sent))
 		return nil

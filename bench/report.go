@@ -24,14 +24,27 @@ type row struct {
 type target struct {
 	text string
 	met  func(ours, baseline float64) bool
+	// overloaded means that the machine did not keep up with the load that the target speaks of.
+	overloaded bool
+}
+
+func (t *target) verdict(ours, baseline float64) string {
+	switch {
+	case t.overloaded:
+		return "**no verdict: overloaded**"
+	case t.met(ours, baseline):
+		return "met"
+	default:
+		return "**missed**"
+	}
 }
 
 func atMost(ratio float64) *target {
-	return &target{"≤ " + ratioText(ratio), func(ours, baseline float64) bool { return ours <= ratio*baseline }}
+	return &target{text: "≤ " + ratioText(ratio), met: func(ours, baseline float64) bool { return ours <= ratio*baseline }}
 }
 
 func within(ms float64) *target {
-	return &target{fmt.Sprintf("≤ baseline + %g ms", ms), func(ours, baseline float64) bool { return ours <= baseline+ms }}
+	return &target{text: fmt.Sprintf("≤ baseline + %g ms", ms), met: func(ours, baseline float64) bool { return ours <= baseline+ms }}
 }
 
 func ratioText(ratio float64) string {
@@ -53,9 +66,7 @@ func markdown(rows []row) string {
 	for _, r := range rows {
 		goal, result := "none", ""
 		if r.target != nil {
-			if goal, result = r.target.text, "**missed**"; r.target.met(r.ours, r.baseline) {
-				result = "met"
-			}
+			goal, result = r.target.text, r.target.verdict(r.ours, r.baseline)
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s |\n", r.what,
 			fmt.Sprintf(r.unit, r.ours), fmt.Sprintf(r.unit, r.baseline), r.against, ratioText(r.ours/r.baseline), goal, result)

@@ -43,12 +43,39 @@ func (g *Gate) wantRules(snapshot *cache.Snapshot) {
 	}
 }
 
-// Run drops a cluster's verdicts whenever its roles or bindings change, until ctx ends.
+// reach is the namespaces whose roles or bindings have changed. The empty name stands for the whole cluster.
+type reach map[string]bool
+
+func reachSince(cluster *cache.Cluster, from cache.Position) reach {
+	changes, ok := cluster.Since(from)
+	if !ok {
+		return reach{"": true}
+	}
+	changed := reach{}
+	for _, change := range changes {
+		switch {
+		case !ChangesRights(change):
+		case change.Subject == cache.RecordChanged:
+			changed[change.Key().Namespace] = true
+		default:
+			changed[""] = true
+		}
+	}
+	return changed
+}
+
+// doubt is a reason to drop some of a court's verdicts, and when to do so again.
+type doubt struct {
+	court   *court
+	changed reach
+	again   time.Time
+}
+
+// Run drops verdicts whenever the roles or bindings behind them change, until ctx ends.
 func (g *Gate) Run(ctx context.Context) {
 	tick := time.NewTicker(followEvery)
 	defer tick.Stop()
-	// again holds when to drop each court's verdicts the second time, earliest first.
-	again := map[*court][]time.Time{}
+	var doubts []doubt
 	seen, tidied := g.store.Snapshot(), time.Now()
 	for {
 		select {
@@ -61,19 +88,13 @@ func (g *Gate) Run(ctx context.Context) {
 			before := seen.Cluster(cluster.Name)
 			if before == nil || before.Position.Epoch != cluster.Position.Epoch {
 				joined = true
-			} else if changes, ok := cluster.Since(before.Position); !ok || slices.ContainsFunc(changes, ChangesRights) {
-				c := g.courtOf(cluster)
-				again[c] = append(again[c], time.Now().Add(authorizerLag))
-				g.doubt(c)
+			} else if changed := reachSince(cluster, before.Position); len(changed) > 0 {
+				doubts = append(doubts, doubt{g.courtOf(cluster), changed, time.Now().Add(authorizerLag)})
+				g.raise(doubts[len(doubts)-1])
 			}
 		}
-		for c, times := range again {
-			if time.Now().After(times[0]) {
-				g.doubt(c)
-				if again[c] = times[1:]; len(times) == 1 {
-					delete(again, c)
-				}
-			}
+		for ; len(doubts) > 0 && !time.Now().Before(doubts[0].again); doubts = doubts[1:] {
+			g.raise(doubts[0])
 		}
 		if seen = now; joined || time.Since(tidied) > time.Minute {
 			tidied = time.Now()
@@ -82,8 +103,8 @@ func (g *Gate) Run(ctx context.Context) {
 	}
 }
 
-func (g *Gate) doubt(c *court) {
-	c.drop()
+func (g *Gate) raise(d doubt) {
+	d.court.drop(d.changed)
 	g.doubts.Add(1)
 }
 
@@ -100,15 +121,24 @@ func (g *Gate) tidy(snapshot *cache.Snapshot) {
 	})
 }
 
-// suggest returns, sorted, the namespaces in which the caller may have rights
-// of their own: those with a binding that names them.
-func (g *Gate) suggest(caller *Caller, name string) []string {
+// suggestion is the namespaces, sorted, in which a caller may have rights of
+// their own. Unless all is set there may be others.
+type suggestion struct {
+	namespaces []string
+	all        bool
+}
+
+// suggest looks for the namespaces with a binding that names the caller.
+func (g *Gate) suggest(caller *Caller, name string) suggestion {
 	cluster := g.store.Snapshot().Cluster(name)
 	if cluster == nil {
-		return nil
+		return suggestion{}
 	}
-	var found []string
+	s := suggestion{all: true}
 	bindings := cluster.Table(kinds.RoleBinding)
+	if bindings == nil || bindings.State != cache.TableReady || bindings.OnlyNamespace != "" {
+		s = guessNamespaces(cluster)
+	}
 	if bindings != nil {
 		id := caller.in(name)
 		terms := []string{kinds.UserTerm(id.User)}
@@ -117,25 +147,25 @@ func (g *Gate) suggest(caller *Caller, name string) []string {
 		}
 		for _, term := range terms {
 			for binding := range bindings.All(cache.Range{Term: term}) {
-				found = append(found, binding.Namespace)
+				s.namespaces = append(s.namespaces, binding.Namespace)
 			}
 		}
 	}
-	if bindings == nil || bindings.State != cache.TableReady || bindings.OnlyNamespace != "" {
-		found = append(found, guessNamespaces(cluster)...)
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	slices.Sort(s.namespaces)
+	s.namespaces = slices.Compact(s.namespaces)
+	return s
 }
 
-func guessNamespaces(cluster *cache.Cluster) (names []string) {
+func guessNamespaces(cluster *cache.Cluster) (s suggestion) {
 	if pods := cluster.Table(kinds.Pod.GroupKind); pods != nil && pods.OnlyNamespace != "" {
-		return []string{pods.OnlyNamespace}
+		return suggestion{namespaces: []string{pods.OnlyNamespace}}
 	}
-	if all := cluster.Table(kinds.Namespace.GroupKind); all != nil && all.Count(cache.Range{}) <= maxGuessedNamespaces {
+	all := cluster.Table(kinds.Namespace.GroupKind)
+	if all != nil && all.State == cache.TableReady && all.Count(cache.Range{}) <= maxGuessedNamespaces {
 		for namespace := range all.All(cache.Range{}) {
-			names = append(names, namespace.Name)
+			s.namespaces = append(s.namespaces, namespace.Name)
 		}
+		s.all = true
 	}
-	return names
+	return s
 }

@@ -18,8 +18,6 @@ import (
 // reviewTimeout is the longest that a caller waits for one review.
 const reviewTimeout = 3 * time.Second
 
-var errNoAnswer = failure{codeUnavailable, "your rights there cannot be checked just now"}
-
 // client returns the way to a cluster, unless that is known not to answer: no
 // query should wait for a dead one.
 func (g *Gate) client(cluster *cache.Cluster) (*rest.Config, *http.Client, error) {
@@ -33,7 +31,7 @@ func (g *Gate) client(cluster *cache.Cluster) (*rest.Config, *http.Client, error
 }
 
 // review asks a cluster for its verdict.
-func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Caller, q Question, key cache.Key) (bool, error) {
+func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Caller, what asked) (bool, error) {
 	config, transport, err := g.client(cluster)
 	if err != nil {
 		return false, err
@@ -43,12 +41,8 @@ func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Calle
 		return false, err
 	}
 	attributes := &authorizationv1.ResourceAttributes{
-		Verb: q.Verb, Group: q.Resource.Group, Resource: q.Resource.Resource, Subresource: q.Subresource,
-		Namespace: key.Namespace, Name: key.Name,
-	}
-	if q.Resource.Group == "" && q.Resource.Resource == "namespaces" {
-		// The API server reads a request for a namespace as one within it, so a role there can grant it.
-		attributes.Namespace = key.Name
+		Verb: what.Verb, Group: what.Resource.Group, Resource: what.Resource.Resource, Subresource: what.Subresource,
+		Namespace: what.scope(), Name: what.Name,
 	}
 
 	if caller.Local() {

@@ -32,25 +32,15 @@ type reviewed struct {
 	answers map[asked]answer
 	// allowed holds what Namespaces said, and suggested what that began from, by cluster.
 	allowed   map[Question][]string
-	suggested map[string][]string
+	suggested map[string]suggestion
 	troubles  map[string]error
 	named     int
-}
-
-type asked struct {
-	Question
-	cache.Key
-}
-
-type answer struct {
-	allowed bool
-	err     error
 }
 
 func newReviewed(ctx context.Context, caller *Caller) *reviewed {
 	return &reviewed{
 		ctx: ctx, caller: caller, answers: map[asked]answer{},
-		allowed: map[Question][]string{}, suggested: map[string][]string{}, troubles: map[string]error{},
+		allowed: map[Question][]string{}, suggested: map[string]suggestion{}, troubles: map[string]error{},
 	}
 }
 
@@ -83,7 +73,7 @@ func (r *reviewed) ask(what asked) answer {
 		return a
 	}
 	if a.err = errTooManyQuestions; !full {
-		a.allowed, a.err = r.caller.gate.verdict(r.caller, what.Question, what.Key).wait(r.ctx)
+		a.allowed, a.err = r.caller.gate.verdict(r.caller, what).wait(r.ctx)
 	}
 
 	r.mu.Lock()
@@ -103,29 +93,39 @@ func (r *reviewed) ask(what asked) answer {
 }
 
 func (r *reviewed) Expect(q Question, namespaces []string) {
-	for _, namespace := range namespaces[:min(len(namespaces), MaxQuestions)] {
-		r.caller.gate.verdict(r.caller, q, cache.Key{Namespace: namespace})
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, namespace := range namespaces[:min(len(namespaces), max(0, MaxQuestions-r.named))] {
+		what := asked{q, cache.Key{Namespace: namespace}}
+		if _, known := r.answers[what]; !known {
+			r.caller.gate.verdict(r.caller, what)
+		}
 	}
 }
 
-func (r *reviewed) Namespaces(q Question) []string {
+func (r *reviewed) Namespaces(q Question) (allowed []string, all bool) {
 	r.mu.Lock()
 	allowed, known := r.allowed[q]
-	if _, looked := r.suggested[q.Cluster]; !looked {
-		r.suggested[q.Cluster] = r.caller.gate.suggest(r.caller, q.Cluster)
+	suggested, looked := r.suggested[q.Cluster]
+	if !looked {
+		suggested = r.caller.gate.suggest(r.caller, q.Cluster)
+		r.suggested[q.Cluster] = suggested
 	}
-	suggested := r.suggested[q.Cluster]
 	r.mu.Unlock()
 	if known || r.ask(asked{Question: q}).err != nil {
-		return allowed
+		return allowed, suggested.all
 	}
 
-	r.Expect(q, suggested)
-	allowed = slices.DeleteFunc(slices.Clone(suggested), func(namespace string) bool { return !r.Allows(q, cache.Key{Namespace: namespace}) })
+	r.Expect(q, suggested.namespaces)
+	for _, namespace := range suggested.namespaces {
+		if r.ask(asked{q, cache.Key{Namespace: namespace}}).allowed {
+			allowed = append(allowed, namespace)
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.allowed[q] = allowed
-	return allowed
+	return allowed, suggested.all
 }
 
 func (r *reviewed) Trouble(cluster string) error {
@@ -157,21 +157,52 @@ func (r *reviewed) AwaitChange(ctx context.Context) bool {
 func (r *reviewed) changed(ctx context.Context) bool {
 	r.mu.RLock()
 	answers, suggested, full := maps.Clone(r.answers), maps.Clone(r.suggested), r.named >= MaxQuestions
+	searched := slices.Collect(maps.Keys(r.allowed))
 	r.mu.RUnlock()
 	gate := r.caller.gate
 	for cluster, before := range suggested {
-		if !slices.Equal(before, gate.suggest(r.caller, cluster)) {
+		now := gate.suggest(r.caller, cluster)
+		if now.all != before.all {
 			return true
 		}
-	}
-	verdicts := make(map[asked]*verdict, len(answers))
-	for what := range answers {
-		verdicts[what] = gate.verdict(r.caller, what.Question, what.Key)
-	}
-	for what, v := range verdicts {
-		if allowed, err := v.wait(ctx); allowed != answers[what].allowed || (err == nil) != (answers[what].err == nil) {
-			return true
+		// A namespace that was not suggested counted as refused.
+		for _, namespace := range now.namespaces {
+			if _, was := slices.BinarySearch(before.namespaces, namespace); was {
+				continue
+			}
+			for _, q := range searched {
+				if q.Cluster == cluster {
+					answers[asked{q, cache.Key{Namespace: namespace}}] = answer{}
+				}
+			}
 		}
 	}
-	return full
+	return full || r.differs(ctx, answers)
+}
+
+// differs returns at the first verdict that contradicts its answer, so that a
+// silent cluster does not hold back the news from another.
+func (r *reviewed) differs(ctx context.Context, answers map[asked]answer) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	byCluster := map[string]map[*verdict]answer{}
+	for what, before := range answers {
+		if byCluster[what.Cluster] == nil {
+			byCluster[what.Cluster] = map[*verdict]answer{}
+		}
+		byCluster[what.Cluster][r.caller.gate.verdict(r.caller, what)] = before
+	}
+	var waits sync.WaitGroup
+	for _, verdicts := range byCluster {
+		waits.Go(func() {
+			for v, before := range verdicts {
+				if allowed, err := v.wait(ctx); allowed != before.allowed || (err == nil) != (before.err == nil) {
+					cancel()
+					return
+				}
+			}
+		})
+	}
+	waits.Wait()
+	return ctx.Err() != nil
 }

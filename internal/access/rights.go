@@ -35,8 +35,9 @@ type Rights interface {
 	// comes from the cluster, even for a caller who may see everything.
 	Check(q Question, key cache.Key) (bool, error)
 	// Namespaces returns, sorted, the namespaces in which a caller who lacks
-	// a right cluster-wide has it, as far as their bindings suggest.
-	Namespaces(q Question) []string
+	// a right cluster-wide has it, as far as their bindings suggest. Where the
+	// gateway cannot read those, there may be more, and all is false.
+	Namespaces(q Question) (allowed []string, all bool)
 	// Expect starts on questions that are about to be asked, so that they do not take turns.
 	Expect(q Question, namespaces []string)
 	// Trouble returns why some question about a cluster got no verdict, or nil.
@@ -55,17 +56,17 @@ type everything struct {
 	ctx    context.Context
 }
 
-func (e everything) Caller() *Caller               { return e.caller }
-func (everything) Allows(Question, cache.Key) bool { return true }
-func (everything) Namespaces(Question) []string    { return nil }
-func (everything) Expect(Question, []string)       {}
-func (everything) Trouble(string) error            { return nil }
+func (e everything) Caller() *Caller                    { return e.caller }
+func (everything) Allows(Question, cache.Key) bool      { return true }
+func (everything) Namespaces(Question) ([]string, bool) { return nil, true }
+func (everything) Expect(Question, []string)            {}
+func (everything) Trouble(string) error                 { return nil }
 
 func (e everything) Check(q Question, key cache.Key) (bool, error) {
 	if e.caller.gate == nil {
 		return true, nil
 	}
-	return e.caller.gate.verdict(e.caller, q, key).wait(e.ctx)
+	return e.caller.gate.verdict(e.caller, asked{q, key}).wait(e.ctx)
 }
 
 func (everything) AwaitChange(ctx context.Context) bool {

@@ -64,7 +64,12 @@ func (t *tokens) authenticate(ctx context.Context, token string) (*Caller, error
 	key := string(hash[:])
 	last := t.last(key)
 	if time.Since(last.tried) >= tokenTTL {
+		var overdue <-chan time.Time
+		if last.caller != nil && time.Since(last.verified) < t.gate.opts.Grace {
+			overdue = time.After(patience)
+		}
 		select {
+		case <-overdue:
 		case result := <-t.flights.DoChan(key, func() (any, error) { return t.check(context.WithoutCancel(ctx), key, token, last), nil }):
 			last = result.Val.(outcome)
 		case <-ctx.Done():

@@ -2,10 +2,11 @@ package access
 
 import (
 	"context"
-	"maps"
-	"sync"
+	"fmt"
 	"sync/atomic"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
@@ -15,159 +16,163 @@ const (
 	verdictTTL = 30 * time.Second
 	// retryAfter is how long a review that failed is not repeated.
 	retryAfter = 2 * time.Second
-	// maxVerdicts bounds what is remembered of one cluster.
-	maxVerdicts = 200_000
-	// maxReviews bounds the reviews under way in one cluster.
-	maxReviews = 16
+	// patience is how long a caller waits for a review where an earlier one
+	// can stand in. A cluster that falls silent is not known to be so at once.
+	patience = 500 * time.Millisecond
+	// maxQuestionSize is in bytes. Questions are kept, and callers write them.
+	maxQuestionSize = 1024
 )
 
-// court holds one cluster's verdicts.
-type court struct {
-	slots    chan struct{}
-	timedOut atomic.Pointer[time.Time]
+var (
+	errNoAnswer     = failure{codeUnavailable, "your rights there cannot be checked just now"}
+	errMayNotReview = failure{codeUnavailable, "your rights there cannot be checked, since the gateway may not create access reviews"}
+	errLongQuestion = failure{codeLimitExceeded, fmt.Sprintf("the names in one access review may have at most %d bytes", maxQuestionSize)}
+)
 
-	mu       sync.RWMutex
-	verdicts map[claim]*verdict
-	// warned is when a failed review was last logged.
-	warned time.Time
-}
-
-// claim is a question about one caller and one key.
-type claim struct {
-	caller string
+// asked is a question about one key.
+type asked struct {
 	Question
 	cache.Key
 }
 
-// verdict is a cluster's answer, or the wait for it. The fields are set before done is closed.
-type verdict struct {
-	done    chan struct{}
+func (a asked) size() int {
+	return len(a.Verb) + len(a.Resource.Group) + len(a.Resource.Resource) + len(a.Subresource) + len(a.Namespace) + len(a.Name)
+}
+
+// scope returns the namespace whose roles and bindings bear on the question, if any does.
+func (a asked) scope() string {
+	if a.Resource.Group == "" && a.Resource.Resource == "namespaces" {
+		// The API server reads a request for a namespace as one within it, so a role there can grant it.
+		return a.Name
+	}
+	return a.Namespace
+}
+
+type answer struct {
 	allowed bool
 	err     error
+}
+
+// ruling is an answer and its age. It is immutable.
+type ruling struct {
+	answer
 	// given is when the cluster gave it, and expires when to ask again.
 	given, expires time.Time
 }
 
-func (v *verdict) wait(ctx context.Context) (bool, error) {
-	if !v.settled() {
-		select {
-		case <-v.done:
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
-	}
-	return v.allowed, v.err
+// verdict is a cluster's ruling, or the wait for it.
+type verdict struct {
+	// ruling is nil until shortly before done is closed.
+	ruling atomic.Pointer[ruling]
+	done   chan struct{}
 }
 
-func (v *verdict) settled() bool {
-	select {
-	case <-v.done:
-		return true
-	default:
-		return false
-	}
-}
+func newVerdict() *verdict { return &verdict{done: make(chan struct{})} }
 
-func (v *verdict) usable() bool { return v != nil && (!v.settled() || time.Now().Before(v.expires)) }
-
-// courtOf returns a cluster's court. It goes by the epoch, since a name may pass to another server.
-func (g *Gate) courtOf(cluster *cache.Cluster) *court {
-	g.mu.RLock()
-	c := g.courts[cluster.Position.Epoch]
-	g.mu.RUnlock()
-	if c != nil {
-		return c
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if c = g.courts[cluster.Position.Epoch]; c == nil {
-		c = &court{slots: make(chan struct{}, maxReviews), verdicts: map[claim]*verdict{}}
-		g.courts[cluster.Position.Epoch] = c
-	}
-	return c
-}
-
-// verdict returns the answer to one question, and has the cluster asked if there is none that is fresh.
-func (g *Gate) verdict(caller *Caller, q Question, key cache.Key) *verdict {
-	cluster := g.store.Snapshot().Cluster(q.Cluster)
-	if cluster == nil {
-		gone := &verdict{done: make(chan struct{}), err: errNoAnswer}
-		close(gone.done)
-		return gone
-	}
-	c, what := g.courtOf(cluster), claim{caller.key, q, key}
-	c.mu.RLock()
-	v := c.verdicts[what]
-	c.mu.RUnlock()
-	if v.usable() {
-		return v
-	}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	previous := c.verdicts[what]
-	if previous.usable() {
-		return previous
-	}
-	if len(c.verdicts) >= maxVerdicts {
-		clear(c.verdicts)
-	}
-	v = &verdict{done: make(chan struct{})}
-	c.verdicts[what] = v
-	go g.decide(c, v, previous, func(ctx context.Context) (bool, error) { return g.review(ctx, cluster, caller, q, key) })
+func failedVerdict(err error) *verdict {
+	v := newVerdict()
+	v.settle(&ruling{answer: answer{err: err}})
 	return v
 }
 
-// decide settles v by a review or, failing that, by a previous verdict that is still within its grace.
-func (g *Gate) decide(c *court, v, previous *verdict, review func(context.Context) (bool, error)) {
-	defer close(v.done)
-	asked := time.Now()
-	allowed, err := c.hear(review)
+// settle gives the verdict its last word, which may replace a stand-in.
+func (v *verdict) settle(r *ruling) {
+	if v.ruling.Swap(r) == nil {
+		close(v.done)
+	}
+}
+
+func (v *verdict) wait(ctx context.Context) (bool, error) {
+	if v.ruling.Load() == nil {
+		select {
+		case <-v.done:
+		case <-ctx.Done():
+			return false, errNoAnswer
+		}
+	}
+	r := v.ruling.Load()
+	return r.allowed, r.err
+}
+
+func (v *verdict) usable() bool {
+	if v == nil {
+		return false
+	}
+	r := v.ruling.Load()
+	return r == nil || time.Now().Before(r.expires)
+}
+
+// standIn returns an expired verdict's ruling, made good for a moment more, or
+// nil if there is none or it is past its grace.
+func (v *verdict) standIn(grace time.Duration) *ruling {
+	if v == nil {
+		return nil
+	}
+	r := *v.ruling.Load()
+	left := grace - time.Since(r.given)
+	if r.err != nil || left <= 0 {
+		return nil
+	}
+	r.expires = time.Now().Add(min(left, retryAfter))
+	return &r
+}
+
+// verdict returns the answer to one question, and has the cluster asked if there is none that is fresh.
+func (g *Gate) verdict(caller *Caller, what asked) *verdict {
+	cluster := g.store.Snapshot().Cluster(what.Cluster)
+	if cluster == nil {
+		return failedVerdict(errNoAnswer)
+	}
+	if what.size() > maxQuestionSize {
+		return failedVerdict(errLongQuestion)
+	}
+	c := g.courtOf(cluster)
+	return c.find(caller.key, what, func(d *docket, v, previous *verdict) {
+		g.decide(c, v, previous, func() (bool, error) {
+			return c.hear(d, func(ctx context.Context) (bool, error) { return g.review(ctx, cluster, caller, what) })
+		})
+	})
+}
+
+// decide settles v by a review or, while that is overdue or if it fails, by a
+// previous verdict that is still within its grace.
+func (g *Gate) decide(c *court, v, previous *verdict, review func() (bool, error)) {
+	wait := patience
+	if c.overdue.within(reviewTimeout) {
+		// One operation asks several questions in turn, and should wait only once.
+		wait = 0
+	}
+	overdue := time.AfterFunc(wait, func() {
+		if old := previous.standIn(g.opts.Grace); old != nil && v.ruling.CompareAndSwap(nil, old) {
+			if wait > 0 {
+				c.overdue.note()
+			}
+			close(v.done)
+		}
+	})
+	defer overdue.Stop()
+
+	began := time.Now()
+	allowed, err := review()
 	if err == nil {
-		v.allowed, v.given, v.expires = allowed, asked, asked.Add(verdictTTL)
+		v.settle(&ruling{answer{allowed: allowed}, began, began.Add(verdictTTL)})
 		return
 	}
-	v.expires = time.Now().Add(retryAfter)
-	if previous != nil && previous.err == nil && time.Since(previous.given) < g.opts.Grace {
-		v.allowed, v.given = previous.allowed, previous.given
-	} else {
-		v.err = errNoAnswer
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.warned) > time.Minute {
-		c.warned = time.Now()
+	if !c.warned.within(time.Minute) {
+		c.warned.note()
 		g.opts.Logger.Warn("a caller's rights cannot be checked", "cause", err)
 	}
-}
-
-// hear makes a review when its turn comes. After one that timed out the others
-// fail at once for a while, lest a silent cluster make each of them wait.
-func (c *court) hear(review func(context.Context) (bool, error)) (bool, error) {
-	c.slots <- struct{}{}
-	defer func() { <-c.slots }()
-	if timedOut := c.timedOut.Load(); timedOut != nil && time.Since(*timedOut) < reviewTimeout {
-		return false, context.DeadlineExceeded
+	r := previous.standIn(g.opts.Grace)
+	if r == nil {
+		r = &ruling{answer: answer{err: gist(err)}, expires: time.Now().Add(retryAfter)}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), reviewTimeout)
-	defer cancel()
-	allowed, err := review(ctx)
-	if err != nil && ctx.Err() != nil {
-		c.timedOut.Store(new(time.Now()))
+	v.settle(r)
+}
+
+// gist returns what any caller may be told of a review that failed.
+func gist(err error) error {
+	if apierrors.IsForbidden(err) {
+		return errMayNotReview
 	}
-	return allowed, err
-}
-
-// drop forgets every verdict, those under way too: they may be from before the change.
-func (c *court) drop() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	clear(c.verdicts)
-}
-
-// sweep forgets the verdicts that are too old even for a grace period.
-func (c *court) sweep(grace time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.verdicts, func(_ claim, v *verdict) bool { return !v.usable() && time.Since(v.given) > grace })
+	return errNoAnswer
 }

@@ -58,6 +58,7 @@ func (c Cluster) follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, e
 }
 
 func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
+	c.v.spend(costList)
 	if !c.mayGet(kind, key) {
 		if gap := c.denied(kind, "you may not get this "+kindName(kind.GroupKind)); gap.Reason != GapNotServed {
 			return nil, gap
@@ -68,9 +69,9 @@ func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap
 }
 
 // peek finds an object whatever the caller's rights, for walks that check
-// them where they end. The gap says why a miss is not certain.
+// them where they end. The gap says why a miss is not certain. It counts no
+// work, since the count would tell of hidden objects.
 func (c Cluster) peek(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	c.v.spend(costList)
 	t, gap := c.table(kind)
 	switch {
 	case gap != nil && gap.Reason == GapNotServed:

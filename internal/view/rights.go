@@ -78,9 +78,10 @@ func (c Cluster) listable(kind *kinds.Kind, asked []string) ([]string, *Gap) {
 		return asked, nil
 	}
 	var allowed []string
+	all := true
 	if served, _ := c.served(kind); served.Namespaced {
 		if allowed = asked; slices.Equal(asked, everywhere) {
-			allowed = c.v.opts.Rights.Namespaces(c.question("list", kind))
+			allowed, all = c.v.opts.Rights.Namespaces(c.question("list", kind))
 		} else if len(asked) > 1 {
 			c.expectList(kind, asked)
 		}
@@ -89,6 +90,9 @@ func (c Cluster) listable(kind *kinds.Kind, asked []string) ([]string, *Gap) {
 	switch {
 	case slices.Equal(allowed, asked):
 		return allowed, nil
+	case !all:
+		return allowed, c.denied(kind, "you may not list "+kindName(kind.GroupKind)+" objects in all namespaces, "+
+			"and the gateway cannot read the role bindings to find yours: name them in the filter")
 	case len(allowed) > 0:
 		return allowed, c.denied(kind, "you may list "+kindName(kind.GroupKind)+" objects only in some namespaces")
 	case c.v.opts.Live:

@@ -36,7 +36,8 @@ func Workloads() Scope {
 	}}
 }
 
-// customWorkloads returns the custom kinds that control a pod or a ReplicaSet here.
+// customWorkloads returns the custom kinds that control a pod or a ReplicaSet
+// here that the caller may list.
 func (c Cluster) customWorkloads() (found []cache.Kind) {
 	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
 		t, _ := c.table(controlled)
@@ -45,12 +46,24 @@ func (c Cluster) customWorkloads() (found []cache.Kind) {
 		}
 		c.readRange(controlled, cache.Range{Term: kinds.CustomControllerPrefix})
 		for name := range t.Suffixes(kinds.CustomControllerPrefix) {
-			if kind := schema.ParseGroupKind(name); name != "" && !slices.Contains(found, kind) {
+			if kind := schema.ParseGroupKind(name); name != "" && !slices.Contains(found, kind) &&
+				c.listsAny(controlled, t, kinds.CustomControllerPrefix+name) {
 				found = append(found, kind)
 			}
 		}
 	}
 	return found
+}
+
+// listsAny reports whether the caller may list some object that has a term.
+func (c Cluster) listsAny(kind *kinds.Kind, t *cache.Table, term string) bool {
+	namespaces, _ := c.listable(kind, everywhere)
+	for _, namespace := range namespaces {
+		for range t.All(cache.Range{Term: term, Namespace: namespace}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c Cluster) isWorkload(kind cache.Kind) bool {
@@ -70,7 +83,9 @@ func (o Object) IsWorkload() bool {
 
 // workloadController returns the object's controller if that is a workload.
 func (o Object) workloadController() *cache.Owner {
-	if owner := o.Controller(); owner != nil && o.Cluster.isWorkload(owner.GroupKind()) {
+	owner := o.Controller()
+	// The index term marks a pod or ReplicaSet that itself makes its controller a workload.
+	if owner != nil && (cache.Range{Term: kinds.CustomControllerPrefix}.Holds(o.Record) || o.Cluster.isWorkload(owner.GroupKind())) {
 		return owner
 	}
 	return nil
@@ -84,8 +99,13 @@ func (o Object) ControllingWorkload() (*Object, error) {
 	return nil, nil
 }
 
-// Workload returns the topmost workload that controls the object, or nil.
+// Workload returns the topmost workload that controls the object, or nil. The
+// way there may lead through objects that the caller may not get, but a refusal
+// reads the same whether those exist or not.
 func (o Object) Workload() (*Object, error) {
+	c := o.Cluster
+	c.v.spend(costList)
+	refusal := func() error { return c.denied(o.Kind, "you may not get this object's workload").Err() }
 	var top *Object
 	for below, depth := o, 0; depth < maxControlDepth; depth++ {
 		owner := below.workloadController()
@@ -93,21 +113,25 @@ func (o Object) Workload() (*Object, error) {
 			break
 		}
 		kind := kinds.Of(owner.GroupKind())
-		above, gap := o.Cluster.peek(kind, below.ownerKey(kind, *owner), owner.UID)
-		if above == nil {
-			if gap == nil {
-				break
-			}
+		key := below.ownerKey(kind, *owner)
+		above, gap := c.peek(kind, key, owner.UID)
+		if above != nil {
+			top, below = above, *above
+			continue
+		}
+		if _, served := c.served(kind); served && !c.mayGet(kind, key) {
+			return nil, refusal()
+		}
+		if gap != nil {
 			// Whether the miss is an error is for follow to say.
 			if _, err := below.Owner(*owner); err != nil {
 				return nil, err
 			}
-			break
 		}
-		top, below = above, *above
+		break
 	}
-	if top != nil && !o.Cluster.mayGet(top.Kind, *top.Key) {
-		return nil, o.Cluster.denied(top.Kind, "you may not get this object's workload").Err()
+	if top != nil && !c.mayGet(top.Kind, *top.Key) {
+		return nil, refusal()
 	}
 	return top, nil
 }
@@ -130,10 +154,15 @@ func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 		}
 	}
 	// An object has one controller, so only a loop through o can repeat one.
-	for queue := []Object{o}; len(queue) > 0 && c.v.spend(costList); queue = queue[1:] {
+	for queue := []Object{o}; len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
 		in := parent.controlledRange()
-		parts = append(parts, part{kind: kinds.Pod, in: in})
+		if parent.UID == o.UID || parent.leavesTrace() {
+			if !c.v.spend(costList) {
+				break
+			}
+			parts = append(parts, part{kind: kinds.Pod, in: in})
+		}
 		if parent.Kind == kinds.ReplicaSet {
 			continue
 		}
@@ -154,6 +183,21 @@ func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 		}
 	}
 	return parts, gaps
+}
+
+// leavesTrace reports whether a workload that a walk passes may add to its cost
+// and gaps: if the caller may list it, or pods that name it.
+func (o Object) leavesTrace() bool {
+	c := o.Cluster
+	if c.mayList(o.Kind, o.Namespace) {
+		return true
+	}
+	if !c.mayList(kinds.Pod, o.Namespace) {
+		return false
+	}
+	t, _ := c.table(kinds.Pod)
+	c.readRange(kinds.Pod, o.controlledRange())
+	return t != nil && t.Count(o.controlledRange()) > 0
 }
 
 // usualChild returns the kind through which a workload runs its pods, or nil if it does so itself.

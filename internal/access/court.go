@@ -1,0 +1,163 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+const (
+	// maxVerdicts bounds what is remembered of one cluster.
+	maxVerdicts = 200_000
+	// maxReviews bounds the reviews under way in one cluster. One caller gets
+	// half of them, so that nobody waits behind another's long queue.
+	maxReviews = 16
+	// maxWaiting bounds one caller's queue.
+	maxWaiting = MaxQuestions
+)
+
+var errTooManyWaiting = failure{codeLimitExceeded, fmt.Sprintf("more than %d of your access reviews are waiting", maxWaiting)}
+
+// court holds one cluster's verdicts.
+type court struct {
+	slots chan struct{}
+	// When a review last timed out, last outlasted a caller's patience, and last had its failure logged.
+	timedOut, overdue, warned lastTime
+
+	mu sync.RWMutex
+	// dockets is by the caller's key, and size counts their verdicts.
+	dockets map[string]*docket
+	size    int
+}
+
+// docket is one caller's part of a court, whose lock guards it.
+type docket struct {
+	slots    chan struct{}
+	waiting  atomic.Int64
+	verdicts map[asked]*verdict
+}
+
+// lastTime is when something last happened. The zero value is never.
+type lastTime struct{ at atomic.Pointer[time.Time] }
+
+func (l *lastTime) note() { l.at.Store(new(time.Now())) }
+
+func (l *lastTime) within(d time.Duration) bool {
+	at := l.at.Load()
+	return at != nil && time.Since(*at) < d
+}
+
+// courtOf returns a cluster's court. It goes by the epoch, since a name may pass to another server.
+func (g *Gate) courtOf(cluster *cache.Cluster) *court {
+	g.mu.RLock()
+	c := g.courts[cluster.Position.Epoch]
+	g.mu.RUnlock()
+	if c != nil {
+		return c
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if c = g.courts[cluster.Position.Epoch]; c == nil {
+		c = &court{slots: make(chan struct{}, maxReviews), dockets: map[string]*docket{}}
+		g.courts[cluster.Position.Epoch] = c
+	}
+	return c
+}
+
+// find returns a caller's verdict. If there is none that is usable, it has
+// decide settle a new one in the background; previous is the old one, or nil.
+func (c *court) find(caller string, what asked, decide func(d *docket, v, previous *verdict)) (v *verdict) {
+	c.mu.RLock()
+	if d := c.dockets[caller]; d != nil {
+		v = d.verdicts[what]
+	}
+	c.mu.RUnlock()
+	if v.usable() {
+		return v
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	d := c.dockets[caller]
+	if d == nil {
+		d = &docket{slots: make(chan struct{}, maxReviews/2), verdicts: map[asked]*verdict{}}
+		c.dockets[caller] = d
+	}
+	previous := d.verdicts[what]
+	switch {
+	case previous.usable():
+		return previous
+	case d.waiting.Load() >= maxWaiting:
+		return failedVerdict(errTooManyWaiting)
+	case previous == nil:
+		c.makeRoom()
+		c.size++
+	}
+	v = newVerdict()
+	d.verdicts[what] = v
+	d.waiting.Add(1)
+	go func() {
+		defer d.waiting.Add(-1)
+		decide(d, v, previous)
+	}()
+	return v
+}
+
+// makeRoom has a full court forget the caller who takes up most of it.
+func (c *court) makeRoom() {
+	if c.size < maxVerdicts {
+		return
+	}
+	var largest *docket
+	for _, d := range c.dockets {
+		if largest == nil || len(d.verdicts) > len(largest.verdicts) {
+			largest = d
+		}
+	}
+	c.size -= len(largest.verdicts)
+	largest.verdicts = map[asked]*verdict{}
+}
+
+// hear makes a review when its turn comes. After one that timed out the others
+// fail at once for a while, lest a silent cluster make each of them wait.
+func (c *court) hear(d *docket, review func(context.Context) (bool, error)) (bool, error) {
+	d.slots <- struct{}{}
+	c.slots <- struct{}{}
+	defer func() { <-c.slots; <-d.slots }()
+	if c.timedOut.within(reviewTimeout) {
+		return false, context.DeadlineExceeded
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), reviewTimeout)
+	defer cancel()
+	allowed, err := review(ctx)
+	if err != nil && ctx.Err() != nil {
+		c.timedOut.note()
+	}
+	return allowed, err
+}
+
+// drop forgets the verdicts that a change bears on, those under way too: they may be from before it.
+func (c *court) drop(changed reach) {
+	c.forget(func(what asked, _ *verdict) bool { return changed[""] || changed[what.scope()] })
+}
+
+// sweep forgets the verdicts that are too old even for a grace period.
+func (c *court) sweep(grace time.Duration) {
+	c.forget(func(_ asked, v *verdict) bool { return !v.usable() && v.standIn(grace) == nil })
+}
+
+func (c *court) forget(which func(asked, *verdict) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.size = 0
+	maps.DeleteFunc(c.dockets, func(_ string, d *docket) bool {
+		maps.DeleteFunc(d.verdicts, which)
+		c.size += len(d.verdicts)
+		return len(d.verdicts) == 0 && d.waiting.Load() == 0
+	})
+}

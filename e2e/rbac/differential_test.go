@@ -70,7 +70,7 @@ func newTrial(t *testing.T) *trial {
 	require.NoError(t, c.AddNode(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "web"}}))
 	addClusterObjects(t, c)
 	for _, namespace := range tenants {
-		addTenant(t, c, namespace, "web")
+		addTenant(t, c, namespace)
 	}
 	addControlled(t, c, podsPath("shop"), "made", widgetPath("b", "shop")+"/web", podBody)
 	tr := &trial{Rand: rand.New(rand.NewPCG(*seed, 0)), c: c, admin: serve(t, c, nil), outcomes: map[string]int{}}

@@ -45,7 +45,7 @@ func addControlled(t *testing.T, c *lab.Cluster, collection, name, controller, b
 // addHiddenTenant fills a namespace with objects that share a node, labels and names with the visible ones.
 func addHiddenTenant(t *testing.T, c *lab.Cluster, namespace string) {
 	t.Helper()
-	addTenant(t, c, namespace, "web")
+	addTenant(t, c, namespace)
 	set := addControlled(t, c, appsPath(namespace, "replicasets"), marker, appsPath(namespace, "deployments/web"), setBody)
 	addControlled(t, c, podsPath(namespace), marker+"-a", set, podBody+", "+failing)
 	addControlled(t, c, podsPath(namespace), marker+"-b", widgetPath("a", namespace)+"/web", podBody+", "+failing)
@@ -95,7 +95,7 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 	c := home(t)
 	addClusterObjects(t, c)
 	h.Create(t, c, "/api/v1/nodes", `{metadata: {name: web}, status: {allocatable: {cpu: "4", memory: 8Gi, pods: "110"}}}`)
-	addTenant(t, c, "web", "web")
+	addTenant(t, c, "web")
 	set := addControlled(t, c, appsPath("web", "replicasets"), "web-1", appsPath("web", "deployments/web"), setBody)
 	pods := []string{
 		podsPath("web") + "/web",

@@ -35,19 +35,19 @@ var (
 	tenantObjects string
 )
 
-// addTenant makes a namespace with one object of nearly every kind, all of one name and all linked.
-func addTenant(t *testing.T, c *lab.Cluster, namespace, name string) {
+// addTenant makes a namespace with one object of nearly every kind, all called web and all linked.
+func addTenant(t *testing.T, c *lab.Cluster, namespace string) {
 	t.Helper()
-	require.NoError(t, c.Apply(t.Context(), strings.NewReplacer("NAMESPACE", namespace, "NAME", name).Replace(tenantObjects)))
+	require.NoError(t, c.Apply(t.Context(), strings.ReplaceAll(tenantObjects, "NAMESPACE", namespace)))
 }
 
 func addClusterObjects(t *testing.T, c *lab.Cluster) {
 	t.Helper()
 	require.NoError(t, c.Apply(t.Context(), clusterObjects))
-	h.Kubectl(t, c, "wait", "--for=condition=Established", "--timeout=90s", "crd/widgets.a.example.com", "crd/widgets.b.example.com")
+	h.Kubectl(t, c, "wait", "--for=condition=Established", "--timeout=90s", "crd", "--all")
 }
 
-// serve returns a gateway that has the first endpoint review tokens, as its admin.
+// serve returns a gateway over the endpoints, or else over c alone. It has c review tokens, and is called as its admin.
 func serve(t *testing.T, c *lab.Cluster, endpoints []lab.Endpoint, flags ...string) *h.Gateway {
 	t.Helper()
 	if endpoints == nil {

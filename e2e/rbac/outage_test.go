@@ -47,7 +47,7 @@ func TestOldVerdictsOutlastAnOutage(t *testing.T) {
 		require.Less(t, time.Since(began), reviewTimeout, "no query waits for a review to time out")
 		time.Sleep(250 * time.Millisecond)
 	}
-	const inCut = `{ pods(filter: {clusters: ["cut"]}) { totalCount coverage { gaps { reason message } } } cluster(name: "cut") { message } }`
+	const inCut = `{ pods(filter: {clusters: ["cut"], namespaces: ["default"]}) { totalCount coverage { gaps { reason message } } } cluster(name: "cut") { message } }`
 	assert.Equal(t, `["STALE"]`, g.Query(t, inCut, nil).Get("pods.coverage.gaps.#.reason").Raw)
 	refusal := `{"totalCount": 0, "coverage": {"gaps": [
 		{"reason": "FORBIDDEN", "message": "your rights there cannot be checked just now"}, {"reason": "STALE", "message": "it does not answer"}]}}`

@@ -51,7 +51,7 @@ func TestSecretValueAndTokensAreNowhere(t *testing.T) {
 
 	var answer string
 	h.Eventually(t, func(t h.T) {
-		answer = g.Query(t, `{ secrets { items { json yaml annotations field(path: "..*") } } viewer { name uid groups } }`, nil).Raw
+		answer = g.Query(t, `{ secrets { items { json yaml annotations field(path: "data") } } viewer { name uid groups } }`, nil).Raw
 		require.Contains(t, answer, "password")
 	})
 	for _, secret := range []string{value, base64.RawStdEncoding.EncodeToString([]byte(value)), account.Token, c.Config.BearerToken} {

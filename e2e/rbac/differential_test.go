@@ -44,6 +44,7 @@ type trial struct {
 func TestCallersGetWhatTheirOwnTokensDo(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t)
+	tr.tryMetricsRights(t)
 	callers := []lab.User{tr.c.Users[0], tr.c.Users[1], newAccount(t, tr.c, "web")}
 	for round := range *rounds {
 		bindings := tr.bindAtRandom(t, callers)
@@ -234,6 +235,22 @@ func (tr *trial) compareLookups(g *h.Gateway, own direct, objects []object) (vis
 const usageQuery = `{ pods(filter: {names: ["web"]}) { items { name namespaceName usage { memory { used } } } }
 	clusterNodes { items { name usage { memory { used } } } }
 	sum: pods(filter: {namespaces: ["shop"]}) { totalCount usage { memory { used } } } }`
+
+// tryMetricsRights covers what random roles seldom give: pods and nodes with only some right to their usage.
+func (tr *trial) tryMetricsRights(t *testing.T) {
+	for _, metrics := range []rbacv1.PolicyRule{rule("watch", "*"), rule("get", "*", "web"), rule("list", "pods")} {
+		objects := rule(read, "pods nodes")
+		objects.APIGroups, metrics.APIGroups = []string{""}, []string{metricsGroup}
+		account := newAccount(t, tr.c, "default")
+		allow(t, tr.c, subjectOf(account), "", objects)
+		allow(t, tr.c, subjectOf(account), "shop", metrics)
+		g := as(tr.admin, account)
+		h.Eventually(t, func(t h.T) {
+			require.Len(t, g.Query(t, usageQuery, nil).Get("pods.items").Array(), len(tenants))
+			tr.compareUsage(g, directAs(t, tr.c, account))
+		})
+	}
+}
 
 func (tr *trial) compareUsage(g *h.Gateway, own direct) {
 	answer := g.Query(own.t, usageQuery, nil)

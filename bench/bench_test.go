@@ -30,6 +30,13 @@ func TestTinyRun(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, rows, 2)
 	})
+	t.Run("access", func(t *testing.T) {
+		t.Parallel()
+		rows, err := measureAccess(t.Context(), cfg)
+		require.NoError(t, err)
+		require.Len(t, rows, 2)
+		assert.EqualValues(t, 1+ownNamespaces, rows[1].ours, "one review for the cluster, and one for each of the caller's namespaces")
+	})
 	t.Run("streams", func(t *testing.T) {
 		t.Parallel()
 		rows, err := measureStreams(t.Context(), cfg)

@@ -20,15 +20,17 @@ import (
 type gateway struct {
 	*lab.Process
 	url string
+	// token, if any, goes with every request.
+	token string
 }
 
 // startGateway returns a ready gateway, which the caller must kill.
-func startGateway(ctx context.Context, binary string, cs clusters) (*gateway, error) {
+func startGateway(ctx context.Context, binary string, cs clusters, flags ...string) (*gateway, error) {
 	home, err := os.MkdirTemp(cs[0].Dir, "gateway-")
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"serve", "--listen", "127.0.0.1:0"}
+	args := append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)
 	for _, path := range cs.kubeconfigs() {
 		args = append(args, "--kubeconfig", path)
 	}
@@ -44,7 +46,7 @@ func startGateway(ctx context.Context, binary string, cs clusters) (*gateway, er
 		p.Kill()
 		return nil, err
 	}
-	return &gateway{p, url}, nil
+	return &gateway{Process: p, url: url}, nil
 }
 
 // query decodes an operation's data into data. Any GraphQL error is an error.
@@ -72,6 +74,9 @@ func (g *gateway) call(ctx context.Context, method, path string, body []byte) ([
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if g.token != "" {
+		request.Header.Set("Authorization", "Bearer "+g.token)
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err

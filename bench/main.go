@@ -36,7 +36,7 @@ type part struct {
 	measure func(context.Context, config) ([]row, error)
 }
 
-var parts = []part{{"fleet", measureFleet}, {"unique", measureUnique}, {"streams", measureStreams}}
+var parts = []part{{"fleet", measureFleet}, {"unique", measureUnique}, {"streams", measureStreams}, {"access", measureAccess}}
 
 func main() {
 	log.SetFlags(log.Ltime)
@@ -55,7 +55,7 @@ func run() error {
 	flag.IntVar(&cfg.subscribers, "subscribers", 5_000, "subscribers in the large crowd; a fifth as many measure delay")
 	flag.IntVar(&cfg.operations, "operations", 50, "distinct operations that measure delay, and subscribers in the small crowd")
 	flag.IntVar(&cfg.writes, "writes", 1_000, "changes in each measurement of streams, at 100 a second")
-	only := flag.String("only", "", "run one part: fleet, unique or streams")
+	only := flag.String("only", "", "run one part: fleet, unique, streams or access")
 	flag.Parse()
 	chosen := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return *only != "" && p.name != *only })
 	if len(chosen) == 0 {

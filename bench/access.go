@@ -75,7 +75,7 @@ func measureAccess(ctx context.Context, cfg config) ([]row, error) {
 		}
 	}
 	who := fmt.Sprintf("a caller limited to %d of %d namespaces", ownNamespaces, namespaces)
-	tens := &target{"< 100", func(ours, _ float64) bool { return ours < 100 }}
+	tens := &target{text: "< 100", met: func(ours, _ float64) bool { return ours < 100 }}
 	return []row{
 		{fmt.Sprintf("Page of %d pods, median, for %s", len(theirs), who), "an admin's page", percentile(ours, 50), percentile(admins, 50), "%.2f ms", atMost(1.5)},
 		{"Access reviews for the first query of " + who, "one for each namespace", after - before, float64(namespaces), "%.0f", tens},

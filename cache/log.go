@@ -24,6 +24,8 @@ const (
 	SamplesChanged
 	ClusterStatusChanged
 	ContactChanged
+	// CensusChanged means that a term under [CensusPrefix] gained its first record in a namespace, or lost its last.
+	CensusChanged
 )
 
 // Change is one entry of a cluster's log.

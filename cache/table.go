@@ -191,6 +191,19 @@ func (t *Table) reindex(old, next *Record) {
 	}
 }
 
+// shiftsCensus reports whether r has a census term that other lacks, and that count records of its namespace now have.
+func (t *Table) shiftsCensus(r, other *Record, count int) bool {
+	if r == nil {
+		return false
+	}
+	for suffix := range r.Suffixes(CensusPrefix) {
+		if term := CensusPrefix + suffix; (other == nil || !other.HasTerm(term)) && t.Count(Range{term, r.Namespace}) == count {
+			return true
+		}
+	}
+	return false
+}
+
 // freeze returns a copy that later edits of t leave alone.
 func (t *Table) freeze() *Table {
 	frozen := *t

@@ -15,6 +15,9 @@ const (
 	nodePrefix       = "n:"
 )
 
+// CensusPrefix starts the terms of which readers follow only whether any record has them.
+const CensusPrefix = "k:"
+
 // LabelTerm finds the records with a label.
 func LabelTerm(key, value string) string { return labelPrefix + key + "=" + value }
 

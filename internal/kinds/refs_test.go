@@ -154,7 +154,7 @@ func TestControllerTerms(t *testing.T) {
 		{ControllerRevision, "controller: true, apiVersion: apps/v1, kind: DaemonSet", "", false},
 	} {
 		r, _ := load(t, c.kind, "metadata: {ownerReferences: [{"+c.owner+"}]}")
-		if strings.Join(slices.Collect(r.Suffixes(CustomControllerPrefix)), "") != c.custom || r.HasTerm(TopLevel) != c.topLevel || r.HasTerm(CustomControllerPrefix) != (c.custom != "") {
+		if strings.Join(slices.Collect(r.Suffixes(CustomControllerPrefix)), "") != c.custom || r.HasTerm(TopLevel) != c.topLevel {
 			t.Errorf("%s under %s: %q", c.kind.Kind, c.owner, r.Terms)
 		}
 	}

@@ -14,9 +14,8 @@ const (
 	ImagePrefix = "i:"
 	// CustomControllerPrefix, followed by a kind as GroupKind.String writes it,
 	// finds the pods and ReplicaSets whose controller is of that kind, which is
-	// not built in. It is how custom workloads are discovered. On its own it finds
-	// all such objects.
-	CustomControllerPrefix = "k:"
+	// not built in. It is how custom workloads are discovered.
+	CustomControllerPrefix = cache.CensusPrefix
 	// TopLevel finds the built-in workloads that no built-in workload controls,
 	// less the ReplicaSets of custom kinds.
 	TopLevel = "w:"
@@ -72,7 +71,7 @@ func (k *Kind) controllerTerms(controller *cache.Owner) []string {
 		kind := controller.GroupKind()
 		known := Lookup(kind)
 		if known == nil && (k.GroupKind == Pod.GroupKind || k.GroupKind == ReplicaSet.GroupKind) {
-			return []string{CustomControllerPrefix, CustomControllerPrefix + kind.String()}
+			return []string{CustomControllerPrefix + kind.String()}
 		}
 		if known != nil && known.Workload {
 			return nil

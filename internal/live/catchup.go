@@ -13,7 +13,8 @@ func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *cha
 	if !ok {
 		return nil, false
 	}
-	touched, earliest, ok := f.digest(logs)
+	deleted := history{}
+	touched, earliest, ok := f.digest(logs, deleted)
 	if !ok {
 		return nil, false
 	}
@@ -27,7 +28,7 @@ func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *cha
 		}
 		matches := now.held() != nil
 		differs := matches && (was.fingerprint != now.fingerprint || touched.hasAny(was.shown))
-		changes.add(ref, was.held(), list.Current(ref), matches, differs)
+		changes.add(list, fate{ref, was.held(), deleted[ref], matches, differs})
 	}
 
 	affected := map[view.Ref]struct{}{}
@@ -41,15 +42,15 @@ func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *cha
 			return nil, false
 		}
 		// What it looked like is not known, so it may be sent again unchanged.
-		changes.add(ref, e.held(), e.record, e.matches, true)
+		changes.add(list, fate{ref, e.held(), nil, e.matches, true})
 	}
-	return changes, true
+	return changes, list.Err() == nil
 }
 
 // digest returns the topics that the logs touch, and the earliest record of
 // each object that changed in the list's ranges, nil if it did not exist. If
 // the ranges themselves may have changed, ok is false.
-func (f *feed) digest(logs map[string][]cache.Change) (touched topicSet, earliest map[view.Ref]*cache.Record, ok bool) {
+func (f *feed) digest(logs map[string][]cache.Change, deleted history) (touched topicSet, earliest map[view.Ref]*cache.Record, ok bool) {
 	touched, earliest = topicSet{}, map[view.Ref]*cache.Record{}
 	for cluster, log := range logs {
 		for _, change := range log {
@@ -65,6 +66,7 @@ func (f *feed) digest(logs map[string][]cache.Change) (touched topicSet, earlies
 				// An earlier change outside the ranges needs no note: the object
 				// was outside them before this one as well.
 				ref := view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}
+				deleted.note(ref, change)
 				if _, seen := earliest[ref]; !seen {
 					earliest[ref] = change.Old
 				}

@@ -59,7 +59,7 @@ type watcher struct {
 // news is what has happened to a watcher's topics. The zero value is nothing.
 type news struct {
 	topics  topicSet
-	records map[view.Ref]struct{}
+	records history
 	// everything means that the details were lost: anything may have changed.
 	everything bool
 }
@@ -70,11 +70,11 @@ const maxNewsRecords = 1 << 16
 func (w *watcher) tell(topic cache.Topic, cluster string, change cache.Change) {
 	n := &w.news
 	if n.topics == nil {
-		n.topics, n.records = topicSet{}, map[view.Ref]struct{}{}
+		n.topics, n.records = topicSet{}, history{}
 	}
 	n.topics[topic] = struct{}{}
 	if w.topics[topic] && change.Subject == cache.RecordChanged && !n.everything {
-		n.records[view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}] = struct{}{}
+		n.records.note(view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}, change)
 		n.everything = len(n.records) > maxNewsRecords
 	}
 	w.rouse()

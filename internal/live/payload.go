@@ -15,7 +15,7 @@ const (
 	Added    ChangeType = "ADDED"
 	Modified ChangeType = "MODIFIED"
 	Deleted  ChangeType = "DELETED"
-	// Left means that the object still exists, but no longer matches.
+	// Left means that the object no longer matches, or is no longer seen, but may well exist.
 	Left ChangeType = "LEFT"
 )
 

@@ -55,22 +55,47 @@ type changeSet struct {
 	second []delta
 }
 
-// add notes how one object went from was, the record that the subscriber
-// holds or nil, to now, its current record or nil.
-func (c *changeSet) add(ref view.Ref, was, now *cache.Record, matches, differs bool) {
-	replaced := was != nil && (now == nil || now.UID != was.UID)
+// fate is how one object went from what the subscriber holds to what it is now.
+type fate struct {
+	ref view.Ref
+	// was is the record that the subscriber holds, and deleted the last one
+	// that the log shows deleted under that name. Either may be nil.
+	was, deleted *cache.Record
+	// matches says that it is in the list now, and differs that it does not look the same.
+	matches, differs bool
+}
+
+func (c *changeSet) add(list *view.List, f fate) {
+	now := list.Current(f.ref)
 	switch {
-	case replaced:
-		c.first = append(c.first, delta{Deleted, ref, was})
-		if matches {
-			c.second = append(c.second, delta{Added, ref, now})
+	case f.was == nil:
+		if f.matches {
+			c.first = append(c.first, delta{Added, f.ref, now})
 		}
-	case was == nil && matches:
-		c.first = append(c.first, delta{Added, ref, now})
-	case was != nil && !matches:
-		c.first = append(c.first, delta{Left, ref, now})
-	case was != nil && differs:
-		c.first = append(c.first, delta{Modified, ref, now})
+	case now == nil && !list.Gone(f.ref):
+		c.first = append(c.first, delta{Left, f.ref, f.was})
+	case now == nil || now.UID != f.was.UID:
+		if f.deleted == nil || f.deleted.UID != f.was.UID {
+			f.deleted = f.was
+		}
+		if c.first = append(c.first, delta{Deleted, f.ref, f.deleted}); f.matches {
+			c.second = append(c.second, delta{Added, f.ref, now})
+		}
+	case !f.matches:
+		c.first = append(c.first, delta{Left, f.ref, now})
+	case f.differs:
+		c.first = append(c.first, delta{Modified, f.ref, now})
+	}
+}
+
+// history holds, for each object that changed, the last record deleted under its name, or nil.
+type history map[view.Ref]*cache.Record
+
+func (h history) note(ref view.Ref, change cache.Change) {
+	if _, known := h[ref]; change.New == nil {
+		h[ref] = change.Old
+	} else if !known {
+		h[ref] = nil
 	}
 }
 

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -90,7 +89,9 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 		t.entries, t.readers = map[view.Ref]*entry{}, map[cache.Topic]map[*entry]struct{}{}
 	}
 	suspects := map[view.Ref]struct{}{}
-	maps.Copy(suspects, news.records)
+	for ref := range news.records {
+		suspects[ref] = struct{}{}
+	}
 	t.affected(suspects, news.topics)
 	if news.everything || news.topics.meets(f.shape) {
 		t.rescan(suspects, list, news.everything)
@@ -101,12 +102,12 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 		if err := f.ctx.Err(); err != nil {
 			return nil, err
 		}
-		old, now := t.entries[ref], list.Current(ref)
-		next, err := f.examine(list, at, ref, now)
+		old := t.entries[ref]
+		next, err := f.examine(list, at, ref, list.Current(ref))
 		if err != nil {
 			return nil, err
 		}
-		changes.add(ref, old.held(), now, next.matches, old != nil && old.fingerprint != next.fingerprint)
+		changes.add(list, fate{ref, old.held(), news.records[ref], next.matches, old != nil && old.fingerprint != next.fingerprint})
 		if !next.matches && len(next.deciding) == 0 {
 			next = nil
 		}
@@ -114,7 +115,7 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 			return nil, view.OverLimit("a subscription follows at most %d objects: narrow its filter", MaxObjects)
 		}
 	}
-	return changes, nil
+	return changes, list.Err()
 }
 
 // rescan adds to suspects whatever differs between the entries and the list's

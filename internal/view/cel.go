@@ -59,32 +59,29 @@ func compileCEL(text string) (celExpression, error) {
 }
 
 // holds evaluates the expression. An object that lacks what it reads does not
-// match; any other failure fails the view, lest a mistake pass for no match.
-func (e celExpression) holds(o Object) bool {
-	v := o.View()
+// match; any other failure is an error, lest a mistake pass for no match.
+func (e celExpression) holds(o Object) (bool, error) {
 	document, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o.Kind.Present(o.Decode()))
 	if err != nil {
-		v.fail(err)
-		return false
+		return false, err
 	}
 	result, details, err := e.program.Eval(map[string]any{"object": document})
-	if v.spend(costDecode); details.ActualCost() != nil {
-		v.spend(int(*details.ActualCost()))
+	if o.View().spend(costDecode); details.ActualCost() != nil {
+		o.View().spend(int(*details.ActualCost()))
 	}
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		v.fail(OverLimit("the CEL expression costs more than %d for one object", maxCELCost))
-		return false
+		return false, OverLimit("the CEL expression costs more than %d for one object", maxCELCost)
 	}
 	if err != nil {
 		// CEL's errors have no types to tell them apart by.
-		if !strings.HasPrefix(err.Error(), "no such key") && !strings.HasPrefix(err.Error(), "index out of bounds") {
-			v.fail(BadInput("the CEL expression fails on %s %s: %.300s", o.Kind.Kind, o.Name, err.Error()))
+		if strings.HasPrefix(err.Error(), "no such key") || strings.HasPrefix(err.Error(), "index out of bounds") {
+			return false, nil
 		}
-		return false
+		return false, BadInput("the CEL expression fails on %s %s: %.300s", o.Kind.Kind, o.Name, err.Error())
 	}
 	holds, ok := result.Value().(bool)
 	if !ok {
-		v.fail(BadInput("bad CEL expression: it gives %s, not bool", result.Type().TypeName()))
+		return false, BadInput("bad CEL expression: it gives %s, not bool", result.Type().TypeName())
 	}
-	return holds
+	return holds, nil
 }

@@ -99,14 +99,18 @@ func (c Cluster) served(kind *kinds.Kind) (served cache.ServedKind, ok bool) {
 // the gap that any answer from it has, if any. It asks for an on-demand kind
 // to be watched, so check the caller's rights first.
 func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
-	status := c.status()
+	t, gap := c.tableAsIs(kind)
+	if kind.Watch != kinds.Always {
+		c.v.demand(Demand{c.Name(), kind.GroupKind}, gap != nil && gap.Reason == GapSyncing && c.data.State == cache.Ready)
+	}
+	return t, gap
+}
+
+// tableAsIs is table without the demand.
+func (c Cluster) tableAsIs(kind *kinds.Kind) (*cache.Table, *Gap) {
 	c.read(cache.TableStatusChanged, kind.GroupKind)
 	t := c.data.Table(kind.GroupKind)
 	syncing := t == nil || t.State == cache.TableSyncing
-	if kind.Watch != kinds.Always {
-		c.v.demand(Demand{c.Name(), kind.GroupKind}, syncing && status.State == cache.Ready)
-	}
-
 	gap := c.stateGap()
 	switch {
 	case gap != nil:

@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -43,7 +44,9 @@ type matcher struct {
 	choices [][]string
 	// fields are those that the field selector names.
 	fields []string
-	checks []func(Object) bool
+	// failure is the first error of the CEL expression. Nothing matches after it.
+	failure atomic.Pointer[error]
+	checks  []func(Object) bool
 }
 
 func compile(filter *Filter) (*matcher, error) {
@@ -80,7 +83,16 @@ func compile(filter *Filter) (*matcher, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.check(expression.holds)
+		m.check(func(o Object) bool {
+			if m.failure.Load() != nil {
+				return false
+			}
+			holds, err := expression.holds(o)
+			if err != nil {
+				m.failure.CompareAndSwap(nil, &err)
+			}
+			return holds
+		})
 	}
 	return m, nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // List is the objects of a scope that match a filter and that the caller may
-// list. Making one reads no record; each method does only its own work.
+// list. Making one reads no record, but for a CEL filter; each method does only its own work.
 type List struct {
 	v       *View
 	scope   Scope
@@ -38,7 +38,21 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 	if err := cmp.Or(l.order.check(), l.checkColumn(), v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
 		return nil, err
 	}
-	return l, nil
+	if m.filter.Cel != nil {
+		// Evaluating it now, and once, makes its failure this list's alone.
+		for i := range l.sources {
+			l.sources[i].resolve()
+		}
+	}
+	return l, l.Err()
+}
+
+// Err reports whether what has been read of the list must be thrown away.
+func (l *List) Err() error {
+	if failure := l.matcher.failure.Load(); failure != nil {
+		return *failure
+	}
+	return l.v.Err()
 }
 
 // Selection is what a list asks for, apart from any view. That of a root

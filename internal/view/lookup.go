@@ -58,7 +58,9 @@ func (c Cluster) follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, e
 }
 
 func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	c.v.spend(costList)
+	if !c.v.spend(costList) {
+		return nil, nil // the answer is thrown away, and this stops it from growing
+	}
 	if !c.mayGet(kind, key) {
 		if gap := c.denied(kind, "you may not get this "+kindName(kind.GroupKind)); gap.Reason != GapNotServed {
 			return nil, gap

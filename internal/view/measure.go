@@ -32,6 +32,10 @@ func (o Object) Usage() *Usage {
 func (o Object) ContainerUsage(pod *corev1.Pod, name string) *Usage {
 	container := &cache.Record{Shape: &cache.Shape{Load: kinds.ContainerLoad(pod, name)}, Activity: o.Activity}
 	used := func(t *sum) {
+		if slices.ContainsFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name && s.State.Terminated != nil }) {
+			t.unavailable = "the container has finished"
+			return
+		}
 		o.setOwnUse(t, container, func(s *cache.Sample) *cache.Sample {
 			for _, c := range s.Containers {
 				if c.Name == name {
@@ -133,7 +137,7 @@ func (l *List) Usage() *Usage {
 	if l.scope.nested && slices.ContainsFunc(l.sources, func(s source) bool { return s.kind.GroupKind != l.sources[0].kind.GroupKind }) {
 		return &Usage{}
 	}
-	if !slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Pod }) {
+	if l.scope.name != All(kinds.Node).name && !slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Pod }) {
 		// Pods have stored sums, so they need not be visited.
 		room := func(t *sum) { addClustersRoom(t, l.clusters) }
 		return newUsage(func(t *sum) { t.addList(l, true) }, func(t *sum) { t.addList(l, false) }, room)
@@ -152,13 +156,13 @@ func (l *List) usageOf(objects iter.Seq[Object], clusters []Cluster) *Usage {
 					add(o, t)
 				}
 			}
-			if none {
+			if none && (len(l.sources) > 0 || len(l.gaps) == 0) {
 				t.known, t.polled = true, true
 			}
 		}
 	}
 	room := each(Object.addRoom)
-	if kind := l.sources[0].kind; kind != kinds.Node && kind != ClusterKind {
+	if slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Node && s.kind != ClusterKind }) {
 		room = func(t *sum) { addClustersRoom(t, clusters) }
 	}
 	return newUsage(each(Object.addUsed), each(Object.addReserved), room)

@@ -48,6 +48,17 @@ func (l *List) Current(ref Ref) *cache.Record {
 	return nil
 }
 
+// Gone reports whether the lack of a record means that the object does not
+// exist, and not only that the gateway no longer sees it.
+func (l *List) Gone(ref Ref) bool {
+	data := l.v.snapshot.Cluster(ref.Cluster)
+	if data == nil {
+		return ref.Kind == ClusterKind.GroupKind
+	}
+	t := data.Table(ref.Kind)
+	return t != nil && t.State != cache.TableSyncing && t.State != cache.TableForbidden && (t.OnlyNamespace == "" || t.OnlyNamespace == ref.Namespace)
+}
+
 // Matches reports whether a record, which may be nil or an old one, belongs in
 // the list. Whatever else it has to read to tell, it reads through v.
 func (l *List) Matches(v *View, ref Ref, r *cache.Record) bool {

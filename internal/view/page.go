@@ -89,7 +89,7 @@ func (l *List) Page(paging Paging) (*Page, error) {
 		p.items, p.moreBefore = p.items[len(p.items)-*paging.Last:], true
 	}
 	l.v.spend(costItem * len(p.items))
-	return p, l.v.Err()
+	return p, l.Err()
 }
 
 // Len returns the number of items.

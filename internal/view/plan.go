@@ -30,8 +30,9 @@ func (v *View) plan(scope Scope, m *matcher) *List {
 	}
 	for i, c := range l.clusters {
 		for _, p := range parts[i] {
-			v.spend(costList)
-			l.addPart(c, p)
+			if v.spend(1) {
+				l.addPart(c, p)
+			}
 		}
 	}
 	return l
@@ -89,7 +90,12 @@ func (l *List) addPart(c Cluster, p part) {
 		l.note(c.stateGap())
 		return
 	}
-	t, gap := c.table(p.kind)
+	open := c.table
+	if p.optional && p.kind.Resource == "" && !c.isWorkload(p.kind.GroupKind) {
+		// It is here only because it is being watched, which is no reason to go on watching it.
+		open = c.tableAsIs
+	}
+	t, gap := open(p.kind)
 	if p.optional && gap != nil && (gap.Reason == GapNotServed || gap.Reason == GapForbidden && p.kind.Watch == kinds.OptIn) {
 		return
 	}
@@ -103,8 +109,23 @@ func (l *List) addPart(c Cluster, p part) {
 		}
 		namespaces = []string{only}
 	}
+	if f := &l.matcher.filter; (f.Health != nil || f.Nodes != nil || l.scope.judgesPods) && c.isWorkload(p.kind.GroupKind) {
+		l.notePodGaps(c, p.kind, namespaces)
+	}
 	for _, namespace := range namespaces {
 		l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
+	}
+}
+
+// notePodGaps notes what is not known of the pods by which workloads of a kind are picked.
+func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespaces []string) {
+	_, gap := c.listable(kinds.Pod, namespaces)
+	l.note(gap)
+	for _, through := range []*kinds.Kind{kinds.Pod, usualChild(kind)} {
+		if through != nil {
+			_, gap = c.table(through)
+			l.note(gap)
+		}
 	}
 }
 
@@ -130,6 +151,9 @@ func (l *List) namespacesOf(c Cluster, p part) ([]string, part) {
 
 // addSources adds the narrowest ranges that hold the part's matches within s.
 func (l *List) addSources(s source, p part) {
+	if !l.v.spend(costList) {
+		return
+	}
 	choices := l.matcher.choicesFor(p.kind)
 	if s.keys = l.keysOf(s, p); s.keys != nil || s.in.Term != "" || len(choices) == 0 {
 		s.keep = l.residue(p, -1)
@@ -138,6 +162,9 @@ func (l *List) addSources(s source, p part) {
 	}
 	best, least := 0, 0
 	for i, terms := range choices {
+		if !l.v.spend(costList * len(terms)) {
+			return
+		}
 		size := 0
 		for _, term := range terms {
 			size += s.table.Count(cache.Range{Term: term, Namespace: s.in.Namespace})

@@ -15,7 +15,7 @@ import (
 // degraded or whose health is unknown. Under a filter that names kinds it is
 // every unhealthy object of those kinds, whatever controls it.
 func Problems() Scope {
-	return Scope{name: "problems", nested: true, partsOfKinds: problemsOfKinds, parts: func(c Cluster) ([]part, []Gap) {
+	return Scope{name: "problems", nested: true, judgesPods: true, partsOfKinds: problemsOfKinds, parts: func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
 		for i := range parts {
 			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || o.degradedPods() > 0 })

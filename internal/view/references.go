@@ -41,7 +41,7 @@ func (r Reference) Missing() *bool {
 
 // References returns what the object's spec refers to by name.
 func (o Object) References() []Reference {
-	if !o.Kind.RefersToAny && len(o.Kind.RefersTo) == 0 {
+	if !o.Kind.RefersToAny && len(o.Kind.RefersTo) == 0 || !o.View().spend(costItem) {
 		return nil
 	}
 	refs := o.Kind.Refs(o.Decode())

@@ -18,6 +18,8 @@ type Scope struct {
 	partsOfKinds func(Cluster, *Filter) []part
 	// asked is a kind that the caller named, and so may have misspelt.
 	asked *kinds.Kind
+	// judgesPods says that it picks workloads by their pods.
+	judgesPods bool
 	// nested scopes mix kinds that can hold each other, such as nodes and pods.
 	nested bool
 	// order applies where the caller gives none.

@@ -29,6 +29,10 @@ func Search(text string, filter *Filter) Scope {
 	}}
 }
 
+// incidentalGroups are looked in only if they are named. Roles and bindings are
+// watched to judge callers, and the others repeat what a built-in kind holds.
+var incidentalGroups = []string{rbacv1.GroupName, "events.k8s.io", "metrics.k8s.io"}
+
 // kindsFor returns the kinds to look in for objects of any kind: those that
 // the filter names, or else the built-in ones and the custom ones that are
 // being watched. So no question starts a watch for every custom kind there is.
@@ -38,11 +42,7 @@ func (c Cluster) kindsFor(filter *Filter) (found []*kinds.Kind, named bool) {
 	if !named {
 		c.v.read(func() cache.Topic { return cache.LoadedKindsTopic(c.Name()) })
 		for kind, t := range c.data.Tables() {
-			// Roles and bindings are watched to judge callers, not because anyone asked.
-			if kind.Group == rbacv1.GroupName {
-				continue
-			}
-			if t.State == cache.TableReady || t.Count(cache.Range{}) > 0 {
+			if !slices.Contains(incidentalGroups, kind.Group) && (t.State == cache.TableReady || t.Count(cache.Range{}) > 0) {
 				custom[kind] = true
 			}
 		}

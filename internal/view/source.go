@@ -90,6 +90,18 @@ func (s *source) matches(records iter.Seq[*cache.Record]) iter.Seq[Object] {
 
 func (s *source) all() iter.Seq[Object] { return s.matches(s.candidates(nil, false)) }
 
+// resolve narrows the source to the keys of its matches.
+func (s *source) resolve() {
+	if s.table == nil {
+		return
+	}
+	keys := []cache.Key{}
+	for o := range s.all() {
+		keys = append(keys, *o.Key)
+	}
+	s.keys, s.keep = keys, nil
+}
+
 func (s *source) count() (n int) {
 	if s.exact() {
 		s.read()

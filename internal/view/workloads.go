@@ -44,9 +44,9 @@ func (c Cluster) customWorkloads() (found []cache.Kind) {
 		if t == nil {
 			continue
 		}
-		c.readRange(controlled, cache.Range{Term: kinds.CustomControllerPrefix})
+		c.read(cache.CensusChanged, controlled.GroupKind)
 		for name := range t.Suffixes(kinds.CustomControllerPrefix) {
-			if kind := schema.ParseGroupKind(name); name != "" && !slices.Contains(found, kind) &&
+			if kind := schema.ParseGroupKind(name); !slices.Contains(found, kind) &&
 				c.listsAny(controlled, t, kinds.CustomControllerPrefix+name) {
 				found = append(found, kind)
 			}
@@ -169,7 +169,9 @@ func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 		for _, kind := range below {
 			t, gap := c.table(kind)
 			if gap != nil && kind == usualChild(parent.Kind) {
-				gaps = append(gaps, *gap)
+				if gaps = append(gaps, *gap); t == nil && parent.UID == o.UID && o.Kind.Resource != "" {
+					return nil, gaps // none of its pods is known, which is not to say that it has none
+				}
 			}
 			if t == nil {
 				continue

@@ -22,6 +22,7 @@ func everyField(def *ast.Definition, follow bool) string {
 		edge := to.Fields.ForName("id") != nil || strings.HasSuffix(to.Name, "Connection")
 		switch {
 		case slices.ContainsFunc(field.Arguments, func(a *ast.ArgumentDefinition) bool { return a.Type.NonNull && a.DefaultValue == nil }):
+		case to.Name == "Log": // It needs a cluster, so the black-box tests cover it.
 		case to.IsLeafType():
 			parts = append(parts, field.Name)
 		case !edge || follow:

@@ -49,6 +49,7 @@ models:
   MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view.MetricsState}
   Order: {model: github.com/fleetgraph/fleetgraph/internal/view.Order}
   OrderField: {model: github.com/fleetgraph/fleetgraph/graph/model.OrderField}
+  Propagation: {model: github.com/fleetgraph/fleetgraph/graph/model.Propagation}
   Relation: {model: github.com/fleetgraph/fleetgraph/graph/model.Relation}
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
 

@@ -7,10 +7,14 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/fleetgraph/fleetgraph/graph/generated"
+	"github.com/fleetgraph/fleetgraph/internal/actions"
 )
 
 // Options holds what the root fields need besides a view. The zero value serves the cache alone.
-type Options struct{}
+type Options struct {
+	// Writer makes the writes to clusters. Its zero value refuses them.
+	Writer actions.Writer
+}
 
 // gqlgen adds @defer to every schema, and would hold such fragments back for a
 // second response. A query has only one, which must be whole.

@@ -31,6 +31,7 @@ type config struct {
 	tlsKeyFile   string
 	allowOrigins []string
 	watchSecrets bool
+	enable       enabled
 	file         string
 	logLevel     slog.Level
 	// labels holds each cluster's labels by its name. Only the file sets it.
@@ -45,6 +46,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.addAccessFlags(flags)
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
+	c.enable.addFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
 }

@@ -67,9 +67,9 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: clusters.Config})
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: cfg.enable.logConfigs(gate, clusters)})
 	srv, err := server.New(server.Options{
-		Schema:       resolvers.NewSchema(resolvers.Options{}),
+		Schema:       resolvers.NewSchema(resolvers.Options{Writer: cfg.enable.writer(store, clusters, log)}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        clusters.Ready,
 		Gate:         gate,

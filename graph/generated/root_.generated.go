@@ -147,7 +147,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls" "writes.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -174,12 +174,55 @@ var sources = []*ast.Source{
 	{Name: "storage.graphqls", Input: sourceData("storage.graphqls"), BuiltIn: false},
 	{Name: "volumes.graphqls", Input: sourceData("volumes.graphqls"), BuiltIn: false},
 	{Name: "workloads.graphqls", Input: sourceData("workloads.graphqls"), BuiltIn: false},
+	{Name: "writes.graphqls", Input: sourceData("writes.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
 // childFields_* functions provide shared child field context lookups.
 // Each function is generated once per unique object type, deduplicating the
 // switch statements that were previously inlined in every fieldContext_* function.
+
+func childFields_ApplyPayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "results":
+		return fieldContext_ApplyPayload_results(ctx, ec, field)
+	case "errors":
+		return fieldContext_ApplyPayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ApplyPayload", field.Name)
+}
+
+func childFields_ApplyResult(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "clusterName":
+		return fieldContext_ApplyResult_clusterName(ctx, ec, field)
+	case "document":
+		return fieldContext_ApplyResult_document(ctx, ec, field)
+	case "line":
+		return fieldContext_ApplyResult_line(ctx, ec, field)
+	case "kind":
+		return fieldContext_ApplyResult_kind(ctx, ec, field)
+	case "namespaceName":
+		return fieldContext_ApplyResult_namespaceName(ctx, ec, field)
+	case "name":
+		return fieldContext_ApplyResult_name(ctx, ec, field)
+	case "id":
+		return fieldContext_ApplyResult_id(ctx, ec, field)
+	case "created":
+		return fieldContext_ApplyResult_created(ctx, ec, field)
+	case "cached":
+		return fieldContext_ApplyResult_cached(ctx, ec, field)
+	case "object":
+		return fieldContext_ApplyResult_object(ctx, ec, field)
+	case "preview":
+		return fieldContext_ApplyResult_preview(ctx, ec, field)
+	case "warnings":
+		return fieldContext_ApplyResult_warnings(ctx, ec, field)
+	case "errors":
+		return fieldContext_ApplyResult_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ApplyResult", field.Name)
+}
 
 func childFields_AutoscalerMetric(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
@@ -3191,6 +3234,18 @@ func childFields_NamespaceConnection(ctx context.Context, ec *executionContext, 
 	return nil, fmt.Errorf("no field named %q was found under type NamespaceConnection", field.Name)
 }
 
+func childFields_NamespaceCreatePayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "namespace":
+		return fieldContext_NamespaceCreatePayload_namespace(ctx, ec, field)
+	case "quota":
+		return fieldContext_NamespaceCreatePayload_quota(ctx, ec, field)
+	case "errors":
+		return fieldContext_NamespaceCreatePayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type NamespaceCreatePayload", field.Name)
+}
+
 func childFields_NamespaceEdge(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "node":
@@ -5045,6 +5100,28 @@ func childFields_SecretProjection(ctx context.Context, ec *executionContext, fie
 	return nil, fmt.Errorf("no field named %q was found under type SecretProjection", field.Name)
 }
 
+func childFields_SecretRevealPayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "values":
+		return fieldContext_SecretRevealPayload_values(ctx, ec, field)
+	case "errors":
+		return fieldContext_SecretRevealPayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SecretRevealPayload", field.Name)
+}
+
+func childFields_SecretValue(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "key":
+		return fieldContext_SecretValue_key(ctx, ec, field)
+	case "base64":
+		return fieldContext_SecretValue_base64(ctx, ec, field)
+	case "text":
+		return fieldContext_SecretValue_text(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SecretValue", field.Name)
+}
+
 func childFields_SecretVolumeSource(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "secretName":
@@ -5985,6 +6062,26 @@ func childFields_WorkloadEdge(ctx context.Context, ec *executionContext, field g
 		return fieldContext_WorkloadEdge_cursor(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type WorkloadEdge", field.Name)
+}
+
+func childFields_WritePayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return fieldContext_WritePayload_id(ctx, ec, field)
+	case "created":
+		return fieldContext_WritePayload_created(ctx, ec, field)
+	case "cached":
+		return fieldContext_WritePayload_cached(ctx, ec, field)
+	case "object":
+		return fieldContext_WritePayload_object(ctx, ec, field)
+	case "preview":
+		return fieldContext_WritePayload_preview(ctx, ec, field)
+	case "warnings":
+		return fieldContext_WritePayload_warnings(ctx, ec, field)
+	case "errors":
+		return fieldContext_WritePayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WritePayload", field.Name)
 }
 
 func childFields___Directive(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -4,25 +4,20 @@ import (
 	"cmp"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
-)
-
-const (
-	displayNameAnnotation = "fleetgraph.dev/display-name"
-	descriptionAnnotation = "fleetgraph.dev/description"
-	creatorAnnotation     = "fleetgraph.dev/creator"
 )
 
 func (m *resource) annotation(name string) string { return m.body().GetAnnotations()[name] }
 
 func (m *resource) FullName() string { return m.obj.Ref().FullName() }
 func (m *resource) DisplayName() string {
-	return cmp.Or(m.annotation(displayNameAnnotation), m.obj.Name)
+	return cmp.Or(m.annotation(kinds.DisplayNameAnnotation), m.obj.Name)
 }
-func (m *resource) Creator() *string { return optional(m.annotation(creatorAnnotation)) }
+func (m *resource) Creator() *string { return optional(m.annotation(kinds.CreatorAnnotation)) }
 
 func (m *resource) Description() *string {
-	return optional(cmp.Or(m.annotation(descriptionAnnotation), m.annotation("kubernetes.io/description")))
+	return optional(cmp.Or(m.annotation(kinds.DescriptionAnnotation), m.annotation("kubernetes.io/description")))
 }
 
 // Group is the matches of a list that have one value in common.

@@ -1,8 +1,9 @@
 // Package actions holds what goes straight to a cluster and not to the cache:
-// the logs of pods, as one answer and as a stream.
+// the logs of pods, as one answer and as a stream, and the [Writer]'s writes
+// and Secret values.
 //
-// It finds objects only through the caller's view, and makes every request in
-// the caller's name, so the cluster itself decides what they may do.
+// It makes every request in the caller's name, so the cluster itself decides
+// what they may do. Pods whose logs are read are found through the caller's view.
 package actions
 
 import (
@@ -51,7 +52,7 @@ func sessionOf(ctx context.Context) (*Session, error) {
 	case !ok:
 		return nil, view.BadInput("Pod.logs cannot be kept live: use the subscription `logs`, which follows a pod or a workload")
 	case s.configs == nil:
-		return nil, forbidden("logs are turned off on this gateway")
+		return nil, forbidden("logs are turned off on this gateway; --enable-logs turns them on")
 	}
 	return s, nil
 }
@@ -63,18 +64,12 @@ func nameOf(pod view.Object) podName { return podName{pod.Cluster.Name(), pod.Na
 
 // openLog requests a container's log, with timestamps.
 func (s *Session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOptions) (io.ReadCloser, error) {
-	config, ok := s.configs(pod.cluster)
-	if !ok {
-		return nil, errors.New("no usable configuration")
-	}
-	if !s.caller.Local() {
-		var err error
-		if config.Impersonate, err = s.caller.Impersonation(pod.cluster); err != nil {
-			return nil, err
-		}
+	config, err := s.configs.as(s.caller, pod.cluster)
+	if err != nil {
+		return nil, err
 	}
 	// HTTP/2 would buffer 4 MiB for each stream that a slow subscriber holds up.
-	config.NextProtos, config.UserAgent = []string{"http/1.1"}, "fleetgraph"
+	config.NextProtos = []string{"http/1.1"}
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -100,6 +95,9 @@ func (s *Session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOp
 // explain turns a failed request into an error for the caller. Only the API
 // server's own answers are quoted: other errors may hold hosts or credentials.
 func explain(cluster string, err error) error {
+	if own := gatewayFault(cluster, err); own != nil {
+		return own
+	}
 	var status apierrors.APIStatus
 	switch {
 	case apierrors.IsForbidden(err), hasCode(err, view.CodeForbidden):

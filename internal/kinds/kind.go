@@ -135,12 +135,17 @@ func (k *Kind) PodTemplate(o Object) *corev1.PodTemplateSpec {
 	return k.rules.template(o)
 }
 
-// Pack shrinks an object of the kind to a record. It strips the object in place.
-func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
+// Scrub strips an object of the kind, in place, of what the gateway never keeps or shows.
+func (k *Kind) Scrub(o Object) {
 	o.SetManagedFields(nil)
 	if k.rules.scrub != nil {
 		k.rules.scrub(o)
 	}
+}
+
+// Pack shrinks an object of the kind to a record. It strips the object in place.
+func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
+	k.Scrub(o)
 	body, err := k.marshal(o)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s %s: %w", k.Kind, o.GetName(), err)

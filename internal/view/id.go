@@ -32,7 +32,8 @@ func parsePath(path string) (Ref, bool) {
 	}, true
 }
 
-func parseID(id string) (Ref, error) {
+// ParseID returns what an ID stands for, whether or not that exists.
+func ParseID(id string) (Ref, error) {
 	path, err := opaque.DecodeString(id)
 	ref, ok := parsePath(string(path))
 	if err != nil || !ok {

@@ -8,7 +8,7 @@ import (
 // Lookup returns the object with this ID. It returns nil if the object is
 // gone, and an error while that cannot be known.
 func (v *View) Lookup(id string) (*Object, error) {
-	ref, err := parseID(id)
+	ref, err := ParseID(id)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,156 @@
+package model
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/99designs/gqlgen/graphql"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+var propagations = map[string]metav1.DeletionPropagation{
+	"BACKGROUND": metav1.DeletePropagationBackground,
+	"FOREGROUND": metav1.DeletePropagationForeground,
+	"ORPHAN":     metav1.DeletePropagationOrphan,
+}
+
+// MarshalPropagation writes a Propagation.
+func MarshalPropagation(v metav1.DeletionPropagation) graphql.Marshaler {
+	return graphql.MarshalString(strings.ToUpper(string(v)))
+}
+
+// UnmarshalPropagation reads a Propagation.
+func UnmarshalPropagation(v any) (metav1.DeletionPropagation, error) {
+	name, err := unmarshalEnum[string](v)
+	return propagations[name], err
+}
+
+// userErrors returns the models of problems, with a prefix to each message.
+func userErrors(prefix string, problems []actions.Problem) []*UserError {
+	return each(problems, func(p *actions.Problem) *UserError { return NewUserError(p.Field, p.Code, prefix+p.Message) })
+}
+
+// WritePayload is the outcome of a write to one object.
+type WritePayload struct {
+	result *actions.Result
+	view   *view.View
+}
+
+// NewWritePayload returns the model of a result, or nil for none. The view must be from after the write.
+func NewWritePayload(v *view.View, result *actions.Result) *WritePayload {
+	if result == nil {
+		return nil
+	}
+	return &WritePayload{result, v}
+}
+
+// ID returns the object's ID, unless the write failed.
+func (m *WritePayload) ID() *string {
+	if len(m.result.Problems) > 0 {
+		return nil
+	}
+	return new(m.result.Ref.ID())
+}
+
+// Created reports whether the object is new.
+func (m *WritePayload) Created() bool { return m.result.Created }
+
+// Cached reports whether the cache shows the write.
+func (m *WritePayload) Cached() bool { return m.result.Cached }
+
+// Preview returns what a dry run would have stored.
+func (m *WritePayload) Preview() any { return m.result.Preview }
+
+// Warnings returns the remarks on the write.
+func (m *WritePayload) Warnings() []string { return m.result.Warnings }
+
+// Errors returns why the write was not made.
+func (m *WritePayload) Errors() []*UserError { return userErrors("", m.result.Problems) }
+
+// Object returns the written object, and never its state from before the write.
+func (m *WritePayload) Object() (Resource, error) {
+	if !m.result.Cached {
+		return nil, nil
+	}
+	ref := m.result.Ref
+	return Maybe(NewResource)(m.view.Get(ref.Cluster, kinds.Of(ref.Kind), ref.Key))
+}
+
+// ApplyPayload is the outcome of an apply.
+type ApplyPayload struct {
+	Results []*ApplyResult
+	Errors  []*UserError
+}
+
+// ApplyResult is the outcome of applying one object in one cluster.
+type ApplyResult struct {
+	WritePayload
+	ClusterName, Kind, Name string
+	NamespaceName           *string
+	Document, Line          int
+}
+
+// NewApplyPayload returns the model of an apply's results, or of the problems that kept it from starting.
+func NewApplyPayload(v *view.View, applied []actions.Applied, problems []actions.Problem) *ApplyPayload {
+	m := &ApplyPayload{Errors: userErrors("", problems)}
+	for _, a := range applied {
+		ref := a.Ref
+		m.Results = append(m.Results, &ApplyResult{WritePayload{a.Result, v}, ref.Cluster, ref.Kind.Kind, ref.Name, optional(ref.Namespace), a.Document, a.Line})
+		where := fmt.Sprintf("cluster %q, document %d (%.100s %.300q): ", ref.Cluster, a.Document, ref.Kind.Kind, ref.Name)
+		m.Errors = append(m.Errors, userErrors(where, a.Problems)...)
+	}
+	return m
+}
+
+// NamespaceCreatePayload is the outcome of creating a namespace with its quota.
+type NamespaceCreatePayload struct{ Namespace, Quota *WritePayload }
+
+// Errors returns the errors of both halves.
+func (m *NamespaceCreatePayload) Errors() []*UserError {
+	switch {
+	case m.Quota == nil:
+		return m.Namespace.Errors()
+	case m.Namespace == nil:
+		return userErrors("nothing was created, since the quota is invalid: ", m.Quota.result.Problems)
+	case m.Quota.result.DryRun:
+		return userErrors("the namespace passed the dry run, but its quota did not: ", m.Quota.result.Problems)
+	default:
+		return userErrors("the namespace was created, but its quota was not: ", m.Quota.result.Problems)
+	}
+}
+
+// SecretRevealPayload is the outcome of revealing a Secret.
+type SecretRevealPayload struct {
+	Values []*SecretValue
+	Errors []*UserError
+}
+
+// SecretValue is one value of a Secret.
+type SecretValue struct {
+	Key, Base64 string
+	Text        *string
+}
+
+// NewSecretRevealPayload returns the model of a Secret's values, or of why there are none.
+func NewSecretRevealPayload(values map[string][]byte, problems []actions.Problem) *SecretRevealPayload {
+	if len(problems) > 0 {
+		return &SecretRevealPayload{Errors: userErrors("", problems)}
+	}
+	m := &SecretRevealPayload{Values: []*SecretValue{}}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := &SecretValue{Key: key, Base64: base64.StdEncoding.EncodeToString(values[key])}
+		if utf8.Valid(values[key]) {
+			value.Text = new(string(values[key]))
+		}
+		m.Values = append(m.Values, value)
+	}
+	return m
+}

@@ -1,0 +1,226 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+const (
+	applyAction = "resourcesApply"
+	// maxApplies bounds the objects of a manifest times the clusters that it goes to.
+	maxApplies         = 10_000
+	concurrentClusters = 16
+	// definitionWait is how long the objects of a CRD in the same manifest wait for it to be served.
+	definitionWait, definitionPace = 10 * time.Second, 100 * time.Millisecond
+)
+
+var definitionKind = cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+
+// ApplyOptions say what to apply, and where.
+type ApplyOptions struct {
+	Manifest string
+	// Clusters must narrow the fleet in some way.
+	Clusters view.Filter
+	// DefaultNamespace is for the namespaced objects that name none.
+	DefaultNamespace string
+	// Force takes over fields that others manage.
+	Force, DryRun bool
+}
+
+// Applied is what became of one object of a manifest in one cluster.
+type Applied struct {
+	*Result
+	// Document counts from 1, and starts at Line.
+	Document, Line int
+}
+
+// Apply makes a server-side apply of each object in each cluster. Results go
+// by cluster and then as the manifest does. With problems, nothing was sent.
+func (w *Writer) Apply(ctx context.Context, opts ApplyOptions) ([]Applied, []Problem, error) {
+	whole := &Result{DryRun: opts.DryRun}
+	if !w.Writes {
+		return nil, nil, w.refuse(ctx, applyAction, whole, errWritesOff)
+	}
+	clusters, documents, err := planApply(view.FromContext(ctx), opts)
+	if err != nil {
+		w.conclude(ctx, applyAction, whole, err)
+		return nil, whole.Problems, nil
+	}
+	applied, results := make([]Applied, len(clusters)*len(documents)), make([]*Result, len(clusters)*len(documents))
+	var group errgroup.Group
+	group.SetLimit(concurrentClusters)
+	for i, cluster := range clusters {
+		group.Go(func() error {
+			a := &applier{remote: w.connect(ctx, cluster), opts: opts, defined: map[cache.Kind]time.Time{}}
+			for j, d := range documents {
+				result := &Result{DryRun: opts.DryRun}
+				w.conclude(ctx, applyAction, result, a.apply(ctx, d.object.DeepCopy(), result))
+				at := i*len(documents) + j
+				applied[at], results[at] = Applied{result, d.number, d.line}, result
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Failures are in the results.
+	w.awaitCache(ctx, results...)
+	return applied, nil, nil
+}
+
+func planApply(v *view.View, opts ApplyOptions) (clusters []string, documents []document, err error) {
+	if clusters, err = pickClusters(v, opts.Clusters); err != nil {
+		return nil, nil, err
+	}
+	if documents, err = parseManifest(opts.Manifest); err != nil {
+		return nil, nil, err
+	}
+	if len(clusters)*len(documents) > maxApplies {
+		return nil, nil, view.OverLimit("%d objects in %d clusters are more than the %d writes that one apply may make", len(documents), len(clusters), maxApplies)
+	}
+	return clusters, documents, nil
+}
+
+// pickClusters refuses what a list would pass over, since a write to more or fewer clusters than were meant is costly.
+func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
+	switch {
+	case filter.ClusterSelector != nil && strings.TrimSpace(*filter.ClusterSelector) == "":
+		return nil, invalid("clusterSelector", "an empty selector would match every cluster")
+	case filter.Clusters == nil && filter.ClusterSelector == nil:
+		return nil, invalid("clusters", "say where to apply: give clusters, clusterSelector or resourceGroup")
+	}
+	for _, name := range filter.Clusters {
+		if _, ok := v.Cluster(name); !ok {
+			return nil, Problem{"clusters", fmt.Sprintf("there is no cluster %.100q", name), CodeNotFound}
+		}
+	}
+	list, err := v.List(view.Clusters(), &filter, nil)
+	if err != nil {
+		return nil, err
+	}
+	for cluster := range list.All() {
+		names = append(names, cluster.Name)
+	}
+	if len(names) == 0 {
+		return nil, Problem{"clusters", "no cluster matches", CodeNotFound}
+	}
+	slices.Sort(names)
+	return names, v.Err()
+}
+
+// applier applies a manifest's objects to one cluster, in turn.
+type applier struct {
+	*remote
+	opts ApplyOptions
+	// defined holds the kinds of the CRDs applied so far, and until when to wait for each.
+	defined map[cache.Kind]time.Time
+	// namespaces are those applied so far.
+	namespaces []string
+}
+
+func (a *applier) apply(ctx context.Context, o *unstructured.Unstructured, result *Result) error {
+	kind := o.GroupVersionKind()
+	result.Ref = view.Ref{Cluster: a.cluster, Kind: kind.GroupKind(), Key: cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()}}
+	at, err := a.locateDefined(ctx, o)
+	if err != nil {
+		return err
+	}
+	if result.Ref.Namespace = ""; at.namespaced {
+		result.Ref.Namespace = cmp.Or(o.GetNamespace(), a.opts.DefaultNamespace)
+	}
+	o.SetNamespace(result.Ref.Namespace)
+	unstructured.RemoveNestedField(o.Object, "metadata", "annotations", kinds.CreatorAnnotation)
+	h, err := a.open(ctx, kind.Version, result)
+	if err != nil {
+		return err
+	}
+	err = h.write(ctx, http.MethodPatch, string(types.ApplyYAMLPatchType), o.Object, func(request *rest.Request) {
+		request.Param("force", strconv.FormatBool(a.opts.Force))
+	})
+	switch {
+	case a.opts.DryRun && apierrors.IsNotFound(err) && slices.Contains(a.namespaces, result.Ref.Namespace):
+		return unchecked("its namespace")
+	case err != nil:
+		return err
+	case result.Created:
+		h.recordCreator(context.WithoutCancel(ctx))
+	}
+	a.note(o)
+	return nil
+}
+
+func unchecked(what string) error {
+	return Problem{Code: CodeUnchecked, Message: "the API server cannot check this object, since a dry run does not create " + what}
+}
+
+// note remembers what later objects may depend on.
+func (a *applier) note(o *unstructured.Unstructured) {
+	switch o.GroupVersionKind().GroupKind() {
+	case kinds.Namespace.GroupKind:
+		a.namespaces = append(a.namespaces, o.GetName())
+	case definitionKind:
+		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+		a.defined[cache.Kind{Group: group, Kind: kind}] = time.Now().Add(definitionWait)
+	}
+}
+
+// locateDefined finds an object's kind, and waits for one that the manifest has just defined.
+func (a *applier) locateDefined(ctx context.Context, o *unstructured.Unstructured) (endpoint, error) {
+	kind := o.GroupVersionKind()
+	for {
+		at, err := a.locate(ctx, kind)
+		deadline, defined := a.defined[kind.GroupKind()]
+		switch problem, _ := errors.AsType[Problem](err); {
+		case problem.Code != CodeNotServed || !defined:
+			return at, err
+		case a.opts.DryRun:
+			return at, unchecked("its CustomResourceDefinition")
+		case time.Now().After(deadline):
+			return at, err
+		}
+		delete(a.discovered, kind.GroupVersion())
+		select {
+		case <-ctx.Done():
+			return at, err
+		case <-time.After(definitionPace):
+		}
+	}
+}
+
+// recordCreator annotates an object that an apply has just created. Only the
+// answer to an apply tells that it did; and since the annotation is no part of
+// what was applied, no later apply removes it.
+func (h *handle) recordCreator(ctx context.Context) {
+	name, known := h.creatorName(ctx)
+	if !known {
+		return
+	}
+	if h.DryRun {
+		// Annotations that the server accepted are a map, or absent.
+		_ = unstructured.SetNestedField(h.answer.Object, name, "metadata", "annotations", kinds.CreatorAnnotation)
+		return
+	}
+	warnings := h.Warnings
+	// The UID keeps the name off a successor.
+	metadata := fields{"uid": h.answer.GetUID(), "annotations": fields{kinds.CreatorAnnotation: name}}
+	err := h.patch(ctx, types.MergePatchType, fields{"metadata": metadata})
+	if h.Warnings = warnings; err != nil {
+		h.warn("the object was created, but its creator was not recorded: %s", problemsOf(err, h.Ref)[0].Message)
+	}
+}

@@ -1,0 +1,47 @@
+package actions
+
+import (
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
+)
+
+// as returns how a caller reaches a cluster. It is this package's only way to one.
+func (configs Configs) as(caller *access.Caller, cluster string) (*rest.Config, error) {
+	config, ok := configs(cluster)
+	if !ok {
+		return nil, unusable(cluster)
+	}
+	config.UserAgent = "fleetgraph"
+	if caller.Local() {
+		return config, nil
+	}
+	// A request has one identity. To put the caller's in place of the
+	// kubeconfig's would use credentials that the operator meant to hold back.
+	if own := config.Impersonate; own.UserName != "" || own.UID != "" || len(own.Groups)+len(own.Extra) > 0 {
+		return nil, forbidden(fmt.Sprintf("cluster %q: the gateway's kubeconfig itself impersonates a user, so it cannot act in your name", cluster))
+	}
+	var err error
+	config.Impersonate, err = caller.Impersonation(cluster)
+	return config, err
+}
+
+func unusable(cluster string) error {
+	return unavailable("cluster %q: the gateway has no usable configuration for it", cluster)
+}
+
+// gatewayFault returns an error if a refusal is of the gateway and not of the
+// caller, whom the API server's words would tell the gateway's own user.
+func gatewayFault(cluster string, err error) error {
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return unavailable("cluster %q: its API server refuses the gateway's credentials", cluster)
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot impersonate"):
+		return forbidden(fmt.Sprintf("cluster %q: the gateway has not been given the right to impersonate you", cluster))
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+const (
+	// readTime bounds a request that changes nothing. One comes before every write, so a dead cluster costs no more.
+	readTime = 10 * time.Second
+	// writeTime leaves room for admission webhooks, which may take 10 s each by default.
+	writeTime = 30 * time.Second
+)
+
+var errOddAnswer = Problem{Code: CodeUnavailable, Message: "the cluster's answer is not an API server's"}
+
+// remote is one caller's way to one cluster, for one mutation. It is not safe for concurrent use.
+type remote struct {
+	cluster string
+	caller  *access.Caller
+	client  *rest.RESTClient
+	// broken, once set, is the outcome of every further request.
+	broken error
+	// discovered holds the resources of the group versions that have been asked about.
+	discovered map[schema.GroupVersion][]metav1.APIResource
+	// creator is the caller's name, once it is known.
+	creator string
+}
+
+// connect makes no request. Its failure is that of the first one.
+func (w *Writer) connect(ctx context.Context, cluster string) *remote {
+	caller := access.FromContext(ctx)
+	r := &remote{cluster: cluster, caller: caller, creator: caller.User, discovered: map[schema.GroupVersion][]metav1.APIResource{}}
+	if w.Store.Snapshot().Cluster(cluster) == nil {
+		r.broken = Problem{Code: CodeNotFound, Message: fmt.Sprintf("there is no cluster %.100q", cluster)}
+		return r
+	}
+	config, err := w.Configs.as(caller, cluster)
+	if err != nil {
+		r.broken = err
+		return r
+	}
+	config = dynamic.ConfigFor(config)
+	// Warnings go to the caller, and not to the log.
+	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	transport, err := rest.TransportFor(config)
+	if err == nil {
+		// A redirect would take the gateway's credentials and the body to another host.
+		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		r.client, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay})
+	}
+	if err != nil {
+		r.broken = unusable(cluster)
+	}
+	return r
+}
+
+// reply is what an API server says besides the body.
+type reply struct {
+	created  bool
+	warnings []string
+}
+
+// send makes one request and decodes its answer. Only an API server's own errors keep their text.
+func (r *remote) send(ctx context.Context, method string, into any, build func(*rest.Request)) (reply, error) {
+	if r.broken != nil {
+		return reply{}, r.broken
+	}
+	request := r.client.Verb(method).MaxRetries(0)
+	build(request)
+	limit, doubt := readTime, ""
+	if method != http.MethodGet {
+		limit, doubt = writeTime, "; the write may or may not have been made"
+		// A client that hangs up must not leave the audit line without an outcome.
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
+	// client-go runs credential plugins without a context, so the request may outlast ours.
+	done := make(chan rest.Result, 1)
+	go func() { done <- request.Do(ctx) }()
+	select {
+	case result := <-done:
+		if err := result.Error(); err == nil || errors.As(err, new(apierrors.APIStatus)) {
+			return decodeReply(result, into)
+		}
+	case <-ctx.Done():
+	}
+	r.broken = unavailable("cluster %q: its API server does not answer; nothing was sent", r.cluster)
+	if doubt == "" {
+		return reply{}, r.broken
+	}
+	return reply{}, unavailable("cluster %q: its API server did not answer%s", r.cluster, doubt)
+}
+
+func decodeReply(result rest.Result, into any) (answer reply, _ error) {
+	for _, warning := range result.Warnings() {
+		answer.warnings = append(answer.warnings, warning.Text)
+	}
+	if err := result.WasCreated(&answer.created).Error(); err != nil {
+		return answer, err
+	}
+	if body, _ := result.Raw(); utiljson.Unmarshal(body, into) != nil {
+		return answer, errOddAnswer
+	}
+	return answer, nil
+}
+
+func (r *remote) get(ctx context.Context, into any, at string) error {
+	_, err := r.send(ctx, http.MethodGet, into, func(request *rest.Request) { request.AbsPath(at) })
+	return err
+}
+
+// endpoint is where a cluster serves a kind.
+type endpoint struct {
+	schema.GroupVersionResource
+	namespaced, scales bool
+}
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return path.Join("/api", gv.Version)
+	}
+	return path.Join("/apis", gv.Group, gv.Version)
+}
+
+// locate asks discovery where a kind is, in the preferred version if none is
+// given. The cache's catalog would lack other versions, and a CRD just made.
+func (r *remote) locate(ctx context.Context, kind schema.GroupVersionKind) (endpoint, error) {
+	// Both become parts of a path.
+	if kind.Group != "" && validation.IsDNS1123Subdomain(kind.Group) != nil || kind.Version != "" && validation.IsDNS1123Label(kind.Version) != nil {
+		return endpoint{}, r.notServed(kind)
+	}
+	versions, err := r.versionsOf(ctx, kind)
+	if err != nil {
+		return endpoint{}, err
+	}
+	for _, version := range versions {
+		gv := schema.GroupVersion{Group: kind.Group, Version: version}
+		resources, known := r.discovered[gv]
+		if !known {
+			var list metav1.APIResourceList
+			if err := r.get(ctx, &list, apiPath(gv)); err != nil && !apierrors.IsNotFound(err) {
+				return endpoint{}, err
+			}
+			resources, r.discovered[gv] = list.APIResources, list.APIResources
+		}
+		for _, resource := range resources {
+			if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
+				scales := slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/scale" })
+				return endpoint{gv.WithResource(resource.Name), resource.Namespaced, scales}, nil
+			}
+		}
+	}
+	return endpoint{}, r.notServed(kind)
+}
+
+func (r *remote) versionsOf(ctx context.Context, kind schema.GroupVersionKind) ([]string, error) {
+	switch builtIn := kinds.Lookup(kind.GroupKind()); {
+	case kind.Version != "":
+		return []string{kind.Version}, nil
+	case builtIn != nil:
+		return []string{builtIn.Version}, nil
+	case kind.Group == "":
+		return []string{"v1"}, nil
+	}
+	var group metav1.APIGroup
+	if err := r.get(ctx, &group, "/apis/"+kind.Group); err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	// They come in the server's order of preference.
+	versions := make([]string, len(group.Versions))
+	for i, version := range group.Versions {
+		versions[i] = version.Version
+	}
+	return versions, nil
+}
+
+func (r *remote) notServed(kind schema.GroupVersionKind) error {
+	return Problem{Code: CodeNotServed, Message: fmt.Sprintf("cluster %q does not serve the kind %.100q in %.300q",
+		r.cluster, kind.Kind, strings.TrimSuffix(kind.GroupVersion().String(), "/"))}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 const (
@@ -28,6 +29,8 @@ type config struct {
 	auth         string
 	access       access.Options
 	tlsCertFile  string
+	limits       server.Limits
+	allowList    string
 	tlsKeyFile   string
 	allowOrigins []string
 	watchSecrets bool
@@ -49,6 +52,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.enable.addFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
+	c.addLimitFlags(flags)
 }
 
 // resolve fills what the command line left unset from the environment, then

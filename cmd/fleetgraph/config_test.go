@@ -7,10 +7,12 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // load resolves a config as `serve` would, with file as conf/fleetgraph.yaml.
@@ -127,6 +129,14 @@ clusters:
 	})
 }
 
+func TestLimitSettings(t *testing.T) {
+	got, err := load(t, "max-response-size: 8Mi\nallow-list: queries\nmax-work: 5M", map[string]string{"FLEETGRAPH_MAX_TIME": "2s"}, "--max-depth", "9")
+	expect(t, got, err, config{
+		listen: "127.0.0.1:8080", auth: "none", allowList: "conf/queries",
+		limits: server.Limits{ResponseBytes: 8 << 20, Work: 5_000_000, Time: 2 * time.Second, Depth: 9},
+	})
+}
+
 func TestBadSettingsNameTheirCause(t *testing.T) {
 	for _, c := range []struct {
 		file string
@@ -155,6 +165,9 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		{file: "auth: kubernetes", env: map[string]string{"FLEETGRAPH_OIDC_USER_CLAIM": "email"}, want: "--oidc-user-claim needs --auth oidc"},
 		{file: "auth: kubernetes\nauth-grace: 0s", want: "--auth-grace must be above zero"},
 		{file: "clusters: {a: {user-prefix: x}}", want: "user-prefix and group-prefix need --auth"},
+		{file: "max-depth: 0", want: `max-depth: want a whole number, above zero, got "0"`},
+		{args: []string{"--max-response-size", "8m"}, want: "want a size such as 8Mi"},
+		{env: map[string]string{"FLEETGRAPH_MAX_TIME": "30"}, want: "FLEETGRAPH_MAX_TIME: want a duration"},
 		{args: []string{"--tls-key-file", "key.pem"}, want: "go together"},
 		{args: []string{"--listen", ":8080"}, want: "not a loopback address"},
 		{args: []string{"--listen", "8080"}, want: "want HOST:PORT"},
@@ -170,12 +183,17 @@ func TestManualListsEverySetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	limits, err := os.ReadFile("../../docs/limits.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manual = append(manual, limits...)
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	new(config).addFlags(flags)
 	flags.VisitAll(func(flag *pflag.Flag) {
 		for _, name := range []string{"`--" + flag.Name, "`" + variableName(flag.Name) + "`"} {
 			if !strings.Contains(string(manual), name) {
-				t.Errorf("docs/configuration.md does not mention %s", name)
+				t.Errorf("neither docs/configuration.md nor docs/limits.md mentions %s", name)
 			}
 		}
 	})

@@ -75,6 +75,8 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		Gate:         gate,
 		TLSCertFile:  cfg.tlsCertFile,
 		TLSKeyFile:   cfg.tlsKeyFile,
+		Limits:       cfg.limits,
+		AllowList:    cfg.allowList,
 		AllowOrigins: cfg.allowOrigins,
 		Logger:       log,
 	})

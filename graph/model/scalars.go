@@ -14,6 +14,9 @@ import (
 
 // MarshalJSON writes any JSON value.
 func MarshalJSON(v any) graphql.Marshaler {
+	if encoded, ok := v.(graphql.Marshaler); ok {
+		return encoded // The server encodes a value early, to learn its size.
+	}
 	// Encoding here rather than while writing makes a failure the field's error.
 	text, err := json.Marshal(v)
 	if err != nil {

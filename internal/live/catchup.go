@@ -1,6 +1,8 @@
 package live
 
 import (
+	"context"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -8,7 +10,7 @@ import (
 // catchUp returns the changes from a mark to the feed's present moment, merged
 // per object. Where it cannot be sure of them, ok is false and the subscriber
 // has to start over.
-func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *changeSet, ok bool) {
+func (f *feed) catchUp(ctx context.Context, list *view.List, at moment, from view.Mark) (changes *changeSet, ok bool) {
 	logs, ok := list.Since(from)
 	if !ok {
 		return nil, false
@@ -22,8 +24,8 @@ func (f *feed) catchUp(list *view.List, at moment, from view.Mark) (changes *cha
 	changes = &changeSet{}
 	for ref, record := range earliest {
 		now := f.tracker.entries[ref]
-		was, err := f.examine(list, at, ref, record)
-		if err != nil || touched.hasAny(was.deciding) {
+		was, err := f.examine(ctx, list, at, ref, record)
+		if err != nil || ctx.Err() != nil || touched.hasAny(was.deciding) {
 			return nil, false // whether it matched back then depended on what has changed since
 		}
 		matches := now.held() != nil

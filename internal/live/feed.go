@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -8,11 +9,15 @@ import (
 )
 
 // A feed keeps its latest rounds ready to send, within these bounds, and the
-// very latest whatever its size.
+// very latest up to latestBytes.
 const (
-	keptRounds = 64
-	keptBytes  = 4 << 20
+	keptRounds  = 64
+	keptBytes   = 4 << 20
+	latestBytes = 32 << 20
 )
+
+// About what a stream keeps for an object that it follows, for a topic, and for an error.
+const entryBytes, topicBytes, errorBytes = 300, 500, 500
 
 // feed is a change stream that its subscribers share. Its lock guards it.
 //
@@ -34,8 +39,6 @@ type feed struct {
 	// rounds are the latest of the count so far, oldest first.
 	rounds []*round
 	count  uint64
-	// failed, once set, ends the stream of every subscriber.
-	failed error
 }
 
 // round is the payloads from one moment to the next. It is immutable.
@@ -46,28 +49,27 @@ type round struct {
 }
 
 // advance brings the feed up to the latest snapshot, and returns its list and moment there.
-func (f *feed) advance() (*view.List, moment) {
+func (f *feed) advance(ctx context.Context) (*view.List, moment, error) {
 	snapshot, news := f.hub.take(f.watcher)
-	v := f.op.newView(snapshot)
+	v := f.op.newView(ctx, snapshot)
 	list := f.selection.In(v)
 	at := moment{snapshot, list.Mark(), list.Coverage()}
-	if f.failed != nil {
-		return list, at
-	}
 
 	first := f.tracker.entries == nil
-	changes, err := f.update(list, at, news)
+	changes, err := f.update(ctx, list, at, news)
 	if err != nil {
-		f.failed = err
-		f.announce()
-		return list, at
+		return nil, at, err
 	}
 	f.noteDemands(v)
 	f.rewatch(snapshot, v.Topics(), list.Topics())
-	if covered := f.coverageChanged(at, first); !first && (covered || !changes.empty()) {
-		f.publish(at, changes)
+	if covered := f.coverageChanged(ctx, at, first); !first && (covered || !changes.empty()) {
+		f.publish(ctx, at, changes)
 	}
-	return list, at
+	size := entryBytes*len(f.tracker.entries) + topicBytes*len(f.tracker.readers)
+	for _, r := range f.rounds {
+		size += r.size
+	}
+	return list, at, f.hold(size)
 }
 
 // rewatch has the hub follow what this round read.
@@ -96,22 +98,31 @@ func (f *feed) noteDemands(v *view.View) {
 }
 
 // coverageChanged reports whether the coverage changed in a way that the selection shows.
-func (f *feed) coverageChanged(at moment, first bool) bool {
+func (f *feed) coverageChanged(ctx context.Context, at moment, first bool) bool {
 	if !first && slices.Equal(at.coverage.Gaps, f.coverage.Gaps) {
 		return false
 	}
 	before := f.envelope
 	f.coverage = at.coverage
-	f.envelope = fingerprintOf(f.op.batch(f.ctx, at, Payload{}, nil, false).response)
+	f.envelope = fingerprintOf(f.op.batch(ctx, at, Payload{}, nil, false).response)
 	return f.envelope != before
 }
 
-func (f *feed) publish(at moment, changes *changeSet) {
+func (f *feed) publish(ctx context.Context, at moment, changes *changeSet) {
 	r := &round{mark: at.mark}
 	batches := changes.batches()
 	for i, deltas := range batches {
-		frame := f.op.batch(f.ctx, at, Payload{Synced: true}, deltas, i == len(batches)-1)
+		frame := f.op.batch(ctx, at, Payload{Synced: true}, deltas, i == len(batches)-1)
 		r.frames, r.size = append(r.frames, frame), r.size+len(frame.response.Data)
+		if frame.final {
+			break
+		}
+		if r.size > latestBytes {
+			// Too much to keep: every subscriber falls behind, and catches up a payload at a time.
+			f.rounds, f.count = nil, f.count+1
+			f.announce()
+			return
+		}
 	}
 	f.rounds, f.count = append(f.rounds, r), f.count+1
 

@@ -24,6 +24,8 @@ type answer struct {
 	// patch leads here from the answer that this follows. It is made when first asked for.
 	follows fingerprint
 	patch   func() *graphql.Response
+	// final answers hold only the error that ends the stream.
+	final bool
 }
 
 // Query returns the responses of a live query: its answer now, and the latest
@@ -36,6 +38,9 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 		sent  *answer
 	)
 	return func(context.Context) *graphql.Response {
+		if sent != nil && sent.final {
+			return nil
+		}
 		var next *answer
 		for next == nil && ctx.Err() == nil {
 			if q == nil || q.isRevoked() {
@@ -48,7 +53,7 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 		switch sent = next; {
 		case sent == nil:
 			return nil
-		case !patch || previous == nil:
+		case !patch || previous == nil || sent.final:
 			return sent.response
 		case sent.patch != nil && sent.follows == previous.fingerprint:
 			return sent.patch()
@@ -62,7 +67,7 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func()) {
 	q, leave := h.queries.join(ctx, op.key(), func() *query {
 		q := &query{shared: h.newShared(ctx, op)}
-		go q.run(q.round)
+		go func() { _ = q.run(q.round) }() // Subscribers find a failure in q.failed.
 		return q
 	})
 	h.settle(ctx, func() map[view.Demand]bool { return q.locked(q.round) })
@@ -74,10 +79,13 @@ func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func
 func (q *query) after(ctx context.Context, sent *answer) *answer {
 	for {
 		q.mu.Lock()
-		latest, advanced := q.latest, q.advanced
+		latest, advanced, failed := q.latest, q.advanced, q.failed
 		q.mu.Unlock()
 		if ctx.Err() != nil || q.isRevoked() {
 			return nil
+		}
+		if failed != nil {
+			return &answer{response: failure(failed), final: true}
 		}
 		if sent == nil || latest.fingerprint != sent.fingerprint {
 			return latest
@@ -90,15 +98,22 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 }
 
 // round runs the query again if something that it read has changed.
-func (q *query) round() {
+func (q *query) round(ctx context.Context) error {
 	var response *graphql.Response
-	if !q.reread(&q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(q.ctx, v)) }) {
-		return
+	if !q.reread(ctx, &q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(ctx, v)) }) {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	// The answer before is kept too, for its patch.
+	if err := q.hold(2*(len(response.Data)+errorBytes*len(response.Errors)) + topicBytes*len(q.topics)); err != nil {
+		return err
 	}
 	next := &answer{response: response, fingerprint: fingerprintOf(response)}
 	if q.latest != nil {
 		if q.latest.fingerprint == next.fingerprint {
-			return
+			return nil
 		}
 		before := q.latest.response
 		next.follows = q.latest.fingerprint
@@ -106,4 +121,5 @@ func (q *query) round() {
 	}
 	q.latest = next
 	q.announce()
+	return nil
 }

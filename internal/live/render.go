@@ -45,7 +45,7 @@ func (op Operation) batch(ctx context.Context, at moment, payload Payload, delta
 	if last {
 		payload.Cursor = at.mark.String()
 	}
-	return op.render(ctx, op.newView(at.snapshot), payload, deltas)
+	return op.render(ctx, op.newView(ctx, at.snapshot), payload, deltas)
 }
 
 // changeSet collects the changes between two moments.

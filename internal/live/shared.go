@@ -2,8 +2,10 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -34,11 +36,35 @@ type Operation struct {
 	// Execute runs the operation once, reading through the view in ctx. It
 	// must be safe for concurrent use, and must not panic.
 	Execute func(ctx context.Context) *graphql.Response
+	// Round waits until the operation may work. It returns the context of that
+	// work, which ends when its time is up, and what to call afterwards.
+	Round func(ctx context.Context) (_ context.Context, done func(), _ error)
+	// Hold counts memory that the operation keeps, or with a negative number
+	// lets go. An error ends the stream.
+	Hold func(ctx context.Context, bytes int64) error
+	// Panicked logs a recovered value, and returns what subscribers are told.
+	Panicked func(ctx context.Context, value any) error
 }
 
-func (op Operation) newView(snapshot *cache.Snapshot) *view.View {
+// work calls do as one round. After an error, what do made must be thrown away.
+func (op Operation) work(ctx context.Context, do func(context.Context) error) (err error) {
+	ctx, done, err := op.Round(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	defer func() {
+		if value := recover(); value != nil {
+			err = op.Panicked(ctx, value)
+		}
+	}()
+	err = do(ctx)
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (op Operation) newView(ctx context.Context, snapshot *cache.Snapshot) *view.View {
 	opts := op.View
-	opts.Live = true
+	opts.Live, opts.Context = true, ctx
 	return view.New(snapshot, opts)
 }
 
@@ -60,6 +86,10 @@ type shared struct {
 	revoked atomic.Bool
 	// demands holds the on-demand kinds in use.
 	demands map[view.Demand]bool
+	// failed, once set, ends the stream of every subscriber.
+	failed error
+	// held is the bytes counted against the caller.
+	held int64
 }
 
 func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
@@ -75,6 +105,13 @@ func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
 func (op Operation) key() string { return op.Caller.Key() + op.Key }
 
 func (s *shared) guard() {
+	defer func() {
+		if value := recover(); value != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.fail(s.op.Panicked(s.ctx, value))
+		}
+	}()
 	if s.op.View.Rights.AwaitChange(s.ctx) {
 		s.revoked.Store(true)
 		s.mu.Lock()
@@ -91,13 +128,22 @@ func (s *shared) close() {
 }
 
 // run calls round, under the lock, for as long as the operation has subscribers.
-func (s *shared) run(round func()) {
+// It returns the error of the round that failed, if one did.
+func (s *shared) run(round func(context.Context) error) (failed error) {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !errors.Is(s.failed, context.Canceled) {
+			failed = s.failed
+		}
+		s.fail(context.Canceled) // No later round may hold anything.
+	}()
 	renew := time.NewTicker(renewEvery)
 	defer renew.Stop()
 	for {
 		select {
 		case <-s.ctx.Done():
-			return
+			return nil
 		case <-renew.C:
 		case <-s.watcher.wake:
 		}
@@ -114,11 +160,35 @@ func (s *shared) run(round func()) {
 }
 
 // locked runs a round, and returns the kinds in use and whether it awaited them.
-func (s *shared) locked(round func()) map[view.Demand]bool {
+func (s *shared) locked(round func(context.Context) error) map[view.Demand]bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	round()
+	s.attempt(round)
 	return maps.Clone(s.demands)
+}
+
+// attempt runs a round unless one has failed. The lock is held.
+func (s *shared) attempt(round func(context.Context) error) {
+	if s.failed == nil {
+		if err := s.op.work(s.ctx, round); err != nil {
+			s.fail(err)
+		}
+	}
+}
+
+func (s *shared) fail(err error) {
+	s.failed = cmp.Or(s.failed, err)
+	_ = s.hold(0) // Letting go cannot fail.
+	s.announce()
+}
+
+// hold says how many bytes the operation now keeps.
+func (s *shared) hold(bytes int) error {
+	err := s.op.Hold(s.ctx, int64(bytes)-s.held)
+	if err == nil {
+		s.held = int64(bytes)
+	}
+	return err
 }
 
 func (s *shared) announce() {

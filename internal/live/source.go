@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -46,29 +47,37 @@ func Open[T any](ctx context.Context, prepare func(*view.View) (Source[T], error
 
 // relay returns the responses of a source, which has one subscriber.
 func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
-	next := source(ctx, func(ctx context.Context, read func(*view.View)) { h.follow(ctx, op, read) })
+	running, abort := context.WithCancelCause(ctx)
+	next := source(running, func(ctx context.Context, read func(*view.View)) { h.follow(ctx, op, read, abort) })
 	ended := false
 	return func(ctx context.Context) *graphql.Response {
 		if ended {
 			return nil
 		}
 		payload, err := next()
+		err = cmp.Or(context.Cause(running), err)
 		switch ended = err != nil; {
 		case errors.Is(err, io.EOF) || ctx.Err() != nil:
 			return nil
 		case ended:
 			return failure(err)
 		}
-		ctx = view.NewContext(ctx, view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(ctx)}))
-		return op.Execute(context.WithValue(ctx, ownPayloadKey{}, payload))
+		sent, _ := op.inRounds(func(ctx context.Context) (frame, bool) {
+			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(ctx), Budget: op.View.Budget, Context: ctx})
+			response := op.Execute(context.WithValue(view.NewContext(ctx, v), ownPayloadKey{}, payload))
+			return frame{response: response, final: len(response.Data) == 0}, false
+		})(ctx)
+		ended = sent.final
+		return sent.response
 	}
 }
 
-func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View)) {
+// follow implements [Follow]. A round that fails aborts the subscription.
+func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), abort context.CancelCauseFunc) {
 	for ctx.Err() == nil {
 		s := h.newShared(ctx, op)
 		s.mu.Lock()
-		revoked := s.advanced // Nothing else announces here.
+		revoked := s.advanced // Only a failure also announces here.
 		s.mu.Unlock()
 		go func() {
 			defer s.close()
@@ -81,18 +90,21 @@ func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View)) {
 		}()
 		var topics []cache.Topic
 		s.watcher.rouse()
-		s.run(func() { s.reread(&topics, read) })
+		if err := s.run(func(ctx context.Context) error { s.reread(ctx, &topics, read); return nil }); err != nil {
+			abort(err)
+			return
+		}
 	}
 }
 
 // reread calls read if any of the topics was touched, and replaces them with
 // those that it read this time. It reports whether it did.
-func (s *shared) reread(topics *[]cache.Topic, read func(*view.View)) bool {
+func (s *shared) reread(ctx context.Context, topics *[]cache.Topic, read func(*view.View)) bool {
 	snapshot, news := s.hub.take(s.watcher)
 	if !news.everything && len(news.topics) == 0 {
 		return false
 	}
-	v := s.op.newView(snapshot)
+	v := s.op.newView(ctx, snapshot)
 	read(v)
 	s.demands = v.Demands()
 

@@ -56,7 +56,7 @@ func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graph
 func (h *Hub) joinFeed(ctx context.Context, op Operation, selection view.Selection) (_ *feed, leave func()) {
 	f, leave := h.feeds.join(ctx, op.key(), func() *feed {
 		f := &feed{shared: h.newShared(ctx, op), selection: selection}
-		go f.run(f.round)
+		go func() { _ = f.run(f.round) }() // Subscribers find a failure in f.failed.
 		return f
 	})
 	// Selected edges may lead to kinds that are not being watched yet.
@@ -64,7 +64,10 @@ func (h *Hub) joinFeed(ctx context.Context, op Operation, selection view.Selecti
 	return f, leave
 }
 
-func (f *feed) round() { f.advance() }
+func (f *feed) round(ctx context.Context) error {
+	_, _, err := f.advance(ctx)
+	return err
+}
 
 func (s *stream) send(ctx context.Context) *graphql.Response {
 	frame, more := s.pending(ctx)
@@ -85,7 +88,7 @@ func (s *stream) refill() <-chan struct{} {
 		failed := frame{response: failure(f.failed), final: true}
 		s.pending = func(context.Context) (frame, bool) { return failed, false }
 	case !s.started || behind > uint64(len(f.rounds)):
-		s.rejoin()
+		f.attempt(s.rejoin)
 	case behind == 0:
 		return f.advanced
 	default:
@@ -97,21 +100,32 @@ func (s *stream) refill() <-chan struct{} {
 }
 
 // rejoin brings a subscriber who is new, or has fallen behind, to the feed's present moment.
-func (s *stream) rejoin() {
+func (s *stream) rejoin(ctx context.Context) error {
 	f := s.feed
-	list, at := f.advance()
-	if f.failed != nil {
-		return
+	list, at, err := f.advance(ctx)
+	if err != nil {
+		return err
 	}
-	if changes, ok := f.catchUp(list, at, s.mark); ok {
+	if changes, ok := f.catchUp(ctx, list, at, s.mark); ok {
 		batches := changes.batches()
-		s.pending = each(len(batches), func(ctx context.Context, i int) frame {
+		s.pending = f.op.inRounds(each(len(batches), func(ctx context.Context, i int) frame {
 			return f.op.batch(ctx, at, Payload{Synced: true}, batches[i], i == len(batches)-1)
-		})
+		}))
 	} else {
-		s.pending = f.snapshot(at)
+		s.pending = f.op.inRounds(f.snapshot(at))
 	}
 	s.started, s.mark, s.count = true, at.mark, f.count
+	return nil
+}
+
+// inRounds makes a round of each frame that is rendered for one subscriber alone.
+func (op Operation) inRounds(render func(context.Context) (frame, bool)) func(context.Context) (frame, bool) {
+	return func(ctx context.Context) (next frame, more bool) {
+		if err := op.work(ctx, func(ctx context.Context) error { next, more = render(ctx); return nil }); err != nil {
+			return frame{response: failure(err), final: true}, false
+		}
+		return next, more
+	}
 }
 
 // each returns a stream's pending function over n frames.
@@ -128,7 +142,7 @@ func (f *feed) snapshot(at moment) func(context.Context) (frame, bool) {
 	size := batchSize
 	paging := view.Paging{First: &size}
 	return func(ctx context.Context) (frame, bool) {
-		page, err := f.selection.In(f.op.newView(at.snapshot)).Page(paging)
+		page, err := f.selection.In(f.op.newView(ctx, at.snapshot)).Page(paging)
 		if err != nil {
 			return frame{response: failure(err), final: true}, false
 		}

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -83,7 +84,7 @@ func (t *tracker) affected(refs map[view.Ref]struct{}, topics topicSet) {
 }
 
 // update looks again at the objects that the news may concern.
-func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error) {
+func (f *feed) update(ctx context.Context, list *view.List, at moment, news news) (*changeSet, error) {
 	t := &f.tracker
 	if t.entries == nil {
 		t.entries, t.readers = map[view.Ref]*entry{}, map[cache.Topic]map[*entry]struct{}{}
@@ -99,11 +100,11 @@ func (f *feed) update(list *view.List, at moment, news news) (*changeSet, error)
 
 	changes := &changeSet{}
 	for ref := range suspects {
-		if err := f.ctx.Err(); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
 		old := t.entries[ref]
-		next, err := f.examine(list, at, ref, list.Current(ref))
+		next, err := f.examine(ctx, list, at, ref, list.Current(ref))
 		if err != nil {
 			return nil, err
 		}
@@ -137,15 +138,15 @@ func (t *tracker) rescan(suspects map[view.Ref]struct{}, list *view.List, all bo
 }
 
 // examine finds out whether a record, which may be nil, is in the list, and what it looks like if so.
-func (f *feed) examine(list *view.List, at moment, ref view.Ref, record *cache.Record) (*entry, error) {
-	v := f.op.newView(at.snapshot)
+func (f *feed) examine(ctx context.Context, list *view.List, at moment, ref view.Ref, record *cache.Record) (*entry, error) {
+	v := f.op.newView(ctx, at.snapshot)
 	e := &entry{ref: ref, record: record, matches: list.Matches(v, ref, record)}
 	e.deciding = v.Topics()
 	if f.noteDemands(v); !e.matches {
 		return e, v.Err()
 	}
-	v = f.op.newView(at.snapshot)
-	e.fingerprint = fingerprintOf(f.op.render(f.ctx, v, Payload{}, []delta{{Modified, ref, record}}).response)
+	v = f.op.newView(ctx, at.snapshot)
+	e.fingerprint = fingerprintOf(f.op.render(ctx, v, Payload{}, []delta{{Modified, ref, record}}).response)
 	e.shown = v.Topics()
 	f.noteDemands(v)
 	return e, nil

@@ -54,12 +54,24 @@ func initAuthorization(payload map[string]any) string {
 }
 
 // authenticate returns the bearer of the token that came with r.
-func (s *Server) authenticate(ctx context.Context, _ *http.Request, token string) (*access.Caller, *refusal) {
-	caller, err := s.gate.Authenticate(ctx, token)
-	if err != nil {
-		return nil, tokenRefusal(err)
+func (s *Server) authenticate(ctx context.Context, r *http.Request, token string) (*access.Caller, *refusal) {
+	// A missing token costs nothing to refuse.
+	counts := token != "" && s.gate.Mode() != access.ModeNone
+	if counts && s.failures.blocks(r.RemoteAddr, token) {
+		return nil, refusef(http.StatusTooManyRequests, "your address is over the limit of %d bad tokens a second", s.limits.AuthFailures)
 	}
-	return caller, nil
+	caller, err := s.gate.Authenticate(ctx, token)
+	if err == nil {
+		if counts {
+			s.failures.accepted(token)
+		}
+		return caller, nil
+	}
+	why := tokenRefusal(err)
+	if counts && why.status == http.StatusUnauthorized {
+		s.failures.refused(r.RemoteAddr, token)
+	}
+	return nil, why
 }
 
 // tokenRefusal tells a bad token from one that could not be checked.

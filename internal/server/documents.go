@@ -2,58 +2,127 @@ package server
 
 import (
 	"context"
+	"strings"
 
-	"github.com/99designs/gqlgen/graphql/handler/lru"
+	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/lexer"
+	"github.com/vektah/gqlparser/v2/parser"
+	"github.com/vektah/gqlparser/v2/validator"
+	"github.com/vektah/gqlparser/v2/validator/core"
+	"github.com/vektah/gqlparser/v2/validator/rules"
 )
 
-// Together these bound the memory of the document cache.
 const (
-	cachedDocuments     = 512
+	// The cache's size is in bytes of text. A parsed document is up to a hundred times that.
+	cachedBytes         = 1 << 20
 	cachedDocumentBytes = 32 << 10
+	// maxNameBytes bounds a name, since a wrong one is compared with every right one for a suggestion.
+	maxNameBytes = 255
+	// maxFaults is how many of a document's faults are reported.
+	maxFaults = 20
 )
 
-// maxRepeats bounds how often one name appears in a document. Validation
-// compares every pair of fields that share a name, and cannot be cancelled: a
-// document that spent all its tokens on one would hold a core for half a minute.
-const maxRepeats = 1000
-
-// checkRepeats leaves syntax errors, and whatever is over maxTokens, to the parser.
-func checkRepeats(text string, maxTokens int) gqlerror.List {
-	if len(text) <= 2*maxRepeats {
-		return nil
-	}
-	counts := map[string]int{}
-	tokens := lexer.New(&ast.Source{Input: text})
-	for range maxTokens {
-		token, _ := tokens.ReadToken() // An error comes with an invalid token.
-		if token.Kind == lexer.Invalid || token.Kind == lexer.EOF {
-			break
-		}
-		if token.Kind != lexer.Name {
-			continue
-		}
-		if counts[token.Value]++; counts[token.Value] > maxRepeats {
-			return errorList(codeLimitExceeded, "the name %q appears more than the limit of %d times; use a fragment or a variable", token.Value, maxRepeats)
-		}
-	}
-	return nil
+// documents turns text into valid documents, and keeps the latest.
+type documents struct {
+	schema *ast.Schema
+	limits *Limits
+	cache  *sizedCache[*ast.QueryDocument]
 }
 
-// documentCache keeps parsed and validated documents by their text.
-type documentCache struct {
-	*lru.LRU[*ast.QueryDocument]
-}
-
-func newDocumentCache() documentCache {
-	return documentCache{lru.New[*ast.QueryDocument](cachedDocuments)}
-}
-
-// Add keeps a document, unless it is large.
-func (c documentCache) Add(ctx context.Context, text string, doc *ast.QueryDocument) {
-	if len(text) <= cachedDocumentBytes {
-		c.LRU.Add(ctx, text, doc)
+func (d *documents) load(text string) (*ast.QueryDocument, gqlerror.List) {
+	if doc, ok := d.cache.get(text); ok {
+		return doc, nil
 	}
+	doc, errs := d.check(text)
+	if errs == nil && len(text) <= cachedDocumentBytes {
+		d.cache.add(text, doc, len(text))
+	}
+	return doc, errs
+}
+
+// check parses and validates a document, which nothing may edit afterwards.
+func (d *documents) check(text string) (*ast.QueryDocument, gqlerror.List) {
+	source := &ast.Source{Input: text}
+	doc, err := parser.ParseQueryWithTokenLimit(source, d.limits.QueryTokens)
+	if err != nil {
+		fault := gqlerror.WrapIfUnwrapped(err)
+		if strings.HasPrefix(fault.Message, "exceeded ") { // Too many tokens, or nested too deeply.
+			return nil, gqlerror.List{withCode(fault, codeLimitExceeded)}
+		}
+		return nil, gqlerror.List{withCode(fault, errcode.ParseFailed)}
+	}
+	if len(doc.Operations) == 0 {
+		return nil, errorList(errcode.ValidationFailed, "no operation provided")
+	}
+	if hasLongName(source) {
+		return nil, errorList(codeLimitExceeded, "a name in the document is longer than the limit of %d characters", maxNameBytes)
+	}
+	if errs := checkShape(doc, d.limits); errs != nil {
+		return nil, errs
+	}
+	if errs := validate(d.schema, doc); errs != nil {
+		return nil, errs
+	}
+	return doc, nil
+}
+
+func hasLongName(source *ast.Source) bool {
+	for tokens := lexer.New(source); ; {
+		token, err := tokens.ReadToken()
+		if err != nil || token.Kind == lexer.EOF {
+			return false
+		}
+		if token.Kind == lexer.Name && len(token.Value) > maxNameBytes {
+			return true
+		}
+	}
+}
+
+// enoughFaults is panicked with, which is the only way out of the validator.
+type enoughFaults struct{}
+
+// validate applies the standard rules, and stops at maxFaults.
+func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
+	defer func() {
+		if value := recover(); value != nil && value != (enoughFaults{}) {
+			panic(value)
+		}
+	}()
+	bounded := rules.NewRules()
+	for name, rule := range rules.NewDefaultRules().GetInner() {
+		code := errcode.ValidationFailed
+		if name == rules.MaxIntrospectionDepth.Name {
+			code = codeLimitExceeded
+		}
+		bounded.AddRule(name, func(events *core.Events, _ core.AddErrFunc) {
+			rule(events, func(options ...core.ErrorOption) {
+				fault := &gqlerror.Error{}
+				for _, option := range options {
+					option(fault)
+				}
+				if errs = append(errs, withCode(fault, code)); len(errs) == maxFaults {
+					panic(enoughFaults{})
+				}
+			})
+		})
+	}
+	_ = validator.ValidateWithRules(schema, doc, bounded) // The rules report to errs.
+	return errs
+}
+
+func invalid(at *ast.Position, format string, args ...any) gqlerror.List {
+	return gqlerror.List{withCode(gqlerror.ErrorPosf(at, format, args...), errcode.ValidationFailed)}
+}
+
+type documentKey struct{}
+
+// checkedDocument stands in for gqlgen's cache, to hand it the document that the request's context carries.
+type checkedDocument struct{}
+
+func (checkedDocument) Add(context.Context, string, *ast.QueryDocument) {}
+
+func (checkedDocument) Get(ctx context.Context, _ string) (*ast.QueryDocument, bool) {
+	return ctx.Value(documentKey{}).(*ast.QueryDocument), true
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 )
 
-// The values of extensions.code that this package gives. gqlgen adds
+// The values of extensions.code that this package gives, beside gqlgen's
 // GRAPHQL_PARSE_FAILED and GRAPHQL_VALIDATION_FAILED.
 const (
 	codeBadRequest    = "BAD_REQUEST"
@@ -23,6 +23,7 @@ const (
 
 	codeUnauthenticated = "UNAUTHENTICATED"
 	codeUnavailable     = "UNAVAILABLE"
+	codeNotPersisted    = "PERSISTED_QUERY_NOT_FOUND"
 )
 
 // coder is an error that knows its extensions.code.

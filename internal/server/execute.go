@@ -34,11 +34,13 @@ type Execution struct {
 	schema  graphql.ExecutableSchema
 	// present is the server's error presenter.
 	present graphql.ErrorPresenterFunc
+	// limits are the server's.
+	limits *Limits
 }
 
 // NewExecution returns an Execution, whose streams need [Execution.Run].
 func NewExecution(opts ExecutionOptions) *Execution {
-	return &Execution{hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs, present: graphql.DefaultErrorPresenter}
+	return &Execution{hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs, present: graphql.DefaultErrorPresenter, limits: new(Limits{}.WithDefaults(false))}
 }
 
 // Run feeds the streams until ctx ends.
@@ -63,6 +65,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 		// Whatever forgot to authenticate must not end up with the gateway's rights.
 		return graphql.OneShot(&graphql.Response{Errors: errorList(codeInternal, "the operation has no caller")})
 	}
+	meterFields(op, e.schema.Schema())
 	if op.Operation.Operation == ast.Subscription {
 		return e.subscribe(ctx, op, caller)
 	}
@@ -73,15 +76,19 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 		patch, _ := directive.ArgumentMap(op.Variables)["patch"].(bool)
 		return e.hub.Query(ctx, e.operation(op, caller, ""), patch)
 	}
+	ctx, cancel := e.timed(ctx)
+	defer cancel()
 	var response *graphql.Response
-	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) { response = e.execute(e.unshared(ctx, v)) })
+	e.hub.Read(ctx, e.viewOptions(ctx, caller), func(v *view.View) { response = withCost(e.execute(e.unshared(ctx, v)), v) })
 	return graphql.OneShot(response)
 }
 
 // mutate runs a mutation once. A query may be run again, for kinds that it had to wait for.
 func (e *Execution) mutate(ctx context.Context, caller *access.Caller) (response *graphql.Response) {
-	e.hub.Once(view.Options{Rights: caller.Rights(ctx)}, func(v *view.View) {
-		if response = e.execute(e.unshared(ctx, v)); v.Err() != nil {
+	ctx, cancel := e.timed(ctx)
+	defer cancel()
+	e.hub.Once(e.viewOptions(ctx, caller), func(v *view.View) {
+		if response = withCost(e.execute(e.unshared(ctx, v)), v); v.Err() != nil {
 			response.Errors[0].Message += "; the answer is lost, but the changes that were made stand"
 		}
 	})
@@ -99,7 +106,9 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 		next    graphql.ResponseHandler
 		errs    gqlerror.List
 	)
-	e.hub.Read(ctx, view.Options{Rights: caller.Rights(ctx), Live: true}, func(v *view.View) {
+	opts := e.viewOptions(ctx, caller)
+	opts.Live = true
+	e.hub.Read(ctx, opts, func(v *view.View) {
 		next, errs = e.start(live.WithRequest(e.unshared(ctx, v), &request))
 	})
 	switch {
@@ -122,18 +131,20 @@ func (e *Execution) operation(op *graphql.OperationContext, caller *access.Calle
 		panic(err) // the variables were decoded from JSON
 	}
 	key := sha256.Sum256(identity)
-	return live.Operation{Key: string(key[:]), Caller: caller, Execute: func(ctx context.Context) *graphql.Response {
-		return e.execute(graphql.WithOperationContext(ctx, op))
-	}}
+	return live.Operation{
+		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Round: e.round, Hold: hold,
+		Execute:  func(ctx context.Context) *graphql.Response { return e.execute(graphql.WithOperationContext(ctx, op)) },
+		Panicked: func(ctx context.Context, value any) error { return op.RecoverFunc(ctx, value) },
+	}
 }
 
 // start begins the operation in ctx. For a subscription that runs its resolver.
 func (e *Execution) start(ctx context.Context) (graphql.ResponseHandler, gqlerror.List) {
 	recovery := graphql.GetOperationContext(ctx).RecoverFunc
-	ctx = graphql.WithResponseContext(ctx, e.present, recovery)
+	ctx = graphql.WithResponseContext(ctx, e.presentMetered, recovery)
 	next := e.schema.Exec(ctx)
 	return func(ctx context.Context) *graphql.Response {
-		ctx = graphql.WithResponseContext(ctx, e.present, recovery)
+		ctx = graphql.WithResponseContext(ctx, e.presentMetered, recovery)
 		response := next(ctx)
 		if response != nil {
 			response.Errors = append(response.Errors, graphql.GetErrors(ctx)...)
@@ -143,25 +154,21 @@ func (e *Execution) start(ctx context.Context) (graphql.ResponseHandler, gqlerro
 }
 
 // execute runs the operation in ctx to its first response, through the view in ctx.
-func (e *Execution) execute(ctx context.Context) (response *graphql.Response) {
-	fail := func(err error) *graphql.Response {
-		return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
-	}
-	defer func() {
-		if value := recover(); value != nil {
-			response = fail(graphql.GetOperationContext(ctx).RecoverFunc(ctx, value))
+func (e *Execution) execute(ctx context.Context) *graphql.Response {
+	op := graphql.GetOperationContext(ctx)
+	return e.metered(ctx, view.FromContext(ctx), op, func(ctx context.Context) (response *graphql.Response) {
+		defer func() {
+			if value := recover(); value != nil {
+				response = failed(op.RecoverFunc(ctx, value))
+			}
+		}()
+		next, errs := e.start(ctx)
+		if errs != nil {
+			return &graphql.Response{Errors: errs}
 		}
-	}()
-	next, errs := e.start(ctx)
-	if errs != nil {
-		return &graphql.Response{Errors: errs}
-	}
-	if response = next(ctx); response == nil {
-		return fail(context.Canceled)
-	}
-	if err := view.FromContext(ctx).Err(); err != nil {
-		// Scans stopped early, so any count or page in the data may be short.
-		return fail(err)
-	}
-	return response
+		if response = next(ctx); response == nil {
+			return failed(context.Canceled)
+		}
+		return response
+	})
 }

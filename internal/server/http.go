@@ -31,8 +31,23 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, r, refused)
 		return
 	}
-	r = r.WithContext(access.NewContext(r.Context(), caller))
+	account := s.accounts.open(caller.User)
+	defer account.close()
+	turn, refused := account.begin(r.Context())
+	if refused != nil {
+		s.refuse(w, r, refused)
+		return
+	}
+	defer turn.end()
+	s.serveRequest(w, r.WithContext(withAccount(access.NewContext(r.Context(), caller), account)), token, turn)
+}
+
+// serveRequest reads and answers the request of a caller whose turn it is.
+func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, token string, turn *turn) {
 	params, refused := s.readRequest(w, r)
+	if refused == nil {
+		refused = turn.run(r.Context())
+	}
 	if refused != nil {
 		s.refuse(w, r, refused)
 		return
@@ -42,33 +57,44 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(withStreaming(r.Context()))
 	}
 	op, errs := s.prepare(r.Context(), params)
+	if op == nil {
+		turn.rest()
+	}
 	switch {
 	case op != nil && op.Operation.Operation == ast.Mutation && r.Method == http.MethodGet:
 		w.Header().Set("Allow", http.MethodPost)
 		s.refuse(w, r, refusef(http.StatusMethodNotAllowed, "a mutation needs POST"))
 	// Some clients offer both JSON and events with every request.
 	case accept.events && (accept.json == "" || op != nil && isStream(op.Operation)):
-		s.serveEvents(w, r, token, op, errs)
+		s.serveEvents(w, r, token, turn, op, errs)
 	default:
-		s.serveOnce(w, r, op, errs)
+		s.serveOnce(w, r, turn, op, errs)
 	}
 }
 
 // serveOnce answers with one JSON document: errs if there are any, else op's result.
-func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, op *graphql.OperationContext, errs gqlerror.List) {
+func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, turn *turn, op *graphql.OperationContext, errs gqlerror.List) {
 	resp := &graphql.Response{Errors: errs}
 	if op != nil {
 		resp.Errors = errorList(codeInternal, "the operation ended without an answer")
-		for answer := range s.responses(r.Context(), op) {
-			resp = answer // There is one at most: op is no stream.
+		for answer := range s.responses(r.Context(), op, turn) {
+			s.answer(w, r, answer) // There is one at most: op is no stream.
+			return
 		}
 	}
+	s.answer(w, r, resp)
+}
+
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, resp *graphql.Response) {
 	// Only under its own media type may GraphQL use the status for failure.
 	status := http.StatusOK
 	if len(resp.Data) == 0 && len(resp.Errors) > 0 && parseAccept(r).json == mediaResponse {
-		status = http.StatusBadRequest
-		if cmp.Or(codeOf(resp.Errors[0]), codeInternal) == codeInternal {
+		switch cmp.Or(codeOf(resp.Errors[0]), codeInternal) {
+		case codeNotPersisted: // Some of Apollo's clients take a 400 to mean that the protocol is not spoken.
+		case codeInternal:
 			status = http.StatusInternalServerError
+		default:
+			status = http.StatusBadRequest
 		}
 	}
 	s.reply(w, r, status, resp)
@@ -76,6 +102,9 @@ func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, op *graphql.O
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
 	s.log.Debug("request refused", "client", r.RemoteAddr, "reason", why.message)
+	if why.status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1") // Every rate is at least one a second.
+	}
 	if why.status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="fleetgraph"`)
 	}

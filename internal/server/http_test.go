@@ -39,7 +39,7 @@ func TestEveryTransportGivesEveryErrorACode(t *testing.T) {
 		{queryBody("query A { hello } query B { hello }"), "GRAPHQL_VALIDATION_FAILED", "name one in operationName"},
 		{queryBody("{ echo(n: [" + strings.Repeat("1 ", 15_000) + "]) }"), "LIMIT_EXCEEDED", "15000"},
 		{queryBody("{ echo(n: " + strings.Repeat("[", 1001)), "LIMIT_EXCEEDED", "depth of 1000"},
-		{queryBody("{" + strings.Repeat(" hello", 1001) + "}"), "LIMIT_EXCEEDED", "1000 times"},
+		{queryBody("{" + strings.Repeat(" hello", 1001) + "}"), "LIMIT_EXCEEDED", "steps to validate"},
 		{echo + `}`, "BAD_USER_INPUT", "variable.n: must be defined"},
 		{echo + `,"variables":{"n":true}}`, "BAD_USER_INPUT", "variable.n"},
 		{echo + `,"variables":{"n":4294967296}}`, "BAD_USER_INPUT", "4294967296"},

@@ -2,32 +2,78 @@ package server
 
 import (
 	"cmp"
+	"math"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // Limits bounds what one client may cost. A zero field takes its default.
 type Limits struct {
-	// RequestBytes bounds a request body and a websocket message. Default 1 MiB.
+	// RequestBytes bounds a request's body and a websocket message.
 	RequestBytes int64
-	// QueryTokens bounds the lexical tokens of a document. Default 15,000.
+	// QueryTokens bounds the lexical tokens of a document.
 	QueryTokens int
-	// SocketOperations bounds the operations running on one websocket. Default 256.
+	// Depth and Aliases bound one operation, with its fragments spread out.
+	Depth, Aliases int
+	// Validation bounds the steps that validating a document would take.
+	Validation int
+
+	// Work, ResponseBytes and Time bound a query, a mutation, or one run of a stream.
+	Work, ResponseBytes int64
+	Time                time.Duration
+
+	// Rate is the operations that a caller may start in a second, and
+	// AuthFailures the bad tokens that an address may send in one.
+	Rate, AuthFailures int
+	// Operations bounds the operations that run at once. CallerOperations
+	// bounds those of one caller, and apart from them the runs of their streams.
+	Operations, CallerOperations int
+	// QueueTime is how long an operation waits for its turn.
+	QueueTime time.Duration
+	// Subscriptions bounds a caller's streams, and apart from them their sockets.
+	Subscriptions int
+	// StreamBytes bounds the memory that a caller's streams hold.
+	StreamBytes int64
+	// SocketOperations bounds the operations running on one websocket.
 	SocketOperations int
-	// InitTimeout is how long a new websocket may wait before it sends
-	// connection_init. Default 10 s.
+
+	// InitTimeout is how long a new websocket may wait before it sends connection_init.
 	InitTimeout time.Duration
-	// KeepAlive is the time between pings on a stream. Default 15 s, half of
+	// KeepAlive is the time between pings on a stream. The default is half of
 	// what the older websocket client waits for.
 	KeepAlive time.Duration
 	// ClientTimeout is how long a client may take to send a request, to accept
-	// a write or to answer a ping before it is dropped. Default 30 s.
+	// a write or to answer a ping before it is dropped.
 	ClientTimeout time.Duration
 }
 
-func (l Limits) withDefaults() Limits {
+// unlimited is out of reach, yet safe to multiply by burstSeconds.
+const unlimited = math.MaxInt32 / burstSeconds
+
+// WithDefaults fills in the zero fields. Without authentication everyone is
+// the same caller, who has no others to leave room for.
+func (l Limits) WithDefaults(authenticated bool) Limits {
+	caller := Limits{Rate: 100, CallerOperations: 8, Subscriptions: 500, StreamBytes: 512 << 20}
+	if !authenticated {
+		caller = Limits{Rate: unlimited, CallerOperations: 32, Subscriptions: 20_000, StreamBytes: math.MaxInt64}
+	}
 	return Limits{
 		RequestBytes:     cmp.Or(l.RequestBytes, 1<<20),
 		QueryTokens:      cmp.Or(l.QueryTokens, 15_000),
+		Depth:            cmp.Or(l.Depth, 30),
+		Aliases:          cmp.Or(l.Aliases, 1000),
+		Validation:       cmp.Or(l.Validation, 500_000),
+		Work:             cmp.Or(l.Work, view.DefaultBudget),
+		ResponseBytes:    cmp.Or(l.ResponseBytes, 64<<20),
+		Time:             cmp.Or(l.Time, 30*time.Second),
+		Rate:             cmp.Or(l.Rate, caller.Rate),
+		AuthFailures:     cmp.Or(l.AuthFailures, 10),
+		Operations:       cmp.Or(l.Operations, 64),
+		CallerOperations: cmp.Or(l.CallerOperations, caller.CallerOperations),
+		QueueTime:        cmp.Or(l.QueueTime, 10*time.Second),
+		Subscriptions:    cmp.Or(l.Subscriptions, caller.Subscriptions),
+		StreamBytes:      cmp.Or(l.StreamBytes, caller.StreamBytes),
 		SocketOperations: cmp.Or(l.SocketOperations, 256),
 		InitTimeout:      cmp.Or(l.InitTimeout, 10*time.Second),
 		KeepAlive:        cmp.Or(l.KeepAlive, 15*time.Second),

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"iter"
-	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
@@ -32,14 +31,13 @@ func isStream(op *ast.OperationDefinition) bool {
 
 func (s *Server) newExecutor(schema graphql.ExecutableSchema, extensions []graphql.HandlerExtension) *executor.Executor {
 	e := executor.New(schema)
-	e.SetQueryCache(newDocumentCache())
-	e.SetParserTokenLimit(s.limits.QueryTokens)
+	e.SetQueryCache(checkedDocument{})
 	e.SetErrorPresenter(s.presentError)
 	e.SetRecoverFunc(func(_ context.Context, value any) error { return s.panicked(value) })
 	e.Use(extension.Introspection{})
 	for _, ext := range extensions {
 		if execution, ok := ext.(*Execution); ok {
-			execution.present = s.presentError
+			execution.present, execution.limits = s.presentError, &s.limits
 		}
 		e.Use(ext)
 	}
@@ -53,10 +51,11 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 			op, errs = nil, gqlerror.List{s.panicked(value)}
 		}
 	}()
-	if errs := checkRepeats(params.Query, s.limits.QueryTokens); errs != nil {
+	doc, errs := s.document(ctx, params)
+	if errs != nil {
 		return nil, errs
 	}
-	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(ctx), params)
+	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(context.WithValue(ctx, documentKey{}, doc)), params)
 	if len(errs) > 0 {
 		for i, err := range errs {
 			errs[i] = explain(op, err)
@@ -73,8 +72,6 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 // explain tells apart the failures that gqlgen reports under one code.
 func explain(op *graphql.OperationContext, err *gqlerror.Error) *gqlerror.Error {
 	switch code := codeOf(err); {
-	case code == errcode.ParseFailed && strings.HasPrefix(err.Message, "exceeded "):
-		return withCode(err, codeLimitExceeded) // Too many tokens, or nested too deeply.
 	case code == errcode.ValidationFailed && op.Operation != nil:
 		err.Message = err.Path.String() + ": " + err.Message // The path is all that names the variable.
 		err.Path = nil
@@ -85,10 +82,34 @@ func explain(op *graphql.OperationContext, err *gqlerror.Error) *gqlerror.Error 
 	return err
 }
 
+// holding counts each response of a stream against the caller while it is being written.
+func holding(a *account, write func(*graphql.Response) bool) func(*graphql.Response) bool {
+	return func(resp *graphql.Response) bool {
+		size := int64(len(resp.Data))
+		if err := a.hold(size); err != nil {
+			write(failed(err))
+			return false
+		}
+		defer a.held.Add(-size)
+		return write(resp)
+	}
+}
+
 // responses runs op and yields its responses until it or ctx ends. The next
 // one is not computed before the last is taken, so a slow client queues nothing.
-func (s *Server) responses(ctx context.Context, op *graphql.OperationContext) iter.Seq[*graphql.Response] {
+func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, turn *turn) iter.Seq[*graphql.Response] {
 	return func(yield func(*graphql.Response) bool) {
+		defer turn.end()
+		if a := turn.account; isStream(op.Operation) {
+			turn.end() // Each of its runs takes a turn of its own.
+			if !take(&a.streams, 1, int64(s.limits.Subscriptions)) {
+				yield(&graphql.Response{Errors: errorList(codeLimitExceeded,
+					"you are at the limit of %d subscriptions and live queries; end one", s.limits.Subscriptions)})
+				return
+			}
+			defer a.streams.Add(-1)
+			yield = holding(a, yield)
+		}
 		ctx, cancel := context.WithCancel(graphql.StartOperationTrace(ctx))
 		defer cancel()
 		var (
@@ -108,6 +129,7 @@ func (s *Server) responses(ctx context.Context, op *graphql.OperationContext) it
 		}
 		for {
 			resp, more := pull()
+			turn.rest()
 			if resp == nil || ctx.Err() != nil || !yield(resp) || !more {
 				return
 			}

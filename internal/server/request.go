@@ -30,7 +30,7 @@ func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (*graphql.R
 		w.Header().Set("Allow", "GET, POST")
 		refused = refusef(http.StatusMethodNotAllowed, "use GET or POST, not %s", r.Method)
 	}
-	if refused == nil && params.Query == "" {
+	if refused == nil && params.Query == "" && params.Extensions["persistedQuery"] == nil {
 		refused = refusef(http.StatusBadRequest, `the request has no "query"; to write one in a browser, open /graphiql`)
 	}
 	return params, refused

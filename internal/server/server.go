@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/web"
@@ -51,6 +52,10 @@ type Options struct {
 	TLSCertFile, TLSKeyFile string
 	// Limits bounds what one client may cost.
 	Limits Limits
+	// Queries keeps automatic persisted queries. The default is [NewMemoryQueries].
+	Queries QueryStore
+	// AllowList, if set, is the file or directory of the only documents that may run.
+	AllowList string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -63,6 +68,13 @@ type Server struct {
 	tls      *tls.Config
 	limits   Limits
 	log      *slog.Logger
+
+	accounts  *accounts
+	failures  *failures
+	documents *documents
+	persisted QueryStore
+	// allowed is nil if any document may run.
+	allowed *allowList
 
 	// closing ends when shutdown starts, and every stream with it.
 	closing     context.Context
@@ -82,9 +94,12 @@ func New(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{limits: opts.Limits.withDefaults(), log: cmp.Or(opts.Logger, slog.Default())}
+	s := &Server{log: cmp.Or(opts.Logger, slog.Default())}
 	s.gate = cmp.Or[Gate](opts.Gate, noGate{})
 	guard.anyHost = s.gate.Mode() != access.ModeNone
+	if err := s.setLimits(opts); err != nil {
+		return nil, err
+	}
 	if opts.TLSCertFile != "" {
 		if s.tls, err = newTLSConfig(opts.TLSCertFile, opts.TLSKeyFile, s.log); err != nil {
 			return nil, err
@@ -106,6 +121,19 @@ func New(opts Options) (*Server, error) {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	s.handler = guard.wrap(mux, s.refuse)
 	return s, nil
+}
+
+func (s *Server) setLimits(opts Options) (err error) {
+	s.limits = opts.Limits.WithDefaults(s.gate.Mode() != access.ModeNone)
+	s.accounts, s.failures = newAccounts(&s.limits), newFailures(s.limits.AuthFailures)
+	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: newSizedCache[*ast.QueryDocument](cachedBytes)}
+	s.persisted = cmp.Or(opts.Queries, NewMemoryQueries())
+	if opts.AllowList != "" {
+		if s.allowed, err = readAllowList(opts.AllowList, s.documents); err != nil {
+			return fmt.Errorf("--allow-list: %w", err)
+		}
+	}
+	return nil
 }
 
 // ServeHTTP implements http.Handler.

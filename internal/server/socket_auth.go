@@ -19,6 +19,9 @@ func (s *session) admit(ctx context.Context, init message) context.Context {
 	_ = decodeObject(init.Payload, &payload) // Without a payload there is still the header.
 	token := bearerToken(cmp.Or(initAuthorization(payload), s.request.Header.Get("Authorization")))
 	caller, refused := s.server.authenticate(ctx, s.request, token)
+	if refused == nil {
+		refused = s.enrol(ctx, caller)
+	}
 	if refused != nil {
 		if s.protocol == legacyWS {
 			s.sendJSON(ctx, message{Type: "connection_error"}, refused.errors()[0])
@@ -26,7 +29,7 @@ func (s *session) admit(ctx context.Context, init message) context.Context {
 		s.turnAway(refused)
 		return nil
 	}
-	held, release := s.server.gate.Hold(access.NewContext(ctx, caller), token, caller)
+	held, release := s.server.gate.Hold(withAccount(access.NewContext(ctx, caller), s.account), token, caller)
 	s.workers.Go(func() {
 		defer release()
 		if <-held.Done(); ctx.Err() == nil {
@@ -34,6 +37,21 @@ func (s *session) admit(ctx context.Context, init message) context.Context {
 		}
 	})
 	return held
+}
+
+// enrol counts the socket against its caller until ctx ends.
+func (s *session) enrol(ctx context.Context, caller *access.Caller) *refusal {
+	account, limit := s.server.accounts.open(caller.User), s.server.limits.Subscriptions
+	if !take(&account.sockets, 1, int64(limit)) {
+		account.close()
+		return refusef(http.StatusTooManyRequests, "you are at the limit of %d open sockets", limit)
+	}
+	s.account = account
+	context.AfterFunc(ctx, func() {
+		account.sockets.Add(-1)
+		account.close()
+	})
+	return nil
 }
 
 // lapse tells each operation why it has ended, and closes the socket.

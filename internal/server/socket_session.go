@@ -21,6 +21,7 @@ type session struct {
 	initTimer *time.Timer
 	// admitted carries the caller and ends with their token. It is set by connection_init.
 	admitted context.Context
+	account  *account
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc
@@ -123,15 +124,32 @@ func (s *session) start(ctx context.Context, m message) {
 	case count >= s.server.limits.SocketOperations:
 		s.reject(ctx, m.ID, errorList(codeLimitExceeded, "this socket is at its limit of %d operations; end one, or open another socket", count))
 	default:
-		if op, errs := s.server.prepare(s.admitted, params); op == nil {
+		if errs := s.begin(m.ID, params); errs != nil {
 			s.reject(ctx, m.ID, errs)
-		} else {
-			s.launch(s.admitted, m.ID, op)
 		}
 	}
 }
 
-func (s *session) launch(socketCtx context.Context, id string, op *graphql.OperationContext) {
+// begin launches an operation once it is its turn, or returns why it cannot start.
+func (s *session) begin(id string, params *graphql.RawParams) gqlerror.List {
+	turn, refused := s.account.begin(s.admitted)
+	if refused != nil {
+		return refused.errors()
+	}
+	if refused = turn.run(s.admitted); refused != nil {
+		turn.end()
+		return refused.errors()
+	}
+	op, errs := s.server.prepare(s.admitted, params)
+	if op == nil {
+		turn.end()
+		return errs
+	}
+	s.launch(s.admitted, id, op, turn)
+	return nil
+}
+
+func (s *session) launch(socketCtx context.Context, id string, op *graphql.OperationContext, turn *turn) {
 	ctx, cancel := context.WithCancel(socketCtx)
 	s.mu.Lock()
 	s.running[id] = cancel
@@ -139,7 +157,7 @@ func (s *session) launch(socketCtx context.Context, id string, op *graphql.Opera
 
 	s.workers.Go(func() {
 		defer cancel()
-		for resp := range s.server.responses(ctx, op) {
+		for resp := range s.server.responses(ctx, op, turn) {
 			s.write(ctx, func() []byte {
 				return encodeMessage(id, s.protocol.next, func(dst []byte) []byte { return s.server.appendResponse(dst, resp) })
 			})

@@ -21,7 +21,7 @@ const (
 // serveEvents runs one operation in the "distinct connections" mode of
 // GraphQL over SSE. That protocol sends even errs inside the stream, because
 // EventSource hides the body of a failed request.
-func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token string, op *graphql.OperationContext, errs gqlerror.List) {
+func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token string, turn *turn, op *graphql.OperationContext, errs gqlerror.List) {
 	w.Header().Set("Content-Type", mediaEvents+"; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store, no-transform")
 	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
@@ -55,7 +55,7 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token strin
 	} else {
 		held, release := s.gate.Hold(ctx, token, access.FromContext(ctx))
 		defer release()
-		for resp := range s.responses(held, op) {
+		for resp := range s.responses(held, op, turn) {
 			next(resp)
 		}
 		if held.Err() != nil && ctx.Err() == nil {

@@ -8,6 +8,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -26,7 +27,7 @@ const (
 )
 
 // DefaultBudget is the default of [Options.Budget]. It allows twenty scans of
-// a million pods, or an answer of some 400,000 objects.
+// a million pods, or an answer of some 150,000 objects with five fields each.
 const DefaultBudget = 20_000_000
 
 // Options configures a [View].
@@ -35,6 +36,8 @@ type Options struct {
 	Rights access.Rights
 	// Budget is the most work that the view does, in records looked at.
 	Budget int64
+	// Context, if set, ends the view's work when it ends, with its cause as the error.
+	Context context.Context
 	// Live marks a view that serves a stream: it notes what it reads, and its
 	// lists need the right to watch too.
 	Live bool
@@ -115,7 +118,7 @@ func (v *View) Demands() map[Demand]bool {
 	return maps.Clone(v.demands)
 }
 
-// Err reports whether the view has run out of budget, or met a filter that it
+// Err reports whether the view has run out of budget or time, or met a filter that it
 // cannot evaluate. From then on scans stop early, so whatever was read through
 // it must be thrown away.
 func (v *View) Err() error {
@@ -129,14 +132,32 @@ func (v *View) Err() error {
 		"the operation needs more than %d units of work: ask for smaller pages, fewer nested lists or a narrower filter", v.opts.Budget)
 }
 
-// fail ends the view's work with an error.
-func (v *View) fail(err error) {
-	v.failure.CompareAndSwap(nil, &err)
-	v.spent.Store(v.opts.Budget + 1)
+// Fail ends the view's work with an error, unless it has ended already.
+func (v *View) Fail(err error) {
+	first := cmp.Or(v.Err(), err)
+	v.failure.CompareAndSwap(nil, &first)
 }
 
-// spend counts work, and reports whether the budget still holds.
-func (v *View) spend(units int) bool { return v.spent.Add(int64(units)) <= v.opts.Budget }
+// Stopped reports whether [View.Err] has an error. It is cheap enough to ask for every field.
+func (v *View) Stopped() bool { return v.failure.Load() != nil || v.spent.Load() > v.opts.Budget }
+
+// Work returns the units spent so far, and the budget.
+func (v *View) Work() (spent, budget int64) { return v.spent.Load(), v.opts.Budget }
+
+// Spend counts work that was done with what the view returned, and reports whether more may be done.
+func (v *View) Spend(units int) bool { return v.spend(units) }
+
+// pollEvery is the units of work between two looks at the context.
+const pollEvery = 1024
+
+// spend counts work, and reports whether more may be done.
+func (v *View) spend(units int) bool {
+	spent := v.spent.Add(int64(units))
+	if ctx := v.opts.Context; ctx != nil && spent%pollEvery < int64(units) && ctx.Err() != nil {
+		v.Fail(context.Cause(ctx))
+	}
+	return spent <= v.opts.Budget && v.failure.Load() == nil
+}
 
 // read notes a topic. It takes a function since most views note nothing.
 func (v *View) read(topic func() cache.Topic) {

@@ -1,0 +1,149 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// The cost of resolving, in the view's units.
+const (
+	costField = 10
+	costError = 100
+	// unitBytes is how many bytes of an answer or of an argument cost one unit.
+	unitBytes = 8
+	// shortValue is the bytes that a field's own cost covers. Most values are
+	// no longer, and so touch no counter that goroutines share.
+	shortValue = 64
+	// errorBytes is about what an error takes besides its message and path.
+	errorBytes = 80
+)
+
+// meter charges one execution's fields to its view, and stops resolving once the view has failed.
+//
+// A field that yields objects pays for their fields before any is resolved.
+// So an answer that is too big is refused before it is built, and what is
+// under way when an operation stops is never more than it had paid for.
+type meter struct {
+	view *view.View
+	// bytes runs a little behind the answer's size, which is checked again at the end.
+	bytes    atomic.Int64
+	maxBytes int64
+}
+
+type meterKey struct{}
+
+func meterOf(ctx context.Context) *meter {
+	m, _ := ctx.Value(meterKey{}).(*meter)
+	return m
+}
+
+// charge reports whether the execution may go on.
+func (m *meter) charge(units, bytes int) bool {
+	m.checkSize(m.bytes.Add(int64(bytes)))
+	return m.view.Spend(units + bytes/unitBytes)
+}
+
+func (m *meter) checkSize(bytes int64) {
+	if bytes > m.maxBytes {
+		m.view.Fail(view.OverLimit("the response is over the limit of %d bytes: ask for smaller pages or fewer fields", m.maxBytes))
+	}
+}
+
+// resolve is the middleware of every field of the operation.
+func (t *tariff) resolve(ctx context.Context, next graphql.Resolver) (any, error) {
+	m, fc := meterOf(ctx), graphql.GetFieldContext(ctx)
+	if m == nil {
+		return next(ctx)
+	}
+	// gqlgen takes a marshaler in place of any value but a subscription's channel.
+	stoppable := fc.Object != "Subscription"
+	if m.view.Stopped() && stoppable {
+		return graphql.Null, nil
+	}
+	result, err := next(ctx)
+	if err != nil || result == nil {
+		return result, err
+	}
+	if len(fc.Field.Selections) == 0 {
+		return m.leaf(fc.Field.Definition.Type.Name(), result)
+	}
+	each, n := t.priceOf(fc.Field.Definition.Type.Name(), fc.Field.Selections), countOf(result)
+	if !m.charge(n*each.units, n*each.bytes) && stoppable {
+		return graphql.Null, nil
+	}
+	return result, nil
+}
+
+// encoded is JSON text.
+type encoded []byte
+
+// MarshalGQL implements [graphql.Marshaler].
+func (e encoded) MarshalGQL(w io.Writer) { _, _ = w.Write(e) }
+
+// leaf charges for the size of a scalar, or of a list of them.
+func (m *meter) leaf(scalar string, result any) (any, error) {
+	var size int
+	if scalar == "JSON" {
+		// Only encoding tells its size, so that is done here, once.
+		text, err := json.Marshal(result)
+		if err != nil {
+			return nil, err
+		}
+		result, size = encoded(text), len(text)
+	} else {
+		size = sizeOf(reflect.ValueOf(result))
+	}
+	if size > shortValue && !m.charge(0, size) {
+		return graphql.Null, nil
+	}
+	return result, nil
+}
+
+func countOf(result any) int {
+	switch value := reflect.ValueOf(result); {
+	case value.Kind() == reflect.Slice:
+		return value.Len()
+	case value.Kind() == reflect.Pointer && value.IsNil():
+		return 0
+	}
+	return 1
+}
+
+// sizeOf returns about how many bytes a value has as JSON.
+func sizeOf(value reflect.Value) (size int) {
+	switch value.Kind() {
+	case reflect.String:
+		return textSize(value.String())
+	case reflect.Pointer, reflect.Interface:
+		return sizeOf(value.Elem())
+	case reflect.Slice:
+		for i := range value.Len() {
+			size += 1 + sizeOf(value.Index(i))
+		}
+	case reflect.Map:
+		for entry := value.MapRange(); entry.Next(); {
+			size += 2 + sizeOf(entry.Key()) + sizeOf(entry.Value())
+		}
+	default:
+	}
+	return size + 1
+}
+
+func textSize(text string) int {
+	size := len(text) + len(`""`)
+	if size > shortValue {
+		for i := range len(text) {
+			if c := text[i]; c < ' ' && c != '\n' && c != '\t' && c != '\r' {
+				size += len(`u0000`)
+			}
+		}
+	}
+	return size
+}

@@ -41,7 +41,7 @@ func TestGraphiQLInABrowser(t *testing.T) {
 		"pods": {"items": [{"usage": {"metrics": "AVAILABLE"}}, {"usage": {"metrics": "AVAILABLE"}}]},
 		"clusterNodes": {"items": [{"usage": {"metrics": "AVAILABLE"}}]}}`)
 
-	b := startBrowser(t, g.URL)
+	b := startBrowser(t, g.URL, "tour")
 	top := b.shown("query").Get("data.pods.items")
 	assert.Equal(t, []string{"db-1", "db-0"}, h.Strings(top.Get("#.name")))
 	assert.EqualValues(t, 300<<20, top.Get("0.usage.memory.used").Int())
@@ -62,6 +62,15 @@ func TestGraphiQLInABrowser(t *testing.T) {
 	require.NoError(t, b.script.Wait())
 }
 
+func TestGraphiQLTakesAToken(t *testing.T) {
+	issuer := newIssuer(t)
+	b := startBrowser(t, issuer.gateway(t).URL, "token")
+	b.lookFor(issuer.token(t, nil))
+	assert.Equal(t, "ana", b.shown("http").Get("data.http.name").Str)
+	assert.Equal(t, "ana", b.shown("socket").Get("data.socket.name").Str)
+	require.NoError(t, b.script.Wait())
+}
+
 // browser is a run of browser/graphiql.js.
 type browser struct {
 	t      *testing.T
@@ -70,7 +79,7 @@ type browser struct {
 	out    *bufio.Scanner
 }
 
-func startBrowser(t *testing.T, url string) *browser {
+func startBrowser(t *testing.T, url, scenario string) *browser {
 	t.Helper()
 	var problems strings.Builder
 	find := exec.CommandContext(t.Context(), "browser/find-chromium")
@@ -79,7 +88,7 @@ func startBrowser(t *testing.T, url string) *browser {
 	require.NoError(t, err, "%s\n`make test` installs what this test needs.", &problems)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*h.Patience)
-	script := exec.CommandContext(ctx, "node", "browser/graphiql.js", url, strings.TrimSpace(string(chromium)))
+	script := exec.CommandContext(ctx, "node", "browser/graphiql.js", url, strings.TrimSpace(string(chromium)), scenario)
 	script.Cancel = func() error { return script.Process.Signal(syscall.SIGINT) } // It then closes the browser.
 	script.WaitDelay = h.Patience
 	script.Stderr = t.Output()

@@ -20,12 +20,13 @@ import (
 var embedded embed.FS
 
 // GraphiQL returns the handler of /graphiql and of the files below it.
-func GraphiQL() (http.Handler, error) {
-	return graphiQL(embedded)
+// With needsToken, the page has a field for one.
+func GraphiQL(needsToken bool) (http.Handler, error) {
+	return graphiQL(embedded, needsToken)
 }
 
-func graphiQL(files fs.FS) (http.Handler, error) {
-	page, err := renderPage(files)
+func graphiQL(files fs.FS, needsToken bool) (http.Handler, error) {
+	page, err := renderPage(files, needsToken)
 	if err != nil {
 		return nil, fmt.Errorf("render the GraphiQL page: %w", err)
 	}
@@ -50,7 +51,7 @@ func isFile(files fs.FS, name string) bool {
 	return err == nil && !info.IsDir()
 }
 
-func renderPage(files fs.FS) ([]byte, error) {
+func renderPage(files fs.FS, needsToken bool) ([]byte, error) {
 	tmpl, err := template.ParseFS(files, "graphiql/index.html")
 	if err != nil {
 		return nil, err
@@ -69,9 +70,10 @@ func renderPage(files fs.FS) ([]byte, error) {
 	}
 	var page bytes.Buffer
 	err = tmpl.Execute(&page, map[string]any{
-		"Bundled":  isFile(files, "graphiql/bundle/main.js"),
-		"CDN":      links,
-		"Examples": string(tabs),
+		"Bundled":    isFile(files, "graphiql/bundle/main.js"),
+		"CDN":        links,
+		"Examples":   string(tabs),
+		"NeedsToken": needsToken,
 	})
 	return page.Bytes(), err
 }

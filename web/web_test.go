@@ -31,7 +31,7 @@ func sources(t *testing.T) fstest.MapFS {
 
 func get(t *testing.T, files fs.FS, path string) *httptest.ResponseRecorder {
 	t.Helper()
-	handler, err := graphiQL(files)
+	handler, err := graphiQL(files, false)
 	if err != nil {
 		t.Fatal(err)
 	}

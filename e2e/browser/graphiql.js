@@ -1,5 +1,5 @@
 // Uses GraphiQL as a newcomer would, in a browser that reaches only the gateway.
-// browser_test.go runs it: node graphiql.js GATEWAY_URL CHROMIUM
+// browser_test.go runs it: node graphiql.js GATEWAY_URL CHROMIUM SCENARIO
 // It prints what it sees, one JSON line for each step, and the Go test judges that.
 // With SCREENSHOTS set to a directory, it saves each step there.
 import assert from "node:assert/strict";
@@ -67,7 +67,7 @@ async function screenshot(name) {
 /** The Go test changes the cluster, then sends a text that the change should bring into view. */
 const nextChange = async () => String((await input.next()).value);
 
-try {
+async function tour() {
   await page.goto(gateway.href);
   await editor.filter({ hasText: "TopMemory" }).waitFor();
   await press("Run");
@@ -92,7 +92,48 @@ try {
   await report("live", '"totalCount"');
   await report("live-change", await nextChange());
   await press("Stop");
+}
 
+/** @param {string} query */
+async function run(query) {
+  await editor.click();
+  await page.keyboard.press("ControlOrMeta+A");
+  await page.keyboard.insertText(query);
+  await editor.filter({ hasText: query.split(" ")[1] }).waitFor();
+  await press("Run");
+}
+
+/** The Go test sends the token. */
+async function signIn() {
+  const token = await nextChange();
+  page.on("request", (request) => request.url().includes(token) && faults.push("the token is in a URL"));
+  page.on("websocket", (socket) => socket.url().includes(token) && faults.push("the token is in the socket's URL"));
+  await page.goto(gateway.href);
+  await run("query Refused @live { viewer { name } }");
+  await result.filter({ hasText: "UNAUTHENTICATED: send a token" }).waitFor();
+  faults.length = 0; // So far there were refusals.
+
+  await page.getByLabel("Bearer token").fill(`Bearer ${token} `);
+  await page.getByRole("button", { name: "Use token" }).click();
+  await run("query Http { http: viewer { name } }");
+  await report("http", '"http"');
+
+  await page.reload();
+  await run("query Socket @live { socket: viewer { name } }");
+  await report("socket", '"socket"');
+  await press("Stop");
+  assert(!JSON.stringify(await context.storageState()).includes(token), "the token is stored beyond the tab");
+
+  assert.deepEqual(faults, []);
+  await page.getByRole("button", { name: "Forget token" }).click();
+  await run("query Forgotten { viewer { name } }");
+  await result.filter({ hasText: "UNAUTHENTICATED" }).waitFor();
+  assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+  faults.length = 0;
+}
+
+try {
+  await (process.argv[4] === "token" ? signIn() : tour());
   assert.deepEqual(faults, []);
 } catch (error) {
   console.error("faults:", faults, "\npage:", await page.locator("body").innerText());

@@ -90,7 +90,7 @@ func New(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	graphiql, err := web.GraphiQL()
+	graphiql, err := web.GraphiQL(opts.Gate != nil && opts.Gate.Mode() != access.ModeNone)
 	if err != nil {
 		return nil, err
 	}

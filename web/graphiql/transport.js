@@ -5,34 +5,55 @@ import { createTransport } from "@graphiql/toolkit";
 import { getOperationAST, parse } from "graphql";
 import { createClient } from "graphql-ws";
 
+const tokenRefused = 4403;
+
 /**
  * Sends subscriptions and live queries over a websocket, and the rest by POST.
  * @param {string} url
- * @returns {Transport}
+ * @param {string} token Empty for none.
+ * @returns {Transport & { close: () => void }}
  */
-export function gatewayTransport(url) {
-  const socket = createClient({ url: url.replace(/^http/, "ws") });
+export function gatewayTransport(url, token) {
+  /** @type {Record<string, string>} */
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const socket = createClient({
+    url: url.replace(/^http/, "ws"),
+    connectionParams: headers,
+    // Trying a refused token again would only delay the news.
+    shouldRetry: (event) => event instanceof CloseEvent && event.code !== tokenRefused,
+  });
   const standard = createTransport({
     url,
+    headers,
     supportedMethods: ["POST"],
     enableIncrementalDelivery: false,
-    subscriptionClient: socket,
   });
   return {
     url,
     method: "POST",
     supportedMethods: ["POST"],
-    send: (request) => (isLive(request) ? follow(socket, request) : standard.send(request)),
+    send: (request) => (isStream(request) ? follow(socket, request) : standard.send(request)),
+    close: () => void socket.dispose(),
   };
 }
 
 /** @param {TransportRequest} request */
-function isLive({ query, operationName }) {
+function isStream({ query, operationName }) {
   try {
-    return getOperationAST(parse(query), operationName)?.directives?.some((d) => d.name.value === "live") ?? false;
+    const operation = getOperationAST(parse(query), operationName);
+    return operation?.operation === "subscription" || (operation?.directives?.some((d) => d.name.value === "live") ?? false);
   } catch {
     return false; // The server reports the syntax error.
   }
+}
+
+/**
+ * Says why an operation ended: the gateway's errors, or its reason for closing the socket.
+ * @param {unknown} cause
+ */
+function errorsOf(cause) {
+  if (Array.isArray(cause)) return cause;
+  return [{ message: (cause instanceof CloseEvent && cause.reason) || "the connection to the gateway failed" }];
 }
 
 /**
@@ -44,9 +65,14 @@ function isLive({ query, operationName }) {
 function follow(socket, { query, operationName, variables }) {
   const start = performance.now();
   const results = socket.iterate({ query, operationName, variables });
+  let failed = false;
   return {
     async next() {
-      const { done, value } = await results.next();
+      if (failed) return { done: true, value: undefined };
+      const { done, value } = await results.next().catch((cause) => {
+        failed = true;
+        return { done: false, value: { errors: errorsOf(cause) } };
+      });
       if (done) return { done, value: undefined };
       const body = /** @type {ExecutionResult} */ (value);
       const size = { response: new Blob([JSON.stringify(body)]).size };

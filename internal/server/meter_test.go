@@ -1,0 +1,232 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/live"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/resolvers"
+)
+
+// metered is the real schema over a thousand pods, each with a note of 2 KiB.
+type metered struct {
+	*Server
+	fleet     *fakefleet.Fleet
+	execution *Execution
+}
+
+func newPod(name string) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Annotations: map[string]string{"note": strings.Repeat("x", 2<<10)}}}
+}
+
+func newMetered(tb testing.TB, limits Limits) *metered {
+	tb.Helper()
+	m := &metered{fleet: fakefleet.New(cache.Options{}, "east")}
+	for i := range 1000 {
+		m.fleet.Clusters[0].Put(newPod(fmt.Sprint("pod-", i)))
+	}
+	m.fleet.Clusters[0].Writer.Commit()
+	m.execution = NewExecution(ExecutionOptions{Store: m.fleet.Store, Want: func(string, cache.Kind) {}})
+	go m.execution.Run(tb.Context())
+	var err error
+	m.Server, err = New(Options{
+		Schema: resolvers.NewSchema(resolvers.Options{}), Extensions: []graphql.HandlerExtension{m.execution},
+		Limits: limits, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return m
+}
+
+// each passes on an operation's responses until visit returns false.
+func (m *metered) each(tb testing.TB, query string, variables map[string]any, visit func(*graphql.Response) bool) {
+	tb.Helper()
+	account := m.accounts.open("")
+	defer account.close()
+	ctx, cancel := context.WithTimeout(withStreaming(withAccount(access.NewContext(tb.Context(), access.Everything.Caller()), account)), 3*patience)
+	defer cancel()
+	op, errs := m.prepare(ctx, &graphql.RawParams{Query: query, Variables: variables})
+	if errs != nil {
+		tb.Fatal(errs)
+	}
+	if m.responses(ctx, op, &turn{account: account})(visit); ctx.Err() != nil {
+		tb.Fatalf("%.80s did not end", query)
+	}
+}
+
+func (m *metered) first(tb testing.TB, query string, variables map[string]any) (first *graphql.Response) {
+	tb.Helper()
+	m.each(tb, query, variables, func(r *graphql.Response) bool { first = r; return false })
+	return first
+}
+
+// last returns the response with which a stream ends by itself.
+func (m *metered) last(t *testing.T, query string) (last *graphql.Response) {
+	t.Helper()
+	m.each(t, query, nil, func(r *graphql.Response) bool {
+		last = r
+		return true
+	})
+	return last
+}
+
+func wantFailure(t *testing.T, r *graphql.Response, code, text string) {
+	t.Helper()
+	if len(r.Data) > 0 || len(r.Errors) != 1 || codeOf(r.Errors[0]) != code || !strings.Contains(r.Errors[0].Message, text) {
+		t.Errorf("got %d bytes and %.300v, want only %s with %q", len(r.Data), r.Errors.Error(), code, text)
+	}
+}
+
+func rows(fields string) string { return "{ pods(first: 1000) { items { " + fields + " } } }" }
+
+func TestCostIsReportedAndIsTheLimit(t *testing.T) {
+	m := newMetered(t, Limits{})
+	used := func(fields string) int64 { return m.first(t, rows(fields), nil).Extensions["cost"].(cost).Used }
+	// Ten units for the field, and one for the eight bytes of its key.
+	if more := used("name uid") - used("name"); more != 1000*11 {
+		t.Errorf("another field costs %d", more)
+	}
+	if m.limits.Work = used("name"); m.first(t, rows("name"), nil).Errors != nil {
+		t.Error("a query that uses its whole budget was refused")
+	}
+	m.limits.Work--
+	wantFailure(t, m.first(t, rows("name"), nil), codeLimitExceeded, "units of work")
+}
+
+func TestNothingEscapesTheMeter(t *testing.T) {
+	m := newMetered(t, Limits{Work: 1_000_000})
+	names := make([]any, 5000)
+	for i := range names {
+		names[i] = "name"
+	}
+	for name, query := range map[string]string{
+		"aliases":       rows(numbered(900, "a%[1]s: name")),
+		"type names":    rows(numbered(900, "a%[1]s: __typename")),
+		"long aliases":  rows(numbered(50, strings.Repeat("a", 250)+"%[1]s: name")),
+		"union":         `{ search(text: "pod", first: 1000) { items { ... on Pod { ` + numbered(900, "a%[1]s: name") + "} } } }",
+		"yaml":          rows(numbered(10, "a%[1]s: yaml")),
+		"json":          rows(numbered(10, "a%[1]s: json")),
+		"maps":          rows(numbered(10, "a%[1]s: annotations")),
+		"errors":        rows(numbered(20, `a%[1]s: field(path: "[")`)),
+		"arguments":     "query($names: [String!])" + rows("namespace { name } cluster { pods(first: 0, filter: {names: $names}) { __typename } }"),
+		"introspection": "{" + numbered(200, "a%[1]s: __schema { types { fields { name description args { name } } } }") + "}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantFailure(t, m.first(t, query, map[string]any{"names": names}), codeLimitExceeded, "units of work")
+		})
+	}
+}
+
+func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
+	m := newMetered(t, Limits{ResponseBytes: 100 << 10})
+	wantFailure(t, m.first(t, rows("id a: id b: id"), nil), codeLimitExceeded, "the response is over")
+	for _, fields := range []string{"yaml", numbered(900, "a%[1]s: name")} {
+		allocations := testing.AllocsPerRun(1, func() { wantFailure(t, m.first(t, rows(fields), nil), codeLimitExceeded, "the response is over") })
+		if allocations > 100_000 { // Either whole answer takes several times that.
+			t.Errorf("%.20s: %.0f allocations", fields, allocations)
+		}
+	}
+}
+
+func TestStreamsAreBounded(t *testing.T) {
+	const changes = "subscription { pods { changes { object { yaml } } } }"
+	liveQuery := "query @live " + rows("yaml")
+	wantFailure(t, newMetered(t, Limits{Work: 50_000}).last(t, changes), codeLimitExceeded, "units of work")
+	slow, small := newMetered(t, Limits{Time: time.Nanosecond}), newMetered(t, Limits{StreamBytes: 100 << 10})
+	for _, query := range []string{rows("yaml"), changes, liveQuery} {
+		wantFailure(t, slow.last(t, query), codeLimitExceeded, "longer than the limit")
+	}
+	for _, query := range []string{changes, liveQuery} {
+		wantFailure(t, small.last(t, query), codeLimitExceeded, "streams would hold")
+	}
+	for _, query := range []string{"subscription { pods { synced } }", "query @live { pods { totalCount } }"} {
+		m := newMetered(t, Limits{})
+		m.first(t, query, nil)
+		for deadline := time.Now().Add(patience); m.accounts.open("").held.Load() != 0; time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s has ended, but still counts", query)
+			}
+		}
+	}
+}
+
+func TestACancelledViewStopsScanning(t *testing.T) {
+	m := newMetered(t, Limits{})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	v := view.New(m.fleet.Store.Snapshot(), view.Options{Context: ctx})
+	for v.Spend(1) {
+	}
+	if used, _ := v.Work(); used > 2000 || v.Err() == nil {
+		t.Errorf("it spent %d units, and has the error %v", used, v.Err())
+	}
+}
+
+func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
+	m := newMetered(t, Limits{})
+	for i, query := range []string{"subscription { pods { changes { id } } }", "query @live { pods { totalCount } }"} {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		var broken atomic.Bool
+		op, _ := m.prepare(withStreaming(ctx), &graphql.RawParams{Query: query})
+		meterFields(op, m.documents.schema)
+		ctx = graphql.WithOperationContext(ctx, op)
+		operation := m.execution.operation(op, access.Everything.Caller(), "")
+		execute := operation.Execute
+		operation.Execute = func(ctx context.Context) *graphql.Response {
+			if broken.Load() {
+				panic("a private detail")
+			}
+			return execute(ctx)
+		}
+		next := m.execution.hub.Query(ctx, operation, true)
+		if i == 0 {
+			var request live.Request
+			m.execution.start(live.WithRequest(view.NewContext(ctx, view.New(m.fleet.Store.Snapshot(), view.Options{Live: true})), &request))
+			next = m.execution.hub.Changes(ctx, operation, &request)
+			next(ctx) // The snapshot has two payloads.
+		}
+		next(ctx)
+		broken.Store(true)
+		m.fleet.Clusters[0].Put(newPod(fmt.Sprint("new-", i)))
+		m.fleet.Clusters[0].Writer.Commit()
+		wantFailure(t, next(ctx), codeInternal, "internal error")
+		if next(ctx) != nil || ctx.Err() != nil {
+			t.Error("the stream did not end")
+		}
+	}
+}
+
+// BenchmarkMeter compares a page of a thousand rows with and without the meter.
+func BenchmarkMeter(b *testing.B) {
+	m := newMetered(b, Limits{})
+	for _, name := range []string{"without", "with"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				op, _ := m.prepare(b.Context(), &graphql.RawParams{Query: rows("name namespaceName uid status health cluster { name }")})
+				ctx := view.NewContext(graphql.WithOperationContext(b.Context(), op), view.New(m.fleet.Store.Snapshot(), view.Options{}))
+				if name == "with" {
+					meterFields(op, m.documents.schema)
+					m.execution.execute(ctx)
+				} else {
+					next, _ := m.execution.start(ctx)
+					next(ctx)
+				}
+			}
+		})
+	}
+}

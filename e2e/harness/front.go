@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"encoding/pem"
 	"io"
 	"log"
@@ -26,7 +27,9 @@ type Front struct {
 
 	mu       sync.Mutex
 	requests []string
-	answers  map[string]answer
+	// sent holds the URL, headers and body of every request.
+	sent    []byte
+	answers map[string]answer
 }
 
 type answer struct {
@@ -71,8 +74,17 @@ func (f *Front) Requests() []string {
 	return slices.Clone(f.requests)
 }
 
-func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
+// Saw reports whether a text was anywhere in any request so far.
+func (f *Front) Saw(text string) bool {
 	f.mu.Lock()
+	defer f.mu.Unlock()
+	return bytes.Contains(f.sent, []byte(text))
+}
+
+func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
+	sent, _ := httputil.DumpRequest(r, true) // A body that breaks off fails in the proxy too.
+	f.mu.Lock()
+	f.sent = append(f.sent, sent...)
 	f.requests = append(f.requests, r.URL.Path)
 	own, found := f.answers[r.URL.Path]
 	f.mu.Unlock()

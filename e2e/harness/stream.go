@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func (g *Gateway) Stream(tb testing.TB, transport Transport, query string, vars 
 	if transport == SSE {
 		return Stream{Read: g.events(ctx, tb, operation), Drop: cancel}
 	}
-	options := &websocket.DialOptions{Subprotocols: []string{string(transport)}}
+	options := &websocket.DialOptions{Subprotocols: []string{string(transport)}, HTTPHeader: g.Header}
 	conn, _, err := websocket.Dial(ctx, g.URL+"/graphql", options) //nolint:bodyclose // The library owns the body.
 	require.NoError(tb, err)
 	drop := func() { _ = conn.CloseNow() }
@@ -79,6 +80,7 @@ func (g *Gateway) events(ctx context.Context, tb testing.TB, operation Vars) fun
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.URL+"/graphql", bytes.NewReader(body))
 	require.NoError(tb, err)
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
+	maps.Copy(request.Header, g.Header)
 	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The cleanup does.
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = response.Body.Close() })

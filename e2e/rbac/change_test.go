@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // bound is how soon a change of rights must show.
@@ -92,6 +93,31 @@ func TestStreamLosesAnEdge(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"reset": true, "changes": [{"object": {"namespace": null}}]}`, message.Get("payload.data.pods").Raw)
 	assert.Equal(t, "FORBIDDEN", message.Get("payload.errors.0.extensions.code").Str)
+}
+
+// tryLosingLogs needs a cluster that runs the pod web/web. The API server itself would let an open log run on.
+func tryLosingLogs(t *testing.T, c *lab.Cluster, admin *h.Gateway) {
+	account := newAccount(t, c, "default")
+	allow(t, c, subjectOf(account), "web", rule("get", "pods"))
+	logs := allow(t, c, subjectOf(account), "web", rule("get", "pods/log"))
+	g, pod := as(admin, account), fmt.Sprintf(`(cluster: %q, namespace: "web", name: "web")`, c.Name)
+	query := `{ pod` + pod + ` { can(verb: "get", subresource: "log") logs { container } } }`
+	g.Await(t, query, `{"pod": {"can": true, "logs": {"container": "app"}}}`)
+	stream := g.Subscribe(t, `subscription { logs`+pod+` { events { type } } }`, nil)
+	for stream.Next().Get("events.0.type").Str != "STARTED" {
+		continue
+	}
+
+	h.Delete(t, c, logs.binding)
+	for {
+		message, err := stream.Read()
+		require.NoError(t, err)
+		if !message.Get("payload.data.logs").Exists() {
+			require.Contains(t, message.Raw, `"FORBIDDEN"`)
+			break
+		}
+	}
+	assert.Equal(t, "FORBIDDEN", g.Do(t, query, nil).Get("errors.0.extensions.code").Str)
 }
 
 func TestCallersShareNoStream(t *testing.T) {

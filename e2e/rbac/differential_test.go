@@ -45,6 +45,7 @@ func TestCallersGetWhatTheirOwnTokensDo(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t)
 	tr.tryMetricsRights(t)
+	t.Run("logs", func(t *testing.T) { tryLosingLogs(t, tr.c, tr.admin) })
 	callers := []lab.User{tr.c.Users[0], tr.c.Users[1], newAccount(t, tr.c, "web")}
 	for round := range *rounds {
 		bindings := tr.bindAtRandom(t, callers)

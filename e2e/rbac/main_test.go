@@ -55,7 +55,7 @@ func serve(t *testing.T, c *lab.Cluster, endpoints []lab.Endpoint, flags ...stri
 	}
 	flags = append(flags, "--kubeconfig", h.Kubeconfig(t, endpoints...), "--watch-secrets",
 		"--auth", "kubernetes", "--auth-cluster", c.Name, "--admin-group", "system:masters")
-	return as(h.Start(t, nil, flags...).Ready(t), lab.User{Token: c.Config.BearerToken})
+	return as(h.Start(t, []string{"FLEETGRAPH_ENABLE_LOGS=true"}, flags...).Ready(t), lab.User{Token: c.Config.BearerToken})
 }
 
 // as returns the same gateway, called with a user's token.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -125,7 +126,23 @@ func (s subject) look(v *view.View) (*sighting, error) {
 		seen.final = phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	}
 	seen.pods, seen.coverage, err = podsOf(*o)
-	return seen, cmp.Or(err, v.Err())
+	return seen, cmp.Or(err, mayReadLogs(seen.pods), v.Err())
+}
+
+// mayReadLogs ends a stream whose caller has lost the right: the API server checks it only when a log is opened.
+func mayReadLogs(pods []view.Object) error {
+	for _, pod := range pods {
+		if pod.View().Caller().Local() {
+			return nil
+		}
+		switch allowed, err := pod.Can("get", "log"); {
+		case err != nil:
+			return err
+		case !allowed:
+			return forbidden(fmt.Sprintf("you may not read the logs of pod %q", pod.Name))
+		}
+	}
+	return nil
 }
 
 // podsOf returns a pod itself, or a workload's pods.

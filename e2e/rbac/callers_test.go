@@ -17,18 +17,20 @@ func TestGetAndListAreSeparateRights(t *testing.T) {
 	t.Parallel()
 	c := home(t)
 	ns := h.Namespace(t, c)
-	addPod(t, c, ns, "named")
+	controllers := "/api/v1/namespaces/" + ns + "/replicationcontrollers"
+	h.Create(t, c, controllers, `{metadata: {name: named}, spec: {template: {metadata: {labels: {a: b}}, spec: {containers: [{name: app, image: app}]}}}}`)
+	addControlled(t, c, podsPath(ns), "named", controllers+"/named", podBody)
 	addPod(t, c, ns, "other")
 	getter, lister := newAccount(t, c, ns), newAccount(t, c, ns)
-	allow(t, c, subjectOf(getter), ns, rule("get", "pods", "named"))
+	allow(t, c, subjectOf(getter), ns, rule("get", "pods replicationcontrollers", "named"))
 	allow(t, c, subjectOf(lister), ns, rule("list", "pods"))
 	admin := serve(t, c, nil)
 	awaitPods(t, as(admin, lister), "named", "other")
 
-	query := fmt.Sprintf(`{ named: pod(cluster: "home", namespace: %q, name: "named") { name }
+	query := fmt.Sprintf(`{ named: pod(cluster: "home", namespace: %q, name: "named") { workload { kind } }
 		other: pod(cluster: "home", namespace: %[1]q, name: "other") { name } pods { totalCount } }`, ns)
 	response := as(admin, getter).Do(t, query, nil)
-	assert.JSONEq(t, `{"named": {"name": "named"}, "other": null, "pods": {"totalCount": 0}}`, response.Get("data").Raw)
+	assert.JSONEq(t, `{"named": {"workload": {"kind": "ReplicationController"}}, "other": null, "pods": {"totalCount": 0}}`, response.Get("data").Raw)
 	assert.Equal(t, `["FORBIDDEN"]`, response.Get("errors.#.extensions.code").Raw)
 	response = as(admin, lister).Do(t, query, nil)
 	assert.JSONEq(t, `{"named": null, "other": null, "pods": {"totalCount": 2}}`, response.Get("data").Raw)

@@ -95,6 +95,19 @@ func TestStreamLosesAnEdge(t *testing.T) {
 	assert.Equal(t, "FORBIDDEN", message.Get("payload.errors.0.extensions.code").Str)
 }
 
+func TestRevokedTokenEndsAStream(t *testing.T) {
+	t.Parallel()
+	c := home(t)
+	ns := h.Namespace(t, c)
+	account := newAccount(t, c, ns)
+	stream := as(serve(t, c, nil), account).Subscribe(t, `query @live { viewer { name } }`, nil)
+	require.Equal(t, account.Name, stream.Next().Get("name").Str)
+	h.Delete(t, c, "/api/v1/namespaces/"+ns+"/serviceaccounts/"+subjectOf(account).Name)
+	message, err := stream.Read()
+	require.NoError(t, err)
+	assert.Equal(t, "UNAUTHENTICATED", message.Get("payload.0.extensions.code").Str, message.Raw)
+}
+
 // tryLosingLogs needs a cluster that runs the pod web/web. The API server itself would let an open log run on.
 func tryLosingLogs(t *testing.T, c *lab.Cluster, admin *h.Gateway) {
 	account := newAccount(t, c, "default")

@@ -103,15 +103,24 @@ func (r *reviewed) Expect(q Question, namespaces []string) {
 	}
 }
 
-func (r *reviewed) Namespaces(q Question) (allowed []string, all bool) {
+func (r *reviewed) Suggested(cluster string) []string { return r.suggestion(cluster).namespaces }
+
+func (r *reviewed) suggestion(cluster string) suggestion {
 	r.mu.Lock()
-	allowed, known := r.allowed[q]
-	suggested, looked := r.suggested[q.Cluster]
+	defer r.mu.Unlock()
+	s, looked := r.suggested[cluster]
 	if !looked {
-		suggested = r.caller.gate.suggest(r.caller, q.Cluster)
-		r.suggested[q.Cluster] = suggested
+		s = r.caller.gate.suggest(r.caller, cluster)
+		r.suggested[cluster] = s
 	}
-	r.mu.Unlock()
+	return s
+}
+
+func (r *reviewed) Namespaces(q Question) (allowed []string, all bool) {
+	suggested := r.suggestion(q.Cluster)
+	r.mu.RLock()
+	allowed, known := r.allowed[q]
+	r.mu.RUnlock()
 	if known || r.ask(asked{Question: q}).err != nil {
 		return allowed, suggested.all
 	}

@@ -38,6 +38,8 @@ type Rights interface {
 	// a right cluster-wide has it, as far as their bindings suggest. Where the
 	// gateway cannot read those, there may be more, and all is false.
 	Namespaces(q Question) (allowed []string, all bool)
+	// Suggested returns the namespaces that Namespaces asks about.
+	Suggested(cluster string) []string
 	// Expect starts on questions that are about to be asked, so that they do not take turns.
 	Expect(q Question, namespaces []string)
 	// Trouble returns why some question about a cluster got no verdict, or nil.
@@ -59,6 +61,7 @@ type everything struct {
 func (e everything) Caller() *Caller                    { return e.caller }
 func (everything) Allows(Question, cache.Key) bool      { return true }
 func (everything) Namespaces(Question) ([]string, bool) { return nil, true }
+func (everything) Suggested(string) []string            { return nil }
 func (everything) Expect(Question, []string)            {}
 func (everything) Trouble(string) error                 { return nil }
 

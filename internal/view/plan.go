@@ -22,12 +22,8 @@ func (v *View) plan(scope Scope, m *matcher) *List {
 		var gaps []Gap
 		parts[i], gaps = scope.partsUnder(c, &m.filter)
 		l.gaps = append(l.gaps, gaps...)
-		for _, p := range parts[i] {
-			if scope.cluster == "" && p.kind != ClusterKind && m.filter.allowsKind(p.kind.GroupKind) {
-				c.expectList(p.kind, everywhere)
-			}
-		}
 	}
+	l.expect(parts)
 	for i, c := range l.clusters {
 		for _, p := range parts[i] {
 			if v.spend(1) {

@@ -71,6 +71,34 @@ func (c Cluster) expectList(kind *kinds.Kind, namespaces []string) {
 	}
 }
 
+// expect starts on the questions of a list over several clusters or kinds, given
+// each cluster's parts, so that it waits for two rounds of reviews and not two for each.
+func (l *List) expect(parts [][]part) {
+	if l.scope.cluster != "" || l.v.Caller().Local() || len(parts) == 1 && len(parts[0]) == 1 {
+		return
+	}
+	each := func(visit func(Cluster, part)) {
+		for i, c := range l.clusters {
+			for _, p := range parts[i] {
+				if p.kind != ClusterKind && l.matcher.filter.allowsKind(p.kind.GroupKind) {
+					visit(c, p)
+				}
+			}
+		}
+	}
+	each(func(c Cluster, p part) { c.expectList(p.kind, everywhere) })
+	each(func(c Cluster, p part) {
+		if served, _ := c.served(p.kind); !served.Namespaced || c.mayList(p.kind, "") {
+			return
+		}
+		namespaces, _ := l.namespacesOf(c, p)
+		if slices.Equal(namespaces, everywhere) {
+			namespaces = l.v.opts.Rights.Suggested(c.Name())
+		}
+		c.expectList(p.kind, namespaces)
+	})
+}
+
 // listable narrows the namespaces asked for to those in which the caller may
 // list the kind, and returns a gap if that loses any.
 func (c Cluster) listable(kind *kinds.Kind, asked []string) ([]string, *Gap) {

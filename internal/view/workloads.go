@@ -84,8 +84,12 @@ func (o Object) IsWorkload() bool {
 // workloadController returns the object's controller if that is a workload.
 func (o Object) workloadController() *cache.Owner {
 	owner := o.Controller()
-	// The index term marks a pod or ReplicaSet that itself makes its controller a workload.
-	if owner != nil && (cache.Range{Term: kinds.CustomControllerPrefix}.Holds(o.Record) || o.Cluster.isWorkload(owner.GroupKind())) {
+	if owner == nil {
+		return nil
+	}
+	// A pod or ReplicaSet is itself the proof that its custom controller is a workload.
+	proves := (o.Kind == kinds.Pod || o.Kind == kinds.ReplicaSet) && kinds.Lookup(owner.GroupKind()) == nil
+	if proves || o.Cluster.isWorkload(owner.GroupKind()) {
 		return owner
 	}
 	return nil

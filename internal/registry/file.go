@@ -1,0 +1,171 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gofrs/flock"
+)
+
+const fileFormat = 1
+
+// File is a [Storage] in one file, which only one process at a time may write.
+type File struct {
+	path string
+	// lock is on a file of its own, since each write replaces the state file.
+	lock *flock.Flock
+}
+
+// envelope is the content of the file.
+type envelope struct {
+	Format   int             `json:"format"`
+	Version  uint64          `json:"version"`
+	Checksum string          `json:"sha256"`
+	Document json.RawMessage `json:"document"`
+}
+
+// checksum leaves out white space, so that a copy with other line ends still opens.
+func (e *envelope) checksum() (string, error) {
+	content := bytes.NewBuffer(fmt.Appendf(nil, "%d\n", e.Version))
+	err := json.Compact(content, e.Document)
+	return fmt.Sprintf("%x", sha256.Sum256(content.Bytes())), err
+}
+
+// NewFile returns the storage at a path. It creates nothing.
+func NewFile(path string) *File {
+	// Renaming onto a link would replace the link, and leave its target behind.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return &File{path: path, lock: flock.New(path + ".lock")}
+}
+
+// Lock makes this process the file's one writer until Close. The first Swap does so by itself.
+func (f *File) Lock() error {
+	if err := makeDir(filepath.Dir(f.path)); err != nil {
+		return err
+	}
+	locked, err := f.lock.TryLock()
+	if err == nil && !locked {
+		return errors.New("another process is using it: give each gateway a --state-file of its own")
+	}
+	return err
+}
+
+// Close gives up the lock.
+func (f *File) Close() error { return f.lock.Close() }
+
+// Changed implements [Storage]. It never receives, as the file has one writer.
+func (*File) Changed() <-chan struct{} { return nil }
+
+// Load implements [Storage].
+func (f *File) Load(context.Context) ([]byte, uint64, error) {
+	content, err := os.ReadFile(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, nil
+	} else if err != nil {
+		return nil, 0, err
+	}
+	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
+	if err := checkFormat(content, fileFormat); err != nil {
+		return nil, 0, err
+	}
+	var e envelope
+	if err := json.Unmarshal(content, &e); err != nil {
+		return nil, 0, damaged(err)
+	}
+	if sum, err := e.checksum(); err != nil || sum != e.Checksum {
+		return nil, 0, damaged(errors.New("its checksum does not match"))
+	}
+	return e.Document, e.Version, nil
+}
+
+// Swap implements [Storage].
+func (f *File) Swap(ctx context.Context, version uint64, document []byte) (uint64, error) {
+	err := f.Lock()
+	if err == nil {
+		err = f.swap(ctx, version, document)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("state file %s: %w", f.path, err)
+	}
+	return version + 1, nil
+}
+
+func (f *File) swap(ctx context.Context, version uint64, document []byte) error {
+	// Another process may have written before this one took the lock. A file
+	// that was deleted is no conflict: writing it again loses nothing.
+	stored, storedVersion, err := f.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if stored != nil && storedVersion != version {
+		return ErrConflict
+	}
+	e := envelope{Format: fileFormat, Version: version + 1, Document: document}
+	if e.Checksum, err = e.checksum(); err != nil {
+		return err
+	}
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false) // Escaping would change what the checksum is of.
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(e); err != nil {
+		return err
+	}
+	return replace(f.path, content.Bytes())
+}
+
+// replace leaves the old content or the new at path, whenever the machine stops.
+func replace(path string, content []byte) error {
+	// The lock allows one fixed name, so crashes leave at most one such file behind.
+	temporary := path + ".new"
+	if err := os.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(temporary))
+	}
+	if err := os.Rename(temporary, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+// makeDir is os.MkdirAll, but what it creates outlasts a crash.
+func makeDir(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+		return err
+	}
+	if err := makeDir(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(dir))
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // It cannot flush a directory.
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,192 @@
+// Package registry keeps what admins store at run time: clusters with their
+// credentials, and resource groups.
+//
+// All of it is one document in a [Storage]. A change is worked out on the
+// latest [State], swapped in if nobody else was quicker, and handed to the
+// [Fleet] before it is acknowledged. Credentials are sealed in the document, and
+// leave the package only inside a client configuration that is held to the
+// operator's [AllowList].
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxSwaps is how often a change is tried while others keep getting in first.
+const maxSwaps = 10
+
+// Options configures a [Registry].
+type Options struct {
+	// Storage may be nil. The registry is then empty, and refuses every change.
+	Storage Storage
+	// Key seals credentials. Without it no cluster can be registered.
+	Key *Key
+	// Allow bounds where registered clusters may be. Its zero value allows nothing.
+	Allow AllowList
+	// Logger defaults to slog's default.
+	Logger *slog.Logger
+}
+
+// Fleet is what serves the registry's clusters beside those of other sources.
+type Fleet interface {
+	// Reserves reports whether a name belongs to another source.
+	Reserves(name string) bool
+	// Serves reports whether a cluster of this name is in the fleet.
+	Serves(name string) bool
+	// Sync returns once the fleet shows [Registry.State].
+	Sync()
+}
+
+// Registry is safe for concurrent use. Its changes fail with [Faults].
+type Registry struct {
+	opts  Options
+	fleet Fleet
+	state atomic.Pointer[State]
+
+	// mu orders changes and reloads. Readers of state do not take it.
+	mu sync.Mutex
+}
+
+// Open loads what is stored, and writes nothing. It fails unless all of it can be read.
+func Open(ctx context.Context, opts Options) (*Registry, error) {
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	r := &Registry{opts: opts}
+	r.state.Store(&State{})
+	if opts.Storage == nil {
+		return r, nil
+	}
+	return r, r.load(ctx)
+}
+
+// Attach names the fleet. Call it once, before Run and before any change.
+func (r *Registry) Attach(fleet Fleet) { r.fleet = fleet }
+
+// State returns what the registry holds now.
+func (r *Registry) State() *State { return r.state.Load() }
+
+// Run follows other writers of the storage until ctx ends.
+func (r *Registry) Run(ctx context.Context) {
+	if r.opts.Storage == nil {
+		return
+	}
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.opts.Storage.Changed():
+		case <-retry:
+		}
+		r.mu.Lock()
+		err := r.load(ctx)
+		r.fleet.Sync()
+		r.mu.Unlock()
+		if retry = nil; err != nil {
+			r.opts.Logger.Warn("the registry cannot be read again, and keeps what it has", "error", err)
+			retry = time.After(5 * time.Second)
+		}
+	}
+}
+
+func (r *Registry) load(ctx context.Context) error {
+	document, version, err := r.opts.Storage.Load(ctx)
+	if err != nil {
+		return err
+	}
+	state, err := decode(document, r.opts.Key)
+	if err != nil {
+		return err
+	}
+	state.version = version
+	r.state.Store(state)
+	return nil
+}
+
+// change stores what edit makes of a copy of the latest state. Edit may be
+// called again, and must replace a cluster or group to change it.
+func (r *Registry) change(ctx context.Context, edit func(*State) error) error {
+	if r.opts.Storage == nil {
+		return fault("", CodeNotEnabled, "the gateway has nowhere to store this: start it with --state-file")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.fleet.Sync()
+	err := r.try(ctx, edit)
+	for swaps := 1; errors.Is(err, ErrConflict) && swaps < maxSwaps; swaps++ {
+		if err = r.load(ctx); err == nil {
+			err = r.try(ctx, edit)
+		}
+	}
+	if _, expected := errors.AsType[Faults](err); err != nil && !expected {
+		r.opts.Logger.Error("a change to the registry cannot be stored", "error", err)
+		return fault("", CodeUnavailable, "the change cannot be stored: %v", err)
+	}
+	return err
+}
+
+func (r *Registry) try(ctx context.Context, edit func(*State) error) error {
+	old := r.State()
+	next := &State{Clusters: slices.Clone(old.Clusters), Groups: slices.Clone(old.Groups)}
+	if err := edit(next); err != nil {
+		return err
+	}
+	document, err := next.encode()
+	if err != nil {
+		return err
+	}
+	if next.version, err = r.opts.Storage.Swap(ctx, old.version, document); err != nil {
+		return err
+	}
+	r.state.Store(next)
+	return nil
+}
+
+// The codes of a [Fault].
+const (
+	CodeBadUserInput  = "BAD_USER_INPUT"
+	CodeNotFound      = "NOT_FOUND"
+	CodeConflict      = "CONFLICT"
+	CodeNotAllowed    = "HOST_NOT_ALLOWED"
+	CodeNotEnabled    = "NOT_ENABLED"
+	CodeLimitExceeded = "LIMIT_EXCEEDED"
+	CodeUnavailable   = "UNAVAILABLE"
+)
+
+// Fault is one reason why a request is refused. It never quotes a credential,
+// nor input that may be one pasted into the wrong field.
+type Fault struct {
+	// Field is the path to the input at fault, or empty.
+	Field, Code, Message string
+}
+
+// Faults is every reason why a request is refused.
+type Faults []Fault
+
+func (f Faults) Error() string { return f[0].Message }
+
+func fault(field, code, format string, args ...any) error {
+	return Faults{{field, code, fmt.Sprintf(format, args...)}}
+}
+
+func (f *Faults) add(field, code, format string, args ...any) {
+	*f = append(*f, Fault{field, code, fmt.Sprintf(format, args...)})
+}
+
+func (f *Faults) bad(field, format string, args ...any) {
+	f.add(field, CodeBadUserInput, format, args...)
+}
+
+func (f Faults) orNil() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return f
+}

@@ -45,6 +45,14 @@ linters:
           allow:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
+        registry:
+          list-mode: lax
+          files: ["${base-path}/internal/registry/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &registry github.com/fleetgraph/fleetgraph/internal/registry
+            - *cache
+            - *kinds
         fleet:
           list-mode: lax
           files: ["${base-path}/internal/fleet/**", "!$test"]
@@ -53,6 +61,7 @@ linters:
             - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
             - *cache
             - *kinds
+            - *registry
         access:
           list-mode: lax
           files: ["${base-path}/internal/access/**", "!$test"]
@@ -61,6 +70,7 @@ linters:
             - &access github.com/fleetgraph/fleetgraph/internal/access
             - *cache
             - *kinds
+            - *registry
             - *fleet
         view:
           list-mode: lax
@@ -70,6 +80,7 @@ linters:
             - &view github.com/fleetgraph/fleetgraph/internal/view
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
         live:
@@ -80,6 +91,7 @@ linters:
             - &live github.com/fleetgraph/fleetgraph/internal/live
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
             - *view
@@ -91,6 +103,7 @@ linters:
             - &actions github.com/fleetgraph/fleetgraph/internal/actions
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
             - *view
@@ -103,6 +116,7 @@ linters:
             - &graph github.com/fleetgraph/fleetgraph/graph
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
             - *view
@@ -116,6 +130,7 @@ linters:
             - &resolvers github.com/fleetgraph/fleetgraph/resolvers
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
             - *view
@@ -131,6 +146,7 @@ linters:
             - &web github.com/fleetgraph/fleetgraph/web
             - *cache
             - *kinds
+            - *registry
             - *fleet
             - *access
             - *view

@@ -34,6 +34,13 @@ models:
   Long: {model: github.com/99designs/gqlgen/graphql.Int64}
   StringMap: {model: github.com/fleetgraph/fleetgraph/graph/model.StringMap}
 
+  ClusterAuthMode: {model: github.com/fleetgraph/fleetgraph/cache.AuthMode}
+  ClusterCredentialsInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.CredentialsInput}
+  ClusterInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.ClusterInput}
+  ClusterPermission: {model: github.com/fleetgraph/fleetgraph/internal/fleet.Permission}
+  ClusterSource: {model: github.com/fleetgraph/fleetgraph/cache.Source}
+  ResourceGroupInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.GroupInput}
+
   ClusterState: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterState}
   ClusterValue: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterValue}
   ColumnValue: {model: github.com/fleetgraph/fleetgraph/internal/view.Cell}

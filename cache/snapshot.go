@@ -12,6 +12,8 @@ import (
 type Snapshot struct {
 	// Clusters is sorted by name.
 	Clusters []*Cluster
+	// Groups are in no cluster's log: compare their digests to notice a change.
+	Groups ResourceGroups
 
 	superseded chan struct{}
 }
@@ -47,8 +49,9 @@ const (
 
 // ClusterStatus is what is known of a cluster besides its objects.
 type ClusterStatus struct {
-	Labels map[string]string
-	State  ClusterState
+	Labels  map[string]string
+	Profile Profile
+	State   ClusterState
 	// Message is why the state is not Ready.
 	Message string
 	// Version is the API server's, such as v1.34.1, once known.

@@ -83,7 +83,12 @@ func (s *Store) publish(name string, cluster *Cluster) {
 	case cluster != nil:
 		clusters = slices.Insert(clusters, i, cluster)
 	}
+	s.supersede(clusters, old.Groups)
+}
+
+func (s *Store) supersede(clusters []*Cluster, groups ResourceGroups) {
+	old := s.current.Load()
 	// Publish first and wake second, so that whoever wakes finds the new snapshot.
-	s.current.Store(&Snapshot{Clusters: clusters, superseded: make(chan struct{})})
+	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, superseded: make(chan struct{})})
 	close(old.superseded)
 }

@@ -12,6 +12,11 @@ import (
 type query struct{}
 
 func (query) Node(ctx context.Context, id string) (model.Node, error) {
+	if g, isGroup := view.FromContext(ctx).LookupResourceGroup(id); g != nil {
+		return model.NewResourceGroup(*g), nil
+	} else if isGroup {
+		return nil, nil
+	}
 	return model.Maybe(model.NewNode)(view.FromContext(ctx).Lookup(id))
 }
 
@@ -41,9 +46,9 @@ func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	return nil, nil
 }
 
-func (query) Clusters(ctx context.Context, selector *string, order *view.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
+func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *view.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
 	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), view.Clusters(), &view.Filter{ClusterSelector: selector}, order, paging, model.NewCluster)
+	return model.List(view.FromContext(ctx), view.Clusters(), &view.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, paging, model.NewCluster)
 }
 
 func (query) Workloads(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.WorkloadConnection, error) {

@@ -8,12 +8,17 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/graph/generated"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
 // Options holds what the root fields need besides a view. The zero value serves the cache alone.
 type Options struct {
 	// Writer makes the writes to clusters. Its zero value refuses them.
 	Writer actions.Writer
+	// Registry and Fleet serve the mutations that manage clusters. Set both or neither.
+	Registry *registry.Registry
+	Fleet    *fleet.Fleet
 }
 
 // gqlgen adds @defer to every schema, and would hold such fragments back for a

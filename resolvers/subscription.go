@@ -14,8 +14,8 @@ func subscribe[T any](ctx context.Context, scope view.Scope, filter *view.Filter
 	return live.Subscribe(ctx, scope, filter, since, func(p *live.Payload) *model.Changes[T] { return model.NewChanges(p, wrap) })
 }
 
-func (subscription) Clusters(ctx context.Context, selector, since *string) (<-chan *model.ClusterChanges, error) {
-	return subscribe(ctx, view.Clusters(), &view.Filter{ClusterSelector: selector}, since, model.NewCluster)
+func (subscription) Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *model.ClusterChanges, error) {
+	return subscribe(ctx, view.Clusters(), &view.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, since, model.NewCluster)
 }
 
 func (subscription) Workloads(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.WorkloadChanges, error) {

@@ -37,6 +37,7 @@ type config struct {
 	enable       enabled
 	file         string
 	logLevel     slog.Level
+	state        stateConfig
 	// labels holds each cluster's labels by its name. Only the file sets it.
 	labels map[string]map[string]string
 }
@@ -50,6 +51,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
 	c.enable.addFlags(flags)
+	c.state.addFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
 	c.addLimitFlags(flags)

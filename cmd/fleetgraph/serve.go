@@ -51,10 +51,17 @@ func announce(log *slog.Logger, addr net.Addr, secure bool) {
 
 // serve runs the gateway until ctx ends or a part of it fails.
 func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
+	registered, release, err := cfg.state.open(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer release()
 	store := cache.NewStore(cache.Options{})
 	clusters, err := fleet.New(store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
+		Registry:     registered,
+		MayBeEmpty:   cfg.state.inUse(),
 		Labels:       cfg.labels,
 		WatchSecrets: cfg.watchSecrets,
 		Logger:       log,
@@ -69,7 +76,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	}
 	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: cfg.enable.logConfigs(gate, clusters)})
 	srv, err := server.New(server.Options{
-		Schema:       resolvers.NewSchema(resolvers.Options{Writer: cfg.enable.writer(store, clusters, log)}),
+		Schema:       resolvers.NewSchema(resolvers.Options{Registry: registered, Fleet: clusters, Writer: cfg.enable.writer(store, clusters, log)}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        clusters.Ready,
 		Gate:         gate,
@@ -94,6 +101,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	sources, stopSources := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return clusters.Run(sources) })
+	group.Go(func() error { registered.Run(sources); return nil })
 	group.Go(func() error { gate.Run(sources); return nil })
 	group.Go(func() error { execution.Run(sources); return nil })
 	group.Go(func() error {

@@ -53,8 +53,11 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ClusterCredentialsInput", graphql.BindUnmarshaler(ec, unmarshalInputClusterCredentialsInput)),
+			graphql.NewInputUnmarshaler("ClusterInput", graphql.BindUnmarshaler(ec, unmarshalInputClusterInput)),
 			graphql.NewInputUnmarshaler("Filter", graphql.BindUnmarshaler(ec, unmarshalInputFilter)),
 			graphql.NewInputUnmarshaler("Order", graphql.BindUnmarshaler(ec, unmarshalInputOrder)),
+			graphql.NewInputUnmarshaler("ResourceGroupInput", graphql.BindUnmarshaler(ec, unmarshalInputResourceGroupInput)),
 		)
 	}
 	first := true
@@ -284,6 +287,26 @@ func childFields_Cluster(ctx context.Context, ec *executionContext, field graphq
 		return fieldContext_Cluster_problems(ctx, ec, field)
 	case "servedKinds":
 		return fieldContext_Cluster_servedKinds(ctx, ec, field)
+	case "source":
+		return fieldContext_Cluster_source(ctx, ec, field)
+	case "instanceId":
+		return fieldContext_Cluster_instanceId(ctx, ec, field)
+	case "host":
+		return fieldContext_Cluster_host(ctx, ec, field)
+	case "authMode":
+		return fieldContext_Cluster_authMode(ctx, ec, field)
+	case "environment":
+		return fieldContext_Cluster_environment(ctx, ec, field)
+	case "provider":
+		return fieldContext_Cluster_provider(ctx, ec, field)
+	case "description":
+		return fieldContext_Cluster_description(ctx, ec, field)
+	case "createdAt":
+		return fieldContext_Cluster_createdAt(ctx, ec, field)
+	case "registeredStorageClass":
+		return fieldContext_Cluster_registeredStorageClass(ctx, ec, field)
+	case "resourceGroups":
+		return fieldContext_Cluster_resourceGroups(ctx, ec, field)
 	case "defaultStorageClass":
 		return fieldContext_Cluster_defaultStorageClass(ctx, ec, field)
 	case "configMaps":
@@ -610,6 +633,44 @@ func childFields_ClusterNodeEdge(ctx context.Context, ec *executionContext, fiel
 		return fieldContext_ClusterNodeEdge_cursor(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterNodeEdge", field.Name)
+}
+
+func childFields_ClusterPayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "cluster":
+		return fieldContext_ClusterPayload_cluster(ctx, ec, field)
+	case "errors":
+		return fieldContext_ClusterPayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClusterPayload", field.Name)
+}
+
+func childFields_ClusterPermission(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "verb":
+		return fieldContext_ClusterPermission_verb(ctx, ec, field)
+	case "group":
+		return fieldContext_ClusterPermission_group(ctx, ec, field)
+	case "resource":
+		return fieldContext_ClusterPermission_resource(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClusterPermission", field.Name)
+}
+
+func childFields_ClusterTestPayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reachable":
+		return fieldContext_ClusterTestPayload_reachable(ctx, ec, field)
+	case "version":
+		return fieldContext_ClusterTestPayload_version(ctx, ec, field)
+	case "missingPermissions":
+		return fieldContext_ClusterTestPayload_missingPermissions(ctx, ec, field)
+	case "message":
+		return fieldContext_ClusterTestPayload_message(ctx, ec, field)
+	case "errors":
+		return fieldContext_ClusterTestPayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ClusterTestPayload", field.Name)
 }
 
 func childFields_ClusterValue(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4678,6 +4739,40 @@ func childFields_ResourceFieldSelector(ctx context.Context, ec *executionContext
 		return fieldContext_ResourceFieldSelector_resource(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceFieldSelector", field.Name)
+}
+
+func childFields_ResourceGroup(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return fieldContext_ResourceGroup_id(ctx, ec, field)
+	case "name":
+		return fieldContext_ResourceGroup_name(ctx, ec, field)
+	case "environment":
+		return fieldContext_ResourceGroup_environment(ctx, ec, field)
+	case "infrastructure":
+		return fieldContext_ResourceGroup_infrastructure(ctx, ec, field)
+	case "description":
+		return fieldContext_ResourceGroup_description(ctx, ec, field)
+	case "createdAt":
+		return fieldContext_ResourceGroup_createdAt(ctx, ec, field)
+	case "clusterNames":
+		return fieldContext_ResourceGroup_clusterNames(ctx, ec, field)
+	case "clusters":
+		return fieldContext_ResourceGroup_clusters(ctx, ec, field)
+	case "usage":
+		return fieldContext_ResourceGroup_usage(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ResourceGroup", field.Name)
+}
+
+func childFields_ResourceGroupPayload(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "resourceGroup":
+		return fieldContext_ResourceGroupPayload_resourceGroup(ctx, ec, field)
+	case "errors":
+		return fieldContext_ResourceGroupPayload_errors(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ResourceGroupPayload", field.Name)
 }
 
 func childFields_ResourceList(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {

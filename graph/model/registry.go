@@ -1,7 +1,124 @@
 package model
 
+import (
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// Source says where the cluster was configured.
+func (m *Cluster) Source() cache.Source { return m.obj.Cluster.Profile().Source }
+
+// InstanceID returns what tells a registered cluster from an earlier one of its name.
+func (m *Cluster) InstanceID() *string { return optional(m.obj.Cluster.Profile().InstanceID) }
+
+// Host returns the API server's URL to an admin.
+func (m *Cluster) Host() *string { return optional(m.obj.Cluster.Profile().Host) }
+
+// Environment returns the registered environment.
+func (m *Cluster) Environment() *string { return optional(m.obj.Cluster.Profile().Environment) }
+
+// Provider returns the registered provider.
+func (m *Cluster) Provider() *string { return optional(m.obj.Cluster.Profile().Provider) }
+
+// Description returns the registered description.
+func (m *Cluster) Description() *string { return optional(m.obj.Cluster.Profile().Description) }
+
+// CreatedAt returns when the cluster was registered.
+func (m *Cluster) CreatedAt() *time.Time { return timestamp(m.obj.Cluster.Profile().CreatedAt) }
+
+// RegisteredStorageClass returns the name that was registered as the default storage class.
+func (m *Cluster) RegisteredStorageClass() *string {
+	return optional(m.obj.Cluster.Profile().DefaultStorageClass)
+}
+
+// AuthMode says which credentials the gateway shows the cluster.
+func (m *Cluster) AuthMode() *cache.AuthMode {
+	if mode := m.obj.Cluster.Profile().AuthMode; mode != "" {
+		return &mode
+	}
+	return nil
+}
+
+// ResourceGroups returns the groups that hold the cluster.
+func (m *Cluster) ResourceGroups() []*ResourceGroup {
+	return NewResourceGroups(m.obj.Cluster.ResourceGroups())
+}
+
+// ResourceGroup is a named set of clusters.
+type ResourceGroup struct{ group view.ResourceGroup }
+
+// NewResourceGroup returns the model of a group.
+func NewResourceGroup(g view.ResourceGroup) *ResourceGroup { return &ResourceGroup{g} }
+
+// NewResourceGroups returns the models of groups.
+func NewResourceGroups(groups []view.ResourceGroup) []*ResourceGroup {
+	models := make([]*ResourceGroup, len(groups))
+	for i, g := range groups {
+		models[i] = NewResourceGroup(g)
+	}
+	return models
+}
+
+// ID returns the group's opaque ID.
+func (m *ResourceGroup) ID() string { return view.ResourceGroupID(m.group.ID) }
+
+// Name returns the group's unique name.
+func (m *ResourceGroup) Name() string { return m.group.Name }
+
+// Environment returns the group's environment.
+func (m *ResourceGroup) Environment() *string { return optional(m.group.Environment) }
+
+// Infrastructure returns what the group runs on.
+func (m *ResourceGroup) Infrastructure() *string { return optional(m.group.Infrastructure) }
+
+// Description returns the group's description.
+func (m *ResourceGroup) Description() *string { return optional(m.group.Description) }
+
+// CreatedAt returns when the group was created.
+func (m *ResourceGroup) CreatedAt() time.Time { return m.group.CreatedAt }
+
+// ClusterNames returns the members' names, whether they are in the fleet or not.
+func (m *ResourceGroup) ClusterNames() []string { return m.group.Clusters }
+
+// Clusters lists the members.
+func (m *ResourceGroup) Clusters(selector *string, order *view.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
+	paging := view.Paging{First: first, After: after, Last: last, Before: before}
+	return List(m.group.View(), m.group.Members(), &view.Filter{ClusterSelector: selector}, order, paging, NewCluster)
+}
+
+// Usage adds up the members.
+func (m *ResourceGroup) Usage() *view.Usage { return m.group.Usage() }
+
+// ClusterPayload is the outcome of registering or updating a cluster.
+type ClusterPayload struct {
+	Cluster *Cluster
+	Errors  []*UserError
+}
+
+// ResourceGroupPayload is the outcome of creating or updating a resource group.
+type ResourceGroupPayload struct {
+	ResourceGroup *ResourceGroup
+	Errors        []*UserError
+}
+
 // RemovePayload is the outcome of removing a cluster or a resource group.
 type RemovePayload struct {
 	RemovedID *string
 	Errors    []*UserError
+}
+
+// ClusterTestPayload is the outcome of trying a cluster.
+type ClusterTestPayload struct {
+	Reachable          *bool
+	Version, Message   *string
+	MissingPermissions []fleet.Permission
+	Errors             []*UserError
+}
+
+// NewClusterTestPayload returns the payload of a trial that was made.
+func NewClusterTestPayload(t *fleet.Trial) *ClusterTestPayload {
+	return &ClusterTestPayload{Reachable: &t.Reachable, Version: optional(t.Version), Message: optional(t.Message), MissingPermissions: t.Missing}
 }

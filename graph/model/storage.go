@@ -47,8 +47,12 @@ func (m *StorageClass) IsDefault() bool {
 		marks["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 
-// DefaultStorageClass chooses as the API server does: the newest default, and of those the first by name.
+// DefaultStorageClass returns the registered class. Without one it chooses as the
+// API server does: the newest default, and of those the first by name.
 func (m *Cluster) DefaultStorageClass() (*StorageClass, error) {
+	if name := m.obj.Cluster.Profile().DefaultStorageClass; name != "" {
+		return m.StorageClass(name)
+	}
 	classes, err := m.obj.View().List(view.All(kinds.StorageClass).In(m.obj), nil, nil)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -106,13 +107,19 @@ func New(store *cache.Store, clusters Clusters, opts Options) (*Gate, error) {
 
 func (g *Gate) pickAuthCluster() error {
 	snapshot := g.store.Snapshot()
+	// Whoever could register the cluster that reviews tokens would be sent everyone's, and could be anyone.
+	own := slices.DeleteFunc(slices.Clone(snapshot.Clusters), func(c *cache.Cluster) bool { return c.Profile.Source == cache.FromRegistry })
 	switch name := g.opts.AuthCluster; {
-	case name == "" && len(snapshot.Clusters) == 1:
-		g.opts.AuthCluster = snapshot.Clusters[0].Name
+	case len(own) == 0:
+		return errors.New("--auth kubernetes needs a cluster from a kubeconfig, or the one that it runs in, to review the tokens")
+	case name == "" && len(own) == 1:
+		g.opts.AuthCluster = own[0].Name
 	case name == "":
 		return errors.New("--auth kubernetes needs --auth-cluster, to say which cluster reviews the tokens")
 	case snapshot.Cluster(name) == nil:
 		return fmt.Errorf("--auth-cluster: there is no cluster %q", name)
+	case !slices.Contains(own, snapshot.Cluster(name)):
+		return fmt.Errorf("--auth-cluster: %q is a registered cluster, and those may not review tokens", name)
 	}
 	return nil
 }

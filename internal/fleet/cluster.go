@@ -25,7 +25,7 @@ type cluster struct {
 	conn atomic.Pointer[connection]
 	// tried is set once the first sync has ended, well or badly.
 	tried atomic.Bool
-	// stop ends run. It belongs to [Fleet.Run].
+	// stop ends run. It is nil until that starts, and the fleet's lock guards it.
 	stop context.CancelFunc
 
 	mu     sync.Mutex
@@ -37,11 +37,13 @@ type cluster struct {
 }
 
 func newCluster(f *Fleet, src source) *cluster {
+	status := cache.ClusterStatus{Message: firstSync}
+	src.describeTo(&status, f.opts.Labels[src.name])
 	c := &cluster{
 		opts:       f.opts,
 		slots:      f.slots,
 		log:        f.opts.Logger.With("cluster", src.name),
-		writer:     f.store.Add(src.name, cache.ClusterStatus{Labels: maps.Clone(f.opts.Labels[src.name]), Message: firstSync}),
+		writer:     f.store.Add(src.name, status),
 		server:     src.server,
 		tables:     map[cache.Kind]*table{},
 		disconnect: func() {},
@@ -60,16 +62,20 @@ func newCluster(f *Fleet, src source) *cluster {
 	return c
 }
 
-// reconfigure connects again if the source has changed.
+// reconfigure publishes what has changed in the source, and connects again if that calls for it.
 func (c *cluster) reconfigure(src source) {
-	if c.source.Load().fingerprint == src.fingerprint {
+	old := c.source.Load()
+	if old.fingerprint == src.fingerprint && old.profile == src.profile && maps.Equal(old.labels, src.labels) {
 		return
 	}
-	c.log.Info("configuration changed")
+	c.writer.EditStatus(func(status *cache.ClusterStatus) { src.describeTo(status, c.opts.Labels[src.name]) })
+	c.writer.Commit()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.source.Store(&src)
-	c.disconnect()
+	if c.source.Store(&src); old.fingerprint != src.fingerprint {
+		c.log.Info("configuration changed")
+		c.disconnect()
+	}
 }
 
 func (c *cluster) run(ctx context.Context) {

@@ -56,8 +56,12 @@ func connect(src *source) (*connection, error) {
 	if src.err != nil {
 		return nil, src.err
 	}
-	c := &connection{namespace: src.namespace, dialer: connrotation.NewDialer((&net.Dialer{Timeout: requestTimeout}).DialContext)}
 	config := src.restConfig()
+	// A registered cluster brings a dialer that keeps to the allow-list.
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
+	}
+	c := &connection{namespace: src.namespace, dialer: connrotation.NewDialer(config.Dial)}
 	config.Dial, config.UserAgent = c.dialer.DialContext, "fleetgraph"
 	config.QPS, config.Burst = clientQPS, clientBurst
 	client, err := httpClientFor(config)

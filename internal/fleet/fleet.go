@@ -1,7 +1,8 @@
 // Package fleet keeps the cache in step with the clusters. It is the cache's
 // only writer.
 //
-// A provider says which clusters exist. Each cluster has a session for as long
+// A provider and the registry say which clusters exist.
+// Each cluster has a session for as long
 // as it answers probes; the session runs discovery, one watcher per table and
 // the usage polls. When probes fail the session ends and the tables keep their
 // data. The next session lists everything again, and the cache logs only the
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
 // Fleet fills a store from a changing set of clusters. It is safe for concurrent use.
@@ -30,8 +32,18 @@ type Fleet struct {
 	slots chan struct{}
 	ready atomic.Bool
 
+	// added tells Run of clusters to start.
+	added signal
+	// founders names the clusters that the provider gave at the start.
+	founders map[string]bool
+
 	mu       sync.RWMutex
 	clusters map[string]*cluster
+	// configured is what the provider gave last, and enrolled the clusters of registered.
+	configured, enrolled []source
+	registered           *registry.State
+	// hidden names those of enrolled whose name is reserved.
+	hidden map[string]bool
 }
 
 // New reads the configuration and adds its clusters to the store, without
@@ -40,16 +52,21 @@ type Fleet struct {
 func New(store *cache.Store, opts Options) (*Fleet, error) {
 	opts = opts.withDefaults()
 	clientLog.Store(opts.Logger)
-	f := &Fleet{store: store, opts: opts, slots: make(chan struct{}, opts.MaxSyncs), clusters: map[string]*cluster{}}
+	f := &Fleet{store: store, opts: opts, slots: make(chan struct{}, opts.MaxSyncs), added: newSignal(), founders: map[string]bool{}}
 	var err error
 	if f.provider, err = newProvider(opts); err != nil {
 		return nil, err
 	}
-	sources, err := f.provider.sources()
-	if err != nil {
+	if f.configured, err = f.provider.sources(); err != nil {
 		return nil, err
 	}
-	f.reconcile(sources)
+	for _, src := range f.configured {
+		f.founders[src.name] = true
+	}
+	if opts.Registry != nil {
+		opts.Registry.Attach(f)
+	}
+	f.sync()
 	for name := range opts.Labels {
 		if f.clusters[name] == nil {
 			opts.Logger.Warn("labels are configured for a cluster that is not served", "cluster", name)
@@ -65,10 +82,12 @@ func (f *Fleet) Run(ctx context.Context) error {
 	defer running.Wait()
 	firstTry := time.AfterFunc(f.opts.FirstTryTimeout, func() { f.ready.Store(true) })
 	defer firstTry.Stop()
+	reload := time.NewTicker(f.opts.ReloadInterval)
+	defer reload.Stop()
 
 	var complaint string
 	for {
-		// Only this goroutine changes the map, so it may read it unlocked.
+		f.mu.Lock()
 		for _, c := range f.clusters {
 			if c.stop == nil {
 				var clusterCtx context.Context
@@ -76,36 +95,41 @@ func (f *Fleet) Run(ctx context.Context) error {
 				running.Go(func() { c.run(clusterCtx) })
 			}
 		}
-		if !sleep(ctx, f.opts.ReloadInterval) {
+		f.mu.Unlock()
+		select {
+		case <-ctx.Done():
 			return nil
+		case <-f.added:
+			continue
+		case <-reload.C:
 		}
 		sources, err := f.provider.sources()
 		if err != nil && describe(err) != complaint {
 			f.opts.Logger.Warn("a change of configuration cannot be applied in full", "error", err)
 		}
 		complaint = describe(err)
-		// Latch readiness before a new cluster can take it back.
-		f.Ready()
-		f.reconcile(sources)
+		f.mu.Lock()
+		f.configured = sources
+		f.mu.Unlock()
+		f.Sync()
 	}
 }
 
-// reconcile makes the clusters those of sources.
+// reconcile makes the clusters those of sources. The caller holds the lock.
 func (f *Fleet) reconcile(sources []source) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	next := make(map[string]*cluster, len(sources))
 	for _, src := range sources {
 		// Data from one server says nothing of another, whatever it is called.
-		if c := f.clusters[src.name]; c != nil && c.server == src.server {
+		if c := f.clusters[src.name]; c != nil && c.server == src.server && c.source.Load().profile.InstanceID == src.profile.InstanceID {
 			c.reconfigure(src)
 			next[src.name] = c
 		} else {
 			next[src.name] = newCluster(f, src)
+			f.added.send()
 		}
 	}
 	for name, c := range f.clusters {
-		if next[name] != c {
+		if next[name] != c && c.stop != nil {
 			c.stop()
 		}
 		if next[name] == nil {

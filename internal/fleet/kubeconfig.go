@@ -16,6 +16,8 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fleetgraph/fleetgraph/cache"
 )
 
 var errNoContexts = errors.New("no contexts found")
@@ -161,7 +163,7 @@ func (k *kubeconfig) hash() string {
 }
 
 func (k *kubeconfig) source(config *clientcmdapi.Config, name string) source {
-	src := source{name: name}
+	src := source{name: name, profile: cache.Profile{Source: cache.FromKubeconfig}}
 	if err := k.resolve(&src, config); err != nil {
 		src.err = fmt.Errorf("context %q of %s: %s", name, k.path, describe(err))
 		src.fingerprint = sha256.Sum256([]byte(src.err.Error()))

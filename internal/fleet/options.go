@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"log/slog"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
 // Options configures a [Fleet]. The zero value serves every context of the
@@ -13,6 +15,10 @@ type Options struct {
 	Kubeconfigs []string
 	// Contexts, if any, are the only contexts to serve.
 	Contexts []string
+	// Registry, if not nil, adds its clusters and resource groups.
+	Registry *registry.Registry
+	// MayBeEmpty lets the fleet start without the usual kubeconfig, outside a pod.
+	MayBeEmpty bool
 	// Labels holds each cluster's labels, by its name.
 	Labels map[string]map[string]string
 	// WatchSecrets allows the kinds that are opt-in.

@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/fleetgraph/fleetgraph/cache"
 )
 
 // inClusterName is the name of the cluster that the process runs in.
@@ -31,6 +34,9 @@ type source struct {
 	err    error
 	// fingerprint changes with anything that calls for a new connection.
 	fingerprint [sha256.Size]byte
+	// profile lacks what follows from server and config.
+	profile cache.Profile
+	labels  map[string]string
 }
 
 // restConfig returns a copy of the configuration.
@@ -46,6 +52,17 @@ type fixed []source
 
 func (f fixed) sources() ([]source, error) { return f, nil }
 
+// awaited is a provider whose kubeconfig need not exist yet.
+type awaited struct{ provider }
+
+func (a awaited) sources() ([]source, error) {
+	sources, err := a.provider.sources()
+	if len(sources) == 0 && errors.Is(err, errNoContexts) {
+		return nil, nil
+	}
+	return sources, err
+}
+
 // newProvider picks the provider as kubectl would: the named files, else the
 // usual ones, else the pod's service account.
 func newProvider(opts Options) (provider, error) {
@@ -58,9 +75,13 @@ func newProvider(opts Options) (provider, error) {
 		return usual, nil
 	}
 	config, err := rest.InClusterConfig()
-	if errors.Is(err, rest.ErrNotInCluster) {
+	switch outside := errors.Is(err, rest.ErrNotInCluster); {
+	case (outside || errors.Is(err, fs.ErrNotExist)) && opts.MayBeEmpty && len(opts.Contexts) == 0:
+		// This is no pod, or one without a service account's token.
+		return awaited{usual}, nil
+	case outside:
 		return nil, fmt.Errorf("%w, and this is not a pod: name a file with --kubeconfig", usualErr)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("in-cluster credentials: %w", err)
 	}
 	if i := slices.IndexFunc(opts.Contexts, func(name string) bool { return name != inClusterName }); i >= 0 {
@@ -72,5 +93,5 @@ func newProvider(opts Options) (provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("in-cluster namespace: %w", err)
 	}
-	return fixed{{name: inClusterName, server: config.Host, namespace: namespace, config: config}}, nil
+	return fixed{{name: inClusterName, server: config.Host, namespace: namespace, config: config, profile: cache.Profile{Source: cache.FromInCluster}}}, nil
 }

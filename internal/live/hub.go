@@ -117,6 +117,10 @@ func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Cha
 		// Clusters come and go too seldom for this to need any finer grain.
 		return false
 	}
+	if from.Groups.Digest != to.Groups.Digest {
+		// Resource groups change as seldom.
+		return false
+	}
 	for i, cluster := range to.Clusters {
 		changes, ok := cluster.Since(from.Clusters[i].Position)
 		if !ok {

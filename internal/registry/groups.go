@@ -8,26 +8,26 @@ import (
 )
 
 // CreateGroup adds a resource group, and returns it.
-func (r *Registry) CreateGroup(ctx context.Context, by string, in GroupInput) (*Group, error) {
+func (r *Registry) CreateGroup(ctx context.Context, by, name string, in GroupInput) (*Group, error) {
 	var g *Group
 	err := r.change(ctx, func(s *State) (err error) {
 		if len(s.Groups) >= maxGroups {
 			return fault("", CodeLimitExceeded, "there can be at most %d resource groups", maxGroups)
 		}
-		g, err = r.editedGroup(s, Group{ID: uuid.NewString(), CreatedAt: now()}, in)
+		g, err = r.editedGroup(s, Group{ID: uuid.NewString(), CreatedAt: now()}, &name, in)
 		s.Groups = append(s.Groups, g)
 		return err
 	})
 	return r.logged(g, err, "created", by)
 }
 
-// UpdateGroup changes a resource group, and returns it.
-func (r *Registry) UpdateGroup(ctx context.Context, by, name string, in GroupInput) (*Group, error) {
+// UpdateGroup changes a resource group, and returns it. NewName may be nil.
+func (r *Registry) UpdateGroup(ctx context.Context, by, name string, newName *string, in GroupInput) (*Group, error) {
 	var g *Group
 	err := r.change(ctx, func(s *State) error {
 		i, err := s.findGroup(name)
 		if err == nil {
-			g, err = r.editedGroup(s, *s.Groups[i], in)
+			g, err = r.editedGroup(s, *s.Groups[i], newName, in)
 			s.Groups[i] = g
 		}
 		return err
@@ -64,8 +64,8 @@ func (s *State) findGroup(name string) (int, error) {
 	return 0, fault("name", CodeNotFound, "there is no resource group %.100q", name)
 }
 
-func (r *Registry) editedGroup(s *State, g Group, in GroupInput) (*Group, error) {
-	set(&g.Name, in.Name)
+func (r *Registry) editedGroup(s *State, g Group, name *string, in GroupInput) (*Group, error) {
+	set(&g.Name, name)
 	set(&g.Environment, in.Environment)
 	set(&g.Infrastructure, in.Infrastructure)
 	set(&g.Description, in.Description)

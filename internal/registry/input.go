@@ -45,7 +45,7 @@ type CredentialsInput struct {
 
 // GroupInput sets the parts of a resource group that are not nil.
 type GroupInput struct {
-	Name, Environment, Infrastructure, Description *string
+	Environment, Infrastructure, Description *string
 	// Clusters replaces the members. AddClusters and RemoveClusters then edit them.
 	Clusters, AddClusters, RemoveClusters []string
 }

@@ -58,6 +58,7 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(context.WithValue(ctx, documentKey{}, doc)), params)
 	if len(errs) > 0 {
 		for i, err := range errs {
+			withholdValues(params.Query, err)
 			errs[i] = explain(op, err)
 		}
 		return nil, errs

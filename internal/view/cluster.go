@@ -67,7 +67,11 @@ func (c Cluster) Object() Object {
 		shape.Terms = append(shape.Terms, cache.LabelTerm(key, value))
 	}
 	slices.Sort(shape.Terms)
-	return Object{c, ClusterKind, &cache.Record{Key: &cache.Key{Name: c.Name()}, Shape: shape, Status: string(c.State())}}
+	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, Shape: shape, Status: string(c.State())}
+	if created := c.data.Profile.CreatedAt; !created.IsZero() {
+		record.Created = created.Unix()
+	}
+	return Object{c, ClusterKind, record}
 }
 
 func (c Cluster) status() *cache.ClusterStatus {

@@ -17,6 +17,8 @@ import (
 type Filter struct {
 	Clusters        []string `json:"clusters"`
 	ClusterSelector *string  `json:"clusterSelector"`
+	// ResourceGroups matches the clusters of any of these groups.
+	ResourceGroups []string `json:"resourceGroups"`
 	// Namespaces also matches the Namespace objects of these names.
 	Namespaces    []string `json:"namespaces"`
 	Names         []string `json:"names"`
@@ -56,6 +58,7 @@ func compile(filter *Filter) (*matcher, error) {
 	m := &matcher{filter: *filter}
 	f := &m.filter
 	f.Clusters, f.Namespaces, f.Names, f.Health = asSet(f.Clusters), asSet(f.Namespaces), asSet(f.Names), asSet(f.Health)
+	f.ResourceGroups = asSet(f.ResourceGroups)
 
 	if f.ClusterSelector != nil {
 		var err error

@@ -17,6 +17,9 @@ type List struct {
 	matcher *matcher
 	order   Order
 
+	// names are the clusters that the scope and the filter name, or nil for all.
+	names    []string
+	err      error
 	clusters []Cluster
 	// sources are in the order of their clusters.
 	sources []source
@@ -35,7 +38,7 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 	if l.order = scope.order; order != nil {
 		l.order = *order
 	}
-	if err := cmp.Or(l.order.check(), l.checkColumn(), v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
+	if err := cmp.Or(l.err, l.order.check(), l.checkColumn(), v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
 		return nil, err
 	}
 	if m.filter.Cel != nil {

@@ -29,8 +29,10 @@ func (l *List) Mark() Mark {
 	// A cluster's or namespace's list is the root's with a narrower filter,
 	// so a subscription can go on from either.
 	filter := l.matcher.filter
-	filter.Clusters, filter.Namespaces = confine(filter.Clusters, l.scope.cluster), confine(filter.Namespaces, l.scope.namespace)
-	identity, err := json.Marshal([]any{l.scope.name, filter, l.v.Caller().Key(), l.granted()})
+	filter.Clusters, filter.Namespaces = l.names, confine(filter.Namespaces, l.scope.namespace)
+	// The names stand for the groups. No log records a change to those, so any starts a stream over.
+	filter.ResourceGroups = nil
+	identity, err := json.Marshal([]any{l.scope.name, filter, l.v.Caller().Key(), l.granted(), l.v.snapshot.Groups.Digest[:]})
 	if err != nil {
 		panic(err) // strings and lists of them always encode
 	}

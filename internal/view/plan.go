@@ -40,13 +40,12 @@ func (l *List) pickClusters() {
 			l.clusters = append(l.clusters, c)
 		}
 	}
-	names := confine(l.matcher.filter.Clusters, l.scope.cluster)
-	if names == nil {
+	if l.names = l.clusterNames(); l.names == nil {
 		for _, data := range l.v.snapshot.Clusters {
 			pick(Cluster{l.v, data})
 		}
 	}
-	for _, name := range names {
+	for _, name := range l.names {
 		if c, ok := l.v.Cluster(name); ok {
 			pick(c)
 		} else {

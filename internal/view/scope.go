@@ -9,8 +9,8 @@ import (
 type Scope struct {
 	// name tells scopes apart in cursors.
 	name string
-	// cluster and namespace confine the scope, if they are set.
-	cluster, namespace string
+	// cluster, namespace and the resource group confine the scope, if they are set.
+	cluster, namespace, group string
 	// parts returns the scope's share of one cluster, as parts that do not
 	// overlap, and the gaps in what it had to read to find them.
 	parts func(Cluster) ([]part, []Gap)

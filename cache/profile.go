@@ -1,0 +1,84 @@
+package cache
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Source says where a cluster was configured.
+type Source string
+
+// The sources of clusters.
+const (
+	FromKubeconfig Source = "KUBECONFIG"
+	FromInCluster  Source = "IN_CLUSTER"
+	FromRegistry   Source = "REGISTRY"
+)
+
+// AuthMode says which credentials the gateway shows a cluster.
+type AuthMode string
+
+// The auth modes.
+const (
+	AuthNone              AuthMode = "NONE"
+	AuthToken             AuthMode = "TOKEN"
+	AuthBasic             AuthMode = "BASIC"
+	AuthClientCertificate AuthMode = "CLIENT_CERTIFICATE"
+	AuthPlugin            AuthMode = "PLUGIN"
+)
+
+// Profile is how a cluster is configured. It holds no credentials.
+type Profile struct {
+	Source Source
+	// Host and AuthMode are empty if the configuration does not tell.
+	Host     string
+	AuthMode AuthMode
+	// Only registered clusters have the rest.
+	InstanceID, Environment, Provider, Description, DefaultStorageClass string
+	CreatedAt                                                           time.Time
+}
+
+// ResourceGroup is a named set of clusters. It is immutable.
+type ResourceGroup struct {
+	ID, Name, Environment, Infrastructure, Description string
+	CreatedAt                                          time.Time
+	// Clusters holds names, sorted. Some may not be in the fleet.
+	Clusters []string
+}
+
+// ResourceGroups is all the groups of a snapshot. It is immutable.
+type ResourceGroups struct {
+	// Items is sorted by name.
+	Items []*ResourceGroup
+	// Digest is equal for equal groups, in every process.
+	Digest [sha256.Size]byte
+}
+
+// Named returns the group with this name, or nil.
+func (g *ResourceGroups) Named(name string) *ResourceGroup {
+	if i, found := slices.BinarySearchFunc(g.Items, name, func(g *ResourceGroup, name string) int { return cmp.Compare(g.Name, name) }); found {
+		return g.Items[i]
+	}
+	return nil
+}
+
+// SetResourceGroups publishes the groups, which it takes over, if they have changed.
+func (s *Store) SetResourceGroups(items []*ResourceGroup) {
+	var groups ResourceGroups
+	if len(items) > 0 {
+		slices.SortFunc(items, func(a, b *ResourceGroup) int { return cmp.Compare(a.Name, b.Name) })
+		encoded, err := json.Marshal(items)
+		if err != nil {
+			panic(err) // strings and times always encode
+		}
+		groups = ResourceGroups{items, sha256.Sum256(encoded)}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.current.Load(); old.Groups.Digest != groups.Digest {
+		s.supersede(old.Clusters, groups)
+	}
+}

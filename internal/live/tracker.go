@@ -85,9 +85,6 @@ func (t *tracker) affected(refs map[view.Ref]struct{}, topics topicSet) {
 
 // update looks again at the objects that the news may concern.
 func (f *feed) update(ctx context.Context, list *view.List, at moment, news news) (*changeSet, error) {
-	if err := list.Err(); err != nil {
-		return nil, err
-	}
 	t := &f.tracker
 	if t.entries == nil {
 		t.entries, t.readers = map[view.Ref]*entry{}, map[cache.Topic]map[*entry]struct{}{}

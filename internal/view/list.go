@@ -18,8 +18,10 @@ type List struct {
 	order   Order
 
 	// names are the clusters that the scope and the filter name, or nil for all.
-	names    []string
-	err      error
+	names []string
+	// err is set if one of those is a resource group that does not exist.
+	err error
+
 	clusters []Cluster
 	// sources are in the order of their clusters.
 	sources []source
@@ -55,7 +57,7 @@ func (l *List) Err() error {
 	if failure := l.matcher.failure.Load(); failure != nil {
 		return *failure
 	}
-	return l.v.Err()
+	return cmp.Or(l.err, l.v.Err())
 }
 
 // Selection is what a list asks for, apart from any view. That of a root

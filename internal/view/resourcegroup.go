@@ -46,7 +46,7 @@ func ResourceGroupID(uid string) string { return Ref{Kind: groupKind, Key: cache
 
 // LookupResourceGroup reports whether an ID is a group's, and returns the group unless it is gone.
 func (v *View) LookupResourceGroup(id string) (_ *ResourceGroup, isGroup bool) {
-	ref, err := parseID(id)
+	ref, err := ParseID(id)
 	if err != nil || ResourceGroupID(ref.Name) != id {
 		return nil, false
 	}
@@ -95,9 +95,6 @@ func (l *List) withinGroups(names, groups []string) []string {
 	}
 	return slices.DeleteFunc(asSet(members), func(name string) bool { return names != nil && !inSet(names, name) })
 }
-
-// Err reports a resource group of the filter that does not exist, or no longer does.
-func (l *List) Err() error { return l.err }
 
 // Profile returns how the cluster is configured. Only admins are told its host.
 func (c Cluster) Profile() cache.Profile {

@@ -1,0 +1,208 @@
+package e2e_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// registryFlags returns the flags of a new registry that allows only this cluster, and its state file.
+func registryFlags(t *testing.T, c *lab.Cluster) (flags []string, stateFile string) {
+	stateFile = filepath.Join(t.TempDir(), "state.json")
+	key := h.File(t, "key", rand.Text()+rand.Text()+"\n")
+	return []string{"--state-file", stateFile, "--state-key-file", key, "--allow-host", strings.TrimPrefix(c.Config.Host, "https://")}, stateFile
+}
+
+func tokenInput(c *lab.Cluster, token string) h.Vars {
+	return h.Vars{"host": c.Config.Host, "credentials": h.Vars{"token": token, "certificateAuthority": string(c.Config.CAData)}}
+}
+
+func clusterMutation(action, fields string) string {
+	return fmt.Sprintf(`mutation($name: String!, $input: ClusterInput!) {
+		payload: cluster%s(name: $name, input: $input) { errors { field code message } %s } }`, action, fields)
+}
+
+// saveCluster registers or updates a cluster, which must succeed, and returns the fields of it.
+func saveCluster(t *testing.T, g *h.Gateway, action, name string, input h.Vars, fields string) gjson.Result {
+	t.Helper()
+	payload := g.Query(t, clusterMutation(action, "cluster {"+fields+"}"), h.Vars{"name": name, "input": input}).Get("payload")
+	require.Equal(t, "[]", payload.Get("errors").Raw)
+	return payload.Get("cluster")
+}
+
+// registryFault returns the field and code of the one reason why a cluster is not saved.
+func registryFault(t *testing.T, g *h.Gateway, action, name string, input h.Vars) string {
+	t.Helper()
+	payload := g.Query(t, clusterMutation(action, "cluster { name }"), h.Vars{"name": name, "input": input}).Get("payload")
+	h.Null(t, payload.Get("cluster"))
+	require.Len(t, payload.Get("errors").Array(), 1, payload.Raw)
+	return payload.Get("errors.0.field").Str + " " + payload.Get("errors.0.code").Str
+}
+
+func TestRegistryLifeOfACluster(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	namespace := h.Namespace(t, c)
+	h.Create(t, c, "/apis/storage.k8s.io/v1/storageclasses", fmt.Sprintf(`{metadata: {name: %s}, provisioner: example.test/disk}`, namespace))
+	flags, stateFile := registryFlags(t, c)
+	g := h.Start(t, nil, append(flags, "--log-level", "debug")...).Ready(t)
+	g.Await(t, `{ clusters { totalCount } }`, `{"clusters": {"totalCount": 0}}`)
+
+	input := tokenInput(c, c.Config.BearerToken)
+	input["environment"], input["provider"], input["description"] = "production", "EKS", "The <shop>"
+	input["labels"], input["defaultStorageClass"] = h.Vars{"region": "eu"}, namespace
+	const details = "source host authMode environment provider description labels registeredStorageClass"
+	require.JSONEq(t, fmt.Sprintf(`{"source": "REGISTRY", "host": %q, "authMode": "TOKEN", "environment": "production", "provider": "EKS",
+		"description": "The <shop>", "labels": {"region": "eu"}, "registeredStorageClass": %q}`, c.Config.Host, namespace),
+		saveCluster(t, g, "Register", "prod", input, details).Raw)
+	require.Equal(t, "name CONFLICT", registryFault(t, g, "Register", "prod", input))
+	awaitState(t, g, "prod", "READY")
+	require.Equal(t, h.Get(t, c, "/api/v1/namespaces/"+namespace).Get("metadata.uid").Str, one(t, g, "namespaces", "", namespace, "uid").Get("uid").Str)
+	g.Await(t, `{ cluster(name: "prod") { defaultStorageClass { name } } }`, fmt.Sprintf(`{"cluster": {"defaultStorageClass": {"name": %q}}}`, namespace))
+
+	live := g.Subscribe(t, `query @live { cluster(name: "prod") { environment } }`, nil)
+	require.Equal(t, "production", live.Next().Get("environment").Str)
+	require.JSONEq(t, `{"state": "READY", "environment": "staging", "provider": "EKS", "labels": {}}`,
+		saveCluster(t, g, "Update", "prod", h.Vars{"environment": "staging", "labels": h.Vars{}}, "state environment provider labels").Raw)
+	require.Equal(t, "staging", live.Next().Get("environment").Str)
+
+	require.Equal(t, "credentials BAD_USER_INPUT", registryFault(t, g, "Update", "prod", h.Vars{"host": c.Config.Host + "/elsewhere"}))
+	saveCluster(t, g, "Update", "prod", h.Vars{"credentials": h.Vars{"token": "revoked-token"}}, "name")
+	awaitState(t, g, "prod", "STALE")
+	saveCluster(t, g, "Update", "prod", h.Vars{"credentials": h.Vars{"token": c.Config.BearerToken}}, "name")
+	awaitState(t, g, "prod", "READY")
+
+	const all = `{ cluster(name: "prod") { id instanceId createdAt ` + details + ` } }`
+	before := g.Query(t, all, nil)
+	g.Kill()
+	stored, err := os.ReadFile(stateFile)
+	require.NoError(t, err)
+	require.NotContains(t, g.Log()+string(stored), c.Config.BearerToken)
+	require.NotContains(t, g.Log(), "revoked-token")
+
+	// A list that no longer allows the host holds for what is already registered.
+	narrowed := h.Start(t, nil, flags[:4]...)
+	awaitState(t, narrowed, "prod", "UNREACHABLE")
+	require.Contains(t, narrowed.Query(t, `{ cluster(name: "prod") { message } }`, nil).Raw, "--allow-host")
+	narrowed.Kill()
+
+	g = h.Start(t, nil, flags...)
+	require.JSONEq(t, before.Raw, g.Query(t, all, nil).Raw)
+	awaitState(t, g, "prod", "READY")
+	require.Equal(t, before.Get("cluster.id").Str, g.Query(t, `mutation { clusterRemove(name: "prod") { removedId } }`, nil).Get("*.removedId").Str)
+	h.Null(t, g.Query(t, all, nil).Get("cluster"))
+	again := saveCluster(t, g, "Register", "prod", input, "instanceId").Get("instanceId").Str
+	require.NotEmpty(t, again)
+	require.NotEqual(t, before.Get("cluster.instanceId").Str, again)
+}
+
+func TestRegistryTestsClusters(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	flags, stateFile := registryFlags(t, c)
+	g := h.Start(t, nil, append(flags, "--kubeconfig", c.Kubeconfig)...)
+	try := func(vars h.Vars) gjson.Result {
+		return g.Query(t, `mutation($name: String, $input: ClusterInput) { clusterTest(name: $name, input: $input) {
+			reachable version message missingPermissions { verb group resource } errors { code } } }`, vars).Get("clusterTest")
+	}
+	pasted, err := os.ReadFile(c.Kubeconfig)
+	require.NoError(t, err)
+	healthy := fmt.Sprintf(`{"reachable": true, "version": %q, "message": null, "missingPermissions": [], "errors": []}`, h.Get(t, c, "/version").Get("gitVersion").Str)
+	assert.JSONEq(t, healthy, try(h.Vars{"name": c.Name}).Raw)
+	assert.JSONEq(t, healthy, try(h.Vars{"input": h.Vars{"credentials": h.Vars{"kubeconfig": string(pasted)}}}).Raw)
+
+	// The lab's own certificate is one that the API server accepts, for a user without rights.
+	key, err := os.ReadFile(filepath.Join(c.Dir, "tls.key"))
+	require.NoError(t, err)
+	authority := string(c.Config.CAData)
+	byCertificate := h.Vars{"host": c.Config.Host, "credentials": h.Vars{"certificateAuthority": authority, "clientCertificate": authority, "clientKey": string(key)}}
+	assert.Contains(t, try(h.Vars{"input": byCertificate}).Get("missingPermissions").Raw, `{"verb":"watch","group":"apps","resource":"deployments"}`)
+
+	refused := try(h.Vars{"input": tokenInput(c, "unknown-token")})
+	assert.Equal(t, "false", refused.Get("reachable").Raw)
+	assert.Contains(t, refused.Get("message").Str, "refuses the credentials")
+	h.Null(t, refused.Get("missingPermissions"))
+	assert.Contains(t, try(h.Vars{"input": h.Vars{"host": c.Config.Host, "credentials": h.Vars{"token": "t"}}}).Get("message").Str, "certificate")
+	assert.Equal(t, "NOT_FOUND", try(h.Vars{"name": "nowhere"}).Get("errors.0.code").Str)
+
+	front := h.NewFront(t, c)
+	assert.Equal(t, "HOST_NOT_ALLOWED", try(h.Vars{"input": tokenInput(&lab.Cluster{Config: front.Config}, "t")}).Get("errors.0.code").Str)
+	assert.Empty(t, front.Requests())
+	assert.NoFileExists(t, stateFile)
+	assert.Equal(t, "CLIENT_CERTIFICATE", saveCluster(t, g, "Register", "by-certificate", byCertificate, "authMode").Get("authMode").Str)
+}
+
+func TestRegistryNeverQuotesCredentials(t *testing.T) {
+	t.Parallel()
+	flags, _ := registryFlags(t, bare(t))
+	g := h.Start(t, nil, append(flags, "--log-level", "debug")...)
+	const secret = "73519246"
+	var answers []gjson.Result
+	for _, literal := range []string{`"S"`, `{token: S}`, `{token: ["S"]}`, `{token: {a: "S"}}`, `{token: xS}`, `[{token: "S"}]`, `{token "S"}`, `{tokn: "S"}`, `{token: "\uZS"}`} {
+		answers = append(answers, g.Do(t, `mutation { clusterTest(input: {credentials: `+strings.ReplaceAll(literal, "S", secret)+`}) { errors { message } } }`, nil))
+	}
+	answers = append(answers, g.Do(t, `mutation { clusterTest(input: {}) { reachable } } "`+secret+`"`, nil))
+	for _, value := range []any{secret, []any{secret}, h.Vars{"token": []any{secret}}, h.Vars{"token": h.Vars{"a": secret}}, h.Vars{"tokn": secret},
+		h.Vars{"kubeconfig": "users: *" + secret}, h.Vars{"kubeconfig": "kind: a" + secret}, h.Vars{"clientKey": secret}} {
+		answers = append(answers, g.Do(t, clusterMutation("Register", ""), h.Vars{"name": "a", "input": h.Vars{"credentials": value}}))
+	}
+	for _, answer := range answers {
+		assert.Contains(t, answer.Raw, `"message"`)
+		assert.NotContains(t, answer.Raw, secret)
+	}
+	assert.NotContains(t, g.Log(), secret)
+}
+
+func TestRegistryIsForAdmins(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	flags, _ := registryFlags(t, c)
+	home := h.Kubeconfig(t, lab.Context{Name: "home", Config: c.Config})
+	flags = append(flags, "--auth", "kubernetes", "--admin-group", "system:masters", "--kubeconfig", home)
+	g := h.Start(t, nil, flags...).Ready(t)
+	g.Header.Set("Authorization", "Bearer "+c.Config.BearerToken)
+	input := tokenInput(c, c.Config.BearerToken)
+	require.Equal(t, c.Config.Host, saveCluster(t, g, "Register", "other", input, "host").Get("host").Str)
+	require.Equal(t, "name CONFLICT", registryFault(t, g, "Register", "home", input))
+	require.Equal(t, "name BAD_USER_INPUT", registryFault(t, g, "Update", "home", input))
+
+	g.Header.Set("Authorization", "Bearer "+c.Users[0].Token)
+	for _, field := range []string{`clusterRegister(name: "a", input: {})`, `clusterUpdate(name: "other", input: {})`, `clusterTest(name: "other")`,
+		`clusterRemove(name: "other")`, `resourceGroupCreate(name: "a")`, `resourceGroupUpdate(name: "a")`, `resourceGroupDelete(name: "a")`} {
+		answer := g.Do(t, "mutation { "+field+" { errors { code } } }", nil)
+		assert.Equal(t, "FORBIDDEN", answer.Get("errors.0.extensions.code").Str, field)
+		h.Null(t, answer.Get("data.*"))
+	}
+	require.JSONEq(t, `[{"name": "home", "source": "KUBECONFIG", "host": null}, {"name": "other", "source": "REGISTRY", "host": null}]`,
+		g.Query(t, `{ clusters { items { name source host } } }`, nil).Get("clusters.items").Raw)
+	g.Kill()
+
+	requireNoStart(t, "registered cluster", append(flags, "--auth-cluster", "other")...)
+	// The one cluster that is not registered still reviews the tokens.
+	g = h.Start(t, nil, flags...).Ready(t)
+	g.Header.Set("Authorization", "Bearer "+c.Config.BearerToken)
+	awaitState(t, g, "other", "READY")
+}
+
+func TestRegistryKeepsTheNameOfADeletedContext(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	flags, _ := registryFlags(t, c)
+	path := h.Kubeconfig(t, lab.Context{Name: "home", Config: c.Config})
+	g := h.Start(t, nil, append(flags, "--kubeconfig", path)...)
+	input := tokenInput(c, c.Config.BearerToken)
+	saveCluster(t, g, "Register", "other", input, "name")
+	require.NoError(t, lab.WriteKubeconfig(path, lab.Context{Name: "other", Config: c.Config}))
+	g.Await(t, `{ clusters { items { name source } } }`, `{"clusters": {"items": [{"name": "other", "source": "KUBECONFIG"}]}}`)
+	require.Equal(t, "name CONFLICT", registryFault(t, g, "Register", "home", input))
+}

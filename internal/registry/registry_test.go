@@ -1,0 +1,193 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/util/cert"
+)
+
+func keyPair(t *testing.T) (certificate, key *string) {
+	c, k, err := cert.GenerateSelfSignedCertKey("example.test", nil, nil)
+	require.NoError(t, err)
+	return new(string(c)), new(string(k))
+}
+
+func kubeconfig(cluster, user string) ClusterInput {
+	text := fmt.Sprintf(`{contexts: [{name: c, context: {cluster: c, user: u, namespace: shop}}], clusters: [{name: c, cluster: {server: %q, %s}}],
+  users: [{name: u, user: {token: %s, %s}}, {name: unused, user: {exec: {command: none}}}]}`, testHost, cluster, testToken, user)
+	return ClusterInput{Credentials: &CredentialsInput{Kubeconfig: new("---\n" + text)}}
+}
+
+func TestBadInput(t *testing.T) {
+	certificate, _ := keyPair(t)
+	_, otherKey := keyPair(t)
+	with := func(c CredentialsInput) ClusterInput { return ClusterInput{Host: new(testHost), Credentials: &c} }
+	edit := func(change func(*ClusterInput)) ClusterInput {
+		in := withToken(testHost)
+		change(&in)
+		return in
+	}
+	r := open(t, &memory{})
+	for _, c := range []struct {
+		in                ClusterInput
+		field, code, part string
+	}{
+		{withToken("http://a.example.test"), "host", CodeBadUserInput, "https://"},
+		{withToken("https://me:hush@a.example.test"), "host", CodeBadUserInput, "password"},
+		{withToken("https://me:hush%zz@a.example.test"), "host", CodeBadUserInput, "URL"},
+		{withToken("https://a.example.test:99999"), "host", CodeBadUserInput, "port"},
+		{withToken("https://other.test"), "host", CodeNotAllowed, "other.test:443"},
+		{edit(func(in *ClusterInput) { in.ProxyURL = new("http://me:hush@other.test") }), "proxyUrl", CodeNotAllowed, "other.test:80"},
+		{edit(func(in *ClusterInput) { in.Labels = map[string]string{"a b": ""} }), "labels", CodeBadUserInput, `"a b"`},
+		{edit(func(in *ClusterInput) { in.Provider = new("a\nb") }), "provider", CodeBadUserInput, "one line"},
+		{edit(func(in *ClusterInput) { in.Description = new(strings.Repeat("é", 2001)) }), "description", CodeLimitExceeded, "2000"},
+		{with(CredentialsInput{}), "credentials", CodeBadUserInput, "no token"},
+		{with(CredentialsInput{Token: new("Bearer hush")}), "credentials.token", CodeBadUserInput, "Bearer"},
+		{with(CredentialsInput{Token: new(strings.Repeat("hush", 20_000))}), "credentials", CodeLimitExceeded, "64 KiB"},
+		{with(CredentialsInput{Token: new("hush"), Username: new("me")}), "credentials", CodeBadUserInput, "not both"},
+		{with(CredentialsInput{Password: new("hush")}), "credentials.username", CodeBadUserInput, "user name"},
+		{with(CredentialsInput{ClientKey: otherKey}), "credentials.clientCertificate", CodeBadUserInput, "missing"},
+		{with(CredentialsInput{ClientCertificate: certificate, ClientKey: otherKey}), "credentials.clientKey", CodeBadUserInput, "not the certificate's"},
+		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), fieldAuthority, CodeBadUserInput, "PEM"},
+		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), fieldKubeconfig, CodeBadUserInput, "not a valid"},
+		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: new("hush")}), "credentials.context", CodeBadUserInput, "no context"},
+		{kubeconfig("", "exec: {command: hush}"), fieldKubeconfig, CodeBadUserInput, "run a program"},
+		{kubeconfig("", "auth-provider: {name: oidc}"), fieldKubeconfig, CodeBadUserInput, "run a program"},
+		{kubeconfig("", "tokenFile: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
+		{kubeconfig("", "client-key: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
+		{kubeconfig("", "client-certificate: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
+		{kubeconfig("certificate-authority: hush", ""), fieldKubeconfig, CodeBadUserInput, "name a file"},
+		{kubeconfig("", "as: root"), fieldKubeconfig, CodeBadUserInput, "impersonate"},
+		{kubeconfig("", "as-groups: [root]"), fieldKubeconfig, CodeBadUserInput, "impersonate"},
+		{kubeconfig("proxy-url: 'ftp://me:hush@a'", ""), fieldKubeconfig, CodeBadUserInput, "proxy"},
+		{kubeconfig("proxy-url: 'socks5://other.test'", ""), "proxyUrl", CodeNotAllowed, "other.test:1080"},
+	} {
+		requireFault(t, r.Register(t.Context(), "", "a", c.in), c.field, c.code, c.part)
+	}
+	requireFault(t, r.Register(t.Context(), "", "a/b", withToken(testHost)), "name", CodeBadUserInput, "letter")
+	requireFault(t, r.Register(t.Context(), "", "own", withToken(testHost)), "name", CodeConflict, "own configuration")
+	require.Empty(t, r.State().Clusters)
+}
+
+func TestPastedAsSaved(t *testing.T) {
+	in := kubeconfig("", "")
+	in.Credentials.Kubeconfig = new(byteOrderMark + strings.ReplaceAll(*in.Credentials.Kubeconfig, "\n", "\r\n"))
+	c, err := open(t, nil).Draft(t.Context(), nil, in)
+	require.NoError(t, err)
+	require.Equal(t, []string{testHost, testToken, "shop"}, []string{c.Host, c.access.Token, c.Namespace})
+}
+
+func TestRegistrationIsOffByDefault(t *testing.T) {
+	r, err := tryOpen(t, &memory{}, testKey)
+	require.NoError(t, err)
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--allow-host")
+	r, err = tryOpen(t, &memory{}, "", "*.example.test")
+	require.NoError(t, err)
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--state-key-file")
+	requireFault(t, open(t, nil).Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--state-file")
+}
+
+func TestStoredCredentialsGoNowhereNew(t *testing.T) {
+	authority, _ := keyPair(t)
+	other, _ := keyPair(t)
+	for cause, change := range map[string]ClusterInput{
+		"changed host":          {Host: new(testHost + "/path")},
+		"changed proxy":         {ProxyURL: new("http://proxy.example.test")},
+		"server name":           {TLSServerName: new("b.example.test")},
+		"skipping":              {InsecureSkipTLSVerify: new(true)},
+		"certificate authority": {Credentials: &CredentialsInput{CertificateAuthority: other}},
+		"changed certificate":   {Credentials: &CredentialsInput{CertificateAuthority: new(""), Token: new(" ")}},
+	} {
+		r, in := open(t, &memory{}), withToken(testHost)
+		in.Credentials.CertificateAuthority = authority
+		require.NoError(t, r.Register(t.Context(), "", "a", in))
+		requireFault(t, r.Update(t.Context(), "", "a", change), "credentials", CodeBadUserInput, cause)
+		_, err := r.Draft(t.Context(), new("a"), change)
+		requireFault(t, err, "credentials", CodeBadUserInput, cause)
+
+		if change.Credentials == nil {
+			change.Credentials = &CredentialsInput{}
+		}
+		change.Credentials.Username, change.Credentials.Password = new("me"), new("new")
+		require.NoError(t, r.Update(t.Context(), "", "a", change), cause)
+		require.Equal(t, identity{Username: "me", Password: "new"}, r.State().Clusters[0].access.identity)
+	}
+}
+
+func TestUpdateKeepsWhatIsLeftOut(t *testing.T) {
+	authority, _ := keyPair(t)
+	r, in := open(t, &memory{}), withToken(testHost)
+	in.InsecureSkipTLSVerify, in.Provider, in.Environment = new(true), new("EKS"), new("prod")
+	require.NoError(t, r.Register(t.Context(), "", "a", in))
+	before := r.State().Clusters[0]
+	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Host: new(testHost + "/"), Environment: new("")}))
+	want := *before
+	want.Environment = ""
+	require.Equal(t, &want, r.State().Clusters[0])
+
+	// Stronger trust needs no new credentials, and new credentials keep the trust.
+	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Credentials: &CredentialsInput{CertificateAuthority: authority}}))
+	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Credentials: &CredentialsInput{Token: new("next\n")}}))
+	require.Equal(t, access{identity: identity{Token: "next"}, Authority: tidy(*authority)}, r.State().Clusters[0].access)
+}
+
+func TestGroups(t *testing.T) {
+	r, ctx := open(t, &memory{}), t.Context()
+	require.NoError(t, r.Register(ctx, "", "a", withToken(testHost)))
+	_, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"a", "typo"}})
+	requireFault(t, err, "clusters", CodeNotFound, "typo")
+	_, err = r.CreateGroup(ctx, "", "g", GroupInput{Clusters: make([]string, maxMembers+1)})
+	requireFault(t, err, "clusters", CodeLimitExceeded, "2000")
+	g, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"own", "a", "own"}})
+	require.NoError(t, err)
+	_, err = r.CreateGroup(ctx, "", " g ", GroupInput{})
+	requireFault(t, err, "name", CodeConflict, "already")
+
+	require.NoError(t, r.Remove(ctx, "", "a"))
+	require.Equal(t, []string{"own"}, r.State().Groups[0].Clusters)
+	require.Equal(t, []string{"a", "own"}, g.Clusters, "an earlier state does not change")
+	renamed, err := r.UpdateGroup(ctx, "", "g", new("h"), GroupInput{RemoveClusters: []string{"own"}})
+	require.NoError(t, err)
+	require.Equal(t, g.ID, renamed.ID)
+	require.Empty(t, renamed.Clusters)
+	_, err = r.DeleteGroup(ctx, "", "g")
+	requireFault(t, err, "name", CodeNotFound, `"g"`)
+}
+
+func TestCountsAreLimited(t *testing.T) {
+	r, full := open(t, &memory{}), &State{}
+	for range 1000 {
+		full.Clusters, full.Groups = append(full.Clusters, &Cluster{}), append(full.Groups, &Group{})
+	}
+	r.state.Store(full)
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeLimitExceeded, "1000")
+	_, err := r.CreateGroup(t.Context(), "", "g", GroupInput{})
+	requireFault(t, err, "", CodeLimitExceeded, "1000")
+}
+
+func TestRegistriesShareAStorage(t *testing.T) {
+	storage := &memory{changed: make(chan struct{})}
+	first, second, follower := open(t, storage), open(t, storage), open(t, storage)
+	require.NoError(t, first.Register(t.Context(), "", "a", withToken(testHost)))
+	requireFault(t, second.Register(t.Context(), "", "a", withToken(testHost)), "name", CodeConflict, "already")
+	require.NoError(t, second.Register(t.Context(), "", "b", withToken(testHost)))
+
+	fleet, stopped := fakeFleet{make(chan struct{}, 1)}, make(chan struct{})
+	follower.Attach(fleet)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { defer close(stopped); follower.Run(ctx) }()
+	storage.changed <- struct{}{}
+	<-fleet.synced
+	cancel()
+	<-stopped
+	require.Equal(t, second.State(), follower.State())
+
+	storage.broken = errors.New("disk full")
+	requireFault(t, second.Remove(t.Context(), "", "a"), "", CodeUnavailable, "disk full")
+	require.Len(t, second.State().Clusters, 2)
+}

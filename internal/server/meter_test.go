@@ -217,7 +217,10 @@ func BenchmarkMeter(b *testing.B) {
 	for _, name := range []string{"without", "with"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				op, _ := m.prepare(b.Context(), &graphql.RawParams{Query: rows("name namespaceName uid status health cluster { name }")})
+				op, errs := m.prepare(b.Context(), &graphql.RawParams{Query: rows("name namespaceName uid kind apiVersion cluster { name }")})
+				if errs != nil {
+					b.Fatal(errs)
+				}
 				ctx := view.NewContext(graphql.WithOperationContext(b.Context(), op), view.New(m.fleet.Store.Snapshot(), view.Options{}))
 				if name == "with" {
 					meterFields(op, m.documents.schema)

@@ -191,7 +191,7 @@ func TestRegistryIsForAdmins(t *testing.T) {
 	// The one cluster that is not registered still reviews the tokens.
 	g = h.Start(t, nil, flags...).Ready(t)
 	g.Header.Set("Authorization", "Bearer "+c.Config.BearerToken)
-	awaitState(t, g, "other", "READY")
+	g.Await(t, `{ cluster(name: "other") { state } }`, `{"cluster": {"state": "READY"}}`)
 }
 
 func TestRegistryKeepsTheNameOfADeletedContext(t *testing.T) {

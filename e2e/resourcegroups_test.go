@@ -40,13 +40,13 @@ func TestResourceGroups(t *testing.T) {
 			"resourceGroup { environment clusters { items { name } } usage { cpu { allocatable } } }").Get("resourceGroup").Raw)
 	require.Len(t, stream.Changes(), 2)
 	require.JSONEq(t, `{"all": {"totalCount": 2}, "both": {"totalCount": 1}, "none": {"totalCount": 0}, "clusters": {"totalCount": 2},
-		"a": {"resourceGroups": [{"infrastructure": "AWS"}]}, "b": {"resourceGroups": [], "clusterNodes": {"totalCount": 0}}}`, g.Query(t, `{
+		"a": {"resourceGroups": [{"infrastructure": "AWS"}]}, "b": {"resourceGroups": [], "namespaces": {"totalCount": 0}}}`, g.Query(t, `{
 		all: `+inGroup+` { totalCount }
 		both: clusterNodes(filter: {resourceGroups: ["Payments EU"], clusters: ["b", "c"]}) { totalCount }
 		none: clusterNodes(filter: {resourceGroups: []}) { totalCount }
 		clusters(resourceGroups: ["Payments EU"]) { totalCount }
 		a: cluster(name: "a") { resourceGroups { infrastructure } }
-		b: cluster(name: "b") { resourceGroups { name } `+inGroup+` { totalCount } } }`, nil).Raw)
+		b: cluster(name: "b") { resourceGroups { name } namespaces(filter: {resourceGroups: ["Payments EU"]}) { totalCount } } }`, nil).Raw)
 
 	change(`resourceGroupUpdate(name: "Payments EU", input: {removeClusters: ["a"]})`, "")
 	require.JSONEq(t, `{"type": "LEFT", "object": {"cluster": {"name": "a"}}}`, stream.Changes()[0].Raw)

@@ -53,12 +53,11 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 	}()
 	doc, errs := s.document(ctx, params)
 	if errs != nil {
-		return nil, errs
+		return nil, withholdValues(params.Query, errs)
 	}
 	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(context.WithValue(ctx, documentKey{}, doc)), params)
 	if len(errs) > 0 {
 		for i, err := range errs {
-			withholdValues(params.Query, err)
 			errs[i] = explain(op, err)
 		}
 		return nil, errs

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,7 +106,8 @@ func (d desk) testApplyToMany(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	proxy.Cut()
 	config := h.File(t, "config.yaml", `clusters: {east: {labels: {env: prod}}, west: {labels: {env: prod}}, down: {labels: {env: prod}}}`)
-	g := newDesk(t, d.c, h.Kubeconfig(t, d.c, west.c, lab.Context{Name: "down", Config: cut}, lab.Context{Name: "other", Config: cut}), "--enable-writes", "--config", config).as(editor)
+	g := newDesk(t, d.c, h.Kubeconfig(t, d.c, west.c, lab.Context{Name: "down", Config: cut}, lab.Context{Name: "other", Config: cut}), "--enable-writes", "--config", config,
+		"--admin-group", lab.UserGroup, "--state-file", filepath.Join(t.TempDir(), "state.json")).as(editor)
 	apply := func(where string) gjson.Result {
 		return g.Query(t, `mutation($m: String!, $ns: String!) { resourcesApply(manifest: $m, defaultNamespace: $ns, `+where+`) {
 			errors { field code message } results { clusterName name errors { code } } } }`,
@@ -118,6 +120,10 @@ func (d desk) testApplyToMany(t *testing.T) {
 	assertRefused(t, apply(`force: true`), "BAD_USER_INPUT", "clusters", "say where")
 	assert.Empty(t, d.writers(t, configMapPath(ns, "a")))
 
+	assertRefused(t, apply(`resourceGroup: "coast"`), "BAD_USER_INPUT", "", "no resource group")
+	requireWritten(t, g.Query(t, `mutation { it: resourceGroupCreate(name: "coast", input: {clusters: ["west", "other"]}) { errors { message } } }`, nil).Get("it"))
+	assert.Equal(t, []string{"west", "west"}, h.Strings(apply(`resourceGroup: "coast", clusterSelector: "env=prod", dryRun: true`).Get("results.#.clusterName")))
+
 	payload := apply(`clusterSelector: "env=prod"`)
 	assert.JSONEq(t, asJSON(t, `[[down, a, [UNAVAILABLE]], [down, b, [UNAVAILABLE]], [east, a, []], [east, b, []], [west, a, []], [west, b, [FORBIDDEN]]]`),
 		payload.Get("results.#.[clusterName,name,errors.#.code]").Raw)
@@ -126,6 +132,22 @@ func (d desk) testApplyToMany(t *testing.T) {
 	for _, c := range []*lab.Cluster{d.c, west.c} {
 		assert.Equal(t, "user-1", h.Get(t, c, configMapPath(ns, "a")).Get(creatorPath).Str)
 	}
+}
+
+func (d desk) testApplyOutOfTime(t *testing.T) {
+	ns := d.workspace(t)
+	d.allow(t, operator, "", "create, patch", "customresourcedefinitions")
+	d.allow(t, operator, ns, "create, patch", "configmaps")
+	// The second object waits for a version that is never served, for longer than the operation may take.
+	results := newDesk(t, d.c, d.c.Kubeconfig, "--enable-writes", "--max-time", "10s").apply(t, operator, ns, "", `---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: slows.time.example}, spec: {group: time.example,
+  scope: Namespaced, names: {kind: Slow, plural: slows}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
+---
+{apiVersion: time.example/v2, kind: Slow, metadata: {name: a}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: late}}`).Get("results.#.errors.#.code")
+	assert.JSONEq(t, `[[], ["LIMIT_EXCEEDED"], ["LIMIT_EXCEEDED"]]`, results.Raw)
+	assert.Empty(t, d.writers(t, configMapPath(ns, "late")))
 }
 
 func (d desk) testCreator(t *testing.T) {

@@ -136,6 +136,7 @@ func TestWrites(t *testing.T) {
 		"apply":              d.testApply,
 		"apply's errors":     d.testApplyErrors,
 		"apply to many":      d.testApplyToMany,
+		"apply out of time":  d.testApplyOutOfTime,
 		"creator":            d.testCreator,
 		"custom kinds":       d.testCustomKinds,
 		"CRD namespaces":     d.testCRDCalledNamespaces,

@@ -18,10 +18,13 @@ func written(ctx context.Context) func(*actions.Result, error) (*model.WritePayl
 	}
 }
 
-func (m mutation) ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector *string, defaultNamespace string, force, dryRun bool) (*model.ApplyPayload, error) {
+func (m mutation) ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector, resourceGroup *string, defaultNamespace string, force, dryRun bool) (*model.ApplyPayload, error) {
+	where := view.Filter{Clusters: clusters, ClusterSelector: clusterSelector}
+	if resourceGroup != nil {
+		where.ResourceGroups = []string{*resourceGroup}
+	}
 	applied, problems, err := m.Writer.Apply(ctx, actions.ApplyOptions{
-		Manifest: manifest, Clusters: view.Filter{Clusters: clusters, ClusterSelector: clusterSelector},
-		DefaultNamespace: defaultNamespace, Force: force, DryRun: dryRun,
+		Manifest: manifest, Clusters: where, DefaultNamespace: defaultNamespace, Force: force, DryRun: dryRun,
 	})
 	if err != nil {
 		return nil, err

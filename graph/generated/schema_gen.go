@@ -35,7 +35,7 @@ type MutationResolver interface {
 	ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*model.ResourceGroupPayload, error)
 	ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*model.ResourceGroupPayload, error)
 	ResourceGroupDelete(ctx context.Context, name string) (*model.RemovePayload, error)
-	ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector *string, defaultNamespace string, force bool, dryRun bool) (*model.ApplyPayload, error)
+	ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector *string, resourceGroup *string, defaultNamespace string, force bool, dryRun bool) (*model.ApplyPayload, error)
 	NamespaceCreate(ctx context.Context, cluster string, name string, displayName *string, description *string, labels map[string]string, quota map[string]string, dryRun bool) (*model.NamespaceCreatePayload, error)
 	WorkloadScale(ctx context.Context, id string, replicas int, dryRun bool) (*model.WritePayload, error)
 	WorkloadRestart(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
@@ -2747,30 +2747,38 @@ func field_Mutation_resourcesApply_args(ctx context.Context, ec *executionContex
 		return nil, err
 	}
 	args["clusterSelector"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "defaultNamespace",
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "resourceGroup",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["resourceGroup"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "defaultNamespace",
 		func(ctx context.Context, v any) (string, error) {
 			return unmarshalNString2string(ctx, ec, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["defaultNamespace"] = arg3
-	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "force",
+	args["defaultNamespace"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "force",
 		func(ctx context.Context, v any) (bool, error) {
 			return unmarshalNBoolean2bool(ctx, ec, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["force"] = arg4
-	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
+	args["force"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "dryRun",
 		func(ctx context.Context, v any) (bool, error) {
 			return unmarshalNBoolean2bool(ctx, ec, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["dryRun"] = arg5
+	args["dryRun"] = arg6
 	return args, nil
 }
 
@@ -13262,7 +13270,7 @@ func _Mutation_resourcesApply(ctx context.Context, ec *executionContext, field g
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().ResourcesApply(ctx, fc.Args["manifest"].(string), fc.Args["clusters"].([]string), fc.Args["clusterSelector"].(*string), fc.Args["defaultNamespace"].(string), fc.Args["force"].(bool), fc.Args["dryRun"].(bool))
+			return ec.Resolvers.Mutation().ResourcesApply(ctx, fc.Args["manifest"].(string), fc.Args["clusters"].([]string), fc.Args["clusterSelector"].(*string), fc.Args["resourceGroup"].(*string), fc.Args["defaultNamespace"].(string), fc.Args["force"].(bool), fc.Args["dryRun"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ApplyPayload) graphql.Marshaler {

@@ -58,20 +58,23 @@ func (w *Writer) Apply(ctx context.Context, opts ApplyOptions) ([]Applied, []Pro
 	if !w.Writes {
 		return nil, nil, w.refuse(ctx, applyAction, whole, errWritesOff)
 	}
-	clusters, documents, err := planApply(view.FromContext(ctx), opts)
+	clusters, documents, err := planApply(view.FromContext(ctx).Fresh(), opts)
 	if err != nil {
 		w.conclude(ctx, applyAction, whole, err)
 		return nil, whole.Problems, nil
 	}
 	applied, results := make([]Applied, len(clusters)*len(documents)), make([]*Result, len(clusters)*len(documents))
+	sending, cancel := leaveTimeToAnswer(ctx)
+	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(concurrentClusters)
 	for i, cluster := range clusters {
 		group.Go(func() error {
 			a := &applier{remote: w.connect(ctx, cluster), opts: opts, defined: map[cache.Kind]time.Time{}}
+			defer a.close()
 			for j, d := range documents {
 				result := &Result{DryRun: opts.DryRun}
-				w.conclude(ctx, applyAction, result, a.apply(ctx, d.object.DeepCopy(), result))
+				w.conclude(ctx, applyAction, result, a.apply(sending, d.object.DeepCopy(), result))
 				at := i*len(documents) + j
 				applied[at], results[at] = Applied{result, d.number, d.line}, result
 			}
@@ -81,6 +84,14 @@ func (w *Writer) Apply(ctx context.Context, opts ApplyOptions) ([]Applied, []Pro
 	_ = group.Wait() // Failures are in the results.
 	w.awaitCache(ctx, results...)
 	return applied, nil, nil
+}
+
+// leaveTimeToAnswer ends before the operation's time does, whose end would lose the results of what was sent.
+func leaveTimeToAnswer(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, time.Until(deadline)*4/5)
+	}
+	return context.WithCancel(ctx)
 }
 
 func planApply(v *view.View, opts ApplyOptions) (clusters []string, documents []document, err error) {
@@ -101,7 +112,7 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 	switch {
 	case filter.ClusterSelector != nil && strings.TrimSpace(*filter.ClusterSelector) == "":
 		return nil, invalid("clusterSelector", "an empty selector would match every cluster")
-	case filter.Clusters == nil && filter.ClusterSelector == nil:
+	case filter.Clusters == nil && filter.ClusterSelector == nil && filter.ResourceGroups == nil:
 		return nil, invalid("clusters", "say where to apply: give clusters, clusterSelector or resourceGroup")
 	}
 	for _, name := range filter.Clusters {
@@ -112,6 +123,11 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 	list, err := v.List(view.Clusters(), &filter, nil)
 	if err != nil {
 		return nil, err
+	}
+	for _, gap := range list.Coverage().Gaps {
+		if gap.Reason == view.GapUnknownCluster {
+			return nil, Problem{"resourceGroup", fmt.Sprintf("the group's cluster %.100q is not in the fleet", gap.Cluster), CodeNotFound}
+		}
 	}
 	for cluster := range list.All() {
 		names = append(names, cluster.Name)
@@ -137,6 +153,9 @@ func (a *applier) apply(ctx context.Context, o *unstructured.Unstructured, resul
 	kind := o.GroupVersionKind()
 	result.Ref = view.Ref{Cluster: a.cluster, Kind: kind.GroupKind(), Key: cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()}}
 	at, err := a.locateDefined(ctx, o)
+	if ctx.Err() != nil {
+		return errOutOfTime
+	}
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ import (
 // fieldManager is one for all callers, as kubectl's is, so that a colleague's apply is no conflict.
 const fieldManager = "fleetgraph"
 
+var errOutOfTime = Problem{Code: CodeLimitExceeded, Message: "the operation ran out of time before this write was sent"}
+
 // fields is a JSON object.
 type fields = map[string]any
 
@@ -75,7 +77,7 @@ func (h *handle) write(ctx context.Context, method, contentType string, body any
 		panic(err) // bodies are decoded JSON, or Kubernetes' own types
 	}
 	if ctx.Err() != nil {
-		return unavailable("the operation ended before this write was sent")
+		return errOutOfTime
 	}
 	answer := &unstructured.Unstructured{}
 	reply, err := h.send(ctx, method, &answer.Object, func(request *rest.Request) {

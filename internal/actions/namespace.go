@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,6 +44,7 @@ func (w *Writer) CreateNamespace(ctx context.Context, opts NamespaceOptions) (na
 		return nil, nil, w.refuse(ctx, namespaceAction, namespace, errWritesOff)
 	}
 	r := w.connect(ctx, opts.Cluster)
+	defer r.close()
 	if len(opts.Quota) == 0 {
 		w.conclude(ctx, namespaceAction, namespace, r.createNamespace(ctx, namespace, opts))
 		w.awaitCache(ctx, namespace)
@@ -53,7 +55,8 @@ func (w *Writer) CreateNamespace(ctx context.Context, opts NamespaceOptions) (na
 	// No quota can be tried in a namespace that is yet to be made, so it is tried in one that is always there.
 	trial := quotaResult(opts.Cluster, metav1.NamespaceDefault, true)
 	trialErr := r.createQuota(ctx, trial, opts.Quota)
-	if trialErr != nil && problemsOf(trialErr, trial.Ref)[0].Code == CodeInvalid {
+	// Only a fault in its spec counts, since a policy may refuse whatever goes to that namespace.
+	if trialErr != nil && strings.HasPrefix(problemsOf(trialErr, trial.Ref)[0].Field, "spec.") {
 		w.conclude(ctx, namespaceAction, quota, trialErr)
 		return nil, quota, nil
 	}

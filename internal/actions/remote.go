@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -36,6 +37,8 @@ type remote struct {
 	cluster string
 	caller  *access.Caller
 	client  *rest.RESTClient
+	// private is a transport that no later mutation will use, or nil.
+	private http.RoundTripper
 	// broken, once set, is the outcome of every further request.
 	broken error
 	// discovered holds the resources of the group versions that have been asked about.
@@ -68,9 +71,14 @@ func (w *Writer) connect(ctx context.Context, cluster string) *remote {
 	}
 	if err != nil {
 		r.broken = unusable(cluster)
+	} else if config.Dial != nil || config.Proxy != nil {
+		// client-go shares a transport only between configurations that it can compare.
+		r.private = transport
 	}
 	return r
 }
+
+func (r *remote) close() { utilnet.CloseIdleConnectionsFor(r.private) }
 
 // reply is what an API server says besides the body.
 type reply struct {

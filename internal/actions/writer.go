@@ -80,7 +80,9 @@ func (w *Writer) writeByID(ctx context.Context, action, id string, dryRun bool, 
 }
 
 func (w *Writer) withHandle(ctx context.Context, result *Result, do change) error {
-	h, err := w.connect(ctx, result.Ref.Cluster).open(ctx, "", result)
+	r := w.connect(ctx, result.Ref.Cluster)
+	defer r.close()
+	h, err := r.open(ctx, "", result)
 	if err != nil {
 		return err
 	}

@@ -63,6 +63,7 @@ func look(t h.T, g *h.Gateway, walk []string) map[string]string {
 	answers := map[string]string{}
 	for _, query := range walk {
 		response := ask(t, g, query)
+		require.True(t, response.Get("extensions.cost.used").Exists(), "the cost is among what is compared")
 		problems := slices.Sorted(slices.Values(h.Strings(response.Get("errors"))))
 		answers[query] = response.Get("data").Raw + "\n" + strings.Join(problems, "\n") + "\n" + response.Get("extensions").Raw
 		each(response, func(o gjson.Result) {

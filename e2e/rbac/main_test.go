@@ -54,7 +54,7 @@ func serve(t *testing.T, c *lab.Cluster, endpoints []lab.Endpoint, flags ...stri
 		endpoints = []lab.Endpoint{c}
 	}
 	flags = append(flags, "--kubeconfig", h.Kubeconfig(t, endpoints...), "--watch-secrets",
-		"--auth", "kubernetes", "--auth-cluster", c.Name, "--admin-group", "system:masters")
+		"--auth", "kubernetes", "--auth-cluster", c.Name, "--admin-group", "system:masters", "--max-rate", "100000")
 	return as(h.Start(t, []string{"FLEETGRAPH_ENABLE_LOGS=true"}, flags...).Ready(t), lab.User{Token: c.Config.BearerToken})
 }
 

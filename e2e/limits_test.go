@@ -17,7 +17,7 @@ import (
 )
 
 // memoryCap is far below what any of the refused answers would take.
-const memoryCap = 1536 << 20
+const memoryCap = 768 << 20
 
 // peakMemory returns what the Go runtime has ever taken from the system.
 func peakMemory(t *testing.T, g *h.Gateway) float64 {

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"go/format"
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/99designs/gqlgen/api"
 	"github.com/99designs/gqlgen/codegen"
@@ -93,7 +96,43 @@ func runGqlgen() error {
 	if err != nil {
 		return err
 	}
-	return api.Generate(cfg, api.NoPlugins(), api.AddPlugin(requireBindings{}))
+	if err := api.Generate(cfg, api.NoPlugins(), api.AddPlugin(requireBindings{})); err != nil {
+		return err
+	}
+	return replaceListMarshaling()
+}
+
+// replaceListMarshaling makes gqlgen's output resolve lists through package lists, for which it has no option.
+func replaceListMarshaling() error {
+	const (
+		call       = "graphql.MarshalSliceConcurrently("
+		lastImport = "\t\"github.com/vektah/gqlparser/v2/ast\"\n"
+	)
+	replacer := strings.NewReplacer(call, "lists.Marshal(", lastImport, "\t\"github.com/fleetgraph/fleetgraph/graph/lists\"\n"+lastImport)
+	paths, err := filepath.Glob(filepath.Join(generatedDir, "*.go"))
+	if err != nil {
+		return err
+	}
+	replaced := false
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if !bytes.Contains(text, []byte(call)) {
+			continue
+		}
+		if text, err = format.Source([]byte(replacer.Replace(string(text)))); err != nil {
+			return err
+		}
+		if replaced, err = true, os.WriteFile(path, text, 0o644); err != nil {
+			return err
+		}
+	}
+	if !replaced {
+		return errors.New("gqlgen no longer resolves lists by " + call + "…)")
+	}
+	return nil
 }
 
 // requireBindings stops gqlgen from falling back to a resolver for a field

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -2246,7 +2247,7 @@ func marshalNClusterValue2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋvi
 }
 
 func marshalNClusterValue2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐClusterValueᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []view.ClusterValue) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterValue2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐClusterValue(ctx, ec, sel, v[i])
@@ -2262,7 +2263,7 @@ func marshalNClusterValue2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternal�
 }
 
 func marshalNColumn2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐColumnᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Column) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNColumn2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐColumn(ctx, ec, sel, v[i])
@@ -2290,7 +2291,7 @@ func marshalNColumnValue2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋvie
 }
 
 func marshalNColumnValue2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐCellᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []view.Cell) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNColumnValue2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐCell(ctx, ec, sel, v[i])
@@ -2310,7 +2311,7 @@ func marshalNDifference2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋview
 }
 
 func marshalNDifference2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐDifferenceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []view.Difference) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDifference2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐDifference(ctx, ec, sel, v[i])
@@ -2326,7 +2327,7 @@ func marshalNDifference2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋv
 }
 
 func marshalNGroup2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐGroupᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Group) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNGroup2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐGroup(ctx, ec, sel, v[i])
@@ -2364,7 +2365,7 @@ func marshalNGroupField2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋview
 }
 
 func marshalNProblem2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐProblemᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Problem) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNProblem2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐProblem(ctx, ec, sel, v[i])
@@ -2388,7 +2389,7 @@ func marshalNProblem2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNProblemChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Problem]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNProblemChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -2428,7 +2429,7 @@ func marshalNProblemConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph
 }
 
 func marshalNProblemEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Problem]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNProblemEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -2452,7 +2453,7 @@ func marshalNProblemEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNServedKind2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐServedKindᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ServedKind) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNServedKind2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐServedKind(ctx, ec, sel, v[i])

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -646,7 +647,7 @@ func marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋact
 }
 
 func marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*actions.Event) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEvent(ctx, ec, sel, v[i])
@@ -685,7 +686,7 @@ func marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋac
 }
 
 func marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLineᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*actions.Line) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLine(ctx, ec, sel, v[i])

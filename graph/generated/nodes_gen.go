@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
@@ -3318,7 +3319,7 @@ func _Taint(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj
 // region    ***************************** type.gotpl *****************************
 
 func marshalNClusterNode2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐClusterNodeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ClusterNode) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterNode2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐClusterNode(ctx, ec, sel, v[i])
@@ -3342,7 +3343,7 @@ func marshalNClusterNode2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNClusterNodeChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.ClusterNode]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterNodeChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -3382,7 +3383,7 @@ func marshalNClusterNodeConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋg
 }
 
 func marshalNClusterNodeEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.ClusterNode]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterNodeEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -3406,7 +3407,7 @@ func marshalNClusterNodeEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph�
 }
 
 func marshalNNodeAddress2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNodeAddressᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.NodeAddress) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNNodeAddress2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNodeAddress(ctx, ec, sel, v[i])
@@ -3430,7 +3431,7 @@ func marshalNNodeAddress2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNNodeResource2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNodeResourceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.NodeResource) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNNodeResource2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNodeResource(ctx, ec, sel, v[i])
@@ -3462,7 +3463,7 @@ func marshalNNodeSystemInfo2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋ
 }
 
 func marshalNTaint2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐTaintᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Taint) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNTaint2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐTaint(ctx, ec, sel, v[i])

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -7584,7 +7585,7 @@ func _Toleration(ctx context.Context, ec *executionContext, sel ast.SelectionSet
 // region    ***************************** type.gotpl *****************************
 
 func marshalNContainer2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainerᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Container) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNContainer2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainer(ctx, ec, sel, v[i])
@@ -7608,7 +7609,7 @@ func marshalNContainer2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel
 }
 
 func marshalNContainerPort2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainerPortᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ContainerPort) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNContainerPort2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainerPort(ctx, ec, sel, v[i])
@@ -7640,7 +7641,7 @@ func marshalNContainerState2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋ
 }
 
 func marshalNContainerStatus2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainerStatusᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ContainerStatus) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNContainerStatus2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐContainerStatus(ctx, ec, sel, v[i])
@@ -7664,7 +7665,7 @@ func marshalNContainerStatus2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph�
 }
 
 func marshalNEnvFromSource2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEnvFromSourceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.EnvFromSource) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNEnvFromSource2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEnvFromSource(ctx, ec, sel, v[i])
@@ -7688,7 +7689,7 @@ func marshalNEnvFromSource2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋm
 }
 
 func marshalNEnvVar2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEnvVarᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.EnvVar) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNEnvVar2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEnvVar(ctx, ec, sel, v[i])
@@ -7712,7 +7713,7 @@ func marshalNEnvVar2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐ
 }
 
 func marshalNHTTPHeader2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐHTTPHeaderᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.HTTPHeader) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNHTTPHeader2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐHTTPHeader(ctx, ec, sel, v[i])
@@ -7736,7 +7737,7 @@ func marshalNHTTPHeader2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmode
 }
 
 func marshalNPod2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐPodᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Pod) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNPod2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐPod(ctx, ec, sel, v[i])
@@ -7760,7 +7761,7 @@ func marshalNPod2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐPod
 }
 
 func marshalNPodChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Pod]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNPodChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -7800,7 +7801,7 @@ func marshalNPodConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋm
 }
 
 func marshalNPodEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Pod]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNPodEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -7832,7 +7833,7 @@ func marshalNResourceRequirements2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgr
 }
 
 func marshalNToleration2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐTolerationᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Toleration) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNToleration2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐToleration(ctx, ec, sel, v[i])

@@ -11,6 +11,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
@@ -1272,7 +1273,7 @@ func marshalNClusterSource2githubᚗcomᚋfleetgraphᚋfleetgraphᚋcacheᚐSour
 }
 
 func marshalNResourceGroup2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceGroupᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ResourceGroup) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResourceGroup2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceGroup(ctx, ec, sel, v[i])
@@ -1341,7 +1342,7 @@ func marshalOClusterPermission2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinter
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterPermission2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋfleetᚐPermission(ctx, ec, sel, v[i])
@@ -1374,7 +1375,7 @@ func marshalOResourceGroup2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResourceGroup2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceGroup(ctx, ec, sel, v[i])

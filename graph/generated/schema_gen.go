@@ -14,6 +14,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -26132,7 +26133,7 @@ func marshalNChangeType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋlive
 }
 
 func marshalNCluster2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐClusterᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Cluster) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNCluster2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐCluster(ctx, ec, sel, v[i])
@@ -26156,7 +26157,7 @@ func marshalNCluster2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNClusterChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Cluster]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -26196,7 +26197,7 @@ func marshalNClusterConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph
 }
 
 func marshalNClusterEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Cluster]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNClusterEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -26235,7 +26236,7 @@ func marshalNClusterState2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋvi
 }
 
 func marshalNCondition2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐConditionᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Condition) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNCondition2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐCondition(ctx, ec, sel, v[i])
@@ -26267,7 +26268,7 @@ func marshalNGap2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGap(
 }
 
 func marshalNGap2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGapᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []view.Gap) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNGap2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGap(ctx, ec, sel, v[i])
@@ -26362,7 +26363,7 @@ func marshalNJSON2interface(ctx context.Context, ec *executionContext, sel ast.S
 }
 
 func marshalNLabelRequirement2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐLabelRequirementᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.LabelRequirement) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNLabelRequirement2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐLabelRequirement(ctx, ec, sel, v[i])
@@ -26423,7 +26424,7 @@ func marshalNMetricsState2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋvi
 }
 
 func marshalNNamespace2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNamespaceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Namespace) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNNamespace2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNamespace(ctx, ec, sel, v[i])
@@ -26447,7 +26448,7 @@ func marshalNNamespace2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel
 }
 
 func marshalNNamespaceChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Namespace]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNNamespaceChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -26487,7 +26488,7 @@ func marshalNNamespaceConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgra
 }
 
 func marshalNNamespaceEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Namespace]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNNamespaceEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -26525,7 +26526,7 @@ func marshalNOrderField2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋview
 }
 
 func marshalNOwnerReference2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐOwnerReferenceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.OwnerReference) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNOwnerReference2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐOwnerReference(ctx, ec, sel, v[i])
@@ -26573,7 +26574,7 @@ func marshalNResource2githubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐR
 }
 
 func marshalNResource2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []model.Resource) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResource2githubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResource(ctx, ec, sel, v[i])
@@ -26589,7 +26590,7 @@ func marshalNResource2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNResourceAmount2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceAmountᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ResourceAmount) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResourceAmount2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐResourceAmount(ctx, ec, sel, v[i])
@@ -26613,7 +26614,7 @@ func marshalNResourceAmount2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋ
 }
 
 func marshalNResourceChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[model.Resource]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResourceChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -26653,7 +26654,7 @@ func marshalNResourceConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgrap
 }
 
 func marshalNResourceEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[model.Resource]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNResourceEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -26725,7 +26726,7 @@ func marshalNUsage2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋview�
 }
 
 func marshalNUserError2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐUserErrorᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.UserError) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNUserError2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐUserError(ctx, ec, sel, v[i])
@@ -26791,7 +26792,7 @@ func marshalOHealth2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋview�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNHealth2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐHealth(ctx, ec, sel, v[i])
@@ -26892,7 +26893,7 @@ func marshalONode2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNo
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalONode2githubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐNode(ctx, ec, sel, v[i])

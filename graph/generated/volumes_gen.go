@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -2189,7 +2190,7 @@ func _VolumeProjection(ctx context.Context, ec *executionContext, sel ast.Select
 // region    ***************************** type.gotpl *****************************
 
 func marshalNDownwardAPIVolumeFile2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDownwardAPIVolumeFileᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.DownwardAPIVolumeFile) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDownwardAPIVolumeFile2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDownwardAPIVolumeFile(ctx, ec, sel, v[i])
@@ -2213,7 +2214,7 @@ func marshalNDownwardAPIVolumeFile2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋg
 }
 
 func marshalNKeyToPath2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐKeyToPathᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.KeyToPath) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNKeyToPath2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐKeyToPath(ctx, ec, sel, v[i])
@@ -2237,7 +2238,7 @@ func marshalNKeyToPath2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel
 }
 
 func marshalNVolume2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Volume) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNVolume2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolume(ctx, ec, sel, v[i])
@@ -2261,7 +2262,7 @@ func marshalNVolume2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐ
 }
 
 func marshalNVolumeMount2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeMountᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.VolumeMount) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNVolumeMount2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeMount(ctx, ec, sel, v[i])
@@ -2285,7 +2286,7 @@ func marshalNVolumeMount2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNVolumeProjection2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeProjectionᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.VolumeProjection) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNVolumeProjection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeProjection(ctx, ec, sel, v[i])

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
@@ -24847,7 +24848,7 @@ func _WorkloadEdge(ctx context.Context, ec *executionContext, sel ast.SelectionS
 // region    ***************************** type.gotpl *****************************
 
 func marshalNCronJob2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐCronJobᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.CronJob) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNCronJob2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐCronJob(ctx, ec, sel, v[i])
@@ -24871,7 +24872,7 @@ func marshalNCronJob2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNCronJobChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.CronJob]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNCronJobChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -24911,7 +24912,7 @@ func marshalNCronJobConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph
 }
 
 func marshalNCronJobEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.CronJob]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNCronJobEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -24935,7 +24936,7 @@ func marshalNCronJobEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNDaemonSet2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDaemonSetᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.DaemonSet) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDaemonSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDaemonSet(ctx, ec, sel, v[i])
@@ -24959,7 +24960,7 @@ func marshalNDaemonSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel
 }
 
 func marshalNDaemonSetChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.DaemonSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDaemonSetChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -24999,7 +25000,7 @@ func marshalNDaemonSetConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgra
 }
 
 func marshalNDaemonSetEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.DaemonSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDaemonSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -25023,7 +25024,7 @@ func marshalNDaemonSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋm
 }
 
 func marshalNDeployment2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDeploymentᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Deployment) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDeployment2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐDeployment(ctx, ec, sel, v[i])
@@ -25047,7 +25048,7 @@ func marshalNDeployment2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmode
 }
 
 func marshalNDeploymentChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Deployment]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDeploymentChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -25087,7 +25088,7 @@ func marshalNDeploymentConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgr
 }
 
 func marshalNDeploymentEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Deployment]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNDeploymentEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -25111,7 +25112,7 @@ func marshalNDeploymentEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋ
 }
 
 func marshalNJob2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐJobᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Job) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNJob2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐJob(ctx, ec, sel, v[i])
@@ -25135,7 +25136,7 @@ func marshalNJob2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐJob
 }
 
 func marshalNJobChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.Job]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNJobChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -25175,7 +25176,7 @@ func marshalNJobConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋm
 }
 
 func marshalNJobEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.Job]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNJobEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -25199,7 +25200,7 @@ func marshalNJobEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNReplicaSet2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐReplicaSetᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.ReplicaSet) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNReplicaSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐReplicaSet(ctx, ec, sel, v[i])
@@ -25223,7 +25224,7 @@ func marshalNReplicaSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmode
 }
 
 func marshalNReplicaSetChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.ReplicaSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNReplicaSetChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -25263,7 +25264,7 @@ func marshalNReplicaSetConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgr
 }
 
 func marshalNReplicaSetEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.ReplicaSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNReplicaSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -25287,7 +25288,7 @@ func marshalNReplicaSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋ
 }
 
 func marshalNStatefulSet2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐStatefulSetᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.StatefulSet) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNStatefulSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐStatefulSet(ctx, ec, sel, v[i])
@@ -25311,7 +25312,7 @@ func marshalNStatefulSet2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmod
 }
 
 func marshalNStatefulSetChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[*model.StatefulSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNStatefulSetChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -25351,7 +25352,7 @@ func marshalNStatefulSetConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋg
 }
 
 func marshalNStatefulSetEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[*model.StatefulSet]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNStatefulSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])
@@ -25375,7 +25376,7 @@ func marshalNStatefulSetEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraph�
 }
 
 func marshalNVolumeClaimTemplate2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeClaimTemplateᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.VolumeClaimTemplate) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNVolumeClaimTemplate2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐVolumeClaimTemplate(ctx, ec, sel, v[i])
@@ -25407,7 +25408,7 @@ func marshalNWorkload2githubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐW
 }
 
 func marshalNWorkload2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐWorkloadᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []model.Workload) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNWorkload2githubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐWorkload(ctx, ec, sel, v[i])
@@ -25423,7 +25424,7 @@ func marshalNWorkload2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodel�
 }
 
 func marshalNWorkloadChange2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChangeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Change[model.Workload]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNWorkloadChange2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐChange(ctx, ec, sel, v[i])
@@ -25463,7 +25464,7 @@ func marshalNWorkloadConnection2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgrap
 }
 
 func marshalNWorkloadEdge2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdgeᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*model.Edge[model.Workload]) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNWorkloadEdge2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋgraphᚋmodelᚐEdge(ctx, ec, sel, v[i])

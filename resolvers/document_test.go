@@ -82,8 +82,8 @@ func TestYAMLHoldsWhatJSONDoes(t *testing.T) {
 }
 
 func TestSecretShowsNoValue(t *testing.T) {
-	response := newFleet(t).run(`{ secrets { items { json yaml annotations field(path: "..*") } } }`, nil)
-	if !strings.Contains(string(response.Data), `"data":{"t":""}`) {
+	response := newFleet(t).run(`{ secrets { items { json yaml annotations field(path: ".*") } } }`, nil)
+	if !strings.Contains(string(response.Data), `"data":{"t":""}`) || response.Errors != nil {
 		t.Errorf("the key is missing from %s %v", response.Data, response.Errors)
 	}
 	for _, hidden := range []string{"hunter2", "aHVudGVyMg", "stringData"} {

@@ -81,7 +81,7 @@ func (g *Gateway) events(ctx context.Context, tb testing.TB, operation Vars) fun
 	require.NoError(tb, err)
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
 	maps.Copy(request.Header, g.Header)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The cleanup does.
+	response, err := http.DefaultClient.Do(request)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(tb, http.StatusOK, response.StatusCode)

@@ -89,7 +89,8 @@ func (p *manifestParser) readPart(part string, line int) error {
 		if content == "" {
 			break
 		}
-		p.line = line + strings.Count(value[:strings.Index(value, content)], "\n")
+		blank, _, _ := strings.Cut(value, content)
+		p.line = line + strings.Count(blank, "\n")
 		if err := p.readJSON([]byte(content)); err != nil {
 			return err
 		}

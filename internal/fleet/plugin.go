@@ -35,7 +35,7 @@ func (g *pluginGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		response, err = g.next.RoundTrip(request.Clone(request.Context()))
+		response, err = g.next.RoundTrip(request.Clone(request.Context())) //nolint:bodyclose // The caller does.
 	}()
 	select {
 	case <-done:

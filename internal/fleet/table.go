@@ -86,7 +86,7 @@ func (t *table) note(status cache.TableStatus) {
 	if before.State == status.State && before.OnlyNamespace == status.OnlyNamespace {
 		return
 	}
-	kind := t.kind.GroupKind.String()
+	kind := t.kind.String()
 	switch {
 	case status.State == cache.TableFailed, status.State == cache.TableForbidden:
 		t.log.Warn("a kind cannot be listed", "kind", kind, "cause", status.Message)

@@ -121,7 +121,7 @@ func (w *watcher) loadColumns(ctx context.Context, at endpoint) {
 	defer cancel()
 	columns, err := w.session.conn.printerColumns(ctx, at)
 	if err != nil {
-		c.log.Debug("printer columns cannot be read", "kind", w.table.kind.GroupKind.String(), "cause", describe(err))
+		c.log.Debug("printer columns cannot be read", "kind", w.table.kind.String(), "cause", describe(err))
 		return
 	}
 	c.catalog.setColumns(w.table.kind.GroupKind, columns)

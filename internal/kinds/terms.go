@@ -12,8 +12,8 @@ import (
 const (
 	// ImagePrefix starts each [ImageTerm].
 	ImagePrefix = "i:"
-	// CustomControllerPrefix, followed by a kind as GroupKind.String writes it,
-	// finds the pods and ReplicaSets whose controller is of that kind, which is
+	// CustomControllerPrefix is followed by a kind as GroupKind.String writes it,
+	// and finds the pods and ReplicaSets whose controller is of that kind, which is
 	// not built in. It is how custom workloads are discovered.
 	CustomControllerPrefix = cache.CensusPrefix
 	// TopLevel finds the built-in workloads that no built-in workload controls,

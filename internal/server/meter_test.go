@@ -196,7 +196,9 @@ func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
 		next := m.execution.hub.Query(ctx, operation, true)
 		if i == 0 {
 			var request live.Request
-			m.execution.start(live.WithRequest(view.NewContext(ctx, view.New(m.fleet.Store.Snapshot(), view.Options{Live: true})), &request))
+			if _, errs := m.execution.start(live.WithRequest(view.NewContext(ctx, view.New(m.fleet.Store.Snapshot(), view.Options{Live: true})), &request)); errs != nil {
+				t.Fatal(errs)
+			}
 			next = m.execution.hub.Changes(ctx, operation, &request)
 			next(ctx) // The snapshot has two payloads.
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
-func treeDocuments(limits Limits) *documents {
+func treeDocuments() *documents {
 	schema := gqlparser.MustLoadSchema(&ast.Source{Input: `type Query { q: Query, a(n: [Int]): Int, b: Int }`})
-	return &documents{schema: schema, limits: new(limits.WithDefaults(true))}
+	return &documents{schema: schema, limits: new(Limits{}.WithDefaults(true))}
 }
 
 // numbered joins n copies of a format, whose arguments are the copy's number and the next.
@@ -70,21 +70,21 @@ func TestDocumentLimits(t *testing.T) {
 	}
 	for text, want := range cases {
 		got := ""
-		if _, errs := treeDocuments(Limits{}).check(text); errs != nil {
+		if _, errs := treeDocuments().check(text); errs != nil {
 			got = codeOf(errs[0]) + " " + errs[0].Message
 		}
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("%.80s: got %q, want %q", text, got, want)
 		}
 	}
-	if _, errs := treeDocuments(Limits{}).check(costly["unknown fields"](900)); len(errs) != maxFaults {
+	if _, errs := treeDocuments().check(costly["unknown fields"](900)); len(errs) != maxFaults {
 		t.Errorf("%d faults were reported", len(errs))
 	}
 }
 
 // BenchmarkWorstValidation checks the largest document of each costly sort that the limits let through.
 func BenchmarkWorstValidation(b *testing.B) {
-	d := treeDocuments(Limits{})
+	d := treeDocuments()
 	for name, document := range costly {
 		size := 0
 		for step := 8192; step > 0; step /= 2 {
@@ -102,7 +102,7 @@ func BenchmarkWorstValidation(b *testing.B) {
 
 func FuzzDocuments(f *testing.F) {
 	f.Add("query A($n: [Int] = [1]) { q { ...f ... on Query @skip(if: true) { x: a(n: $n) } } } fragment f on Query { b }")
-	d := treeDocuments(Limits{})
+	d := treeDocuments()
 	f.Fuzz(func(t *testing.T, text string) {
 		doc, errs := d.check(text)
 		if (doc == nil) == (errs == nil) || errs != nil && codeOf(errs[0]) == "" {

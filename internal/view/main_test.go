@@ -51,6 +51,7 @@ func get(t failer, v *view.View, fullName string) view.Object {
 	o, err := v.LookupFullName(fullName)
 	if o == nil {
 		t.Fatalf("look up %s: %v", fullName, err)
+		return view.Object{}
 	}
 	return *o
 }

@@ -52,7 +52,7 @@ func fixedParts(parts ...part) func(Cluster) ([]part, []Gap) {
 
 // All is every object of a kind. Events go by when they were last seen, latest first.
 func All(kind *kinds.Kind) Scope {
-	return Scope{name: kind.GroupKind.String(), parts: fixedParts(part{kind: kind}), order: defaultOrder(kind)}
+	return Scope{name: kind.String(), parts: fixedParts(part{kind: kind}), order: defaultOrder(kind)}
 }
 
 // Resources is every object of a kind that the caller names.
@@ -95,7 +95,7 @@ func (o Object) Pods() Scope {
 	}
 }
 
-func (o Object) selectedPods(c Cluster) ([]part, []Gap) {
+func (o Object) selectedPods(Cluster) ([]part, []Gap) {
 	selector, ok := o.Kind.PodSelector(o.Decode())
 	if !ok {
 		return nil, nil

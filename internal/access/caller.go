@@ -77,7 +77,8 @@ func (c *Caller) in(cluster string) Identity {
 	home := opts.Mode == ModeKubernetes && cluster == opts.AuthCluster
 	prefixes := opts.Prefixes[cluster]
 	rename := func(prefix, name string) string {
-		if name = prefix + name; !home && strings.HasPrefix(name, systemPrefix) {
+		// A header loses the space around its value, and with it the name would become another.
+		if name = prefix + name; name != strings.TrimSpace(name) || !home && strings.HasPrefix(name, systemPrefix) {
 			return ""
 		}
 		return name

@@ -14,10 +14,10 @@ import (
 const (
 	// maxVerdicts bounds what is remembered of one cluster.
 	maxVerdicts = 200_000
-	// maxReviews bounds the reviews under way in one cluster. One caller gets
+	// maxReviews bounds the reviews under way in one cluster. One user gets
 	// half of them, so that nobody waits behind another's long queue.
 	maxReviews = 16
-	// maxWaiting bounds one caller's queue.
+	// maxWaiting bounds one user's queue, over all clusters.
 	maxWaiting = MaxQuestions
 )
 
@@ -37,9 +37,43 @@ type court struct {
 
 // docket is one caller's part of a court, whose lock guards it.
 type docket struct {
-	slots    chan struct{}
-	waiting  atomic.Int64
 	verdicts map[asked]*verdict
+}
+
+// queues holds the reviews that are waiting or under way, by user. One user
+// may be many callers, since each of their tokens can have extras of its own.
+type queues struct {
+	mu     sync.Mutex
+	byUser map[string]*queue
+}
+
+type queue struct {
+	waiting int
+	slots   map[*court]chan struct{}
+}
+
+// enter returns the user's share of a court's slots, or nil if their queue is full.
+func (qs *queues) enter(user string, c *court) (slots chan struct{}, leave func()) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	q := qs.byUser[user]
+	if q == nil {
+		q = &queue{slots: map[*court]chan struct{}{}}
+		qs.byUser[user] = q
+	}
+	if q.waiting >= maxWaiting {
+		return nil, nil
+	}
+	if q.waiting++; q.slots[c] == nil {
+		q.slots[c] = make(chan struct{}, maxReviews/2)
+	}
+	return q.slots[c], func() {
+		qs.mu.Lock()
+		defer qs.mu.Unlock()
+		if q.waiting--; q.waiting == 0 {
+			delete(qs.byUser, user)
+		}
+	}
 }
 
 // lastTime is when something last happened. The zero value is never.
@@ -71,9 +105,9 @@ func (g *Gate) courtOf(cluster *cache.Cluster) *court {
 
 // find returns a caller's verdict. If there is none that is usable, it has
 // decide settle a new one in the background; previous is the old one, or nil.
-func (c *court) find(caller string, what asked, decide func(d *docket, v, previous *verdict)) (v *verdict) {
+func (c *court) find(caller *Caller, what asked, decide func(slots chan struct{}, v, previous *verdict)) (v *verdict) {
 	c.mu.RLock()
-	if d := c.dockets[caller]; d != nil {
+	if d := c.dockets[caller.key]; d != nil {
 		v = d.verdicts[what]
 	}
 	c.mu.RUnlock()
@@ -83,27 +117,28 @@ func (c *court) find(caller string, what asked, decide func(d *docket, v, previo
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d := c.dockets[caller]
+	d := c.dockets[caller.key]
 	if d == nil {
-		d = &docket{slots: make(chan struct{}, maxReviews/2), verdicts: map[asked]*verdict{}}
-		c.dockets[caller] = d
+		d = &docket{verdicts: map[asked]*verdict{}}
+		c.dockets[caller.key] = d
 	}
 	previous := d.verdicts[what]
-	switch {
-	case previous.usable():
+	if previous.usable() {
 		return previous
-	case d.waiting.Load() >= maxWaiting:
+	}
+	slots, leave := caller.gate.queues.enter(caller.User, c)
+	if slots == nil {
 		return failedVerdict(errTooManyWaiting)
-	case previous == nil:
+	}
+	if previous == nil {
 		c.makeRoom()
 		c.size++
 	}
 	v = newVerdict()
 	d.verdicts[what] = v
-	d.waiting.Add(1)
 	go func() {
-		defer d.waiting.Add(-1)
-		decide(d, v, previous)
+		defer leave()
+		decide(slots, v, previous)
 	}()
 	return v
 }
@@ -125,10 +160,10 @@ func (c *court) makeRoom() {
 
 // hear makes a review when its turn comes. After one that timed out the others
 // fail at once for a while, lest a silent cluster make each of them wait.
-func (c *court) hear(d *docket, review func(context.Context) (bool, error)) (bool, error) {
-	d.slots <- struct{}{}
+func (c *court) hear(slots chan struct{}, review func(context.Context) (bool, error)) (bool, error) {
+	slots <- struct{}{}
 	c.slots <- struct{}{}
-	defer func() { <-c.slots; <-d.slots }()
+	defer func() { <-c.slots; <-slots }()
 	if c.timedOut.within(reviewTimeout) {
 		return false, context.DeadlineExceeded
 	}
@@ -158,6 +193,6 @@ func (c *court) forget(which func(asked, *verdict) bool) {
 	maps.DeleteFunc(c.dockets, func(_ string, d *docket) bool {
 		maps.DeleteFunc(d.verdicts, which)
 		c.size += len(d.verdicts)
-		return len(d.verdicts) == 0 && d.waiting.Load() == 0
+		return len(d.verdicts) == 0
 	})
 }

@@ -72,6 +72,7 @@ type Gate struct {
 	clusters Clusters
 	local    *Caller
 	tokens   *tokens
+	queues   queues
 
 	// doubts counts the times that any verdicts were dropped.
 	doubts atomic.Uint64
@@ -84,6 +85,7 @@ type Gate struct {
 func New(store *cache.Store, clusters Clusters, opts Options) (*Gate, error) {
 	opts.Mode, opts.Grace, opts.Logger = cmp.Or(opts.Mode, ModeNone), cmp.Or(opts.Grace, DefaultGrace), cmp.Or(opts.Logger, slog.Default())
 	g := &Gate{opts: opts, store: store, clusters: clusters, courts: map[uint64]*court{}}
+	g.queues.byUser = map[string]*queue{}
 	g.local = &Caller{Admin: true, gate: g}
 	var verify verifier
 	var err error

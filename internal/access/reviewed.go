@@ -35,11 +35,13 @@ type reviewed struct {
 	suggested map[string]suggestion
 	troubles  map[string]error
 	named     int
+	// expected holds the questions that Expect has started on.
+	expected map[asked]bool
 }
 
 func newReviewed(ctx context.Context, caller *Caller) *reviewed {
 	return &reviewed{
-		ctx: ctx, caller: caller, answers: map[asked]answer{},
+		ctx: ctx, caller: caller, answers: map[asked]answer{}, expected: map[asked]bool{},
 		allowed: map[Question][]string{}, suggested: map[string]suggestion{}, troubles: map[string]error{},
 	}
 }
@@ -93,11 +95,15 @@ func (r *reviewed) ask(what asked) answer {
 }
 
 func (r *reviewed) Expect(q Question, namespaces []string) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	for _, namespace := range namespaces[:min(len(namespaces), max(0, MaxQuestions-r.named))] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, namespace := range namespaces {
+		if max(r.named, len(r.expected)) >= MaxQuestions {
+			return
+		}
 		what := asked{q, cache.Key{Namespace: namespace}}
-		if _, known := r.answers[what]; !known {
+		if _, known := r.answers[what]; !known && !r.expected[what] {
+			r.expected[what] = true
 			r.caller.gate.verdict(r.caller, what)
 		}
 	}

@@ -127,9 +127,9 @@ func (g *Gate) verdict(caller *Caller, what asked) *verdict {
 		return failedVerdict(errLongQuestion)
 	}
 	c := g.courtOf(cluster)
-	return c.find(caller.key, what, func(d *docket, v, previous *verdict) {
+	return c.find(caller, what, func(slots chan struct{}, v, previous *verdict) {
 		g.decide(c, v, previous, func() (bool, error) {
-			return c.hear(d, func(ctx context.Context) (bool, error) { return g.review(ctx, cluster, caller, what) })
+			return c.hear(slots, func(ctx context.Context) (bool, error) { return g.review(ctx, cluster, caller, what) })
 		})
 	})
 }

@@ -176,8 +176,11 @@ func TestLimitsOnQuestions(t *testing.T) {
 
 func TestFullCourtForgetsItsLargestCaller(t *testing.T) {
 	c := &court{dockets: map[string]*docket{}}
-	ask := func(caller string, n int) *verdict {
-		return c.find(caller, asked{Key: cache.Key{Name: fmt.Sprint(n)}}, func(*docket, *verdict, *verdict) {})
+	g := &Gate{queues: queues{byUser: map[string]*queue{}}}
+	ask := func(user string, n int) *verdict {
+		// From the third question on, the user comes with another token.
+		caller := &Caller{Identity: Identity{User: user}, key: user + fmt.Sprint(n/2), gate: g}
+		return c.find(caller, asked{Key: cache.Key{Name: fmt.Sprint(n)}}, func(chan struct{}, *verdict, *verdict) { <-t.Context().Done() })
 	}
 	modest, greedy := ask("bob", 0), ask("ann", 0)
 	ask("ann", 1)
@@ -186,7 +189,9 @@ func TestFullCourtForgetsItsLargestCaller(t *testing.T) {
 	assert.Same(t, modest, ask("bob", 0))
 	assert.NotSame(t, greedy, ask("ann", 0))
 
-	c.dockets["ann"].waiting.Add(maxWaiting)
+	for range maxWaiting {
+		g.queues.enter("ann", &court{})
+	}
 	_, err := ask("ann", 2).wait(t.Context())
 	assert.Equal(t, errTooManyWaiting, err)
 }
@@ -215,5 +220,7 @@ func TestSystemNamesCountOnlyWhereTheyWereVouchedFor(t *testing.T) {
 	assert.Equal(t, Identity{User: id.User, UID: "1", Groups: append([]string{authenticatedGroup}, id.Groups...)}, in(ModeKubernetes, "home"))
 	assert.Equal(t, away, in(ModeKubernetes, "other"))
 	assert.Equal(t, away, in(ModeOIDC, "home"))
+	spaced := (&Gate{}).newCaller(Identity{User: "ann ", Groups: []string{" system:masters"}}, time.Time{})
+	assert.Equal(t, Identity{Groups: []string{authenticatedGroup}}, spaced.in("other"))
 	assert.Equal(t, Identity{User: "corp:system:node:a", Groups: []string{authenticatedGroup, "sysdev", "syssystem:masters"}}, in(ModeKubernetes, "odd"))
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -62,6 +63,16 @@ type podName struct{ cluster, namespace, name string }
 
 func nameOf(pod view.Object) podName { return podName{pod.Cluster.Name(), pod.Namespace, pod.Name} }
 
+// singleUse closes each connection after its response.
+type singleUse struct{ next http.RoundTripper }
+
+// RoundTrip implements [http.RoundTripper].
+func (s singleUse) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Close = true
+	return s.next.RoundTrip(request)
+}
+
 // openLog requests a container's log, with timestamps.
 func (s *Session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOptions) (io.ReadCloser, error) {
 	config, err := s.configs.as(s.caller, pod.cluster)
@@ -70,6 +81,10 @@ func (s *Session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOp
 	}
 	// HTTP/2 would buffer 4 MiB for each stream that a slow subscriber holds up.
 	config.NextProtos = []string{"http/1.1"}
+	if config.Dial != nil || config.Proxy != nil {
+		// client-go gives such a client a transport of its own, whose idle connection nobody would use again.
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return singleUse{next} })
+	}
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, err

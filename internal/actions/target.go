@@ -114,7 +114,9 @@ func (s subject) look(v *view.View) (*sighting, error) {
 	o, err := v.Lookup(s.id)
 	switch {
 	case hasCode(err, view.CodeUnavailable):
-		return nil, nil
+		// The stream may wait for the object to be known again, but not for the caller's rights.
+		ref, _ := view.ParseID(s.id)
+		return nil, v.RightsTrouble(ref.Cluster)
 	case err != nil:
 		return nil, err
 	case o == nil || o.UID != s.uid:

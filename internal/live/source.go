@@ -45,8 +45,18 @@ func Open[T any](ctx context.Context, prepare func(*view.View) (Source[T], error
 	return out, nil
 }
 
+// sourceBytes is what a source counts for against its caller's memory: about
+// what a log stream holds with all its connections open and its queue full.
+const sourceBytes = 16 << 20
+
 // relay returns the responses of a source, which has one subscriber.
 func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
+	if op.Hold != nil {
+		if err := op.Hold(ctx, sourceBytes); err != nil {
+			return graphql.OneShot(failure(err))
+		}
+		context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -sourceBytes) })
+	}
 	running, abort := context.WithCancelCause(ctx)
 	next := source(running, func(ctx context.Context, read func(*view.View)) { h.follow(ctx, op, read, abort) })
 	ended := false

@@ -106,9 +106,15 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 		next    graphql.ResponseHandler
 		errs    gqlerror.List
 	)
-	opts := e.viewOptions(ctx, caller)
+	// Checking the request can scan and wait for reviews, so it is a round like any other.
+	round, done, err := e.round(ctx)
+	if err != nil {
+		return graphql.OneShot(failed(err))
+	}
+	defer done()
+	opts := e.viewOptions(round, caller)
 	opts.Live = true
-	e.hub.Read(ctx, opts, func(v *view.View) {
+	e.hub.Read(round, opts, func(v *view.View) {
 		next, errs = e.start(live.WithRequest(e.unshared(ctx, v), &request))
 	})
 	switch {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -79,7 +80,9 @@ func (s *Server) document(ctx context.Context, params *graphql.RawParams) (*ast.
 		return nil, errorList(codeBadRequest, "provided sha does not match query")
 	}
 	doc, errs := s.documents.load(params.Query)
-	if errs == nil && len(params.Query) <= persistedQueryBytes {
+	// A mutation's text can hold credentials, or a Secret.
+	mutates := func(op *ast.OperationDefinition) bool { return op.Operation == ast.Mutation }
+	if errs == nil && len(params.Query) <= persistedQueryBytes && !slices.ContainsFunc(doc.Operations, mutates) {
 		s.persisted.Put(ctx, hash, params.Query)
 	}
 	return doc, errs

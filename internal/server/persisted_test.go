@@ -41,7 +41,7 @@ func TestAutomaticPersistedQueries(t *testing.T) {
 	}
 	const mutation = "mutation {hello}"
 	wantStatus(t, y.postHash(t, hashOf(mutation), mutation), 200, `"data"`)
-	wantStatus(t, y.request(t, http.MethodGet, "/graphql?extensions="+url.QueryEscape(extensionFor(hashOf(mutation))), ""), 405)
+	wantStatus(t, y.postHash(t, hashOf(mutation), ""), 200, codeNotPersisted)
 	for _, extension := range []string{`7`, `{"version":1}`, `{"version":2,"sha256Hash":"a"}`, `{"version":{},"sha256Hash":"a"}`} {
 		wantParts(t, y.post(t, `{"extensions":{"persistedQuery":`+extension+`}}`).text(t), codeBadRequest)
 	}

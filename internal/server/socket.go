@@ -52,10 +52,6 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cancel := context.WithCancel(withStreaming(context.WithoutCancel(r.Context())))
 	sock := &socket{server: s, request: r, conn: conn, cancel: cancel}
-	defer context.AfterFunc(s.closing, func() {
-		sock.close(websocket.StatusServiceRestart, "the gateway is shutting down; reconnect")
-	})()
-
 	switch conn.Subprotocol() {
 	case transportWS.name:
 		newSession(sock, transportWS).run(ctx)

@@ -3,12 +3,17 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/coder/websocket"
+	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // session speaks GraphQL on one socket. One goroutine reads, one pings, and
@@ -25,15 +30,18 @@ type session struct {
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc
+	// mutations holds the IDs of those that are running.
+	mutations map[string]bool
 }
 
 func newSession(sock *socket, p protocol) *session {
-	return &session{socket: sock, protocol: p, running: map[string]context.CancelFunc{}}
+	return &session{socket: sock, protocol: p, running: map[string]context.CancelFunc{}, mutations: map[string]bool{}}
 }
 
 func (s *session) run(ctx context.Context) {
 	defer s.workers.Wait()
 	defer s.close(websocket.StatusInternalError, "") // Has an effect only after a panic.
+	defer context.AfterFunc(s.server.closing, func() { s.dismiss(ctx) })()
 	s.initTimer = time.AfterFunc(s.server.limits.InitTimeout, func() {
 		s.close(closeInitTimeout, "no connection_init arrived in time")
 	})
@@ -50,6 +58,21 @@ func (s *session) run(ctx context.Context) {
 			return
 		}
 		s.handle(ctx, m)
+	}
+}
+
+// dismiss tells the client to reconnect. It then sends again whatever has not
+// ended, so each mutation under way is ended first.
+func (s *session) dismiss(ctx context.Context) {
+	leave := func() { s.close(websocket.StatusServiceRestart, "the gateway is shutting down; reconnect") }
+	defer time.AfterFunc(closeGrace, leave).Stop() // The client may not be reading.
+	defer leave()
+	s.mu.Lock()
+	mutations := slices.Collect(maps.Keys(s.mutations))
+	s.mu.Unlock()
+	for _, id := range mutations {
+		s.stop(id)
+		s.reject(ctx, id, errorList(view.CodeUnavailable, "the gateway is shutting down; the change may or may not have been made"))
 	}
 }
 
@@ -152,7 +175,9 @@ func (s *session) begin(id string, params *graphql.RawParams) gqlerror.List {
 func (s *session) launch(socketCtx context.Context, id string, op *graphql.OperationContext, turn *turn) {
 	ctx, cancel := context.WithCancel(socketCtx)
 	s.mu.Lock()
-	s.running[id] = cancel
+	if s.running[id] = cancel; op.Operation.Operation == ast.Mutation {
+		s.mutations[id] = true
+	}
 	s.mu.Unlock()
 
 	s.workers.Go(func() {
@@ -164,7 +189,7 @@ func (s *session) launch(socketCtx context.Context, id string, op *graphql.Opera
 		}
 		// The ID is free before the client hears so. At shutdown it hears
 		// nothing, since it would not start a completed operation again.
-		if s.release(ctx, id) && s.server.closing.Err() == nil {
+		if s.release(ctx, id) && (s.server.closing.Err() == nil || op.Operation.Operation == ast.Mutation) {
 			s.send(ctx, message{ID: id, Type: "complete"})
 		}
 	})
@@ -179,6 +204,7 @@ func (s *session) release(ctx context.Context, id string) bool {
 		return false
 	}
 	delete(s.running, id)
+	delete(s.mutations, id)
 	return true
 }
 
@@ -188,6 +214,7 @@ func (s *session) stop(id string) {
 	if cancel, ok := s.running[id]; ok {
 		cancel()
 		delete(s.running, id)
+		delete(s.mutations, id)
 	}
 }
 

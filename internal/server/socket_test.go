@@ -216,3 +216,13 @@ func TestShutdownTellsSocketsToReconnect(t *testing.T) {
 		c.expect("closed 1012")
 	})
 }
+
+func TestShutdownEndsAMutationSoThatItIsNotSentAgain(t *testing.T) {
+	eachProtocol(t, Limits{}, func(t *testing.T, y *toy, c socketClient) {
+		c.start("a", "mutation { slow }")
+		y.awaitRunning(t, 1)
+		go y.stop()
+		c.expect(`"type":"error"`, "may or may not")
+		c.expect("closed 1012")
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -27,7 +28,11 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token strin
 	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
 
 	ctx, cancel := context.WithCancel(r.Context())
-	defer context.AfterFunc(s.closing, cancel)()
+	// A client sends again what was cut short, so a mutation is left to finish.
+	mutation := op != nil && op.Operation.Operation == ast.Mutation
+	if !mutation {
+		defer context.AfterFunc(s.closing, cancel)()
+	}
 	var pinger sync.WaitGroup
 	defer pinger.Wait() // Nothing may write to w once this function returns.
 	defer cancel()
@@ -63,7 +68,7 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token strin
 		}
 	}
 	// A stream that ends without "complete" is what makes a client reconnect.
-	if s.closing.Err() == nil {
+	if mutation || s.closing.Err() == nil {
 		send([]byte(eventComplete))
 	}
 }

@@ -92,3 +92,11 @@ func TestShutdownEndsEventStreamsWithoutComplete(t *testing.T) {
 		t.Errorf("the client would not reconnect after %q", text)
 	}
 }
+
+func TestShutdownLetsAMutationComplete(t *testing.T) {
+	y := startToy(t, Options{})
+	reply := y.events(t, "mutation { slow }")
+	y.awaitRunning(t, 1)
+	y.stop()
+	wantParts(t, reply.text(t), `"slow":"done"`, "complete")
+}

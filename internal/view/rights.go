@@ -16,6 +16,9 @@ var everywhere = []string{""}
 // Caller returns whom the view reads for.
 func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
 
+// RightsTrouble returns why some question about the caller's rights in a cluster got no verdict, or nil.
+func (v *View) RightsTrouble(cluster string) error { return v.opts.Rights.Trouble(cluster) }
+
 // Can returns a cluster's verdict on whether the caller may do something.
 func (v *View) Can(q access.Question, key cache.Key) (bool, error) {
 	if _, ok := v.Cluster(q.Cluster); !ok {

@@ -10,6 +10,16 @@ type Position struct {
 	Sequence uint64
 }
 
+func (p Position) leadsTo(later Position) bool {
+	return p.Epoch == later.Epoch && p.Sequence <= later.Sequence
+}
+
+// Ahead reports whether a position lies further on in the cluster's present
+// epoch, as one from another replica may.
+func (c *Cluster) Ahead(p Position) bool {
+	return p.Epoch == c.Position.Epoch && p.Sequence > c.Position.Sequence
+}
+
 // Subject says what a [Change] changed.
 type Subject uint8
 
@@ -49,7 +59,7 @@ func (c Change) Key() Key {
 // Since returns the changes after from, oldest first. If the log no longer
 // reaches back that far, or from is not a place in it, ok is false.
 func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
-	if from.Epoch != c.Position.Epoch || from.Sequence > c.Position.Sequence {
+	if !from.leadsTo(c.Position) && !slices.ContainsFunc(c.ancestors, from.leadsTo) {
 		return nil, false
 	}
 	behind := c.Position.Sequence - from.Sequence

@@ -68,9 +68,15 @@ type Cluster struct {
 	LastContact time.Time
 	// Position is that of the log's latest change.
 	Position Position
+	// Incarnation tells the cluster from earlier ones of its name in this store.
+	Incarnation uint64
+	// Revision counts the changes that the log does not have. After one, anything may differ.
+	Revision uint64
 
-	tables map[Kind]*Table
-	log    []Change
+	// ancestors are where earlier epochs were left, latest first. The log runs on through them.
+	ancestors []Position
+	tables    map[Kind]*Table
+	log       []Change
 }
 
 // Table returns the table of a kind, or nil if that kind is not watched.

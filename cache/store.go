@@ -43,10 +43,11 @@ func (s *Store) Snapshot() *Snapshot { return s.current.Load() }
 func (s *Store) Add(name string, status ClusterStatus) *Writer {
 	w := &Writer{
 		store:   s,
-		cluster: Cluster{Name: name, ClusterStatus: status, Position: Position{Epoch: rand.Uint64()}},
+		cluster: Cluster{Name: name, ClusterStatus: status, Position: Position{Epoch: rand.Uint64()}, Incarnation: rand.Uint64()},
 		tables:  map[Kind]*Table{},
 		edited:  map[Kind]bool{},
 	}
+	w.name, w.incarnation = name, w.cluster.Incarnation
 	first := w.cluster
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,6 +2,8 @@ package cache
 
 import (
 	"iter"
+	"maps"
+	"slices"
 	"sort"
 	"strings"
 
@@ -33,9 +35,14 @@ type TableStatus struct {
 	OnlyNamespace string
 }
 
+// Checkpoint is where a watch can go on from without listing again. The table
+// holds every change up to there. The zero value is nowhere.
+type Checkpoint struct{ APIVersion, ResourceVersion string }
+
 // Table holds one kind's records in one cluster. It is immutable.
 type Table struct {
 	TableStatus
+	Checkpoint Checkpoint
 	// Samples is never nil.
 	Samples *Samples
 
@@ -189,6 +196,37 @@ func (t *Table) reindex(old, next *Record) {
 			t.index.Set(posting{term, next.Key})
 		}
 	}
+}
+
+// load fills an empty table. Trees grow much faster in their own order than in any other.
+func (t *Table) load(records []*Record) {
+	// The sort is stable so that, of a key listed twice, the later version stays.
+	slices.SortStableFunc(records, func(a, b *Record) int { return a.Compare(*b.Key) })
+	postings := map[string][]*Key{}
+	for i, r := range records {
+		if i+1 < len(records) && *records[i+1].Key == *r.Key {
+			continue
+		}
+		t.records.Load(r)
+		for _, term := range r.allTerms() {
+			postings[term] = append(postings[term], r.Key)
+		}
+	}
+	for _, term := range slices.Sorted(maps.Keys(postings)) {
+		for _, key := range postings[term] {
+			t.index.Load(posting{term, key})
+		}
+	}
+	t.recount()
+}
+
+// thaw returns a private table with the content of a published one. Copying a
+// tree writes to it, so the trees are built anew.
+func (t *Table) thaw() *Table {
+	private := newTable()
+	private.TableStatus, private.Checkpoint, private.Samples = t.TableStatus, t.Checkpoint, t.Samples
+	private.load(t.records.Items())
+	return private
 }
 
 // shiftsCensus reports whether r has a census term that other lacks, and that count records of its namespace now have.

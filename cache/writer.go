@@ -17,14 +17,19 @@ const batchWindow = 10 * time.Millisecond
 // for concurrent use, and edits that would change nothing are not logged.
 type Writer struct {
 	store *Store
+	// These repeat the cluster's, to be read without the lock.
+	name        string
+	incarnation uint64
 
 	mu sync.Mutex
 	// cluster is the draft. Its tables are those of the last commit.
 	cluster Cluster
 	// tables are private; those named in edited differ from the last commit's.
-	tables       map[Kind]*Table
-	edited       map[Kind]bool
-	committed    Position
+	tables map[Kind]*Table
+	edited map[Kind]bool
+	dirty  bool
+	// following is set while the log is another process's.
+	following    bool
 	committedAt  time.Time
 	commitQueued bool
 }
@@ -60,24 +65,12 @@ func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
 	defer w.mu.Unlock()
 	t := w.table(kind)
 	if t.State != TableReady && t.records.Len() == 0 {
-		w.load(kind, records)
+		t.load(records)
+		w.record(Change{Subject: TableReloaded, Kind: kind})
 	} else {
 		w.relist(kind, records)
 	}
 	w.setTableStatus(kind, status)
-}
-
-func (w *Writer) load(kind Kind, records []*Record) {
-	t := w.table(kind)
-	// In key order every insertion lands beside the last one, which is quicker.
-	// The sort is stable so that, of a key listed twice, the later version stays.
-	slices.SortStableFunc(records, func(a, b *Record) int { return a.Compare(*b.Key) })
-	for _, r := range records {
-		earlier, _ := t.records.Load(r)
-		t.reindex(earlier, r)
-	}
-	t.recount()
-	w.record(Change{Subject: TableReloaded, Kind: kind})
 }
 
 func (w *Writer) relist(kind Kind, records []*Record) {
@@ -105,6 +98,14 @@ func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
 		t.TableStatus = status
 		w.record(Change{Subject: TableStatusChanged, Kind: kind})
 	}
+}
+
+// SetCheckpoint notes how far a kind's table has come. It is not logged, and is
+// published with the next change.
+func (w *Writer) SetCheckpoint(kind Kind, checkpoint Checkpoint) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.table(kind).Checkpoint, w.edited[kind] = checkpoint, true
 }
 
 // Drop removes a kind's table: the kind is no longer watched.
@@ -174,7 +175,7 @@ func (w *Writer) CommitSoon() {
 
 func (w *Writer) commit() {
 	w.commitQueued = false
-	if w.committed == w.cluster.Position {
+	if !w.dirty {
 		return
 	}
 	if len(w.edited) > 0 {
@@ -190,7 +191,7 @@ func (w *Writer) commit() {
 		w.cluster.tables = tables
 		clear(w.edited)
 	}
-	w.committed, w.committedAt = w.cluster.Position, time.Now()
+	w.dirty, w.committedAt = false, time.Now()
 	published := w.cluster
 	w.store.commit(w, &published)
 }
@@ -211,15 +212,24 @@ func (w *Writer) swap(kind Kind, old, next *Record) {
 	}
 }
 
-// record appends to the log. Published clusters share its array, but each
-// reads only the entries that it was published with.
+// record notes an edit of this process's own.
 func (w *Writer) record(change Change) {
+	if w.dirty = true; !change.Kind.Empty() {
+		w.edited[change.Kind] = true
+	}
+	if w.following {
+		w.cluster.Revision++
+	} else {
+		w.append(change)
+	}
+}
+
+// append adds to the log. Published clusters share its array, but each
+// reads only the entries that it was published with.
+func (w *Writer) append(change Change) {
 	if size := w.store.logSize; len(w.cluster.log) >= 2*size {
 		w.cluster.log = slices.Clone(w.cluster.log[size:])
 	}
 	w.cluster.log = append(w.cluster.log, change)
 	w.cluster.Position.Sequence++
-	if !change.Kind.Empty() {
-		w.edited[change.Kind] = true
-	}
 }

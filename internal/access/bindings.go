@@ -86,7 +86,7 @@ func (g *Gate) Run(ctx context.Context) {
 		now, joined := g.store.Snapshot(), false
 		for _, cluster := range now.Clusters {
 			before := seen.Cluster(cluster.Name)
-			if before == nil || before.Position.Epoch != cluster.Position.Epoch {
+			if before == nil || before.Incarnation != cluster.Incarnation {
 				joined = true
 			} else if changed := reachSince(cluster, before.Position); len(changed) > 0 {
 				doubts = append(doubts, doubt{g.courtOf(cluster), changed, time.Now().Add(authorizerLag)})
@@ -115,9 +115,9 @@ func (g *Gate) tidy(snapshot *cache.Snapshot) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	maps.DeleteFunc(g.courts, func(epoch uint64, c *court) bool {
+	maps.DeleteFunc(g.courts, func(incarnation uint64, c *court) bool {
 		c.sweep(g.opts.Grace)
-		return !slices.ContainsFunc(snapshot.Clusters, func(c *cache.Cluster) bool { return c.Position.Epoch == epoch })
+		return !slices.ContainsFunc(snapshot.Clusters, func(c *cache.Cluster) bool { return c.Incarnation == incarnation })
 	})
 }
 

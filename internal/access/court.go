@@ -52,19 +52,19 @@ func (l *lastTime) within(d time.Duration) bool {
 	return at != nil && time.Since(*at) < d
 }
 
-// courtOf returns a cluster's court. It goes by the epoch, since a name may pass to another server.
+// courtOf returns a cluster's court. It goes by the incarnation, since a name may pass to another server.
 func (g *Gate) courtOf(cluster *cache.Cluster) *court {
 	g.mu.RLock()
-	c := g.courts[cluster.Position.Epoch]
+	c := g.courts[cluster.Incarnation]
 	g.mu.RUnlock()
 	if c != nil {
 		return c
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if c = g.courts[cluster.Position.Epoch]; c == nil {
+	if c = g.courts[cluster.Incarnation]; c == nil {
 		c = &court{slots: make(chan struct{}, maxReviews), dockets: map[string]*docket{}}
-		g.courts[cluster.Position.Epoch] = c
+		g.courts[cluster.Incarnation] = c
 	}
 	return c
 }

@@ -113,7 +113,9 @@ func (h *Hub) dispatch() {
 // between visits the topics touched between two snapshots, and reports whether
 // the logs still held them all.
 func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Change)) (whole bool) {
-	if !slices.EqualFunc(from.Clusters, to.Clusters, func(a, b *cache.Cluster) bool { return a.Position.Epoch == b.Position.Epoch }) {
+	if !slices.EqualFunc(from.Clusters, to.Clusters, func(a, b *cache.Cluster) bool {
+		return a.Incarnation == b.Incarnation && a.Revision == b.Revision
+	}) {
 		// Clusters come and go too seldom for this to need any finer grain.
 		return false
 	}

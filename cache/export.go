@@ -1,0 +1,206 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+)
+
+// Exporter turns one cluster's successive snapshots into the ops that an
+// [Importer] needs to have the same snapshots and the same log. It is not safe
+// for concurrent use.
+type Exporter struct {
+	last *Cluster
+	// users counts the records that use each shape's or dictionary's field.
+	users map[string]int
+
+	// These last for one call of Next.
+	ops      []Op
+	shapes   map[*Shape]*exportedShape
+	released []string
+}
+
+type exportedShape struct {
+	field, dictionaryField string
+	value                  []byte
+}
+
+// NewExporter returns an exporter whose ops start from base, or with nil from no field at all.
+func NewExporter(base *Cluster) *Exporter {
+	e := &Exporter{last: &Cluster{}, users: map[string]int{}, shapes: map[*Shape]*exportedShape{}}
+	if base != nil {
+		e.last = base
+		for _, t := range base.tables {
+			for r := range t.All(Range{}) {
+				s := e.shape(r.Shape)
+				e.users[s.field]++
+				e.users[s.dictionaryField]++
+			}
+		}
+	}
+	return e
+}
+
+// Next returns the ops from the last snapshot to c, or none if its log has not moved.
+func (e *Exporter) Next(c *Cluster) []Op {
+	if c.Position == e.last.Position {
+		return nil
+	}
+	e.ops, e.shapes, e.released = nil, map[*Shape]*exportedShape{}, nil
+	changes, logged := c.Since(e.last.Position)
+	if !logged {
+		e.status(c, Change{Subject: ClusterStatusChanged}, false)
+		e.status(c, Change{Subject: ContactChanged}, false)
+	}
+
+	// A kind that the log does not tell record by record is compared as a whole.
+	compared := map[Kind]bool{}
+	for _, tables := range []map[Kind]*Table{e.last.tables, c.tables} {
+		for kind := range tables {
+			reloaded := func(c Change) bool { return c.Subject == TableReloaded && c.Kind == kind }
+			if !compared[kind] && (!logged || slices.ContainsFunc(changes, reloaded)) {
+				compared[kind] = true
+				e.compare(kind, e.last.tables[kind], c.tables[kind])
+			}
+		}
+	}
+	e.follow(c, changes, compared)
+	for kind, t := range c.tables {
+		if before := e.last.tables[kind]; before != nil && before.Checkpoint != t.Checkpoint {
+			e.table(kind, t, Op{})
+		}
+	}
+	for _, field := range e.released {
+		if users, known := e.users[field]; known && users == 0 {
+			delete(e.users, field)
+			e.ops = append(e.ops, Op{Field: field})
+		}
+	}
+
+	var positions encoder
+	for _, p := range []Position{e.last.Position, c.Position} {
+		positions.uint(p.Epoch)
+		positions.uint(p.Sequence)
+	}
+	ops := append(e.ops, Op{Field: string(fieldPosition), Value: positions})
+	e.last, e.ops, e.shapes = c, nil, nil
+	return ops
+}
+
+// follow adds one op for each entry of the log.
+func (e *Exporter) follow(c *Cluster, changes []Change, compared map[Kind]bool) {
+	for _, change := range changes {
+		t, op := c.tables[change.Kind], Op{Logged: true, Subject: change.Subject}
+		switch {
+		case change.Kind.Empty():
+			e.status(c, change, true)
+		case compared[change.Kind] || t == nil:
+			op.Subject = TableReloaded
+			e.table(change.Kind, t, op)
+		case change.Subject == RecordChanged:
+			e.record(change.Kind, change.Old, change.New, true)
+		case change.Subject == SamplesChanged:
+			e.samples(change.Kind, t, true)
+		default:
+			e.table(change.Kind, t, op)
+		}
+	}
+}
+
+// compare adds unlogged ops for all that differs between two tables, either of which may be nil.
+func (e *Exporter) compare(kind Kind, before, after *Table) {
+	if after != nil {
+		e.table(kind, after, Op{})
+		for r := range after.All(Range{}) {
+			var old *Record
+			if before != nil {
+				old = before.Get(*r.Key)
+			}
+			if old != r {
+				e.record(kind, old, r, false)
+			}
+		}
+	}
+	if before != nil {
+		for old := range before.All(Range{}) {
+			if after == nil || after.Get(*old.Key) == nil {
+				e.record(kind, old, nil, false)
+			}
+		}
+	}
+	if e.samples(kind, after, false); after == nil {
+		e.table(kind, nil, Op{})
+	}
+}
+
+func (e *Exporter) status(c *Cluster, change Change, logged bool) {
+	var value encoder
+	field := fieldStatus
+	if change.Subject == ContactChanged {
+		field = fieldContact
+		value.bool(!c.LastContact.IsZero())
+		value.int(c.LastContact.UnixNano())
+	} else {
+		value.status(&c.ClusterStatus)
+	}
+	e.ops = append(e.ops, Op{string(field), value, logged, change.Subject})
+}
+
+func (e *Exporter) table(kind Kind, t *Table, op Op) {
+	var value encoder
+	if t != nil {
+		value.table(t)
+	}
+	op.Field, op.Value = kindField(fieldTable, kind), value
+	e.ops = append(e.ops, op)
+}
+
+func (e *Exporter) samples(kind Kind, t *Table, logged bool) {
+	var value encoder
+	if t != nil {
+		value.samples(t.Samples)
+	}
+	e.ops = append(e.ops, Op{kindField(fieldSamples, kind), value, logged, SamplesChanged})
+}
+
+func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
+	var value encoder
+	if next != nil {
+		s := e.shape(next.Shape)
+		e.use(s.dictionaryField, next.dictionary)
+		e.use(s.field, s.value)
+		value.record(next, s.field)
+	}
+	if old != nil {
+		s := e.shape(old.Shape)
+		for _, field := range [...]string{s.field, s.dictionaryField} {
+			if e.users[field]--; e.users[field] == 0 {
+				e.released = append(e.released, field)
+			}
+		}
+	}
+	e.ops = append(e.ops, Op{recordField(kind, Change{Old: old, New: next}.Key()), value, logged, RecordChanged})
+}
+
+func (e *Exporter) use(field string, value []byte) {
+	if _, stored := e.users[field]; !stored {
+		e.ops = append(e.ops, Op{Field: field, Value: value})
+	}
+	e.users[field]++
+}
+
+func (e *Exporter) shape(s *Shape) *exportedShape {
+	if e.shapes[s] == nil {
+		exported := &exportedShape{dictionaryField: hashedField(fieldDictionary, s.dictionary)}
+		var value encoder
+		value.shape(s, exported.dictionaryField)
+		exported.field, exported.value = hashedField(fieldShape, value), value
+		e.shapes[s] = exported
+	}
+	return e.shapes[s]
+}
+
+func hashedField(prefix byte, value []byte) string {
+	hash := sha256.Sum256(value)
+	return string(prefix) + base64.RawURLEncoding.EncodeToString(hash[:15])
+}

@@ -1,0 +1,276 @@
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxAncestors is how many changes of epoch a position outlives.
+const maxAncestors = 8
+
+var errOutOfStep = errors.New("the ops do not start where the cluster stands")
+
+// Image is a whole cluster, decoded from an exporter's fields.
+type Image struct {
+	Status      ClusterStatus
+	LastContact time.Time
+
+	position Position
+	tables   map[Kind]*Table
+	importer *Importer
+}
+
+// Importer keeps a writer's cluster in step with an [Exporter]'s. It is not safe for concurrent use.
+type Importer struct {
+	writer       *Writer
+	shapes       map[string]*Shape
+	dictionaries map[string][]byte
+	interned     map[string]string
+}
+
+// NewImage decodes the fields that an exporter's ops have left.
+func NewImage(fields map[string][]byte) (*Image, error) {
+	im := &Importer{shapes: map[string]*Shape{}, dictionaries: map[string][]byte{}, interned: map[string]string{}}
+	scratch := NewStore(Options{}).Add("", ClusterStatus{})
+	im.writer = scratch
+	if fields[string(fieldPosition)] == nil {
+		return nil, errMalformed
+	}
+	byPrefix := map[byte][]string{}
+	for field := range fields {
+		if field != "" {
+			byPrefix[field[0]] = append(byPrefix[field[0]], field)
+		}
+	}
+	records := map[Kind][]*Record{}
+	// Each of these needs those before it.
+	for _, prefix := range []byte{fieldDictionary, fieldShape, fieldTable, fieldSamples, fieldStatus, fieldContact, fieldRecord} {
+		for _, field := range byPrefix[prefix] {
+			if prefix != fieldRecord {
+				if err := im.apply(Op{Field: field, Value: fields[field]}); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			kind, key := parseField(field)
+			r, err := im.record(key, fields[field])
+			if err != nil {
+				return nil, fmt.Errorf("field %q: %w", field, err)
+			}
+			records[kind] = append(records[kind], r)
+		}
+	}
+	for kind, t := range scratch.tables {
+		t.load(records[kind])
+	}
+	_, to, err := decodePositions(fields[string(fieldPosition)])
+	return &Image{scratch.cluster.ClusterStatus, scratch.cluster.LastContact, to, scratch.tables, im}, err
+}
+
+// Follow makes an image, which it takes over, the cluster's content, and
+// commits. Until [Writer.Lead] the log is that of the importer's exporter, and
+// edits of the status are this process's own.
+func (w *Writer) Follow(image *Image) *Importer {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, tables := range []map[Kind]*Table{w.tables, image.tables} {
+		for kind := range tables {
+			w.edited[kind] = true
+		}
+	}
+	c, status := &w.cluster, &image.Status
+	c.State, c.Message, c.Version, c.Catalog, c.LastContact = status.State, status.Message, status.Version, status.Catalog, image.LastContact
+	c.Position, c.log, c.ancestors = image.position, nil, nil
+	// The position may be one that readers have seen with other content.
+	c.Revision++
+	w.tables, w.following, w.dirty = image.tables, true, true
+	w.commit()
+	image.importer.writer = w
+	return image.importer
+}
+
+// Lead starts a new epoch in which the log is this writer's own, and returns
+// the cluster as it was until then. Positions up to there stay good.
+func (w *Writer) Lead() *Cluster {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.commit()
+	before := w.cluster
+	w.cluster.branch(before.Position, rand.Uint64())
+	w.following, w.dirty = false, true
+	w.commit()
+	return &before
+}
+
+// Snapshot returns the cluster as last committed, or nil once the writer has been replaced.
+func (w *Writer) Snapshot() (c *Cluster, superseded <-chan struct{}) {
+	snapshot := w.store.Snapshot()
+	if c = snapshot.Cluster(w.name); c == nil || c.Incarnation != w.incarnation {
+		c = nil
+	}
+	return c, snapshot.superseded
+}
+
+// branch moves to a new epoch, whose log is the old one's up to a position.
+func (c *Cluster) branch(at Position, epoch uint64) {
+	c.ancestors = append([]Position{at}, c.ancestors[:min(len(c.ancestors), maxAncestors-1)]...)
+	c.Position.Epoch = epoch
+}
+
+// Apply applies the ops of one call of [Exporter.Next], and commits. After an
+// error the cluster is as it was, and the importer is of no more use.
+func (im *Importer) Apply(ops []Op) error {
+	if len(ops) == 0 || !ops[len(ops)-1].Last() {
+		return errMalformed
+	}
+	from, to, err := decodePositions(ops[len(ops)-1].Value)
+	if err != nil {
+		return err
+	}
+	w := im.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.following || w.cluster.Position != from {
+		return errOutOfStep
+	}
+	w.commit()
+	before := w.cluster
+	for _, op := range ops[:len(ops)-1] {
+		if err := im.apply(op); err != nil {
+			w.rollBack(before)
+			return err
+		}
+	}
+	c := &w.cluster
+	if c.Position.Sequence != to.Sequence {
+		// The exporter fell behind its own log, and could only compare snapshots.
+		c.Position, c.log, c.ancestors = to, nil, nil
+		c.Revision++
+	} else if from.Epoch != to.Epoch {
+		c.branch(from, to.Epoch)
+	}
+	w.dirty = true
+	w.commit()
+	return nil
+}
+
+// rollBack returns to a committed cluster.
+func (w *Writer) rollBack(to Cluster) {
+	w.cluster, w.tables = to, map[Kind]*Table{}
+	for kind, t := range to.tables {
+		w.tables[kind] = t.thaw()
+	}
+}
+
+func decodePositions(value []byte) (from, to Position, err error) {
+	d := decoder{rest: value}
+	return Position{d.uint(), d.uint()}, Position{d.uint(), d.uint()}, d.done()
+}
+
+// apply edits the writer, whose lock is held.
+func (im *Importer) apply(op Op) error {
+	if op.Field == "" {
+		return errMalformed
+	}
+	w, d, deletion := im.writer, &decoder{rest: op.Value}, len(op.Value) == 0
+	change := Change{Subject: op.Subject}
+	var err error
+	switch op.Field[0] {
+	case fieldDictionary:
+		if d.rest = nil; deletion {
+			delete(im.dictionaries, op.Field)
+		} else {
+			im.dictionaries[op.Field] = newDictionary(op.Value)
+		}
+	case fieldShape:
+		im.applyShape(op.Field, d)
+	case fieldStatus:
+		d.status(&w.cluster.ClusterStatus)
+	case fieldContact:
+		if known, at := d.bool(), d.int(); known {
+			w.cluster.LastContact = time.Unix(0, at)
+		}
+	case fieldTable, fieldSamples, fieldRecord:
+		err = im.applyToTable(op.Field, d, &change)
+	default:
+		err = errMalformed
+	}
+	if err = errors.Join(err, d.done()); err == nil && op.Logged && change.Subject == RecordChanged && change.Old == nil && change.New == nil {
+		err = errOutOfStep
+	}
+	if err != nil {
+		return fmt.Errorf("field %q: %w", op.Field, err)
+	}
+	if op.Logged {
+		w.append(change)
+	}
+	return nil
+}
+
+func (im *Importer) applyShape(field string, d *decoder) {
+	if len(d.rest) == 0 {
+		delete(im.shapes, field)
+		return
+	}
+	shape, dictionary := d.shape(im.intern)
+	shape.dictionary = im.dictionaries[string(dictionary)]
+	d.broken = d.broken || shape.dictionary == nil || !slices.IsSorted(shape.Terms)
+	im.shapes[field] = shape
+}
+
+func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err error) {
+	w, deletion := im.writer, len(d.rest) == 0
+	kind, key := parseField(field)
+	change.Kind, w.edited[kind] = kind, true
+	t := w.tables[kind]
+	if t == nil {
+		t = newTable()
+		if !deletion {
+			w.tables[kind] = t
+		}
+	}
+	switch {
+	case field[0] == fieldRecord:
+		if change.Old = t.Get(key); !deletion {
+			change.New, err = im.record(key, d.rest)
+			d.rest = nil
+		}
+		if err == nil && (change.Old != nil || change.New != nil) {
+			t.swap(change.Old, change.New)
+		}
+	case field[0] == fieldTable && deletion:
+		delete(w.tables, kind)
+	case field[0] == fieldTable:
+		t.TableStatus, t.Checkpoint = d.table()
+	case !deletion:
+		t.Samples = d.samples(im.intern)
+		t.recount()
+	}
+	return err
+}
+
+func (im *Importer) record(key Key, value []byte) (*Record, error) {
+	d := decoder{rest: value}
+	r, shape := d.record(im.intern)
+	r.Key = &Key{im.intern([]byte(key.Namespace)), strings.Clone(key.Name)}
+	if r.Shape = im.shapes[string(shape)]; r.Shape == nil {
+		return nil, errMalformed
+	}
+	return r, d.done()
+}
+
+func (im *Importer) intern(b []byte) string {
+	if known, ok := im.interned[string(b)]; ok {
+		return known
+	}
+	if len(im.interned) >= maxInterned {
+		clear(im.interned)
+	}
+	s := string(b)
+	im.interned[s] = s
+	return s
+}

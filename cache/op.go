@@ -1,0 +1,67 @@
+package cache
+
+import "strings"
+
+// A cluster is shared between processes as a flat map of fields, and a
+// sequence of [Op]s that edit it. A field's first byte says what it holds.
+const (
+	// fieldDictionary and fieldShape are followed by a hash of the value, so
+	// that what records share in memory they share in storage too.
+	fieldDictionary = 'd'
+	fieldShape      = 's'
+	// fieldRecord, fieldTable and fieldSamples are followed by a kind, and the first also by a key.
+	fieldRecord  = 'r'
+	fieldTable   = 't'
+	fieldSamples = 'u'
+	fieldStatus  = 'c'
+	fieldContact = 'k'
+	// fieldPosition ends every run of ops that leads from one snapshot to another.
+	fieldPosition = 'p'
+)
+
+// Op sets or deletes one field.
+type Op struct {
+	Field string
+	// Value is empty for a deletion.
+	Value []byte
+	// Logged ops each stand for one entry of the cluster's log, with this Subject.
+	Logged  bool
+	Subject Subject
+}
+
+// Last reports whether the op completes a snapshot.
+func (op Op) Last() bool { return op.Field == string(fieldPosition) }
+
+// EncodeOps returns ops as bytes.
+func EncodeOps(ops []Op) []byte {
+	var e encoder
+	for _, op := range ops {
+		e.text(op.Field)
+		e.bytes(op.Value)
+		e.bool(op.Logged)
+		e.uint(uint64(op.Subject))
+	}
+	return e
+}
+
+// DecodeOps reads what EncodeOps wrote. The values are parts of data.
+func DecodeOps(data []byte) (ops []Op, err error) {
+	d := decoder{rest: data}
+	for len(d.rest) > 0 {
+		ops = append(ops, Op{d.text(), d.bytes(), d.bool(), Subject(d.uint())})
+	}
+	return ops, d.done()
+}
+
+func kindField(prefix byte, kind Kind) string { return string(prefix) + kind.Group + "/" + kind.Kind }
+
+func recordField(kind Kind, key Key) string {
+	return kindField(fieldRecord, kind) + "/" + key.Namespace + "/" + key.Name
+}
+
+func parseField(field string) (kind Kind, key Key) {
+	kind.Group, field, _ = strings.Cut(field[1:], "/")
+	kind.Kind, field, _ = strings.Cut(field, "/")
+	key.Namespace, key.Name, _ = strings.Cut(field, "/")
+	return kind, key
+}

@@ -1,0 +1,257 @@
+package cache
+
+import (
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+)
+
+// The encodings in this file are stored. Changing one needs a new format version in cache/redis.
+
+var errMalformed = errors.New("malformed encoding")
+
+type encoder []byte
+
+func (e *encoder) uint(n uint64)  { *e = binary.AppendUvarint(*e, n) }
+func (e *encoder) int(n int64)    { *e = binary.AppendVarint(*e, n) }
+func (e *encoder) count(n int)    { e.uint(uint64(n)) }
+func (e *encoder) bytes(b []byte) { e.count(len(b)); *e = append(*e, b...) }
+
+func (e *encoder) text(texts ...string) {
+	for _, text := range texts {
+		e.count(len(text))
+		*e = append(*e, text...)
+	}
+}
+
+func (e *encoder) bool(b bool) {
+	if b {
+		e.uint(1)
+	} else {
+		e.uint(0)
+	}
+}
+
+func (e *encoder) quantity(quantities ...Quantity) {
+	for _, q := range quantities {
+		e.uint(q.hi)
+		e.uint(q.lo)
+	}
+}
+
+// decoder reads what an encoder wrote. After a fault it yields zeros, and done reports it.
+type decoder struct {
+	rest   []byte
+	broken bool
+}
+
+func (d *decoder) done() error {
+	if d.broken || len(d.rest) > 0 {
+		return errMalformed
+	}
+	return nil
+}
+
+func (d *decoder) uint() uint64 {
+	n, size := binary.Uvarint(d.rest)
+	if size <= 0 {
+		d.rest, d.broken = nil, true
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return n
+}
+
+func (d *decoder) int() int64 {
+	n := d.uint()
+	return int64(n>>1) ^ -int64(n&1)
+}
+
+// count reads the number of things to follow, each of which takes at least a byte.
+func (d *decoder) count() int {
+	n := d.uint()
+	if n > uint64(len(d.rest)) {
+		d.rest, d.broken = nil, true
+		return 0
+	}
+	return int(n)
+}
+
+// bytes returns a part of the input, not a copy.
+func (d *decoder) bytes() []byte {
+	n := d.count()
+	b := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return b
+}
+
+func (d *decoder) text() string       { return string(d.bytes()) }
+func (d *decoder) bool() bool         { return d.uint() != 0 }
+func (d *decoder) quantity() Quantity { return Quantity{d.uint(), d.uint()} }
+func (d *decoder) amount() Amount     { return Amount{d.quantity(), d.quantity()} }
+
+func (e *encoder) record(r *Record, shape string) {
+	e.text(shape, r.UID, r.ResourceVersion, r.Node, r.Status)
+	for _, n := range [...]int64{r.Created, r.Seen, int64(r.Ready), int64(r.Desired), int64(r.Restarts), int64(r.Health), int64(r.Activity)} {
+		e.int(n)
+	}
+	e.bytes(r.packed)
+}
+
+// record leaves the key and the shape to the caller.
+func (d *decoder) record(intern func([]byte) string) (r *Record, shape []byte) {
+	shape = d.bytes()
+	r = &Record{
+		UID: d.text(), ResourceVersion: d.text(), Node: intern(d.bytes()), Status: intern(d.bytes()),
+		Created: d.int(), Seen: d.int(), Ready: int32(d.int()), Desired: int32(d.int()), Restarts: int32(d.int()),
+		Health: Health(d.int()), Activity: Activity(d.int()), packed: slices.Clone(d.bytes()),
+	}
+	d.broken = d.broken || r.Health > HealthUnknown
+	return r, shape
+}
+
+func (e *encoder) shape(s *Shape, dictionary string) {
+	e.text(dictionary)
+	e.count(len(s.Terms))
+	e.text(s.Terms...)
+	e.count(len(s.Owners))
+	for _, o := range s.Owners {
+		e.text(o.APIVersion, o.Kind, o.Name, o.UID)
+		e.bool(o.Controller)
+	}
+	if e.bool(s.Load != nil); s.Load == nil {
+		return
+	}
+	e.quantity(slices.Concat(s.Load.Requests[:], s.Load.Limits[:], s.Load.Allocatable[:])...)
+	e.bool(s.Load.Unbounded[CPU])
+	e.bool(s.Load.Unbounded[Memory])
+	e.count(len(s.Load.Other))
+	for _, name := range slices.Sorted(maps.Keys(s.Load.Other)) {
+		e.text(name)
+		e.quantity(s.Load.Other[name])
+	}
+}
+
+// shape leaves the dictionary to the caller.
+func (d *decoder) shape(intern func([]byte) string) (s *Shape, dictionary []byte) {
+	s, dictionary = &Shape{}, d.bytes()
+	s.Terms = make([]string, d.count())
+	for i := range s.Terms {
+		s.Terms[i] = intern(d.bytes())
+	}
+	for range d.count() {
+		s.Owners = append(s.Owners, Owner{intern(d.bytes()), intern(d.bytes()), d.text(), d.text(), d.bool()})
+	}
+	if !d.bool() {
+		return s, dictionary
+	}
+	s.Load = &Load{Requests: d.amount(), Limits: d.amount(), Allocatable: d.amount(), Unbounded: [2]bool{d.bool(), d.bool()}}
+	if n := d.count(); n > 0 {
+		s.Load.Other = map[string]Quantity{}
+		for range n {
+			name := d.text()
+			s.Load.Other[name] = d.quantity()
+		}
+	}
+	return s, dictionary
+}
+
+func (e *encoder) samples(s *Samples) {
+	e.uint(uint64(s.State))
+	e.text(s.Message)
+	e.bool(s.byKey != nil)
+	e.count(len(s.byKey))
+	for _, sample := range s.Ranked(Memory, true) {
+		e.text(sample.Namespace, sample.Name)
+		e.int(sample.At)
+		e.quantity(sample.Used[:]...)
+		e.count(len(sample.Containers))
+		for _, c := range sample.Containers {
+			e.text(c.Name)
+			e.quantity(c.Used[:]...)
+		}
+	}
+}
+
+func (d *decoder) samples(intern func([]byte) string) *Samples {
+	state, message, polled := SamplesState(d.uint()), d.text(), d.bool()
+	all := make([]Sample, d.count())
+	for i := range all {
+		all[i] = Sample{Key: Key{intern(d.bytes()), d.text()}, At: d.int(), Used: d.amount(), Containers: make([]ContainerSample, d.count())}
+		for j := range all[i].Containers {
+			all[i].Containers[j] = ContainerSample{intern(d.bytes()), d.amount()}
+		}
+	}
+	s := &Samples{}
+	if polled {
+		s = NewSamples(all)
+	}
+	s.State, s.Message = state, message
+	return s
+}
+
+func (e *encoder) table(t *Table) {
+	e.uint(uint64(t.State))
+	e.text(t.Message, t.OnlyNamespace, t.Checkpoint.APIVersion, t.Checkpoint.ResourceVersion)
+}
+
+func (d *decoder) table() (TableStatus, Checkpoint) {
+	status := TableStatus{TableState(d.uint()), d.text(), d.text()}
+	d.broken = d.broken || status.State > TableFailed
+	return status, Checkpoint{d.text(), d.text()}
+}
+
+// status writes the part of a status that comes from the cluster. The rest is each process's own.
+func (e *encoder) status(s *ClusterStatus) {
+	e.uint(uint64(s.State))
+	e.text(s.Message, s.Version)
+	if e.bool(s.Catalog != nil); s.Catalog == nil {
+		return
+	}
+	e.count(len(s.Catalog.FailedGroups))
+	for group, cause := range s.Catalog.FailedGroups {
+		e.text(group, cause)
+	}
+	e.count(len(s.Catalog.Kinds))
+	for kind, served := range s.Catalog.Kinds {
+		e.text(kind.Group, kind.Kind, served.Version, served.Resource)
+		e.bool(served.Namespaced)
+		for _, list := range [...][]string{served.ShortNames, served.Verbs} {
+			e.count(len(list))
+			e.text(list...)
+		}
+		e.count(len(served.Columns))
+		for _, c := range served.Columns {
+			e.text(c.Name, c.Type, c.Description, c.JSONPath)
+			e.int(int64(c.Priority))
+		}
+	}
+}
+
+func (d *decoder) status(s *ClusterStatus) {
+	s.State, s.Message, s.Version, s.Catalog = ClusterState(d.uint()), d.text(), d.text(), nil
+	if d.broken = d.broken || s.State > Unreachable; !d.bool() {
+		return
+	}
+	s.Catalog = &Catalog{Kinds: map[Kind]ServedKind{}, FailedGroups: map[string]string{}}
+	for range d.count() {
+		group := d.text()
+		s.Catalog.FailedGroups[group] = d.text()
+	}
+	for range d.count() {
+		kind := Kind{Group: d.text(), Kind: d.text()}
+		served := ServedKind{Version: d.text(), Resource: d.text(), Namespaced: d.bool(), ShortNames: d.texts(), Verbs: d.texts()}
+		for range d.count() {
+			served.Columns = append(served.Columns, Column{d.text(), d.text(), d.text(), d.text(), int32(d.int())})
+		}
+		s.Catalog.Kinds[kind] = served
+	}
+}
+
+func (d *decoder) texts() (texts []string) {
+	for range d.count() {
+		texts = append(texts, d.text())
+	}
+	return texts
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
@@ -36,6 +37,7 @@ type config struct {
 	watchSecrets bool
 	enable       enabled
 	file         string
+	redis        redis.Options
 	logLevel     slog.Level
 	state        stateConfig
 	// labels holds each cluster's labels by its name. Only the file sets it.
@@ -52,6 +54,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
 	c.enable.addFlags(flags)
 	c.state.addFlags(flags)
+	c.addRedisFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
 	c.addLimitFlags(flags)

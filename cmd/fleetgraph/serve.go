@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
@@ -57,6 +58,15 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	}
 	defer release()
 	store := cache.NewStore(cache.Options{})
+	shared, err := cfg.connectRedis()
+	if err != nil {
+		return err
+	}
+	var replica *redis.Replica
+	if shared != nil {
+		defer shared.Close()
+		replica = redis.NewReplica(shared, log)
+	}
 	clusters, err := fleet.New(store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
@@ -64,6 +74,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		MayBeEmpty:   cfg.state.inUse(),
 		Labels:       cfg.labels,
 		WatchSecrets: cfg.watchSecrets,
+		Replica:      replica,
 		Logger:       log,
 	})
 	if err != nil {

@@ -30,6 +30,8 @@ type attempt struct {
 	*watcher
 	at     endpoint
 	cancel context.CancelCauseFunc
+	// resumeAt, if set, stands in for the list: the table is already complete up to this resourceVersion.
+	resumeAt string
 	// arrived counts objects, to tell a long list from a stalled one.
 	arrived atomic.Int64
 	// streaming is set while the list comes as a watch.
@@ -52,7 +54,7 @@ func (w *watcher) attempt(ctx context.Context, at endpoint) (listed bool, err er
 		return false, ctx.Err()
 	case slots <- struct{}{}:
 	}
-	a := &attempt{watcher: w, at: at, listed: make(chan struct{})}
+	a := &attempt{watcher: w, at: at, resumeAt: w.table.resume(at), listed: make(chan struct{})}
 	ctx, a.cancel = context.WithCancelCause(ctx)
 	var supervisor sync.WaitGroup
 	supervisor.Go(func() {
@@ -94,6 +96,9 @@ func (a *attempt) reflect(ctx context.Context) error {
 func (a *attempt) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	a.streaming.Store(false)
 	list := &metainternal.List{}
+	if list.ResourceVersion = a.resumeAt; a.resumeAt != "" {
+		return list, nil
+	}
 	var err error
 	list.ResourceVersion, err = a.session.conn.list(ctx, a.at, func(o runtime.Object) error {
 		list.Items = append(list.Items, a.pack(o))
@@ -107,7 +112,7 @@ func (a *attempt) list(ctx context.Context, _ metav1.ListOptions) (runtime.Objec
 
 func (a *attempt) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	initial := opts.SendInitialEvents != nil
-	if !a.at.watchable || initial && a.paged {
+	if !a.at.watchable || initial && (a.paged || a.resumeAt != "") {
 		a.watchErr = errUnwatchable
 		return nil, errUnwatchable
 	}

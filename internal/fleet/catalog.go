@@ -41,6 +41,21 @@ func (c *catalog) set(next *listing) {
 	}
 }
 
+// inherit keeps the printer columns of another replica's catalog, which may be nil, until they are read again.
+func (c *catalog) inherit(from *cache.Catalog) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.columns = map[cache.Kind]map[string][]cache.Column{}
+	if from == nil {
+		return
+	}
+	for kind, served := range from.Kinds {
+		if served.Columns != nil {
+			c.columns[kind] = map[string][]cache.Column{served.Version: served.Columns}
+		}
+	}
+}
+
 // setColumns publishes a kind's printer columns, given by version.
 func (c *catalog) setColumns(kind cache.Kind, columns map[string][]cache.Column) {
 	c.mu.Lock()

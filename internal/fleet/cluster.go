@@ -6,8 +6,10 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -23,13 +25,18 @@ type cluster struct {
 	source  atomic.Pointer[source]
 	// conn is the latest connection, or nil before the first.
 	conn atomic.Pointer[connection]
-	// tried is set once the first sync has ended, well or badly.
-	tried atomic.Bool
+	// share is nil unless other replicas watch the cluster too.
+	share *redis.Share
+	// inheritedReady is set from taking over a ready cluster until the first session.
+	inheritedReady atomic.Bool
 	// stop ends run. It is nil until that starts, and the fleet's lock guards it.
 	stop context.CancelFunc
 
 	mu     sync.Mutex
 	tables map[cache.Kind]*table
+	// resting is set while another replica watches, and wanted then holds the kinds in use here.
+	resting bool
+	wanted  map[cache.Kind]time.Time
 	// session is nil while the cluster does not answer.
 	session *session
 	// disconnect ends the use of the current source.
@@ -50,16 +57,22 @@ func newCluster(f *Fleet, src source) *cluster {
 	}
 	c.catalog.writer = c.writer
 	c.source.Store(&src)
-	for _, kind := range kinds.BuiltIn() {
-		if kind.Watch == kinds.Always {
-			c.addTable(kind)
-		}
-	}
+	c.addCoreTables()
 	if src.err != nil {
 		c.fail(src.err)
 	}
-	c.writer.Commit()
+	if c.writer.Commit(); f.opts.Replica != nil {
+		c.shareWith(f.opts.Replica, src)
+	}
 	return c
+}
+
+func (c *cluster) addCoreTables() {
+	for _, kind := range kinds.BuiltIn() {
+		if kind.Watch == kinds.Always && c.tables[kind.GroupKind] == nil {
+			c.addTable(kind)
+		}
+	}
 }
 
 // reconfigure publishes what has changed in the source, and connects again if that calls for it.
@@ -79,6 +92,15 @@ func (c *cluster) reconfigure(src source) {
 }
 
 func (c *cluster) run(ctx context.Context) {
+	if c.share != nil {
+		c.share.Run(ctx)
+	} else {
+		c.watch(ctx)
+	}
+}
+
+// watch fills the cache from the cluster itself until ctx ends.
+func (c *cluster) watch(ctx context.Context) {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	sweeper.Go(func() {
@@ -128,7 +150,8 @@ func (c *cluster) follow(ctx context.Context, src *source) {
 // if there is earlier data to serve, whatever the cause.
 func (c *cluster) fail(err error) {
 	state := cache.Stale
-	if c.catalog.current() == nil {
+	c.inheritedReady.Store(false)
+	if c.held().Catalog == nil {
 		state = cache.Unreachable
 	}
 	c.mu.Lock()
@@ -151,9 +174,6 @@ func (c *cluster) setState(state cache.ClusterState, message string) {
 		status.State, status.Message = state, message
 	})
 	c.writer.Commit()
-	if state != cache.Syncing {
-		c.tried.Store(true)
-	}
 	switch {
 	case !changed:
 	case state == cache.Ready, state == cache.Syncing:

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ type connection struct {
 	// config and client are what the others were built on.
 	config *rest.Config
 	client *http.Client
+	// fingerprint is that of its source.
+	fingerprint [sha256.Size]byte
 	// namespace is where to look when a cluster-wide list is forbidden.
 	namespace string
 }
@@ -61,7 +64,7 @@ func connect(src *source) (*connection, error) {
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
 	}
-	c := &connection{namespace: src.namespace, dialer: connrotation.NewDialer(config.Dial)}
+	c := &connection{fingerprint: src.fingerprint, namespace: src.namespace, dialer: connrotation.NewDialer(config.Dial)}
 	config.Dial, config.UserAgent = c.dialer.DialContext, "fleetgraph"
 	config.QPS, config.Burst = clientQPS, clientBurst
 	client, err := httpClientFor(config)

@@ -16,6 +16,10 @@ const maxUnknownKinds = 64
 func (c *cluster) want(gk cache.Kind) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.resting {
+		c.wantElsewhere(gk)
+		return
+	}
 	if t := c.tables[gk]; t != nil {
 		t.usedAt = time.Now()
 		// Someone is waiting for this kind, which may have been installed by now.
@@ -27,10 +31,7 @@ func (c *cluster) want(gk cache.Kind) {
 	if c.unknown(gk) {
 		c.makeRoomForUnknown()
 	}
-	kind := kinds.Lookup(gk)
-	if kind == nil {
-		kind = kinds.Custom(gk)
-	}
+	kind := kinds.Of(gk)
 	t := c.addTable(kind)
 	c.writer.Commit()
 	if c.session != nil && c.allows(kind) {
@@ -52,8 +53,12 @@ func (c *cluster) unknown(gk cache.Kind) bool {
 	return kinds.Lookup(gk) == nil
 }
 
+func (c *cluster) newTable(kind *kinds.Kind) *table {
+	return &table{kind: kind, writer: c.writer, log: c.log, usedAt: time.Now(), stop: func() {}, samples: &cache.Samples{}}
+}
+
 func (c *cluster) addTable(kind *kinds.Kind) *table {
-	t := &table{kind: kind, writer: c.writer, log: c.log, usedAt: time.Now(), stop: func() {}, samples: &cache.Samples{}}
+	t := c.newTable(kind)
 	t.status = cache.TableStatus{State: cache.TableSyncing, Message: "the first list is under way"}
 	if !c.allows(kind) {
 		t.status = cache.TableStatus{State: cache.TableForbidden, Message: kind.Resource + " are watched only with --watch-secrets"}

@@ -149,7 +149,7 @@ func (f *Fleet) Ready() bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for _, c := range f.clusters {
-		if !c.tried.Load() {
+		if c.held().State == cache.Syncing {
 			return false
 		}
 	}
@@ -183,12 +183,20 @@ func (f *Fleet) Config(cluster string) (*rest.Config, bool) {
 // Client returns the HTTP client that the cluster's watches use, for short
 // requests with the gateway's own credentials, and where to send them.
 func (f *Fleet) Client(cluster string) (*rest.Config, *http.Client, error) {
-	if c := f.cluster(cluster); c != nil {
-		if conn := c.conn.Load(); conn != nil {
-			return rest.CopyConfig(conn.config), conn.client, nil
-		}
+	c := f.cluster(cluster)
+	if c == nil {
+		return nil, nil, fmt.Errorf("there is no cluster %q", cluster)
 	}
-	return nil, nil, fmt.Errorf("there is no connection to cluster %q", cluster)
+	conn, src := c.conn.Load(), c.source.Load()
+	if conn == nil || conn.fingerprint != src.fingerprint {
+		// A replica that does not watch the cluster has made none.
+		var err error
+		if conn, err = connect(src); err != nil {
+			return nil, nil, fmt.Errorf("cluster %q: %s", cluster, describe(err))
+		}
+		c.conn.Store(conn)
+	}
+	return rest.CopyConfig(conn.config), conn.client, nil
 }
 
 func (f *Fleet) cluster(name string) *cluster {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	Labels map[string]map[string]string
 	// WatchSecrets allows the kinds that are opt-in.
 	WatchSecrets bool
+	// Replica, if not nil, shares each cluster with other gateways, of which one at a time watches it.
+	Replica *redis.Replica
 	// Logger defaults to slog's default.
 	Logger *slog.Logger
 

@@ -56,15 +56,18 @@ func (s *session) run(ctx context.Context) error {
 func (s *session) start() error {
 	c := s.cluster
 	s.conn.awaitStartup(s.ctx, c.opts.ProbeTimeout)
-	known := c.catalog.current() != nil
+	held := c.held()
+	known := held.Catalog != nil && held.State != cache.Syncing
 	first := s.conn.discover(s.ctx)
 	if first.err != nil {
 		return first.err
 	}
 	c.catalog.set(first)
-	if known {
+	switch {
+	case c.inheritedReady.Swap(false):
+	case known:
 		c.setState(cache.Stale, catchingUp)
-	} else {
+	default:
 		c.setState(cache.Syncing, firstSync)
 	}
 	s.tasks.Go(s.keepDiscovering)

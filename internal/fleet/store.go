@@ -45,7 +45,7 @@ func (a *attempt) Transformer() informer.TransformFunc {
 }
 
 // Replace receives the complete list.
-func (a *attempt) Replace(objects []any, _ string) error {
+func (a *attempt) Replace(objects []any, resourceVersion string) error {
 	records := make([]*cache.Record, len(objects))
 	for i, o := range objects {
 		p := a.pack(o)
@@ -56,7 +56,9 @@ func (a *attempt) Replace(objects []any, _ string) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.table.replace(records, a.at)
+	if a.resumeAt == "" {
+		a.table.replace(records, a.at, resourceVersion)
+	}
 	close(a.listed)
 	a.settle()
 	return nil
@@ -84,6 +86,14 @@ func (a *attempt) Delete(o any) error {
 		a.table.remove(cache.Key{Namespace: name.Namespace, Name: name.Name})
 	}
 	return err
+}
+
+// UpdateResourceVersion receives how far the watch has come.
+func (a *attempt) UpdateResourceVersion(resourceVersion string) {
+	// A streaming list reports versions before its objects reach the table.
+	if a.isListed() {
+		a.table.reach(resourceVersion)
+	}
 }
 
 // Resync is never called, since the reflector has no resync period.

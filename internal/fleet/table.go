@@ -28,6 +28,8 @@ type table struct {
 	samples *cache.Samples
 	// version is the API version of the records.
 	version string
+	// resumeAt is the resourceVersion up to which another replica has watched, until a watch takes it.
+	resumeAt string
 }
 
 func (t *table) write(edit func(kind cache.Kind)) {
@@ -48,17 +50,42 @@ func (t *table) remove(key cache.Key) {
 }
 
 // replace publishes a complete list.
-func (t *table) replace(records []*cache.Record, from endpoint) {
+func (t *table) replace(records []*cache.Record, from endpoint, resourceVersion string) {
 	t.write(func(kind cache.Kind) {
 		// In another version every object reads differently, under the same
 		// resourceVersion, so a comparison with the old records would find nothing.
 		if t.version != "" && t.version != from.version {
 			t.writer.Drop(kind)
 		}
-		t.version = from.version
+		t.version, t.resumeAt = from.version, ""
 		t.note(cache.TableStatus{State: cache.TableReady, OnlyNamespace: from.namespace})
 		t.writer.Replace(kind, records, t.status)
+		t.writer.SetCheckpoint(kind, cache.Checkpoint{APIVersion: t.version, ResourceVersion: resourceVersion})
 	})
+}
+
+// reach notes that the table holds every change up to a resourceVersion.
+func (t *table) reach(resourceVersion string) {
+	t.write(func(kind cache.Kind) {
+		t.writer.SetCheckpoint(kind, cache.Checkpoint{APIVersion: t.version, ResourceVersion: resourceVersion})
+	})
+}
+
+// resume returns, once, where a watch of an endpoint may start without a list, or nothing.
+func (t *table) resume(at endpoint) (resourceVersion string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if at.watchable && t.status.State == cache.TableReady && at.version == t.version && at.namespace == t.status.OnlyNamespace {
+		resourceVersion, t.resumeAt = t.resumeAt, ""
+	}
+	return resourceVersion
+}
+
+// abandon ends the table's writes, and leaves its content to another replica.
+func (t *table) abandon() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dropped = true
 }
 
 // report publishes why the table is not current. A failed table keeps its

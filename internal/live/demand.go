@@ -12,6 +12,8 @@ const (
 	// firstListWait is the longest that an operation waits for kinds that were
 	// not being watched. After that it answers with a SYNCING gap.
 	firstListWait = 3 * time.Second
+	// cursorWait is the longest that a subscription waits for its cursor. After that it starts over.
+	cursorWait = 2 * time.Second
 	// renewEvery is how often a stream says that it still uses its on-demand kinds.
 	renewEvery = 30 * time.Second
 )
@@ -62,8 +64,9 @@ func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time
 	for {
 		snapshot, listed, syncing := h.store.Snapshot(), 0, 0
 		for _, demand := range kinds {
-			if c := snapshot.Cluster(demand.Cluster); c != nil && c.Table(demand.Kind) != nil {
-				if c.Table(demand.Kind).State == cache.TableSyncing {
+			if c := snapshot.Cluster(demand.Cluster); c != nil {
+				// There is no table until the replica that watches the cluster has heard of the demand.
+				if t := c.Table(demand.Kind); t == nil || t.State == cache.TableSyncing {
 					syncing++
 				} else {
 					listed++
@@ -77,6 +80,19 @@ func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time
 		case <-snapshot.Superseded():
 		case <-ctx.Done():
 			return listed > 0
+		}
+	}
+}
+
+// awaitMark waits briefly for this replica to come as far as the one that gave out a cursor.
+func (h *Hub) awaitMark(ctx context.Context, mark view.Mark) {
+	ctx, cancel := context.WithTimeout(ctx, cursorWait)
+	defer cancel()
+	for snapshot := h.store.Snapshot(); mark.Ahead(snapshot); snapshot = h.store.Snapshot() {
+		select {
+		case <-snapshot.Superseded():
+		case <-ctx.Done():
+			return
 		}
 	}
 }

@@ -37,6 +37,7 @@ func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graph
 				*s = stream{}
 			}
 			if s.feed == nil {
+				h.awaitMark(ctx, s.mark)
 				s.feed, leave = h.joinFeed(ctx, op, request.selection)
 			}
 			if s.pending != nil {

@@ -86,6 +86,11 @@ func ParseMark(cursor string) (Mark, error) {
 	return m, nil
 }
 
+// Ahead reports whether the mark lies beyond a snapshot, as one from another replica may.
+func (m Mark) Ahead(snapshot *cache.Snapshot) bool {
+	return slices.ContainsFunc(snapshot.Clusters, func(c *cache.Cluster) bool { return slices.ContainsFunc(m.positions, c.Ahead) })
+}
+
 // Since returns the changes from a mark up to the list's own, by cluster. If
 // the mark is another list's, or a log no longer reaches it, ok is false.
 func (l *List) Since(from Mark) (changes map[string][]cache.Change, ok bool) {

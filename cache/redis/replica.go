@@ -1,0 +1,105 @@
+package redis
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+const (
+	// wantEvery is how often a follower repeats that it uses a kind.
+	wantEvery = 5 * time.Second
+	// maxWants bounds the kinds that are remembered for one cluster, since callers can make up any number.
+	maxWants = 512
+)
+
+// Replica is this process's part in a shared cache. It is safe for concurrent use.
+type Replica struct {
+	client *Client
+	id     string
+	log    *slog.Logger
+
+	// leases counts those that it holds.
+	leases atomic.Int64
+	// balancing is held by the one cluster that may be handed over just now, so that the count is right.
+	balancing sync.Mutex
+	away      atomic.Bool
+}
+
+// NewReplica returns a replica with an identity of its own.
+func NewReplica(client *Client, log *slog.Logger) *Replica {
+	return &Replica{client: client, id: rand.Text(), log: log}
+}
+
+// noteReach logs when Redis stops or starts answering, once for all clusters.
+func (r *Replica) noteReach(err error) {
+	if away := err != nil; r.away.Swap(away) == away {
+		return
+	}
+	if err != nil {
+		r.log.Warn("Redis does not answer; clusters are watched directly until it does", "cause", err)
+	} else {
+		r.log.Info("Redis answers again")
+	}
+}
+
+// Cluster is what a replica needs to share one cluster.
+type Cluster struct {
+	// Name and Server identify it among the replicas.
+	Name, Server string
+	Writer       *cache.Writer
+	// Watch fills the writer from the cluster itself until ctx ends, going on from what the writer holds.
+	Watch func(ctx context.Context)
+	// Want has an on-demand kind watched, while Watch runs.
+	Want func(cache.Kind)
+}
+
+// Share is one replica's part in one cluster.
+type Share struct {
+	replica *Replica
+	cluster Cluster
+	slot    *slot
+	log     *slog.Logger
+
+	mu sync.Mutex
+	// wants holds when each kind was last passed on, or zero if it is still to be.
+	wants map[cache.Kind]time.Time
+}
+
+// Share returns the replica's part in a cluster, which [Share.Run] plays.
+func (r *Replica) Share(c Cluster) *Share {
+	return &Share{
+		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server),
+		log: r.log.With("cluster", c.Name), wants: map[cache.Kind]time.Time{},
+	}
+}
+
+// Want asks whichever replica watches the cluster to watch a kind too. It does not wait.
+func (s *Share) Want(kind cache.Kind) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.wants) >= maxWants {
+		maps.DeleteFunc(s.wants, func(_ cache.Kind, at time.Time) bool { return !at.IsZero() })
+	}
+	if time.Since(s.wants[kind]) > wantEvery && len(s.wants) < maxWants {
+		s.wants[kind] = time.Time{}
+	}
+}
+
+func (s *Share) takeWants() (kinds []cache.Kind) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, kind := range slices.Collect(maps.Keys(s.wants)) {
+		if s.wants[kind].IsZero() {
+			kinds, s.wants[kind] = append(kinds, kind), time.Now()
+		}
+	}
+	return kinds
+}

@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// shareWith makes the cluster one that replicas take turns to watch.
+func (c *cluster) shareWith(replica *redis.Replica, src source) {
+	c.resting, c.wanted = true, map[cache.Kind]time.Time{}
+	c.share = replica.Share(redis.Cluster{Name: src.name, Server: src.server + src.profile.InstanceID, Writer: c.writer, Watch: c.takeTurn, Want: c.want})
+}
+
+// takeTurn watches the cluster until ctx ends, going on from what another replica has left in the cache.
+func (c *cluster) takeTurn(ctx context.Context) {
+	held := c.held()
+	c.mu.Lock()
+	c.inherit(held)
+	c.resting = false
+	wanted := c.wanted
+	c.wanted = map[cache.Kind]time.Time{}
+	c.mu.Unlock()
+	for kind, at := range wanted {
+		if time.Since(at) < c.opts.IdleTimeout {
+			c.want(kind)
+		}
+	}
+
+	c.watch(ctx)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.resting = true
+	for kind, t := range c.tables {
+		t.abandon()
+		if t.kind.Watch != kinds.Always {
+			c.wanted[kind] = t.usedAt
+			c.share.Want(kind)
+		}
+	}
+}
+
+// inherit makes the cluster's tables those that the cache holds.
+func (c *cluster) inherit(held *cache.Cluster) {
+	// Only data that was current a moment ago may go on counting as such while the watches start.
+	current := held.State == cache.Ready
+	c.inheritedReady.Store(current)
+	c.catalog.inherit(held.Catalog)
+	c.tables = map[cache.Kind]*table{}
+	for gk, stored := range held.Tables() {
+		t := c.newTable(kinds.Of(gk))
+		if !c.allows(t.kind) {
+			c.writer.Drop(gk)
+			continue
+		}
+		t.status, t.samples, t.version = stored.TableStatus, stored.Samples, stored.Checkpoint.APIVersion
+		if current && stored.State == cache.TableReady {
+			t.resumeAt = stored.Checkpoint.ResourceVersion
+		}
+		c.tables[gk] = t
+	}
+	c.addCoreTables()
+}
+
+// wantElsewhere passes a use of a kind on to the replica that watches, and keeps it for when this one does.
+func (c *cluster) wantElsewhere(kind cache.Kind) {
+	if _, known := c.wanted[kind]; known || len(c.wanted) < maxWantedKinds {
+		c.wanted[kind] = time.Now()
+	}
+	c.share.Want(kind)
+}
+
+// maxWantedKinds bounds what a resting cluster remembers, since callers can make up any number of kinds.
+const maxWantedKinds = 512
+
+// held returns the cluster as the cache has it, or an empty one once it has been removed.
+func (c *cluster) held() *cache.Cluster {
+	if held, _ := c.writer.Snapshot(); held != nil {
+		return held
+	}
+	return &cache.Cluster{}
+}

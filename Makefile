@@ -52,7 +52,7 @@ typecheck: $(WEB_MODULES) $(BROWSER_MODULES) $(CLIENT_MODULES)
 clean:
 	rm -rf bin web/graphiql/bundle web/node_modules e2e/browser/node_modules e2e/clients/node_modules
 
-# Fetches the Kubernetes programs ahead of the tests, whose timeout would otherwise count it.
+# Fetches the Kubernetes programs and Redis ahead of the tests, whose timeout would otherwise count it.
 lab:
 	go run ./lab/cmd/lab install
 

@@ -23,7 +23,7 @@ func (c *Cluster) prepare(context.Context) (err error) {
 		return err
 	}
 	c.Config = &rest.Config{Host: "https://" + loopback(c.apiPort), QPS: -1, WarningHandler: rest.NoWarnings{}}
-	if c.Config.CAData, err = c.writeKeyPair(); err != nil {
+	if c.Config.CAData, err = writeKeyPair(c.Dir); err != nil {
 		return err
 	}
 	if c.Config.BearerToken, err = c.writeTokens(); err != nil {

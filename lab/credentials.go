@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -50,9 +51,9 @@ func (c *Cluster) writeTokens() (string, error) {
 	return admin, os.WriteFile(c.path(tokenFile), []byte(lines), 0o600)
 }
 
-// writeKeyPair makes the cluster's one self-signed certificate, and returns it. It is the authority, every
+// writeKeyPair makes a cluster's one self-signed certificate, and returns it. It is the authority, every
 // server's certificate and the aggregator's client certificate; its key also signs service account tokens.
-func (c *Cluster) writeKeyPair() ([]byte, error) {
+func writeKeyPair(dir string) ([]byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -78,8 +79,8 @@ func (c *Cluster) writeKeyPair() ([]byte, error) {
 	}
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	return certPEM, errors.Join(
-		os.WriteFile(c.path(certFile), certPEM, 0o600),
-		os.WriteFile(c.path(keyFile), keyPEM, 0o600),
+		os.WriteFile(filepath.Join(dir, certFile), certPEM, 0o600),
+		os.WriteFile(filepath.Join(dir, keyFile), keyPEM, 0o600),
 	)
 }
 

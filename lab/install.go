@@ -42,15 +42,9 @@ var allPrograms = []program{
 // in BinVariable, else from conda-forge if it is part of Kubernetes and micromamba is installed, else builds it.
 // The last two are cached, and safe to run from several processes at once.
 func Install(ctx context.Context, level Level, progress io.Writer) (map[string]string, error) {
-	cache, err := os.UserCacheDir()
+	in, err := newInstaller(progress)
 	if err != nil {
 		return nil, err
-	}
-	in := installer{cache: filepath.Join(cache, "fleetgraph-lab"), own: os.Getenv(BinVariable), progress: progress}
-	if in.own != "" {
-		if _, err := os.ReadDir(in.own); err != nil {
-			return nil, fmt.Errorf("%s: %w", BinVariable, err)
-		}
 	}
 	paths := map[string]string{}
 	for _, p := range allPrograms {
@@ -67,6 +61,20 @@ func Install(ctx context.Context, level Level, progress io.Writer) (map[string]s
 type installer struct {
 	cache, own string
 	progress   io.Writer
+}
+
+func newInstaller(progress io.Writer) (installer, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return installer{}, err
+	}
+	in := installer{cache: filepath.Join(cache, "fleetgraph-lab"), own: os.Getenv(BinVariable), progress: progress}
+	if in.own != "" {
+		if _, err := os.ReadDir(in.own); err != nil {
+			return installer{}, fmt.Errorf("%s: %w", BinVariable, err)
+		}
+	}
+	return in, nil
 }
 
 func (in installer) find(ctx context.Context, p program) (string, error) {

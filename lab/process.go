@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -103,6 +104,12 @@ func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // Fails only if it has ended already.
 	<-p.done
 }
+
+// Pause freezes the process, as a stalled machine would.
+func (p *Process) Pause() { _ = p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (p *Process) Resume() { _ = p.cmd.Process.Signal(syscall.SIGCONT) }
 
 // Log returns all that the process has printed.
 func (p *Process) Log() string {

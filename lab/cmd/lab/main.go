@@ -50,12 +50,19 @@ func demoCommand() *cobra.Command {
 func installCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "install",
-		Short: "Fetch or build the clusters' programs, and print their paths",
+		Short: "Fetch or build the clusters' programs and Redis, and print their paths",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			paths, err := lab.Install(cmd.Context(), lab.Full, os.Stderr)
 			for _, name := range slices.Sorted(maps.Keys(paths)) {
 				fmt.Println(paths[name])
+			}
+			if err != nil {
+				return err
+			}
+			redis, err := lab.InstallRedis(cmd.Context(), os.Stderr)
+			if err == nil {
+				fmt.Println(redis)
 			}
 			return err
 		},

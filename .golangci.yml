@@ -72,6 +72,14 @@ linters:
             - *kinds
             - *registry
             - *fleet
+        history:
+          list-mode: lax
+          files: ["${base-path}/internal/history/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &history github.com/fleetgraph/fleetgraph/internal/history
+            - *cache
+            - *kinds
         view:
           list-mode: lax
           files: ["${base-path}/internal/view/**", "!$test"]
@@ -83,6 +91,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
         live:
           list-mode: lax
           files: ["${base-path}/internal/live/**", "!$test"]
@@ -94,6 +103,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
             - *view
         actions:
           list-mode: lax
@@ -106,6 +116,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
             - *view
             - *live
         graph:
@@ -119,6 +130,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
             - *view
             - *live
             - *actions
@@ -133,6 +145,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
             - *view
             - *live
             - *actions
@@ -149,6 +162,7 @@ linters:
             - *registry
             - *fleet
             - *access
+            - *history
             - *view
             - *live
             - *actions

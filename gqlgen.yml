@@ -60,6 +60,10 @@ models:
   Relation: {model: github.com/fleetgraph/fleetgraph/graph/model.Relation}
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
 
+  HistoryFigures: {model: github.com/fleetgraph/fleetgraph/internal/history.Figures}
+  UsageHistory: {model: github.com/fleetgraph/fleetgraph/internal/history.Series}
+  UsagePoint: {model: github.com/fleetgraph/fleetgraph/internal/history.Point}
+
   ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}
 
   Log: {model: github.com/fleetgraph/fleetgraph/internal/actions.Log}

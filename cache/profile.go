@@ -79,6 +79,6 @@ func (s *Store) SetResourceGroups(items []*ResourceGroup) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old := s.current.Load(); old.Groups.Digest != groups.Digest {
-		s.supersede(old.Clusters, groups)
+		s.supersede(old.Clusters, groups, old.History)
 	}
 }

@@ -14,6 +14,8 @@ type Snapshot struct {
 	Clusters []*Cluster
 	// Groups are in no cluster's log: compare their digests to notice a change.
 	Groups ResourceGroups
+	// History is nil if none is kept.
+	History History
 
 	superseded chan struct{}
 }

@@ -84,12 +84,12 @@ func (s *Store) publish(name string, cluster *Cluster) {
 	case cluster != nil:
 		clusters = slices.Insert(clusters, i, cluster)
 	}
-	s.supersede(clusters, old.Groups)
+	s.supersede(clusters, old.Groups, old.History)
 }
 
-func (s *Store) supersede(clusters []*Cluster, groups ResourceGroups) {
+func (s *Store) supersede(clusters []*Cluster, groups ResourceGroups, history History) {
 	old := s.current.Load()
 	// Publish first and wake second, so that whoever wakes finds the new snapshot.
-	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, superseded: make(chan struct{})})
+	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, History: history, superseded: make(chan struct{})})
 	close(old.superseded)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -38,6 +39,7 @@ type config struct {
 	enable       enabled
 	file         string
 	redis        redis.Options
+	history      time.Duration
 	logLevel     slog.Level
 	state        stateConfig
 	// labels holds each cluster's labels by its name. Only the file sets it.
@@ -52,6 +54,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.addAccessFlags(flags)
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
+	c.addHistoryFlag(flags)
 	c.enable.addFlags(flags)
 	c.state.addFlags(flags)
 	c.addRedisFlags(flags)

@@ -67,6 +67,10 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		defer shared.Close()
 		replica = redis.NewReplica(shared, log)
 	}
+	keepHistory, err := cfg.openHistory(store, shared, log)
+	if err != nil {
+		return err
+	}
 	clusters, err := fleet.New(store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
@@ -113,6 +117,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return clusters.Run(sources) })
 	group.Go(func() error { registered.Run(sources); return nil })
+	group.Go(func() error { keepHistory(sources); return nil })
 	group.Go(func() error { gate.Run(sources); return nil })
 	group.Go(func() error { execution.Run(sources); return nil })
 	group.Go(func() error {

@@ -46,7 +46,7 @@ type walker struct {
 }
 
 // unsteady fields change without any object changing.
-var unsteady = []string{"lastContactAt", "sampledAt", "changesCursor"}
+var unsteady = []string{"lastContactAt", "sampledAt", "changesCursor", "history"}
 
 // walk returns the queries. Lookups are made in each of the namespaces.
 func (s schema) walk(t h.T, cluster string, objects []object, namespaces ...string) (queries []string) {

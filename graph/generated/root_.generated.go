@@ -150,7 +150,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls" "writes.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "history.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls" "writes.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -167,6 +167,7 @@ var sources = []*ast.Source{
 	{Name: "edges.graphqls", Input: sourceData("edges.graphqls"), BuiltIn: false},
 	{Name: "events.graphqls", Input: sourceData("events.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
+	{Name: "history.graphqls", Input: sourceData("history.graphqls"), BuiltIn: false},
 	{Name: "logs.graphqls", Input: sourceData("logs.graphqls"), BuiltIn: false},
 	{Name: "network.graphqls", Input: sourceData("network.graphqls"), BuiltIn: false},
 	{Name: "nodes.graphqls", Input: sourceData("nodes.graphqls"), BuiltIn: false},
@@ -2283,6 +2284,24 @@ func childFields_HTTPHeader(ctx context.Context, ec *executionContext, field gra
 		return fieldContext_HTTPHeader_value(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type HTTPHeader", field.Name)
+}
+
+func childFields_HistoryFigures(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "mean":
+		return fieldContext_HistoryFigures_mean(ctx, ec, field)
+	case "peak":
+		return fieldContext_HistoryFigures_peak(ctx, ec, field)
+	case "p95":
+		return fieldContext_HistoryFigures_p95(ctx, ec, field)
+	case "requests":
+		return fieldContext_HistoryFigures_requests(ctx, ec, field)
+	case "peakPercentOfRequests":
+		return fieldContext_HistoryFigures_peakPercentOfRequests(ctx, ec, field)
+	case "p95PercentOfRequests":
+		return fieldContext_HistoryFigures_p95PercentOfRequests(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HistoryFigures", field.Name)
 }
 
 func childFields_HorizontalPodAutoscaler(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -5995,8 +6014,52 @@ func childFields_Usage(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Usage_sampledAt(ctx, ec, field)
 	case "coverage":
 		return fieldContext_Usage_coverage(ctx, ec, field)
+	case "history":
+		return fieldContext_Usage_history(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Usage", field.Name)
+}
+
+func childFields_UsageHistory(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "from":
+		return fieldContext_UsageHistory_from(ctx, ec, field)
+	case "to":
+		return fieldContext_UsageHistory_to(ctx, ec, field)
+	case "step":
+		return fieldContext_UsageHistory_step(ctx, ec, field)
+	case "resolution":
+		return fieldContext_UsageHistory_resolution(ctx, ec, field)
+	case "coveredPercent":
+		return fieldContext_UsageHistory_coveredPercent(ctx, ec, field)
+	case "partialPercent":
+		return fieldContext_UsageHistory_partialPercent(ctx, ec, field)
+	case "message":
+		return fieldContext_UsageHistory_message(ctx, ec, field)
+	case "cpu":
+		return fieldContext_UsageHistory_cpu(ctx, ec, field)
+	case "memory":
+		return fieldContext_UsageHistory_memory(ctx, ec, field)
+	case "points":
+		return fieldContext_UsageHistory_points(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsageHistory", field.Name)
+}
+
+func childFields_UsagePoint(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return fieldContext_UsagePoint_at(ctx, ec, field)
+	case "cpu":
+		return fieldContext_UsagePoint_cpu(ctx, ec, field)
+	case "memory":
+		return fieldContext_UsagePoint_memory(ctx, ec, field)
+	case "coveredPercent":
+		return fieldContext_UsagePoint_coveredPercent(ctx, ec, field)
+	case "partial":
+		return fieldContext_UsagePoint_partial(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsagePoint", field.Name)
 }
 
 func childFields_UserError(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
@@ -8095,6 +8096,28 @@ func field_Subscription_workloads_args(ctx context.Context, ec *executionContext
 		return nil, err
 	}
 	args["since"] = arg1
+	return args, nil
+}
+
+func field_Usage_history_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "range",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["range"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "step",
+		func(ctx context.Context, v any) (*string, error) {
+			return unmarshalOString2ᚖstring(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["step"] = arg1
 	return args, nil
 }
 
@@ -22611,6 +22634,50 @@ func fieldContext_Usage_coverage(_ context.Context, ec *executionContext, field 
 	return fc, nil
 }
 
+func _Usage_history(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *view.Usage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_Usage_history(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.History(fc.Args["range"].(*string), fc.Args["step"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *history.Series) graphql.Marshaler {
+			return marshalOUsageHistory2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋhistoryᚐSeries(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_Usage_history(ctx context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Usage",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return childFields_UsageHistory(ctx, ec, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = field_Usage_history_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func _UserError_field(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.UserError) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -22820,7 +22887,7 @@ func unmarshalInputOrder(ctx context.Context, ec *executionContext, obj any) (vi
 		asMap["descending"] = false
 	}
 
-	fieldsInOrder := [...]string{"by", "descending", "column"}
+	fieldsInOrder := [...]string{"by", "descending", "column", "range"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -22848,6 +22915,13 @@ func unmarshalInputOrder(ctx context.Context, ec *executionContext, obj any) (vi
 				return it, err
 			}
 			it.Column = data
+		case "range":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("range"))
+			data, err := unmarshalOString2ᚖstring(ctx, ec, v)
+			if err != nil {
+				return it, err
+			}
+			it.Range = data
 		}
 	}
 	return it, nil
@@ -26042,6 +26116,11 @@ func _Usage(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj
 		case "coverage":
 			out.Values[i] = _Usage_coverage(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "history":
+			out.Values[i] = _Usage_history(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

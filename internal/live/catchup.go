@@ -20,6 +20,10 @@ func (f *feed) catchUp(ctx context.Context, list *view.List, at moment, from vie
 	if !ok {
 		return nil, false
 	}
+	for _, cluster := range at.snapshot.Clusters {
+		// History is in no log, so it may have moved.
+		touched[cache.HistoryTopic(cluster.Name)] = struct{}{}
+	}
 
 	changes = &changeSet{}
 	for ref, record := range earliest {

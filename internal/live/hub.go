@@ -128,6 +128,9 @@ func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Cha
 		if !ok {
 			return false
 		}
+		if to.HistoryMoved(from, cluster.Name) {
+			visit(cache.HistoryTopic(cluster.Name), cluster.Name, cache.Change{Subject: cache.SamplesChanged})
+		}
 		for _, change := range changes {
 			for topic := range change.Topics(cluster.Name) {
 				visit(topic, cluster.Name, change)

@@ -21,6 +21,9 @@ func (order Order) name() string {
 	if order.Column != nil {
 		name += " " + strings.ToLower(*order.Column)
 	}
+	if order.Range != nil {
+		name += " " + *order.Range
+	}
 	if order.Descending {
 		return "-" + name
 	}

@@ -40,7 +40,8 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 	if l.order = scope.order; order != nil {
 		l.order = *order
 	}
-	if err := cmp.Or(l.err, l.order.check(), l.checkColumn(), v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
+	if err := cmp.Or(l.err, l.order.check(), l.checkColumn(), v.checkRange(l.order),
+		v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
 		return nil, err
 	}
 	if m.filter.Cel != nil {

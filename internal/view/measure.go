@@ -25,7 +25,9 @@ func (o Object) Usage() *Usage {
 	if o.Kind == kinds.Pod || o.Kind == kinds.Node {
 		used = func(t *sum) { o.setOwnUse(t, o.Record, func(s *cache.Sample) *cache.Sample { return s }) }
 	}
-	return newUsage(used, o.addReserved, o.addRoom)
+	usage := newUsage(used, o.addReserved, o.addRoom)
+	usage.of = o
+	return usage
 }
 
 // ContainerUsage returns the usage of one container of a pod, given the pod decoded.

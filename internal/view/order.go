@@ -24,6 +24,11 @@ const (
 	ByMemoryPercentOfLimits OrderField = "MEMORY_PERCENT_OF_LIMITS"
 	ByLastSeenAt            OrderField = "LAST_SEEN_AT"
 	ByColumn                OrderField = "COLUMN"
+
+	ByCPUP95PercentOfRequests     OrderField = "CPU_P95_PERCENT_OF_REQUESTS"
+	ByMemoryP95PercentOfRequests  OrderField = "MEMORY_P95_PERCENT_OF_REQUESTS"
+	ByCPUPeakPercentOfRequests    OrderField = "CPU_PEAK_PERCENT_OF_REQUESTS"
+	ByMemoryPeakPercentOfRequests OrderField = "MEMORY_PEAK_PERCENT_OF_REQUESTS"
 )
 
 // Order sorts a list. Unknown values come last either way, and ties go by
@@ -33,6 +38,8 @@ type Order struct {
 	Descending bool
 	// Column names the printer column, where that is what to order by.
 	Column *string
+	// Range is how far back an order by history looks, or nil for the default.
+	Range *string
 }
 
 func (order Order) check() error {
@@ -120,6 +127,8 @@ func (order Order) valuer(s *source) func(Object) sortValue {
 		return requestsValuer(s, cache.Memory)
 	case ByMemoryPercentOfLimits:
 		return func(o Object) sortValue { return optional(o.Usage().Memory().Percent(GaugeUsed, GaugeLimits)) }
+	case ByCPUP95PercentOfRequests, ByMemoryP95PercentOfRequests, ByCPUPeakPercentOfRequests, ByMemoryPeakPercentOfRequests:
+		return historyValuer(s, order)
 	default:
 		return func(Object) sortValue { return sortValue{} }
 	}

@@ -35,6 +35,8 @@ const (
 // a live one depends on, only what it selects. It is safe for concurrent use.
 type Usage struct {
 	used, reserved, room lazySum
+	// of is the zero value unless this is the usage of one object.
+	of Object
 }
 
 type lazySum struct {

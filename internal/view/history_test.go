@@ -1,0 +1,144 @@
+package view_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/history"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// record takes the fleet's polls into a history, at the time that fakefleet gives them.
+func record(f *fakefleet.Fleet) {
+	history.NewRecorder(f.Store, history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(time.Unix(1<<32, 0))
+}
+
+func TestHistoryOfOnePollIsTheUsage(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := randomFleet(t, fakefleet.CoreKinds, "one", "two")
+		if len(f.Clusters[1].Used) == 0 {
+			t.Skip("nothing was measured")
+		}
+		record(f)
+		for _, scope := range []view.Scope{view.Workloads(), view.All(kinds.Namespace)} {
+			for o := range list(t, look(f), scope, &view.Filter{Clusters: []string{"two"}}, nil).All() {
+				usage := o.Usage()
+				past, err := usage.History(nil, nil)
+				require.NoError(t, err)
+				require.Equal(t, usage.Memory().Used() == nil, past.Memory().Peak() == nil, o.Ref())
+				if used := usage.Memory().Used(); used != nil {
+					require.InDelta(t, *used, *past.Memory().Peak(), *used*1e-6, o.Ref())
+					require.Equal(t, usage.Metrics() == view.MetricsPartial, past.PartialPercent() > 0, o.Ref())
+				}
+			}
+		}
+	})
+}
+
+// allBut is every right, less those on one resource: everywhere, or outside a namespace.
+type allBut struct {
+	access.Rights
+	resource, outside string
+}
+
+func (r allBut) Allows(q access.Question, key cache.Key) bool {
+	return q.Resource.String() != r.resource || r.outside != "" && key.Namespace == r.outside
+}
+
+// measured returns a fleet in which each namespace has a StatefulSet, whose pod requests 100m.
+func measured(used map[string]int64) *fakefleet.Fleet {
+	f := fakefleet.New(cache.Options{}, "c")
+	c, samples := f.Clusters[0], map[cache.Key]cache.Amount{}
+	for namespace, millicores := range used {
+		owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: types.UID(namespace), Controller: new(true)}
+		requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("100m")}}
+		c.Put(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "db", UID: owner.UID}}, &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "db-0", OwnerReferences: []metav1.OwnerReference{owner}},
+			Spec:       corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Resources: requests}}},
+		})
+		samples[cache.Key{Namespace: namespace, Name: "db-0"}] = fakefleet.Amount(millicores, 0)
+	}
+	c.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}})
+	c.SetUsage(kinds.Pod, samples)
+	c.SetUsage(kinds.Node, map[cache.Key]cache.Amount{{Name: "n"}: fakefleet.Amount(500, 0)})
+	return f
+}
+
+func TestHistoryNeedsTheRightToAllThatIsInIt(t *testing.T) {
+	f := measured(map[string]int64{"a": 20, "b": 90, "c": 10})
+	record(f)
+	as := func(resource, outside string) *view.View {
+		return view.New(f.Store.Snapshot(), view.Options{Rights: allBut{access.Everything, resource, outside}})
+	}
+	byWaste := func(v *view.View) (namespaces []string) {
+		page, err := list(t, v, view.Workloads(), nil, &view.Order{By: view.ByCPUP95PercentOfRequests}).Page(view.Paging{})
+		require.NoError(t, err)
+		for i := range page.Len() {
+			namespaces = append(namespaces, page.Object(i).Namespace)
+		}
+		return namespaces
+	}
+	require.Equal(t, []string{"c", "a", "b"}, byWaste(look(f)))
+	for _, resource := range []string{"pods", "pods.metrics.k8s.io"} {
+		v := as(resource, "b")
+		require.Equal(t, []string{"b", "a", "c"}, byWaste(v), "the others are unknown")
+		_, err := get(t, v, "c:StatefulSet:a:db").Usage().History(nil, nil)
+		wantError(t, err, view.CodeForbidden, "all of its pods")
+	}
+
+	ofCluster := func(v *view.View) (*history.Series, error) {
+		c, _ := v.Cluster("c")
+		return c.Object().Usage().History(nil, nil)
+	}
+	for _, resource := range []string{"nodes", "nodes.metrics.k8s.io"} {
+		_, err := ofCluster(as(resource, ""))
+		wantError(t, err, view.CodeForbidden, "all of its nodes")
+	}
+	whole, err := ofCluster(look(f))
+	require.NoError(t, err)
+	require.Equal(t, new(0.3), whole.CPU().Requests())
+	some, err := ofCluster(as("pods", "b"))
+	require.NoError(t, err)
+	require.Equal(t, []*float64{new(0.5), nil, nil, nil},
+		[]*float64{some.CPU().Peak(), some.CPU().Requests(), some.CPU().PeakPercentOfRequests(), some.CPU().P95PercentOfRequests()})
+}
+
+func TestWhereThereIsNoHistory(t *testing.T) {
+	f := measured(map[string]int64{"a": 20})
+	const db = "c:StatefulSet:a:db"
+	_, err := get(t, look(f), db).Usage().History(nil, nil)
+	wantError(t, err, view.CodeUnavailable, "--history=0")
+
+	record(f)
+	v := look(f)
+	for _, usage := range []*view.Usage{get(t, v, "c:Pod:a:db-0").Usage(), list(t, v, view.Workloads(), nil, nil).Usage()} {
+		past, err := usage.History(nil, nil)
+		require.NoError(t, err)
+		require.Nil(t, past)
+	}
+	_, err = v.List(view.Workloads(), nil, &view.Order{By: view.ByCPUP95PercentOfRequests, Range: new("25h")})
+	wantError(t, err, view.CodeBadUserInput, "keeps 24h")
+	_, err = v.List(view.Workloads(), nil, &view.Order{By: view.ByName, Range: new("1h")})
+	wantError(t, err, view.CodeBadUserInput, "give a range only")
+
+	v = view.New(f.Store.Snapshot(), view.Options{Budget: 1000})
+	past, err := get(t, v, db).Usage().History(nil, nil)
+	require.NoError(t, err)
+	for range 20 {
+		past.Points()
+	}
+	wantError(t, v.Err(), view.CodeLimitExceeded, "units of work")
+}

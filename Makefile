@@ -18,9 +18,10 @@ CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json
 build: $(BUNDLE)
 	go build -o bin/fleetgraph ./cmd/fleetgraph
 
+# For several gateways that share a Redis: make demo REPLICAS=2.
 demo: build
 	go build -o bin/lab ./lab/cmd/lab
-	bin/lab demo --gateway bin/fleetgraph
+	bin/lab demo --gateway bin/fleetgraph --replicas $(or $(REPLICAS),1)
 
 # One package at a time, because several start real API servers.
 test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)

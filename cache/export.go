@@ -48,7 +48,8 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	}
 	e.ops, e.shapes, e.released = nil, map[*Shape]*exportedShape{}, nil
 	changes, logged := c.Since(e.last.Position)
-	if !logged {
+	// Between two leaders each process judges the state for itself, so a new epoch states it.
+	if !logged || c.Position.Epoch != e.last.Position.Epoch {
 		e.status(c, Change{Subject: ClusterStatusChanged}, false)
 		e.status(c, Change{Subject: ContactChanged}, false)
 	}

@@ -152,6 +152,9 @@ func (im *Importer) Apply(ops []Op) error {
 		c.Revision++
 	} else if from.Epoch != to.Epoch {
 		c.branch(from, to.Epoch)
+		if c.State != before.State {
+			c.Revision++
+		}
 	}
 	w.dirty = true
 	w.commit()

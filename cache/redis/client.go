@@ -59,7 +59,8 @@ func Connect(opts Options) (*Client, error) {
 		return nil, errors.New("--redis-prefix may not hold braces, which Redis Cluster reads as a hash tag")
 	}
 	address, err := url.Parse(opts.URL)
-	if err != nil || address.Host == "" {
+	// A password with a raw /, ? or # spills into the parts that later errors quote.
+	if err != nil || address.Hostname() == "" || strings.Contains(address.EscapedPath()+address.RawQuery+address.Fragment, "@") {
 		return nil, errors.New("--redis-url is not a URL such as redis://HOST:6379; percent-encode any password")
 	}
 	var topology string
@@ -92,7 +93,7 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// open makes a client whose commands end with their context and are never sent twice.
+// open makes a client whose commands end with their context and are not retried, except across the nodes of a Redis Cluster.
 func open(topology, address string, roots *x509.CertPool) (goredis.UniversalClient, error) {
 	secure := func(config *tls.Config) {
 		if config != nil {

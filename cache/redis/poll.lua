@@ -4,10 +4,10 @@ local me, load, lease_ms, keep_ms, mode = ARGV[1], tonumber(ARGV[2]), tonumber(A
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
+-- A full server refuses a script's first write or none, so this comes first in every mode.
+redis.call('HSET', members, me, load .. ' ' .. now)
 if mode == 'look' then
   redis.call('HDEL', members, me)
-else
-  redis.call('HSET', members, me, load .. ' ' .. now)
 end
 for i = 6, #ARGV do
   redis.call('SADD', wants, ARGV[i])
@@ -25,28 +25,29 @@ for i = 1, #all, 2 do
   end
 end
 
-local holder = redis.call('GET', lease)
-if holder == me and mode == 'look' then
+local before = redis.call('GET', lease)
+local holder = before
+if before == me and (mode == 'look' or mode == 'share' and load - least >= 2) then
   holder = idlest
-elseif holder == me and mode == 'share' and load - least >= 2 then
-  holder = idlest
-elseif holder == me or (not holder and mode ~= 'look' and load <= least) then
+elseif not before and (mode == 'take' or mode ~= 'look' and load <= least) then
   holder = me
-else
-  lease_ms = nil
 end
-if lease_ms and holder then
-  redis.call('SET', lease, holder, 'PX', lease_ms)
-elseif lease_ms then
+if not holder then
   redis.call('DEL', lease)
+elseif holder == me or holder ~= before then
+  redis.call('SET', lease, holder, 'PX', lease_ms)
 end
 
-local wanted = {}
-if holder == me then
-  wanted = redis.call('SMEMBERS', wants)
-  redis.call('DEL', wants)
+-- What is published counts as live only once the present holder has written.
+if not holder or holder ~= before then
+  redis.call('HDEL', head, 'live')
+end
+if redis.call('EXISTS', fields) == 0 then
+  redis.call('DEL', head)
 end
 for _, key in ipairs({ head, fields, stream, members, wants }) do
   redis.call('PEXPIRE', key, keep_ms)
 end
-return { holder or '', redis.call('HGET', head, 'link') or '', unpack(wanted) }
+local published = redis.call('HMGET', head, 'link', 'live')
+local wanted = holder == me and redis.call('SPOP', wants, 512) or {}
+return { holder or '', published[1] or '', published[2] or '', unpack(wanted) }

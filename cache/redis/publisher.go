@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -28,6 +29,8 @@ type publisher struct {
 	// sizes are those of the entries that the stream keeps, oldest first.
 	sizes []int
 	kept  int
+	// resting is the link that the head should have, or nil while a write is under way.
+	resting atomic.Pointer[string]
 }
 
 // run returns why it could not go on.
@@ -37,7 +40,7 @@ func (p *publisher) run(ctx context.Context, writer *cache.Writer) error {
 		if c == nil {
 			return context.Canceled
 		}
-		if err := p.publish(ctx, p.exporter.Next(c)); err != nil {
+		if err := p.publish(ctx, c); err != nil {
 			return err
 		}
 		select {
@@ -49,8 +52,15 @@ func (p *publisher) run(ctx context.Context, writer *cache.Writer) error {
 	}
 }
 
-func (p *publisher) publish(ctx context.Context, ops []cache.Op) error {
-	anew := p.link == ""
+func (p *publisher) publish(ctx context.Context, c *cache.Cluster) error {
+	ops, anew, live := p.exporter.Next(c), p.link == "", liveUnready
+	if len(ops) == 0 {
+		return nil
+	}
+	if c.State == cache.Ready {
+		live = liveReady
+	}
+	p.resting.Store(nil)
 	// Ending between two entries would leave a half-written snapshot to the next holder.
 	ctx = context.WithoutCancel(ctx)
 	for len(ops) > 0 {
@@ -58,15 +68,16 @@ func (p *publisher) publish(ctx context.Context, ops []cache.Op) error {
 		for ; n < min(len(ops), entryOps) && size < entryBytes; n++ {
 			size += len(ops[n].Field) + len(ops[n].Value)
 		}
-		if err := p.write(ctx, ops[:n], anew); err != nil {
+		if err := p.write(ctx, ops[:n], anew, live); err != nil {
 			return err
 		}
 		ops = ops[n:]
 	}
+	p.resting.Store(new(p.link))
 	return nil
 }
 
-func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool) error {
+func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool, live liveness) error {
 	mode, entry := "anew", []byte{}
 	if !anew {
 		mode, entry = "append", cache.EncodeOps(ops)
@@ -77,7 +88,7 @@ func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool) error 
 	}
 	link := rand.Text()[:16]
 	// A new holder has written little yet, and leaves followers a few of its predecessor's entries.
-	arguments := []any{p.slot.replica, p.link, link, mode, ops[len(ops)-1].Last(), entry, max(len(p.sizes), 16), keepTTL.Milliseconds()}
+	arguments := []any{p.slot.replica, p.link, link, mode, ops[len(ops)-1].Last(), entry, max(len(p.sizes), 16), keepTTL.Milliseconds(), string(live)}
 	for _, op := range ops {
 		arguments = append(arguments, op.Field, op.Value)
 	}

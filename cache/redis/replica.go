@@ -28,26 +28,17 @@ type Replica struct {
 
 	// leases counts those that it holds.
 	leases atomic.Int64
-	// balancing is held by the one cluster that may be handed over just now, so that the count is right.
-	balancing sync.Mutex
-	away      atomic.Bool
+	// cutOff counts the clusters for which Redis cannot be used. In a Redis Cluster that may be only some.
+	cutOff atomic.Int64
+
+	// balancing is held by the one cluster that may be handed over just now.
+	balancing  sync.Mutex
+	handedOver time.Time
 }
 
 // NewReplica returns a replica with an identity of its own.
 func NewReplica(client *Client, log *slog.Logger) *Replica {
 	return &Replica{client: client, id: rand.Text(), log: log}
-}
-
-// noteReach logs when Redis stops or starts answering, once for all clusters.
-func (r *Replica) noteReach(err error) {
-	if away := err != nil; r.away.Swap(away) == away {
-		return
-	}
-	if err != nil {
-		r.log.Warn("Redis does not answer; clusters are watched directly until it does", "cause", err)
-	} else {
-		r.log.Info("Redis answers again")
-	}
 }
 
 // Cluster is what a replica needs to share one cluster.

@@ -17,6 +17,10 @@ const (
 	abstainFor = 5 * time.Second
 	// minTerm is how long a lease is held before it may be handed over.
 	minTerm = 3 * time.Second
+	// handOverEvery lets a handover show in the receiver's count before the next is weighed.
+	handOverEvery = 4 * pollEvery
+	// reloadAfter is how long a replica waits after loading data that was of no use.
+	reloadAfter = 2 * time.Second
 	// freshFor is how long after its last contact a cluster that nobody watches still counts as ready.
 	freshFor = 15 * time.Second
 )
@@ -31,35 +35,15 @@ type role struct {
 	at       place
 	partial  []cache.Op
 	// served is when the replica last knew that someone was keeping it current.
-	served time.Time
+	served    time.Time
+	loadAfter time.Time
+	// away says that the last poll failed, and vacant that it found the lease free.
+	away, vacant bool
 
 	watching, publishing *task
+	publisher            *publisher
 	termBegan            time.Time
 	abstainUntil         time.Time
-}
-
-// task is a goroutine that can be stopped.
-type task struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	err    error
-}
-
-func start(ctx context.Context, run func(context.Context) error) *task {
-	ctx, cancel := context.WithCancel(ctx)
-	t := &task{cancel: cancel, done: make(chan struct{})}
-	go func() {
-		defer close(t.done)
-		t.err = run(ctx)
-	}()
-	return t
-}
-
-func (t *task) stop() {
-	if t != nil {
-		t.cancel()
-		<-t.done
-	}
 }
 
 // Run keeps the cluster's writer current until ctx ends, and then passes on the lease if it holds it.
@@ -78,38 +62,65 @@ func (s *Share) Run(ctx context.Context) {
 		case <-time.After(time.Until(next)):
 		}
 	}
-	r.stopPublishing()
-	r.watching.stop()
-	if !r.replica.away.Load() {
-		// If this fails the lease runs out by itself.
-		_, _ = r.slot.poll(context.WithoutCancel(ctx), look, 0, nil)
-	}
+	r.leave(context.WithoutCancel(ctx))
 }
 
 // join loads what has been published before the replica asks for the lease,
 // so that even the only one starts from there.
 func (r *role) join(ctx context.Context) {
 	report, err := r.slot.poll(ctx, look, 0, nil)
-	if r.replica.noteReach(err); err != nil {
+	if r.noteReach(err); err != nil {
 		r.served = time.Time{}
 	} else if report.link != "" {
-		r.load(ctx, report.holder != "")
+		r.load(ctx, report)
+	}
+}
+
+// leave publishes the last commits, for which clients may hold cursors, and
+// passes on the lease. If either fails, the lease runs out by itself.
+func (r *role) leave(ctx context.Context) {
+	p, publishing := r.publisher, r.publishing
+	r.stopPublishing()
+	r.watching.stop()
+	if r.away {
+		r.replica.cutOff.Add(-1)
+		return
+	}
+	if c, _ := r.cluster.Writer.Snapshot(); c != nil && p != nil && errors.Is(publishing.err, context.Canceled) {
+		_ = p.publish(ctx, c)
+	}
+	_, _ = r.slot.poll(ctx, look, 0, nil)
+}
+
+// noteReach logs when Redis stops or starts being of use, once for all clusters.
+func (r *role) noteReach(err error) {
+	was := r.away
+	switch r.away = err != nil; {
+	case r.away && !was && r.replica.cutOff.Add(1) == 1:
+		r.replica.log.Warn("Redis cannot be used; clusters are watched directly until it can", "cause", err)
+	case !r.away && was && r.replica.cutOff.Add(-1) == 0:
+		r.replica.log.Info("Redis can be used again")
 	}
 }
 
 func (r *role) step(ctx context.Context, until time.Time) {
 	r.checkPublishing()
+	expected := r.restingLink()
 	report, err := r.poll(ctx)
 	if ctx.Err() != nil {
 		return
 	}
-	if r.replica.noteReach(err); err != nil {
+	if r.noteReach(err); err != nil {
 		return
 	}
-	if report.holder != r.replica.id {
+	if r.vacant = report.holder == ""; report.holder != r.replica.id {
 		r.stopPublishing()
 		r.follow(ctx, report, until)
 		return
+	}
+	// Redis has lost writes, or the lease has lapsed. A quiet cluster has no next write to find that out.
+	if expected != nil && expected == r.restingLink() && (*expected != report.link || report.live == leftOver) {
+		r.stopPublishing()
 	}
 	if r.publishing == nil {
 		r.lead(ctx, report)
@@ -119,17 +130,30 @@ func (r *role) step(ctx context.Context, until time.Time) {
 	}
 }
 
+func (r *role) restingLink() *string {
+	if r.publisher == nil {
+		return nil
+	}
+	return r.publisher.resting.Load()
+}
+
 func (r *role) poll(ctx context.Context) (report, error) {
 	stance := hold
-	if time.Now().Before(r.abstainUntil) {
+	switch {
+	case time.Now().Before(r.abstainUntil):
 		stance = look
-	} else if r.publishing != nil && time.Since(r.termBegan) > minTerm && r.state() != cache.Syncing && r.replica.balancing.TryLock() {
+	case r.vacant:
+		// Those with fewer leases have had their turn.
+		stance = take
+	case r.restingLink() != nil && time.Since(r.termBegan) > minTerm && r.state() != cache.Syncing && r.replica.balancing.TryLock():
 		defer r.replica.balancing.Unlock()
-		stance = share
+		if time.Since(r.replica.handedOver) > handOverEvery {
+			stance = share
+		}
 	}
 	report, err := r.slot.poll(ctx, stance, r.replica.leases.Load(), r.takeWants())
 	if stance == share && err == nil && report.holder != r.replica.id {
-		r.stopPublishing()
+		r.replica.handedOver = time.Now()
 	}
 	return report, err
 }
@@ -143,6 +167,11 @@ func (r *role) state() cache.ClusterState {
 
 // lead starts to watch and to publish: onwards from the published data if the replica has just that, and else anew.
 func (r *role) lead(ctx context.Context, report report) {
+	if r.importer == nil && report.link != "" && !r.hasData() {
+		// Writing anew would replace the last data of a cluster that is down with none.
+		r.load(ctx, report)
+		report.link = r.at.link
+	}
 	for r.importer != nil && r.at.link != report.link {
 		if r.read(ctx, 0) == 0 {
 			r.importer = nil
@@ -156,7 +185,7 @@ func (r *role) lead(ctx context.Context, report report) {
 	}
 	r.log.Info("holding the lease")
 	r.replica.leases.Add(1)
-	r.termBegan = time.Now()
+	r.termBegan, r.publisher = time.Now(), p
 	r.publishing = start(ctx, func(ctx context.Context) error { return p.run(ctx, r.cluster.Writer) })
 }
 
@@ -191,71 +220,8 @@ func (r *role) checkPublishing() {
 func (r *role) stopPublishing() {
 	if r.publishing != nil {
 		r.publishing.stop()
-		r.publishing = nil
+		r.publishing, r.publisher = nil, nil
+		r.log.Info("no longer holding the lease")
 		r.replica.leases.Add(-1)
 	}
-}
-
-// follow keeps up with the holder until a time.
-func (r *role) follow(ctx context.Context, report report, until time.Time) {
-	if r.importer == nil && report.holder != "" && report.link != "" {
-		r.load(ctx, true)
-		report.link = r.at.link
-	}
-	if r.importer == nil {
-		return
-	}
-	// The head was read first, so if it is elsewhere its entry must be there to read.
-	behind := report.link != r.at.link
-	for first := true; r.importer != nil && (first || time.Now().Before(until)); first = false {
-		if r.read(ctx, time.Until(until)) == 0 {
-			if first && behind {
-				r.importer = nil
-			}
-			break
-		}
-	}
-	if r.importer != nil && report.holder != "" && !r.replica.away.Load() {
-		r.served = time.Now()
-	}
-}
-
-// read applies the next entries, and returns how many there were.
-func (r *role) read(ctx context.Context, block time.Duration) int {
-	n, err := r.slot.read(ctx, &r.at, block, func(ops []cache.Op) error {
-		if r.partial = append(r.partial, ops...); !ops[len(ops)-1].Last() {
-			return nil
-		}
-		ops, r.partial = r.partial, nil
-		return r.importer.Apply(ops)
-	})
-	if errors.Is(err, errBroken) {
-		r.log.Debug("loading the cluster again", "cause", err)
-		r.importer = nil
-	}
-	return n
-}
-
-// load starts to follow from the published fields, if they are of use. Watched says that someone holds the lease.
-func (r *role) load(ctx context.Context, watched bool) {
-	image, at, err := r.slot.load(ctx)
-	if err != nil {
-		r.log.Debug("the cluster cannot be loaded", "cause", err)
-		return
-	}
-	if image.Status.State == cache.Syncing && r.state() != cache.Syncing || image.Status.Catalog == nil && r.hasData() {
-		return // what the replica has is better than a first sync that is under way
-	}
-	if !watched && image.Status.State == cache.Ready && time.Since(image.LastContact) > freshFor {
-		image.Status.State, image.Status.Message = cache.Stale, "loaded from Redis, and catching up"
-	}
-	r.watching.stop()
-	r.watching, r.partial, r.at, r.served = nil, nil, at, time.Now()
-	r.importer = r.cluster.Writer.Follow(image)
-	r.log.Info("loaded the cluster from Redis")
-}
-
-func (r *role) hasData() bool {
-	c, _ := r.cluster.Writer.Snapshot()
-	return c != nil && c.Catalog != nil
 }

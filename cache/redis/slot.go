@@ -64,13 +64,27 @@ const (
 	look stance = "look"
 	// hold takes a free lease unless another replica has fewer, and keeps it.
 	hold stance = "hold"
+	// take is hold, but takes a free lease in any case.
+	take stance = "take"
 	// share is hold, but passes the lease to a replica that has at least two fewer.
 	share stance = "share"
+)
+
+// liveness says what the lease's present holder has published.
+type liveness string
+
+const (
+	// leftOver means nothing: any data is from an earlier term, and may be of any age.
+	leftOver liveness = ""
+	// liveReady and liveUnready give the state of the cluster that it last published.
+	liveReady   liveness = "ready"
+	liveUnready liveness = "unready"
 )
 
 // report is what a poll learns.
 type report struct {
 	holder, link string
+	live         liveness
 	// wanted is the kinds that other replicas have asked for. Only the holder is told.
 	wanted []cache.Kind
 }
@@ -86,8 +100,8 @@ func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []ca
 	if err != nil {
 		return report{}, err
 	}
-	r := report{holder: reply[0], link: reply[1]}
-	for _, kind := range reply[2:] {
+	r := report{holder: reply[0], link: reply[1], live: liveness(reply[2])}
+	for _, kind := range reply[3:] {
 		r.wanted = append(r.wanted, schema.ParseGroupKind(kind))
 	}
 	return r, nil
@@ -158,9 +172,13 @@ func (s *slot) load(ctx context.Context) (*cache.Image, place, error) {
 	if err != nil {
 		return nil, at, err
 	}
+	// A scan of a key that is evicted meanwhile just ends early.
+	if n, err := Within(ctx, func(ctx context.Context) (int64, error) { return s.client.Exists(ctx, s.fields).Result() }); n == 0 {
+		return nil, at, errors.Join(err, errBroken)
+	}
 	end, err := s.readHead(ctx)
 	reached := end.link == at.link
-	for err == nil && !(reached && at.whole) {
+	for err == nil && (!reached || !at.whole) {
 		var n int
 		n, err = s.read(ctx, &at, pollEvery, func(ops []cache.Op) error {
 			reached = reached || at.link == end.link

@@ -1,11 +1,11 @@
 -- Publishes one entry for a cluster, if the caller holds its lease and knows its head.
 local lease, head, fields, stream = unpack(KEYS)
-local me, previous, link, mode, last, ops, keep, keep_ms = unpack(ARGV, 1, 8)
+local me, previous, link, mode, last, ops, keep, keep_ms, live = unpack(ARGV, 1, 9)
 
 if redis.call('GET', lease) ~= me then
   return redis.error_reply('FENCED the lease is lost')
 end
-if previous ~= '' and redis.call('HGET', head, 'link') ~= previous then
+if previous ~= '' and (redis.call('HGET', head, 'link') ~= previous or redis.call('EXISTS', fields) == 0) then
   return redis.error_reply('FENCED the published data has changed')
 end
 
@@ -15,7 +15,7 @@ redis.call('HSET', head, 'link', '', 'entry', '')
 if previous == '' then
   redis.call('UNLINK', fields, stream)
 end
-for i = 9, #ARGV, 2 do
+for i = 10, #ARGV, 2 do
   if ARGV[i + 1] == '' then
     redis.call('HDEL', fields, ARGV[i])
   else
@@ -31,7 +31,7 @@ if mode == 'append' or last == '1' then
   end
   entry = redis.call('XADD', stream, 'MAXLEN', keep, '*', 'previous', previous, 'link', link, 'ops', ops)
 end
-redis.call('HSET', head, 'link', link, 'entry', entry, 'whole', last)
+redis.call('HSET', head, 'link', link, 'entry', entry, 'whole', last, 'live', live)
 for _, key in ipairs({ head, fields, stream }) do
   redis.call('PEXPIRE', key, keep_ms)
 end

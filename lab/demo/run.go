@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +26,9 @@ type Options struct {
 	Gateway string
 	// Listen is the address that it serves on.
 	Listen string
-	Output io.Writer
+	// Replicas is the number of gateways. Several share a Redis, and listen on the ports that follow the first.
+	Replicas int
+	Output   io.Writer
 }
 
 // Run serves the fleet until the context ends, and returns once all that it started is gone.
@@ -35,12 +36,10 @@ func Run(ctx context.Context, options Options) error {
 	if _, err := exec.LookPath(options.Gateway); err != nil {
 		return fmt.Errorf("no gateway to run (`make build` writes one): %w", err)
 	}
-	// The gateway would say so too, but only after the clusters have started.
-	listener, err := net.Listen("tcp", options.Listen)
+	addresses, err := listenAddresses(options.Listen, options.Replicas)
 	if err != nil {
-		return fmt.Errorf("choose another address with --listen: %w", err)
+		return err
 	}
-	_ = listener.Close()
 	if _, err := lab.Install(ctx, lab.Full, options.Output); err != nil {
 		return err
 	}
@@ -48,9 +47,9 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	d := &demo{options: options, dir: dir, log: log.New(options.Output, "", 0), clusters: make([]*lab.Cluster, len(Sites))}
+	d := &demo{options: options, addresses: addresses, dir: dir, log: log.New(options.Output, "", 0), clusters: make([]*lab.Cluster, len(Sites))}
 	defer d.stop()
-	for _, step := range []func(context.Context) error{d.startClusters, d.startGateway, d.awaitUsage, d.serve} {
+	for _, step := range []func(context.Context) error{d.startClusters, d.startGateways, d.awaitUsage, d.serve} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -59,16 +58,16 @@ func Run(ctx context.Context, options Options) error {
 }
 
 type demo struct {
-	options  Options
-	dir      string
-	log      *log.Logger
-	clusters []*lab.Cluster // In the order of Sites; nil until started.
-	gateway  *lab.Process
-	url      string
+	options   Options
+	dir       string
+	log       *log.Logger
+	clusters  []*lab.Cluster // In the order of Sites; nil until started.
+	addresses []string
+	redis     *lab.Redis // Nil with one gateway.
+	gateways  []*gateway
 }
 
 func (d *demo) kubeconfig() string { return filepath.Join(d.dir, "kubeconfig") }
-func (d *demo) gatewayLog() string { return filepath.Join(d.dir, "gateway.log") }
 
 func (d *demo) startClusters(ctx context.Context) error {
 	d.log.Printf("Starting %d control planes", len(Sites))
@@ -85,8 +84,7 @@ func (d *demo) startClusters(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (d *demo) startGateway(ctx context.Context) error {
-	d.log.Print("Starting the gateway")
+func (d *demo) startGateways(ctx context.Context) error {
 	var endpoints []lab.Endpoint
 	settings := map[string]any{}
 	for i, site := range Sites {
@@ -101,22 +99,27 @@ func (d *demo) startGateway(ctx context.Context) error {
 	if err := errors.Join(os.WriteFile(configPath, config, 0o600), lab.WriteKubeconfig(d.kubeconfig(), endpoints...)); err != nil {
 		return err
 	}
-	args := []string{"serve", "--kubeconfig", d.kubeconfig(), "--config", configPath, "--listen", d.options.Listen}
-	// An empty environment keeps out the user's FLEETGRAPH_ settings, which speak of other clusters.
-	if d.gateway, err = lab.StartProcess(d.options.Gateway, args, []string{"HOME=" + d.dir}, d.gatewayLog()); err != nil {
-		return err
+	args := []string{"serve", "--kubeconfig", d.kubeconfig(), "--config", configPath}
+	if len(d.addresses) > 1 {
+		d.log.Print("Starting Redis")
+		if d.redis, err = lab.StartRedis(ctx, lab.RedisOptions{}); err != nil {
+			return err
+		}
+		args = append(args, d.redis.Flags()...)
 	}
-	if d.url, err = lab.GatewayURL(ctx, d.gateway); err != nil {
-		return err
+	for _, address := range d.addresses {
+		if err := d.startGateway(ctx, append(args, "--listen", address)); err != nil {
+			return err
+		}
 	}
-	return lab.AwaitGateway(ctx, d.gateway, d.url)
+	return nil
 }
 
 // awaitUsage holds the URL back until the first query that people try has a full answer.
 func (d *demo) awaitUsage(ctx context.Context) error {
 	d.log.Print("Waiting for pods to start and for their first usage samples (under a minute)")
-	return d.gateway.Await(ctx, func(ctx context.Context) error {
-		measured, err := measuredDatabases(ctx, d.url)
+	return d.gateways[0].Await(ctx, func(ctx context.Context) error {
+		measured, err := measuredDatabases(ctx, d.gateways[0].url)
 		if err != nil {
 			return err
 		}
@@ -131,14 +134,14 @@ func (d *demo) awaitUsage(ctx context.Context) error {
 
 // serve rolls out one service after another, so that subscriptions have something to show.
 func (d *demo) serve(ctx context.Context) error {
-	d.log.Printf("\nFleetgraph is ready: %s/graphiql\n\n  kubectl --kubeconfig %s get pods -A\n  tail -f %s\n\nPress Ctrl-C to stop.",
-		d.url, d.kubeconfig(), d.gatewayLog())
+	d.announce()
+	gone := d.allEnded()
 	for turn := 0; ; turn++ {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-d.gateway.Done():
-			return fmt.Errorf("the gateway ended; its log ends:\n%s", d.gateway.Tail())
+		case <-gone:
+			return fmt.Errorf("the gateway ended; its log ends:\n%s", d.gateways[0].Tail())
 		case <-time.After(rolloutInterval):
 		}
 		site, cluster := Sites[turn%len(Sites)], d.clusters[turn%len(Sites)]
@@ -154,8 +157,11 @@ func (d *demo) serve(ctx context.Context) error {
 
 func (d *demo) stop() {
 	d.log.Print("Stopping")
-	if d.gateway != nil {
-		_ = d.gateway.Stop(os.Interrupt, 10*time.Second) // However it ends, it is gone.
+	for _, g := range d.gateways {
+		_ = g.Stop(os.Interrupt, 10*time.Second) // However it ends, it is gone.
+	}
+	if d.redis != nil {
+		d.redis.Stop()
 	}
 	for _, c := range d.clusters {
 		if c != nil {

@@ -44,6 +44,7 @@ func demoCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Gateway, "gateway", "bin/fleetgraph", "path of the fleetgraph binary")
 	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:8080", "address for the gateway; port 0 picks a free one")
+	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "number of gateways; several share a Redis, and take consecutive ports")
 	return cmd
 }
 

@@ -1,0 +1,170 @@
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// rig is replicas over a Redis and an API server of their own, which they know under one name or several.
+type rig struct {
+	churner
+	redis    *lab.Redis
+	names    []string
+	flags    []string
+	replicas []*h.Gateway
+	// idle is the number of watches on pods that the API server holds by itself.
+	idle int
+}
+
+// firstCluster confines a list to the name that every rig has.
+var firstCluster = h.Vars{"filter": h.Vars{"clusters": []string{"a"}}}
+
+func newRig(t *testing.T, options lab.RedisOptions, names ...string) *rig {
+	t.Helper()
+	c := lab.New(t, lab.Options{})
+	r := &rig{churner: churner{rand.New(rand.NewPCG(6, 6)), c, map[string]bool{}}, redis: lab.NewRedis(t, options), names: names}
+	var endpoints []lab.Endpoint
+	for _, name := range names {
+		endpoints = append(endpoints, lab.Context{Name: name, Config: c.Config})
+	}
+	r.flags = append(r.redis.Flags(), "--kubeconfig", h.Kubeconfig(t, endpoints...))
+	plainPod(t, c, "default", "busy", "")
+	r.churn(t, 20)
+	r.idle = r.watches(t, "pods")
+	return r
+}
+
+// add starts replicas, one after another.
+func (r *rig) add(t *testing.T, n int) {
+	t.Helper()
+	for range n {
+		g := h.Start(t, nil, r.flags...).Ready(t)
+		r.replicas = append(r.replicas, bearing(g, r.c.Config.BearerToken))
+	}
+}
+
+func (r *rig) without(g *h.Gateway) []*h.Gateway {
+	return slices.DeleteFunc(slices.Clone(r.replicas), func(other *h.Gateway) bool { return other == g })
+}
+
+// apiMetric adds up the API server's series that match a pattern.
+func (r *rig) apiMetric(t h.T, pattern string) (sum int) {
+	text, err := r.c.Client.RESTClient().Get().AbsPath("/metrics").DoRaw(context.Background())
+	require.NoError(t, err)
+	for _, match := range regexp.MustCompile(`(?m)^(?:`+pattern+`).*} (\d+)$`).FindAllSubmatch(text, -1) {
+		n, err := strconv.Atoi(string(match[1]))
+		require.NoError(t, err)
+		sum += n
+	}
+	return sum
+}
+
+// watches counts the open watches on the resources that match a pattern.
+func (r *rig) watches(t h.T, resources string) int {
+	return r.apiMetric(t, `apiserver_longrunning_requests{.*resource="(?:`+resources+`)".*verb="WATCH"`)
+}
+
+// podLists counts the lists of pods so far, paged or streamed.
+func (r *rig) podLists(t h.T) int {
+	return r.apiMetric(t, `apiserver_request_total{.*resource="pods",scope="cluster".*verb="LIST"|apiserver_watch_list_duration_seconds_count{.*resource="pods"`)
+}
+
+func holds(g *h.Gateway, cluster string) bool {
+	log := g.Log()
+	return strings.LastIndex(log, `msg="holding the lease" cluster=`+cluster) > strings.LastIndex(log, `msg="no longer holding the lease" cluster=`+cluster)
+}
+
+func holder(t h.T, replicas []*h.Gateway, cluster string) *h.Gateway {
+	holders := slices.DeleteFunc(slices.Clone(replicas), func(g *h.Gateway) bool { return !holds(g, cluster) })
+	require.Len(t, holders, 1, "holders of %s", cluster)
+	return holders[0]
+}
+
+// settle waits until the leases are spread and each cluster is watched once, and returns the leader of the first.
+func (r *rig) settle(t *testing.T) (leader *h.Gateway) {
+	t.Helper()
+	h.Eventually(t, func(t h.T) {
+		leases := make([]int, len(r.replicas))
+		for _, name := range r.names {
+			leases[slices.Index(r.replicas, holder(t, r.replicas, name))]++
+		}
+		require.LessOrEqual(t, slices.Max(leases)-slices.Min(leases), 1, "leases: %v", leases)
+		require.Equal(t, len(r.names), r.watches(t, "pods")-r.idle, "watches on pods")
+		leader = holder(t, r.replicas, "a")
+	})
+	return leader
+}
+
+// keepBusy changes one pod many times a second until stop is called.
+func (r *rig) keepBusy(t *testing.T) (stop func()) {
+	return repeat(t, 50*time.Millisecond, func(t h.T) {
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"at": "%d"}}}`, time.Now().UnixNano())
+		_, err := r.c.Client.CoreV1().Pods("default").Patch(context.Background(), "busy", types.MergePatchType, patch, metav1.PatchOptions{})
+		require.NoError(t, err)
+	})
+}
+
+// repeat runs check in the background until stop is called or it fails.
+func repeat(t *testing.T, pause time.Duration, check func(h.T)) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for ; ctx.Err() == nil; time.Sleep(pause) {
+			check(t)
+		}
+	}()
+	stop = func() { cancel(); <-done }
+	t.Cleanup(stop)
+	return stop
+}
+
+// subscribe follows the first cluster's pods on a replica, going on from what the client holds.
+func (r *rig) subscribe(t *testing.T, client *replica, g *h.Gateway) *replica {
+	t.Helper()
+	vars := h.Vars{"filter": firstCluster["filter"]}
+	if client.cursor != "" {
+		vars["since"] = client.cursor
+	}
+	return client.follow(g.Stream(t, h.Socket, podChanges, vars))
+}
+
+// agree waits until the clients and every replica have exactly the API server's pods.
+func (r *rig) agree(t *testing.T, clients ...*replica) {
+	t.Helper()
+	const state = "[name,uid,resourceVersion]"
+	want := valuesAt(h.Get(t, r.c, podsPath("default")).Get("items.#.metadata").Array(), state)
+	for _, client := range clients {
+		client.await(t, state, want...)
+	}
+	for _, g := range r.replicas {
+		h.Eventually(t, func(t h.T) {
+			pods := g.Query(t, `query($filter: Filter) { pods(filter: $filter) { coverage { complete } items { name uid resourceVersion } } }`, firstCluster)
+			assert.Equal(t, want, valuesAt(pods.Get("pods.items").Array(), state))
+			assert.True(t, pods.Get("pods.coverage.complete").Bool())
+		})
+	}
+}
+
+// key returns the one key of the only cluster's that has this name.
+func (r *rig) key(t h.T, name string) string {
+	keys, err := r.redis.Client.Keys(context.Background(), "fleetgraph:v1:{cluster:*}:"+name).Result()
+	require.NoError(t, err)
+	require.Len(t, keys, 1)
+	return keys[0]
+}

@@ -1,0 +1,41 @@
+package cache_test
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// During a deploy, new replicas read what old ones wrote. If this fails, leave
+// the file as it is and raise the format version in cache/redis.
+func TestFieldsOfVersion1Open(t *testing.T) {
+	text, err := os.ReadFile("testdata/fields-v1.json")
+	require.NoError(t, err)
+	var fields map[string][]byte
+	require.NoError(t, json.Unmarshal(text, &fields))
+	w, _ := follower(t, fields)
+	c := held(w)
+	assert.Equal(t, []any{cache.Stale, "no answer", "v1.34.1", int64(1700000000)}, []any{c.State, c.Message, c.Version, c.LastContact.Unix()})
+	assert.Equal(t, cache.ServedKind{Version: "v1", Resource: "pods", Namespaced: true, ShortNames: []string{"po"}, Verbs: []string{"list"},
+		Columns: []cache.Column{{Name: "Size", JSONPath: ".spec.size", Priority: 1}}}, c.Catalog.Kinds[pods])
+
+	table := c.Table(pods)
+	assert.Equal(t, []any{ready, cache.Checkpoint{APIVersion: "v1", ResourceVersion: "42"}}, []any{table.TableStatus, table.Checkpoint})
+	r := table.Get(cache.Key{Namespace: "shop", Name: "web-1"})
+	require.NotNil(t, r)
+	assert.Equal(t, []any{"uid-1", "41", "worker", "Running", int32(3)}, []any{r.UID, r.ResourceVersion, r.Node, r.Status, r.Restarts})
+	assert.Equal(t, []cache.Owner{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "uid-0", Controller: true}}, r.Owners)
+	assert.Equal(t, amount(2, 1024), r.Load.Requests)
+	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Used)
+	assert.Equal(t, 1, table.Count(cache.Range{Term: cache.LabelTerm("app", "web")}))
+	pod, err := kinds.Pod.Unpack(r)
+	require.NoError(t, err)
+	assert.Equal(t, "web:1", pod.(*corev1.Pod).Spec.Containers[0].Image)
+}

@@ -22,7 +22,7 @@ func TestTinyRun(t *testing.T) {
 		t.Parallel()
 		rows, err := measureFleet(t.Context(), cfg)
 		require.NoError(t, err)
-		assert.Len(t, rows, 4)
+		assert.Len(t, rows, 6)
 	})
 	t.Run("unique", func(t *testing.T) {
 		t.Parallel()

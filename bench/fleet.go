@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// measureFleet measures memory and the headline query on service-like pods.
+// measureFleet measures memory, the headline query and starts from Redis on service-like pods.
 func measureFleet(ctx context.Context, cfg config) ([]row, error) {
 	var cs clusters
 	defer func() { cs.stop() }()
@@ -24,6 +24,10 @@ func measureFleet(ctx context.Context, cfg config) ([]row, error) {
 		return nil, err
 	}
 	more, err := measureQuery(ctx, cfg, cs)
+	if rows = append(rows, more...); err != nil {
+		return rows, err
+	}
+	more, err = measureRedis(ctx, cfg, cs)
 	return append(rows, more...), err
 }
 

@@ -162,7 +162,7 @@ func TestRedisKeepsLastDataAndNoSecret(t *testing.T) {
 	plainPod(t, c, ns, "web", "")
 	const value = "correct-horse-battery-staple"
 	h.Kubectl(t, c, "apply", "-n", ns, "-f", h.File(t, "secret.yaml",
-		`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "annotations": {"note": "not-so-secret"}}, "stringData": {"password": "`+value+`"}}`))
+		`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "finalizers": ["example.com/not-so-secret"]}, "stringData": {"password": "`+value+`"}}`))
 	h.Kubectl(t, c, "create", "rolebinding", "reader", "-n", ns, "--clusterrole=cluster-admin", "--user", c.Users[0].Name)
 	proxy, config, err := c.Proxy()
 	require.NoError(t, err)

@@ -55,7 +55,7 @@ func (r *rig) survive(t *testing.T, fail, mend func()) {
 func guardedRig(t *testing.T, options lab.RedisOptions, replicas int) *rig {
 	t.Helper()
 	r := newRig(t, options, "a")
-	r.flags = append(r.flags, "--auth=kubernetes", "--log-level=debug")
+	r.flags = append(r.flags, "--auth=kubernetes")
 	r.add(t, replicas)
 	return r
 }

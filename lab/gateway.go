@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"time"
 )
+
+// gatewayPoll is short, because benchmarks time a gateway's start.
+const gatewayPoll = 10 * time.Millisecond
 
 var listeningLine = regexp.MustCompile(`msg=listening .*\burl=(\S+)\s`)
 
 // GatewayURL waits until a `fleetgraph serve` process listens, and returns the URL that it logged.
 func GatewayURL(ctx context.Context, gateway *Process) (url string, err error) {
-	err = gateway.Await(ctx, func(context.Context) error {
+	err = gateway.awaitEvery(ctx, gatewayPoll, func(context.Context) error {
 		match := listeningLine.FindStringSubmatch(gateway.Log())
 		if match == nil {
 			return errors.New("it has not logged its address")
@@ -25,7 +29,7 @@ func GatewayURL(ctx context.Context, gateway *Process) (url string, err error) {
 
 // AwaitGateway waits until the gateway at the URL calls itself ready.
 func AwaitGateway(ctx context.Context, gateway *Process, url string) error {
-	return gateway.Await(ctx, func(ctx context.Context) error {
+	return gateway.awaitEvery(ctx, gatewayPoll, func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/readyz", nil)
 		if err != nil {
 			return err

@@ -58,6 +58,10 @@ func StartProcess(program string, args, env []string, logPath string) (*Process,
 
 // Await polls until ready returns nil. If the process exits or takes too long, the error quotes its log.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
+	return p.awaitEvery(ctx, 100*time.Millisecond, ready)
+}
+
+func (p *Process) awaitEvery(ctx context.Context, pause time.Duration, ready func(context.Context) error) error {
 	deadline := time.After(startTimeout)
 	for {
 		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -73,7 +77,7 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 			return fmt.Errorf("%s ended (%s); its log ends:\n%s", p.name, p.cmd.ProcessState, p.Tail())
 		case <-deadline:
 			return fmt.Errorf("%s is not ready after %s: %w; its log ends:\n%s", p.name, startTimeout, err, p.Tail())
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

@@ -14,7 +14,11 @@ import (
 	"testing"
 
 	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 )
+
+// The client would print every attempt to reach a server that is still starting.
+func init() { logging.Disable() }
 
 // Topology is how Redis servers are arranged.
 type Topology string

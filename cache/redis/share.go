@@ -95,6 +95,10 @@ func (r *role) leave(ctx context.Context) {
 // noteReach logs when Redis stops or starts being of use, once for all clusters.
 func (r *role) noteReach(err error) {
 	was := r.away
+	if was && r.watching != nil {
+		// After an outage the head is behind, and may still look live until its leader is back too.
+		r.loadAfter = time.Now().Add(patience)
+	}
 	switch r.away = err != nil; {
 	case r.away && !was && r.replica.cutOff.Add(1) == 1:
 		r.replica.log.Warn("Redis cannot be used; clusters are watched directly until it can", "cause", err)

@@ -49,10 +49,15 @@ type ResourceGroup struct {
 	Clusters []string
 }
 
+// Unread says what a registry that could not be read may hold.
+type Unread struct{ Groups, Clusters bool }
+
 // ResourceGroups is all the groups of a snapshot. It is immutable.
 type ResourceGroups struct {
 	// Items is sorted by name.
 	Items []*ResourceGroup
+	// Unread is what the snapshot may lack.
+	Unread Unread
 	// Digest is equal for equal groups, in every process.
 	Digest [sha256.Size]byte
 }
@@ -66,15 +71,20 @@ func (g *ResourceGroups) Named(name string) *ResourceGroup {
 }
 
 // SetResourceGroups publishes the groups, which it takes over, if they have changed.
-func (s *Store) SetResourceGroups(items []*ResourceGroup) {
+func (s *Store) SetResourceGroups(items []*ResourceGroup) { s.setGroups(items, Unread{}) }
+
+// SetUnread publishes that the groups are not known, until they are set.
+func (s *Store) SetUnread(clustersToo bool) { s.setGroups(nil, Unread{true, clustersToo}) }
+
+func (s *Store) setGroups(items []*ResourceGroup, unread Unread) {
 	var groups ResourceGroups
-	if len(items) > 0 {
+	if len(items) > 0 || unread.Groups {
 		slices.SortFunc(items, func(a, b *ResourceGroup) int { return cmp.Compare(a.Name, b.Name) })
 		encoded, err := json.Marshal(items)
 		if err != nil {
 			panic(err) // strings and times always encode
 		}
-		groups = ResourceGroups{items, sha256.Sum256(encoded)}
+		groups = ResourceGroups{items, unread, sha256.Sum256(encoded)}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -15,7 +15,7 @@ func (query) Node(ctx context.Context, id string) (model.Node, error) {
 	if g, isGroup := view.FromContext(ctx).LookupResourceGroup(id); g != nil {
 		return model.NewResourceGroup(*g), nil
 	} else if isGroup {
-		return nil, nil
+		return nil, view.FromContext(ctx).GroupsUnread()
 	}
 	return model.Maybe(model.NewNode)(view.FromContext(ctx).Lookup(id))
 }
@@ -43,7 +43,7 @@ func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	if c, ok := view.FromContext(ctx).Cluster(name); ok {
 		return model.NewCluster(c.Object()), nil
 	}
-	return nil, nil
+	return nil, view.FromContext(ctx).ClustersUnread()
 }
 
 func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *view.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {

@@ -9,16 +9,19 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 func (query) ResourceGroups(ctx context.Context) ([]*model.ResourceGroup, error) {
-	return model.NewResourceGroups(view.FromContext(ctx).ResourceGroups()), nil
+	v := view.FromContext(ctx)
+	return model.NewResourceGroups(v.ResourceGroups()), v.GroupsUnread()
 }
 
 func (query) ResourceGroup(ctx context.Context, name string) (*model.ResourceGroup, error) {
-	return groupNamed(view.FromContext(ctx), name), nil
+	v := view.FromContext(ctx)
+	return groupNamed(v, name), v.GroupsUnread()
 }
 
 func groupNamed(v *view.View, name string) *model.ResourceGroup {
@@ -49,6 +52,14 @@ func (m mutation) manage(ctx context.Context, do func(by string) error) (expecte
 	return expected, nil
 }
 
+// token returns the write token of a change that has just ended so.
+func (m mutation) token(expected []*model.UserError, err error) *string {
+	if expected != nil || err != nil {
+		return nil
+	}
+	return new(actions.Token{Registry: m.Registry.Version()}.String())
+}
+
 func (m mutation) ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {
 	return m.saveCluster(ctx, name, func(by string) error { return m.Registry.Register(ctx, by, name, input) })
 }
@@ -62,6 +73,7 @@ func (m mutation) saveCluster(ctx context.Context, name string, save func(by str
 	if payload.Errors, err = m.manage(ctx, save); err != nil {
 		return nil, err
 	}
+	payload.WriteToken = m.token(payload.Errors, nil)
 	if c, ok := view.FromContext(ctx).Fresh().Cluster(name); ok && payload.Errors == nil {
 		payload.Cluster = model.NewCluster(c.Object())
 	}
@@ -93,7 +105,7 @@ func (m mutation) remove(ctx context.Context, do func(by string) (id string, _ e
 		}
 		return err
 	})
-	return &model.RemovePayload{RemovedID: removed, Errors: expected}, err
+	return &model.RemovePayload{RemovedID: removed, WriteToken: m.token(expected, err), Errors: expected}, err
 }
 
 func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*model.ClusterTestPayload, error) {
@@ -110,7 +122,9 @@ func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry
 			return registry.Faults{{Code: registry.CodeBadUserInput, Message: "give a cluster's name, an input, or both"}}
 		}
 		trial := m.Fleet.Try(ctx, *name, reviews)
-		if trial == nil {
+		if err := view.FromContext(ctx).ClustersUnread(); trial == nil && err != nil {
+			return registry.Faults{{Code: registry.CodeUnavailable, Message: err.Error()}}
+		} else if trial == nil {
 			return registry.Faults{{Field: "name", Code: registry.CodeNotFound, Message: fmt.Sprintf("there is no cluster %.100q", *name)}}
 		}
 		payload = model.NewClusterTestPayload(trial)
@@ -141,5 +155,5 @@ func (m mutation) saveGroup(ctx context.Context, save func(by string) (*registry
 		}
 		return err
 	})
-	return &model.ResourceGroupPayload{ResourceGroup: saved, Errors: expected}, err
+	return &model.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(expected, err), Errors: expected}, err
 }

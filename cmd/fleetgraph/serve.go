@@ -52,25 +52,27 @@ func announce(log *slog.Logger, addr net.Addr, secure bool) {
 
 // serve runs the gateway until ctx ends or a part of it fails.
 func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
-	registered, release, err := cfg.state.open(ctx, log)
-	if err != nil {
-		return err
-	}
-	defer release()
 	store := cache.NewStore(cache.Options{})
 	shared, err := cfg.connectRedis()
 	if err != nil {
 		return err
 	}
 	var replica *redis.Replica
+	var queries server.QueryStore
 	if shared != nil {
 		defer shared.Close()
+		queries = server.NewRedisQueries(shared)
 		replica = redis.NewReplica(shared, log)
 	}
 	keepHistory, err := cfg.openHistory(store, shared, log)
 	if err != nil {
 		return err
 	}
+	registered, release, err := cfg.state.open(ctx, shared, log)
+	if err != nil {
+		return err
+	}
+	defer release()
 	clusters, err := fleet.New(store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
@@ -89,7 +91,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: cfg.enable.logConfigs(gate, clusters)})
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Registry: registered, Configs: cfg.enable.logConfigs(gate, clusters)})
 	srv, err := server.New(server.Options{
 		Schema:       resolvers.NewSchema(resolvers.Options{Registry: registered, Fleet: clusters, Writer: cfg.enable.writer(store, clusters, log)}),
 		Extensions:   []graphql.HandlerExtension{execution},
@@ -98,6 +100,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		TLSCertFile:  cfg.tlsCertFile,
 		TLSKeyFile:   cfg.tlsKeyFile,
 		Limits:       cfg.limits,
+		Queries:      queries,
 		AllowList:    cfg.allowList,
 		AllowOrigins: cfg.allowOrigins,
 		Logger:       log,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
@@ -27,19 +29,31 @@ func (c *stateConfig) addFlags(flags *pflag.FlagSet) {
 // inUse reports whether the operator has asked for a registry, which then may be the only source of clusters.
 func (c *stateConfig) inUse() bool { return c.file != "" || c.keyFile != "" }
 
-// open returns the registry, and what gives up its state file.
-func (c *stateConfig) open(ctx context.Context, log *slog.Logger) (_ *registry.Registry, release func(), err error) {
+var errBothStores = errors.New("--state-file and --redis-url each name a place for the registry: give one. " +
+	"To move the file into Redis, run `fleetgraph import FILE --redis-url URL`")
+
+// path returns where the state file is, or nothing if there is no place for one.
+func (c *stateConfig) path() string {
+	if dir, err := os.UserConfigDir(); c.file == "" && err == nil {
+		return filepath.Join(dir, "fleetgraph", "state.json")
+	}
+	return c.file
+}
+
+// open returns the registry, which is in Redis if there is one, and what gives up its state file.
+func (c *stateConfig) open(ctx context.Context, shared *redis.Client, log *slog.Logger) (_ *registry.Registry, release func(), err error) {
 	opts := registry.Options{Logger: log}
 	if opts.Allow, err = registry.ParseAllowList(c.allowHosts); err != nil {
 		return nil, nil, fmt.Errorf("--allow-host %w", err)
 	}
 	if opts.Key, err = c.readKey(); err != nil {
-		return nil, nil, fmt.Errorf("--state-key-file %s: %w", c.keyFile, err)
+		return nil, nil, err
 	}
-	path := c.file
-	if dir, err := os.UserConfigDir(); path == "" && err == nil {
-		path = filepath.Join(dir, "fleetgraph", "state.json")
+	if shared != nil {
+		reg, err := c.openShared(ctx, registry.NewRedis(shared, log), opts)
+		return reg, func() {}, err
 	}
+	path := c.path()
 	if path == "" {
 		// Without a home directory, as in some containers, the gateway still serves.
 		reg, err := registry.Open(ctx, opts)
@@ -62,13 +76,31 @@ func (c *stateConfig) open(ctx context.Context, log *slog.Logger) (_ *registry.R
 	return reg, release, nil
 }
 
-func (c *stateConfig) readKey() (*registry.Key, error) {
+func (c *stateConfig) openShared(ctx context.Context, storage *registry.Redis, opts registry.Options) (*registry.Registry, error) {
+	if c.file != "" {
+		return nil, errBothStores
+	}
+	if path := c.path(); path != "" && registry.NewFile(path).Exists() {
+		opts.Logger.Warn("the state file is not used with --redis-url; `fleetgraph import` moves it into Redis", "file", path)
+	}
+	opts.Storage = storage
+	reg, err := registry.Open(ctx, opts)
+	if err != nil {
+		return nil, fmt.Errorf("the registry in %s: %w", storage, err)
+	}
+	return reg, nil
+}
+
+func (c *stateConfig) readKey() (key *registry.Key, err error) {
 	if c.keyFile == "" {
 		return nil, nil
 	}
 	secret, err := os.ReadFile(c.keyFile)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		key, err = registry.NewKey(secret)
 	}
-	return registry.NewKey(secret)
+	if err != nil {
+		return nil, fmt.Errorf("--state-key-file %s: %w", c.keyFile, err)
+	}
+	return key, nil
 }

@@ -146,6 +146,29 @@ func fieldContext_ClusterPayload_errors(_ context.Context, ec *executionContext,
 	return fc, nil
 }
 
+func _ClusterPayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ClusterPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_ClusterPayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_ClusterPayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClusterPayload", field, false, false, "String")
+}
+
 func _ClusterPermission_verb(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *fleet.Permission) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -348,6 +371,29 @@ func fieldContext_ClusterTestPayload_errors(_ context.Context, ec *executionCont
 	return fc, nil
 }
 
+func _ClusterTestPayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ClusterTestPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_ClusterTestPayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_ClusterTestPayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ClusterTestPayload", field, false, false, "String")
+}
+
 func _RemovePayload_removedId(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.RemovePayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -401,6 +447,29 @@ func fieldContext_RemovePayload_errors(_ context.Context, ec *executionContext, 
 		},
 	}
 	return fc, nil
+}
+
+func _RemovePayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.RemovePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_RemovePayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_RemovePayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RemovePayload", field, false, false, "String")
 }
 
 func _ResourceGroup_id(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ResourceGroup) (ret graphql.Marshaler) {
@@ -704,6 +773,29 @@ func fieldContext_ResourceGroupPayload_errors(_ context.Context, ec *executionCo
 	return fc, nil
 }
 
+func _ResourceGroupPayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ResourceGroupPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_ResourceGroupPayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_ResourceGroupPayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ResourceGroupPayload", field, false, false, "String")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -981,6 +1073,11 @@ func _ClusterPayload(ctx context.Context, ec *executionContext, sel ast.Selectio
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "writeToken":
+			out.Values[i] = _ClusterPayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -1077,6 +1174,11 @@ func _ClusterTestPayload(ctx context.Context, ec *executionContext, sel ast.Sele
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "writeToken":
+			out.Values[i] = _ClusterTestPayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -1113,6 +1215,11 @@ func _RemovePayload(ctx context.Context, ec *executionContext, sel ast.Selection
 		case "errors":
 			out.Values[i] = _RemovePayload_errors(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeToken":
+			out.Values[i] = _RemovePayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -1224,6 +1331,11 @@ func _ResourceGroupPayload(ctx context.Context, ec *executionContext, sel ast.Se
 		case "errors":
 			out.Values[i] = _ResourceGroupPayload_errors(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeToken":
+			out.Values[i] = _ResourceGroupPayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

@@ -192,6 +192,8 @@ func childFields_ApplyPayload(ctx context.Context, ec *executionContext, field g
 		return fieldContext_ApplyPayload_results(ctx, ec, field)
 	case "errors":
 		return fieldContext_ApplyPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ApplyPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApplyPayload", field.Name)
 }
@@ -224,6 +226,8 @@ func childFields_ApplyResult(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_ApplyResult_warnings(ctx, ec, field)
 	case "errors":
 		return fieldContext_ApplyResult_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ApplyResult_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApplyResult", field.Name)
 }
@@ -642,6 +646,8 @@ func childFields_ClusterPayload(ctx context.Context, ec *executionContext, field
 		return fieldContext_ClusterPayload_cluster(ctx, ec, field)
 	case "errors":
 		return fieldContext_ClusterPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ClusterPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterPayload", field.Name)
 }
@@ -670,6 +676,8 @@ func childFields_ClusterTestPayload(ctx context.Context, ec *executionContext, f
 		return fieldContext_ClusterTestPayload_message(ctx, ec, field)
 	case "errors":
 		return fieldContext_ClusterTestPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ClusterTestPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterTestPayload", field.Name)
 }
@@ -3322,6 +3330,8 @@ func childFields_NamespaceCreatePayload(ctx context.Context, ec *executionContex
 		return fieldContext_NamespaceCreatePayload_quota(ctx, ec, field)
 	case "errors":
 		return fieldContext_NamespaceCreatePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_NamespaceCreatePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type NamespaceCreatePayload", field.Name)
 }
@@ -4508,6 +4518,8 @@ func childFields_RemovePayload(ctx context.Context, ec *executionContext, field 
 		return fieldContext_RemovePayload_removedId(ctx, ec, field)
 	case "errors":
 		return fieldContext_RemovePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_RemovePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RemovePayload", field.Name)
 }
@@ -4790,6 +4802,8 @@ func childFields_ResourceGroupPayload(ctx context.Context, ec *executionContext,
 		return fieldContext_ResourceGroupPayload_resourceGroup(ctx, ec, field)
 	case "errors":
 		return fieldContext_ResourceGroupPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ResourceGroupPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceGroupPayload", field.Name)
 }
@@ -5220,6 +5234,8 @@ func childFields_SecretRevealPayload(ctx context.Context, ec *executionContext, 
 		return fieldContext_SecretRevealPayload_values(ctx, ec, field)
 	case "errors":
 		return fieldContext_SecretRevealPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_SecretRevealPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SecretRevealPayload", field.Name)
 }
@@ -6238,6 +6254,8 @@ func childFields_WritePayload(ctx context.Context, ec *executionContext, field g
 		return fieldContext_WritePayload_warnings(ctx, ec, field)
 	case "errors":
 		return fieldContext_WritePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_WritePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type WritePayload", field.Name)
 }

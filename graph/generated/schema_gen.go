@@ -8698,7 +8698,7 @@ func _Cluster_resourceGroups(ctx context.Context, ec *executionContext, field gr
 			return fieldContext_Cluster_resourceGroups(ctx, ec, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.ResourceGroups(), nil
+			return obj.ResourceGroups()
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*model.ResourceGroup) graphql.Marshaler {

@@ -89,6 +89,29 @@ func fieldContext_ApplyPayload_errors(_ context.Context, ec *executionContext, f
 	return fc, nil
 }
 
+func _ApplyPayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ApplyPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_ApplyPayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_ApplyPayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApplyPayload", field, true, false, "String")
+}
+
 func _ApplyResult_clusterName(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ApplyResult) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -406,6 +429,29 @@ func fieldContext_ApplyResult_errors(_ context.Context, ec *executionContext, fi
 	return fc, nil
 }
 
+func _ApplyResult_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.ApplyResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_ApplyResult_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_ApplyResult_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ApplyResult", field, true, false, "String")
+}
+
 func _NamespaceCreatePayload_namespace(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.NamespaceCreatePayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -502,6 +548,29 @@ func fieldContext_NamespaceCreatePayload_errors(_ context.Context, ec *execution
 	return fc, nil
 }
 
+func _NamespaceCreatePayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.NamespaceCreatePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_NamespaceCreatePayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_NamespaceCreatePayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("NamespaceCreatePayload", field, true, false, "String")
+}
+
 func _SecretRevealPayload_values(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.SecretRevealPayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -564,6 +633,29 @@ func fieldContext_SecretRevealPayload_errors(_ context.Context, ec *executionCon
 		},
 	}
 	return fc, nil
+}
+
+func _SecretRevealPayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.SecretRevealPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_SecretRevealPayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_SecretRevealPayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SecretRevealPayload", field, false, false, "String")
 }
 
 func _SecretValue_key(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.SecretValue) (ret graphql.Marshaler) {
@@ -814,6 +906,29 @@ func fieldContext_WritePayload_errors(_ context.Context, ec *executionContext, f
 	return fc, nil
 }
 
+func _WritePayload_writeToken(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *model.WritePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return fieldContext_WritePayload_writeToken(ctx, ec, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WriteToken(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return marshalOString2ᚖstring(ctx, ec, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func fieldContext_WritePayload_writeToken(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("WritePayload", field, true, false, "String")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -845,6 +960,11 @@ func _ApplyPayload(ctx context.Context, ec *executionContext, sel ast.SelectionS
 		case "errors":
 			out.Values[i] = _ApplyPayload_errors(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeToken":
+			out.Values[i] = _ApplyPayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -940,6 +1060,11 @@ func _ApplyResult(ctx context.Context, ec *executionContext, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "writeToken":
+			out.Values[i] = _ApplyResult_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -983,6 +1108,11 @@ func _NamespaceCreatePayload(ctx context.Context, ec *executionContext, sel ast.
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "writeToken":
+			out.Values[i] = _NamespaceCreatePayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -1019,6 +1149,11 @@ func _SecretRevealPayload(ctx context.Context, ec *executionContext, sel ast.Sel
 		case "errors":
 			out.Values[i] = _SecretRevealPayload_errors(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeToken":
+			out.Values[i] = _SecretRevealPayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:
@@ -1125,6 +1260,11 @@ func _WritePayload(ctx context.Context, ec *executionContext, sel ast.SelectionS
 		case "errors":
 			out.Values[i] = _WritePayload_errors(ctx, ec, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "writeToken":
+			out.Values[i] = _WritePayload_writeToken(ctx, ec, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

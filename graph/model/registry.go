@@ -43,8 +43,8 @@ func (m *Cluster) AuthMode() *cache.AuthMode {
 }
 
 // ResourceGroups returns the groups that hold the cluster.
-func (m *Cluster) ResourceGroups() []*ResourceGroup {
-	return NewResourceGroups(m.obj.Cluster.ResourceGroups())
+func (m *Cluster) ResourceGroups() ([]*ResourceGroup, error) {
+	return NewResourceGroups(m.obj.Cluster.ResourceGroups()), m.obj.View().GroupsUnread()
 }
 
 // ResourceGroup is a named set of clusters.
@@ -94,20 +94,23 @@ func (m *ResourceGroup) Usage() *view.Usage { return m.group.Usage() }
 
 // ClusterPayload is the outcome of registering or updating a cluster.
 type ClusterPayload struct {
-	Cluster *Cluster
-	Errors  []*UserError
+	Cluster    *Cluster
+	WriteToken *string
+	Errors     []*UserError
 }
 
 // ResourceGroupPayload is the outcome of creating or updating a resource group.
 type ResourceGroupPayload struct {
 	ResourceGroup *ResourceGroup
+	WriteToken    *string
 	Errors        []*UserError
 }
 
 // RemovePayload is the outcome of removing a cluster or a resource group.
 type RemovePayload struct {
-	RemovedID *string
-	Errors    []*UserError
+	RemovedID  *string
+	WriteToken *string
+	Errors     []*UserError
 }
 
 // ClusterTestPayload is the outcome of trying a cluster.
@@ -115,6 +118,7 @@ type ClusterTestPayload struct {
 	Reachable          *bool
 	Version, Message   *string
 	MissingPermissions []fleet.Permission
+	WriteToken         *string
 	Errors             []*UserError
 }
 

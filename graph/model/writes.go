@@ -66,6 +66,9 @@ func (m *WritePayload) Created() bool { return m.result.Created }
 // Cached reports whether the cache shows the write.
 func (m *WritePayload) Cached() bool { return m.result.Cached }
 
+// WriteToken returns what makes any replica show the write, if it was made.
+func (m *WritePayload) WriteToken() *string { return actions.TokenOf(m.result) }
+
 // Preview returns what a dry run would have stored.
 func (m *WritePayload) Preview() any { return m.result.Preview }
 
@@ -88,6 +91,15 @@ func (m *WritePayload) Object() (Resource, error) {
 type ApplyPayload struct {
 	Results []*ApplyResult
 	Errors  []*UserError
+}
+
+// WriteToken returns what makes any replica show all the writes that were made.
+func (m *ApplyPayload) WriteToken() *string {
+	results := make([]*actions.Result, len(m.Results))
+	for i, r := range m.Results {
+		results[i] = r.result
+	}
+	return actions.TokenOf(results...)
 }
 
 // ApplyResult is the outcome of applying one object in one cluster.
@@ -113,6 +125,17 @@ func NewApplyPayload(v *view.View, applied []actions.Applied, problems []actions
 // NamespaceCreatePayload is the outcome of creating a namespace with its quota.
 type NamespaceCreatePayload struct{ Namespace, Quota *WritePayload }
 
+// WriteToken returns what makes any replica show the halves that were made.
+func (m *NamespaceCreatePayload) WriteToken() *string {
+	var results []*actions.Result
+	for _, half := range []*WritePayload{m.Namespace, m.Quota} {
+		if half != nil {
+			results = append(results, half.result)
+		}
+	}
+	return actions.TokenOf(results...)
+}
+
 // Errors returns the errors of both halves.
 func (m *NamespaceCreatePayload) Errors() []*UserError {
 	switch {
@@ -129,8 +152,9 @@ func (m *NamespaceCreatePayload) Errors() []*UserError {
 
 // SecretRevealPayload is the outcome of revealing a Secret.
 type SecretRevealPayload struct {
-	Values []*SecretValue
-	Errors []*UserError
+	Values     []*SecretValue
+	WriteToken *string
+	Errors     []*UserError
 }
 
 // SecretValue is one value of a Secret.

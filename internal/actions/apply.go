@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -106,8 +105,12 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 	}
 	for _, name := range filter.Clusters {
 		if _, ok := v.Cluster(name); !ok {
-			return nil, Problem{"clusters", fmt.Sprintf("there is no cluster %.100q", name), CodeNotFound}
+			return nil, noCluster(v, "clusters", name)
 		}
+	}
+	if err := v.ClustersUnread(); err != nil && len(filter.Clusters) == 0 {
+		// The selector would pick from a part of the fleet.
+		return nil, Problem{"clusterSelector", err.Error(), CodeUnavailable}
 	}
 	list, err := v.List(view.Clusters(), &filter, nil)
 	if err != nil {

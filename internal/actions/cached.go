@@ -1,68 +1,105 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 const (
-	// cacheWait is how long a mutation waits for the cache to show all of its writes.
-	cacheWait = 2 * time.Second
+	// CacheWait is how long an operation waits for the cache to show writes.
+	CacheWait = 2 * time.Second
 	// cachePace keeps a busy fleet's commits from having every write looked up after each.
 	cachePace = 5 * time.Millisecond
 )
 
-// awaitCache sets Cached on each accepted write that the cache shows in time.
-// It reads with the gateway's rights, but tells only of the caller's own writes.
-func (w *Writer) awaitCache(ctx context.Context, results ...*Result) {
-	ctx, cancel := context.WithTimeout(ctx, cacheWait)
-	defer cancel()
-	pending := slices.DeleteFunc(slices.Clone(results), func(r *Result) bool { return r.DryRun || r.answer == nil })
+// Awaiter waits for a store to show writes. Want has a kind watched.
+type Awaiter struct {
+	Store *cache.Store
+	Want  func(cluster string, kind cache.Kind)
+}
+
+// Await returns the writes that were shown, and those that were still to come
+// when ctx ended. In neither are those that a view with opts would never show.
+func (a Awaiter) Await(ctx context.Context, opts view.Options, writes []view.Write) (shown map[view.Write]bool, pending []view.Write) {
+	shown, pending = map[view.Write]bool{}, slices.Clone(writes)
 	for {
-		snapshot := w.Store.Snapshot()
-		v := view.New(snapshot, view.Options{})
-		pending = slices.DeleteFunc(pending, func(r *Result) bool {
-			o, err := v.Get(r.Ref.Cluster, kinds.Of(r.Ref.Kind), r.Ref.Key)
-			r.Cached = err == nil && r.shownBy(o)
-			// What the gateway may not watch will never show.
-			return r.Cached || hasCode(err, view.CodeForbidden)
+		snapshot := a.Store.Snapshot()
+		v := view.New(snapshot, opts)
+		pending = slices.DeleteFunc(pending, func(w view.Write) bool {
+			ok, err := v.Shows(w)
+			if ok {
+				shown[w] = true
+			}
+			// A review that ran out of time is no refusal.
+			return ok || hasCode(err, view.CodeForbidden) && ctx.Err() == nil
 		})
 		for demand := range v.Demands() {
-			w.Want(demand.Cluster, demand.Kind)
+			a.Want(demand.Cluster, demand.Kind)
 		}
 		if len(pending) == 0 {
-			return
+			return shown, nil
 		}
 		select {
 		case <-snapshot.Superseded():
 			time.Sleep(cachePace)
 		case <-ctx.Done():
-			return
+			return shown, pending
 		}
 	}
 }
 
-// shownBy reports whether what the cache holds under the written name, which may be nothing, is from after the write.
-func (r *Result) shownBy(o *view.Object) bool {
-	if o == nil {
-		return r.deletes
+// awaitCache sets Cached on each accepted write that the cache shows in time.
+// It reads with the gateway's rights, but tells only of the caller's own writes.
+func (w *Writer) awaitCache(ctx context.Context, results ...*Result) {
+	ctx, cancel := context.WithTimeout(ctx, CacheWait)
+	defer cancel()
+	shown, _ := Awaiter{w.Store, w.Want}.Await(ctx, view.Options{}, writesOf(results))
+	for _, r := range results {
+		if r.made() {
+			r.Cached = shown[r.write()]
+		}
 	}
+}
+
+// cachedVersion returns the resourceVersion at which the cache holds an object, if it does.
+func (w *Writer) cachedVersion(ref view.Ref) string {
+	if c := w.Store.Snapshot().Cluster(ref.Cluster); c != nil && c.Table(ref.Kind) != nil {
+		if r := c.Table(ref.Kind).Get(ref.Key); r != nil {
+			return r.ResourceVersion
+		}
+	}
+	return ""
+}
+
+func writesOf(results []*Result) (writes []view.Write) {
+	for _, r := range results {
+		if r.made() {
+			writes = append(writes, r.write())
+		}
+	}
+	return writes
+}
+
+func (r *Result) made() bool { return r != nil && !r.DryRun && r.answer != nil }
+
+// write describes a write that was made.
+func (r *Result) write() view.Write {
+	w := view.Write{Ref: r.Ref, Before: r.before}
+	uid := string(r.answer.GetUID())
 	if isStatus(r.answer) {
-		// The object went at once, and the name may have been taken again since.
-		uid, _, _ := unstructured.NestedString(r.answer.Object, "details", "uid")
-		return uid != "" && uid != o.UID
+		uid, _, _ = unstructured.NestedString(r.answer.Object, "details", "uid")
+	} else {
+		w.Version = r.answer.GetResourceVersion()
 	}
-	order, err := resourceversion.CompareResourceVersion(o.ResourceVersion, r.answer.GetResourceVersion())
-	if err != nil {
-		// An aggregated API need not number its versions.
-		return o.ResourceVersion == r.answer.GetResourceVersion()
+	if r.deletes {
+		w.Deleted = cmp.Or(uid, view.AnyUID)
 	}
-	return order >= 0
+	return w
 }

@@ -170,6 +170,7 @@ func (w *Writer) Delete(ctx context.Context, id string, opts DeleteOptions) (*Re
 		} else if seconds != nil {
 			body.GracePeriodSeconds = new(int64(*seconds))
 		}
+		h.before = w.cachedVersion(h.Ref)
 		// Given a body, the API server ignores the dryRun in the URL.
 		if h.deletes = true; h.DryRun {
 			body.DryRun = []string{metav1.DryRunAll}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 const (
@@ -48,8 +49,8 @@ type remote struct {
 func (w *Writer) connect(ctx context.Context, cluster string) *remote {
 	caller := access.FromContext(ctx)
 	r := &remote{cluster: cluster, caller: caller, creator: caller.User, discovered: map[schema.GroupVersion][]metav1.APIResource{}}
-	if w.Store.Snapshot().Cluster(cluster) == nil {
-		r.broken = Problem{Code: CodeNotFound, Message: fmt.Sprintf("there is no cluster %.100q", cluster)}
+	if snapshot := w.Store.Snapshot(); snapshot.Cluster(cluster) == nil {
+		r.broken = noCluster(view.New(snapshot, view.Options{}), "", cluster)
 		return r
 	}
 	config, err := w.Configs.as(caller, cluster)
@@ -197,4 +198,12 @@ func (r *remote) versionsOf(ctx context.Context, kind schema.GroupVersionKind) (
 func (r *remote) notServed(kind schema.GroupVersionKind) error {
 	return Problem{Code: CodeNotServed, Message: fmt.Sprintf("cluster %q does not serve the kind %.100q in %.300q",
 		r.cluster, kind.Kind, strings.TrimSuffix(kind.GroupVersion().String(), "/"))}
+}
+
+// noCluster says why a view has no cluster of a name.
+func noCluster(v *view.View, field, name string) Problem {
+	if err := v.ClustersUnread(); err != nil {
+		return Problem{field, err.Error(), CodeUnavailable}
+	}
+	return Problem{field, fmt.Sprintf("there is no cluster %.100q", name), CodeNotFound}
 }

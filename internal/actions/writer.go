@@ -53,6 +53,8 @@ type Result struct {
 	answer *unstructured.Unstructured
 	// deletes means that the object's absence shows the write.
 	deletes bool
+	// before is a resourceVersion that the object had before its deletion, if one is known.
+	before string
 }
 
 func (r *Result) warn(format string, args ...any) {

@@ -40,7 +40,15 @@ func (f *Fleet) sync() {
 	defer f.mu.Unlock()
 	if r := f.opts.Registry; r != nil && r.State() != f.registered {
 		f.registered = r.State()
-		f.store.SetResourceGroups(groupsOf(f.registered))
+		switch {
+		case f.registered.Unread:
+			f.store.SetUnread(r.HoldsClusters())
+		case f.store.Snapshot().Groups.Unread.Groups:
+			// Last, since this also says that no cluster is missing.
+			defer f.store.SetResourceGroups(groupsOf(f.registered))
+		default:
+			f.store.SetResourceGroups(groupsOf(f.registered))
+		}
 		f.enrolled = nil
 		for _, c := range f.registered.Clusters {
 			f.enrolled = append(f.enrolled, registeredSource(r, c))

@@ -95,6 +95,8 @@ func (r *Registry) find(s *State, name string) (int, error) {
 		return i, nil
 	case r.fleet.Serves(name):
 		return 0, fault("name", CodeBadUserInput, "cluster %q comes from the gateway's own configuration, and can be changed only there", name)
+	case s.Unread:
+		return 0, fault("", CodeUnavailable, "the registry has not been read from Redis yet")
 	default:
 		return 0, fault("name", CodeNotFound, "no cluster %.100q is registered", name)
 	}

@@ -30,6 +30,8 @@ type envelope struct {
 	Version  uint64          `json:"version"`
 	Checksum string          `json:"sha256"`
 	Document json.RawMessage `json:"document"`
+	// Queries is only in an export. Each has its hash for a checksum.
+	Queries map[string]string `json:"persistedQueries,omitempty"`
 }
 
 // checksum leaves out white space, so that a copy with other line ends still opens.
@@ -37,6 +39,34 @@ func (e *envelope) checksum() (string, error) {
 	content := bytes.NewBuffer(fmt.Appendf(nil, "%d\n", e.Version))
 	err := json.Compact(content, e.Document)
 	return fmt.Sprintf("%x", sha256.Sum256(content.Bytes())), err
+}
+
+func (e *envelope) encode() (_ []byte, err error) {
+	e.Format = fileFormat
+	if e.Checksum, err = e.checksum(); err != nil {
+		return nil, err
+	}
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false) // Escaping would change what the checksum is of.
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(e)
+	return content.Bytes(), err
+}
+
+func decodeEnvelope(content []byte) (*envelope, error) {
+	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
+	if err := checkFormat(content, fileFormat); err != nil {
+		return nil, err
+	}
+	var e envelope
+	if err := json.Unmarshal(content, &e); err != nil {
+		return nil, damaged(err)
+	}
+	if sum, err := e.checksum(); err != nil || sum != e.Checksum {
+		return nil, damaged(errors.New("its checksum does not match"))
+	}
+	return &e, nil
 }
 
 // NewFile returns the storage at a path. It creates nothing.
@@ -74,18 +104,25 @@ func (f *File) Load(context.Context) ([]byte, uint64, error) {
 	} else if err != nil {
 		return nil, 0, err
 	}
-	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
-	if err := checkFormat(content, fileFormat); err != nil {
+	e, err := decodeEnvelope(content)
+	if err != nil {
 		return nil, 0, err
 	}
-	var e envelope
-	if err := json.Unmarshal(content, &e); err != nil {
-		return nil, 0, damaged(err)
-	}
-	if sum, err := e.checksum(); err != nil || sum != e.Checksum {
-		return nil, 0, damaged(errors.New("its checksum does not match"))
-	}
 	return e.Document, e.Version, nil
+}
+
+// Exists reports whether there is a file, or may be one.
+func (f *File) Exists() bool {
+	_, err := os.Stat(f.path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Discard implements [Target].
+func (f *File) Discard(context.Context) error {
+	if err := f.Lock(); err != nil {
+		return err
+	}
+	return os.Remove(f.path)
 }
 
 // Swap implements [Storage].
@@ -110,18 +147,11 @@ func (f *File) swap(ctx context.Context, version uint64, document []byte) error 
 	if stored != nil && storedVersion != version {
 		return ErrConflict
 	}
-	e := envelope{Format: fileFormat, Version: version + 1, Document: document}
-	if e.Checksum, err = e.checksum(); err != nil {
+	content, err := (&envelope{Version: version + 1, Document: document}).encode()
+	if err != nil {
 		return err
 	}
-	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	encoder.SetEscapeHTML(false) // Escaping would change what the checksum is of.
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(e); err != nil {
-		return err
-	}
-	return replace(f.path, content.Bytes())
+	return replace(f.path, content)
 }
 
 // replace leaves the old content or the new at path, whenever the machine stops.

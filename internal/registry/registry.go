@@ -17,11 +17,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // maxSwaps is how often a change is tried while others keep getting in first.
-const maxSwaps = 10
+const maxSwaps = 100
 
 // Options configures a [Registry].
 type Options struct {
@@ -47,23 +46,33 @@ type Fleet interface {
 
 // Registry is safe for concurrent use. Its changes fail with [Faults].
 type Registry struct {
-	opts  Options
-	fleet Fleet
-	state atomic.Pointer[State]
+	opts Options
+	// shared is the storage, if it is of that sort.
+	shared Shared
+	fleet  Fleet
+	state  atomic.Pointer[State]
+	shown  atomic.Pointer[showing]
 
 	// mu orders changes and reloads. Readers of state do not take it.
 	mu sync.Mutex
 }
 
-// Open loads what is stored, and writes nothing. It fails unless all of it can be read.
-func Open(ctx context.Context, opts Options) (*Registry, error) {
+// Open loads what is stored, and writes nothing. It fails unless all of it can
+// be read, or a [Shared] storage is away: then the state is Unread until Run loads it.
+func Open(ctx context.Context, opts Options) (_ *Registry, err error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	r := &Registry{opts: opts}
-	r.state.Store(&State{})
-	if opts.Storage == nil {
-		return r, nil
+	r.shared, _ = opts.Storage.(Shared)
+	r.state.Store(&State{Unread: opts.Storage != nil})
+	if opts.Storage != nil {
+		err = r.load(ctx)
 	}
-	return r, r.load(ctx)
+	if errors.Is(err, errAway) {
+		opts.Logger.Warn("the registry cannot be read yet; its clusters and resource groups will follow", "error", err)
+		err = nil
+	}
+	r.shown.Store(&showing{r.Version(), make(chan struct{})})
+	return r, err
 }
 
 // Attach names the fleet. Call it once, before Run and before any change.
@@ -72,37 +81,19 @@ func (r *Registry) Attach(fleet Fleet) { r.fleet = fleet }
 // State returns what the registry holds now.
 func (r *Registry) State() *State { return r.state.Load() }
 
-// Run follows other writers of the storage until ctx ends.
-func (r *Registry) Run(ctx context.Context) {
-	if r.opts.Storage == nil {
-		return
-	}
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-r.opts.Storage.Changed():
-		case <-retry:
-		}
-		r.mu.Lock()
-		err := r.load(ctx)
-		r.fleet.Sync()
-		r.mu.Unlock()
-		if retry = nil; err != nil {
-			r.opts.Logger.Warn("the registry cannot be read again, and keeps what it has", "error", err)
-			retry = time.After(5 * time.Second)
-		}
-	}
-}
+// HoldsClusters reports whether the registry can hold any: without a key it has only groups.
+func (r *Registry) HoldsClusters() bool { return r.opts.Key != nil }
 
 func (r *Registry) load(ctx context.Context) error {
 	document, version, err := r.opts.Storage.Load(ctx)
+	if old := r.State(); err != nil || !old.Unread && old.version == version {
+		return err
+	}
+	state, err := parse(document)
 	if err != nil {
 		return err
 	}
-	state, err := decode(document, r.opts.Key)
-	if err != nil {
+	if err := state.open(r.opts.Key); err != nil {
 		return err
 	}
 	state.version = version
@@ -116,18 +107,35 @@ func (r *Registry) change(ctx context.Context, edit func(*State) error) error {
 	if r.opts.Storage == nil {
 		return fault("", CodeNotEnabled, "the gateway has nowhere to store this: start it with --state-file")
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	defer r.fleet.Sync()
-	err := r.try(ctx, edit)
-	for swaps := 1; errors.Is(err, ErrConflict) && swaps < maxSwaps; swaps++ {
-		if err = r.load(ctx); err == nil {
-			err = r.try(ctx, edit)
-		}
+	var err error
+	if r.shared != nil {
+		// Outside the lock, so that changes do not queue to find that the storage is away.
+		err = r.shared.Reach(ctx)
+	}
+	if err == nil {
+		err = r.swap(ctx, edit)
 	}
 	if _, expected := errors.AsType[Faults](err); err != nil && !expected {
 		r.opts.Logger.Error("a change to the registry cannot be stored", "error", err)
 		return fault("", CodeUnavailable, "the change cannot be stored: %v", err)
+	}
+	return err
+}
+
+// swap tries an edit until nobody else gets in first.
+func (r *Registry) swap(ctx context.Context, edit func(*State) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.show()
+	err := ErrConflict
+	for swaps := 0; errors.Is(err, ErrConflict) && swaps < maxSwaps; swaps++ {
+		// An edit must not be refused for what another replica has just changed.
+		if swaps > 0 || r.shared != nil {
+			if err := r.load(ctx); err != nil {
+				return err
+			}
+		}
+		err = r.try(ctx, edit)
 	}
 	return err
 }

@@ -15,6 +15,8 @@ const documentFormat = 1
 type State struct {
 	Clusters []*Cluster `json:"clusters"`
 	Groups   []*Group   `json:"groups"`
+	// Unread means that the storage has been away since the start, so it may hold anything.
+	Unread bool `json:"-"`
 
 	version uint64
 }
@@ -72,8 +74,8 @@ func (s *State) encode() ([]byte, error) {
 	return encoded, err
 }
 
-// decode reads a document, which is nil if none was ever stored, and opens its credentials.
-func decode(encoded []byte, key *Key) (*State, error) {
+// parse reads a document, which is nil if none was ever stored. Its credentials stay sealed.
+func parse(encoded []byte) (*State, error) {
 	doc := document{State: &State{}}
 	if encoded == nil {
 		return doc.State, nil
@@ -87,15 +89,20 @@ func decode(encoded []byte, key *Key) (*State, error) {
 	if slices.Contains(doc.Clusters, nil) || slices.Contains(doc.Groups, nil) {
 		return nil, damaged(errors.New("an entry is null"))
 	}
-	if key == nil && len(doc.Clusters) > 0 {
-		return nil, errors.New("it holds sealed credentials: name their key with --state-key-file")
+	return doc.State, nil
+}
+
+// open unseals the credentials of a state that nobody else has yet.
+func (s *State) open(key *Key) error {
+	if key == nil && len(s.Clusters) > 0 {
+		return errors.New("it holds sealed credentials: name their key with --state-key-file")
 	}
-	for _, c := range doc.Clusters {
+	for _, c := range s.Clusters {
 		if err := key.open(c); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return doc.State, nil
+	return nil
 }
 
 // checkFormat looks at the format alone, since a newer one may change all else.
@@ -113,7 +120,7 @@ func checkFormat(encoded []byte, known int) error {
 }
 
 func damaged(cause error) error {
-	return fmt.Errorf("it is damaged (%w): restore it from a backup, or move it away to start empty", cause)
+	return fmt.Errorf("%w (%w): restore it from a backup, or move it away to start empty", errDamaged, cause)
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

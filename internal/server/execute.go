@@ -14,6 +14,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/live"
+	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -24,14 +25,18 @@ type ExecutionOptions struct {
 	Want func(cluster string, kind cache.Kind)
 	// Configs is how logs reach the clusters. Nil turns them off.
 	Configs actions.Configs
+	// Registry is where the tokens of its changes are awaited. It may be nil.
+	Registry *registry.Registry
 }
 
 // Execution is the gqlgen extension that gives each operation its view, and
 // hands subscriptions and live queries to the hub. It must be the last one.
 type Execution struct {
-	hub     *live.Hub
-	configs actions.Configs
-	schema  graphql.ExecutableSchema
+	hub      *live.Hub
+	configs  actions.Configs
+	writes   actions.Awaiter
+	registry *registry.Registry
+	schema   graphql.ExecutableSchema
 	// present is the server's error presenter.
 	present graphql.ErrorPresenterFunc
 	// limits are the server's.
@@ -40,7 +45,11 @@ type Execution struct {
 
 // NewExecution returns an Execution, whose streams need [Execution.Run].
 func NewExecution(opts ExecutionOptions) *Execution {
-	return &Execution{hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs, present: graphql.DefaultErrorPresenter, limits: new(Limits{}.WithDefaults(false))}
+	return &Execution{
+		hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs,
+		writes: actions.Awaiter{Store: opts.Store, Want: opts.Want}, registry: opts.Registry,
+		present: graphql.DefaultErrorPresenter, limits: new(Limits{}.WithDefaults(false)),
+	}
 }
 
 // Run feeds the streams until ctx ends.
@@ -64,6 +73,9 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	if caller == nil {
 		// Whatever forgot to authenticate must not end up with the gateway's rights.
 		return graphql.OneShot(&graphql.Response{Errors: errorList(codeInternal, "the operation has no caller")})
+	}
+	if errs := e.awaitWrites(ctx, op, caller); errs != nil {
+		return graphql.OneShot(&graphql.Response{Errors: errs})
 	}
 	meterFields(op, e.schema.Schema())
 	if op.Operation.Operation == ast.Subscription {

@@ -93,6 +93,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, resp *graphql.Re
 		case codeNotPersisted: // Some of Apollo's clients take a 400 to mean that the protocol is not spoken.
 		case codeInternal:
 			status = http.StatusInternalServerError
+		case codeUnavailable:
+			status = http.StatusServiceUnavailable
 		default:
 			status = http.StatusBadRequest
 		}

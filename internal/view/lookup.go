@@ -17,7 +17,7 @@ func (v *View) Lookup(id string) (*Object, error) {
 	}
 	c, ok := v.Cluster(ref.Cluster)
 	if !ok {
-		return nil, nil
+		return nil, v.ClustersUnread()
 	}
 	o := c.Object()
 	return &o, nil
@@ -27,7 +27,7 @@ func (v *View) Lookup(id string) (*Object, error) {
 func (v *View) Get(cluster string, kind *kinds.Kind, key cache.Key) (*Object, error) {
 	c, ok := v.Cluster(cluster)
 	if !ok {
-		return nil, nil
+		return nil, v.ClustersUnread()
 	}
 	return c.Get(kind, key)
 }

@@ -44,10 +44,13 @@ func (l *List) pickClusters() {
 		for _, data := range l.v.snapshot.Clusters {
 			pick(Cluster{l.v, data})
 		}
+		l.note(l.v.unreadGap(""))
 	}
 	for _, name := range l.names {
 		if c, ok := l.v.Cluster(name); ok {
 			pick(c)
+		} else if gap := l.v.unreadGap(name); gap != nil {
+			l.note(gap)
 		} else {
 			l.gaps = append(l.gaps, Gap{Cluster: name, Reason: GapUnknownCluster, Message: "the gateway knows no cluster of this name"})
 		}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -14,6 +15,32 @@ var groupKind = cache.Kind{Kind: "ResourceGroup"}
 type ResourceGroup struct {
 	v *View
 	*cache.ResourceGroup
+}
+
+const unreadMessage = "the registry has not been read from Redis yet"
+
+// GroupsUnread fails while the resource groups are not known.
+func (v *View) GroupsUnread() error {
+	if v.snapshot.Groups.Unread.Groups {
+		return errorf(CodeUnavailable, "%s, so its resource groups are not known", unreadMessage)
+	}
+	return nil
+}
+
+// ClustersUnread fails while a cluster that the view lacks may be a registered one.
+func (v *View) ClustersUnread() error {
+	if v.snapshot.Groups.Unread.Clusters {
+		return errorf(CodeUnavailable, "%s, so its clusters are not known", unreadMessage)
+	}
+	return nil
+}
+
+// unreadGap returns the gap of a cluster that may be in an unread registry, or for no name that of them all.
+func (v *View) unreadGap(name string) *Gap {
+	if err := v.ClustersUnread(); err != nil {
+		return &Gap{Cluster: name, Reason: GapFailed, Message: err.Error()}
+	}
+	return nil
 }
 
 // ResourceGroups returns every group, by name.
@@ -87,7 +114,7 @@ func (l *List) withinGroups(names, groups []string) []string {
 	for _, name := range groups {
 		g := l.v.snapshot.Groups.Named(name)
 		if g == nil {
-			l.err = BadInput("there is no resource group %.100q", name)
+			l.err = cmp.Or(l.v.GroupsUnread(), BadInput("there is no resource group %.100q", name))
 			return []string{}
 		}
 		l.v.spend(len(g.Clusters))

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,7 +20,7 @@ func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
 // Can returns a cluster's verdict on whether the caller may do something.
 func (v *View) Can(q access.Question, key cache.Key) (bool, error) {
 	if _, ok := v.Cluster(q.Cluster); !ok {
-		return false, BadInput("there is no cluster %.100q", q.Cluster)
+		return false, cmp.Or(v.ClustersUnread(), BadInput("there is no cluster %.100q", q.Cluster))
 	}
 	v.spend(costItem)
 	return v.opts.Rights.Check(q, key)

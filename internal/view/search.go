@@ -72,7 +72,7 @@ func namesBuiltIn(name string) bool {
 // checkKinds refuses a filter that names a kind known to exist in no cluster.
 func (v *View) checkKinds(names []string) error {
 	for _, name := range names {
-		if !namesBuiltIn(name) && !slices.ContainsFunc(v.snapshot.Clusters, func(data *cache.Cluster) bool {
+		if !namesBuiltIn(name) && v.ClustersUnread() == nil && !slices.ContainsFunc(v.snapshot.Clusters, func(data *cache.Cluster) bool {
 			return Cluster{v, data}.mayServe(name)
 		}) {
 			return BadInput("filter: no cluster serves a kind %.100q; write it as Deployment or Widget.example.com", name)

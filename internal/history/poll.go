@@ -170,10 +170,17 @@ func (p *podReader) above(r *cache.Record) *cache.Owner {
 	return nil
 }
 
-// top follows controllers up from an owner. For one that is gone, ok is false.
+// top follows controllers up from an owner. For one that is gone, ok is false. So it is where
+// the workload's own list of pods would not lead: through a ReplicaSet that controls a workload,
+// or from a built-in kind to a custom one.
 func (p *podReader) top(owner *cache.Owner, namespace string) (kind cache.Kind, key cache.Key, ok bool) {
-	for range maxControlDepth {
+	viaCustom := false
+	for depth := range maxControlDepth {
 		kind, key = owner.GroupKind(), cache.Key{Namespace: namespace, Name: owner.Name}
+		if depth > 0 && kind == kinds.ReplicaSet.GroupKind {
+			break
+		}
+		viaCustom = viaCustom || p.custom[kind]
 		if catalog := p.cluster.Catalog; p.custom[kind] && catalog != nil {
 			if served, ok := catalog.Kinds[kind]; ok && !served.Namespaced {
 				key.Namespace = ""
@@ -189,7 +196,7 @@ func (p *podReader) top(owner *cache.Owner, namespace string) (kind cache.Kind, 
 			break
 		}
 		if owner = p.above(r); owner == nil {
-			return kind, key, true
+			return kind, key, p.custom[kind] || !viaCustom
 		}
 	}
 	return kind, key, false

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -57,6 +58,10 @@ func StartProcess(program string, args, env []string, logPath string) (*Process,
 
 // Await polls until ready returns nil. If the process exits or takes too long, the error quotes its log.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
+	return p.awaitEvery(ctx, 100*time.Millisecond, ready)
+}
+
+func (p *Process) awaitEvery(ctx context.Context, pause time.Duration, ready func(context.Context) error) error {
 	deadline := time.After(startTimeout)
 	for {
 		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -72,7 +77,7 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 			return fmt.Errorf("%s ended (%s); its log ends:\n%s", p.name, p.cmd.ProcessState, p.Tail())
 		case <-deadline:
 			return fmt.Errorf("%s is not ready after %s: %w; its log ends:\n%s", p.name, startTimeout, err, p.Tail())
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -103,6 +108,12 @@ func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // Fails only if it has ended already.
 	<-p.done
 }
+
+// Pause freezes the process, as a stalled machine would.
+func (p *Process) Pause() { _ = p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (p *Process) Resume() { _ = p.cmd.Process.Signal(syscall.SIGCONT) }
 
 // Log returns all that the process has printed.
 func (p *Process) Log() string {

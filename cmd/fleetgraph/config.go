@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
@@ -36,6 +38,8 @@ type config struct {
 	watchSecrets bool
 	enable       enabled
 	file         string
+	redis        redis.Options
+	history      time.Duration
 	logLevel     slog.Level
 	state        stateConfig
 	// labels holds each cluster's labels by its name. Only the file sets it.
@@ -50,8 +54,10 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.addAccessFlags(flags)
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")
 	flags.BoolVar(&c.watchSecrets, "watch-secrets", false, "watch Secrets too, without their values")
+	c.addHistoryFlag(flags)
 	c.enable.addFlags(flags)
 	c.state.addFlags(flags)
+	c.addRedisFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
 	c.addLimitFlags(flags)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
@@ -51,12 +52,27 @@ func announce(log *slog.Logger, addr net.Addr, secure bool) {
 
 // serve runs the gateway until ctx ends or a part of it fails.
 func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
-	registered, release, err := cfg.state.open(ctx, log)
+	store := cache.NewStore(cache.Options{})
+	shared, err := cfg.connectRedis()
+	if err != nil {
+		return err
+	}
+	var replica *redis.Replica
+	var queries server.QueryStore
+	if shared != nil {
+		defer shared.Close()
+		queries = server.NewRedisQueries(shared)
+		replica = redis.NewReplica(shared, log)
+	}
+	keepHistory, err := cfg.openHistory(store, shared, log)
+	if err != nil {
+		return err
+	}
+	registered, release, err := cfg.state.open(ctx, shared, log)
 	if err != nil {
 		return err
 	}
 	defer release()
-	store := cache.NewStore(cache.Options{})
 	clusters, err := fleet.New(store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
@@ -64,6 +80,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		MayBeEmpty:   cfg.state.inUse(),
 		Labels:       cfg.labels,
 		WatchSecrets: cfg.watchSecrets,
+		Replica:      replica,
 		Logger:       log,
 	})
 	if err != nil {
@@ -74,7 +91,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Configs: cfg.enable.logConfigs(gate, clusters)})
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: clusters.Want, Registry: registered, Configs: cfg.enable.logConfigs(gate, clusters)})
 	srv, err := server.New(server.Options{
 		Schema:       resolvers.NewSchema(resolvers.Options{Registry: registered, Fleet: clusters, Writer: cfg.enable.writer(store, clusters, log)}),
 		Extensions:   []graphql.HandlerExtension{execution},
@@ -83,6 +100,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		TLSCertFile:  cfg.tlsCertFile,
 		TLSKeyFile:   cfg.tlsKeyFile,
 		Limits:       cfg.limits,
+		Queries:      queries,
 		AllowList:    cfg.allowList,
 		AllowOrigins: cfg.allowOrigins,
 		Logger:       log,
@@ -102,6 +120,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return clusters.Run(sources) })
 	group.Go(func() error { registered.Run(sources); return nil })
+	group.Go(func() error { keepHistory(sources); return nil })
 	group.Go(func() error { gate.Run(sources); return nil })
 	group.Go(func() error { execution.Run(sources); return nil })
 	group.Go(func() error {

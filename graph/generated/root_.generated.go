@@ -150,7 +150,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls" "writes.graphqls"
+//go:embed "access.graphqls" "config.graphqls" "edges.graphqls" "events.graphqls" "fleet.graphqls" "history.graphqls" "logs.graphqls" "network.graphqls" "nodes.graphqls" "pods.graphqls" "policy.graphqls" "registry.graphqls" "schema.graphqls" "storage.graphqls" "volumes.graphqls" "workloads.graphqls" "writes.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -167,6 +167,7 @@ var sources = []*ast.Source{
 	{Name: "edges.graphqls", Input: sourceData("edges.graphqls"), BuiltIn: false},
 	{Name: "events.graphqls", Input: sourceData("events.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
+	{Name: "history.graphqls", Input: sourceData("history.graphqls"), BuiltIn: false},
 	{Name: "logs.graphqls", Input: sourceData("logs.graphqls"), BuiltIn: false},
 	{Name: "network.graphqls", Input: sourceData("network.graphqls"), BuiltIn: false},
 	{Name: "nodes.graphqls", Input: sourceData("nodes.graphqls"), BuiltIn: false},
@@ -191,6 +192,8 @@ func childFields_ApplyPayload(ctx context.Context, ec *executionContext, field g
 		return fieldContext_ApplyPayload_results(ctx, ec, field)
 	case "errors":
 		return fieldContext_ApplyPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ApplyPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApplyPayload", field.Name)
 }
@@ -223,6 +226,8 @@ func childFields_ApplyResult(ctx context.Context, ec *executionContext, field gr
 		return fieldContext_ApplyResult_warnings(ctx, ec, field)
 	case "errors":
 		return fieldContext_ApplyResult_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ApplyResult_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ApplyResult", field.Name)
 }
@@ -641,6 +646,8 @@ func childFields_ClusterPayload(ctx context.Context, ec *executionContext, field
 		return fieldContext_ClusterPayload_cluster(ctx, ec, field)
 	case "errors":
 		return fieldContext_ClusterPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ClusterPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterPayload", field.Name)
 }
@@ -669,6 +676,8 @@ func childFields_ClusterTestPayload(ctx context.Context, ec *executionContext, f
 		return fieldContext_ClusterTestPayload_message(ctx, ec, field)
 	case "errors":
 		return fieldContext_ClusterTestPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ClusterTestPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ClusterTestPayload", field.Name)
 }
@@ -2285,6 +2294,24 @@ func childFields_HTTPHeader(ctx context.Context, ec *executionContext, field gra
 	return nil, fmt.Errorf("no field named %q was found under type HTTPHeader", field.Name)
 }
 
+func childFields_HistoryFigures(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "mean":
+		return fieldContext_HistoryFigures_mean(ctx, ec, field)
+	case "peak":
+		return fieldContext_HistoryFigures_peak(ctx, ec, field)
+	case "p95":
+		return fieldContext_HistoryFigures_p95(ctx, ec, field)
+	case "requests":
+		return fieldContext_HistoryFigures_requests(ctx, ec, field)
+	case "peakPercentOfRequests":
+		return fieldContext_HistoryFigures_peakPercentOfRequests(ctx, ec, field)
+	case "p95PercentOfRequests":
+		return fieldContext_HistoryFigures_p95PercentOfRequests(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HistoryFigures", field.Name)
+}
+
 func childFields_HorizontalPodAutoscaler(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -3303,6 +3330,8 @@ func childFields_NamespaceCreatePayload(ctx context.Context, ec *executionContex
 		return fieldContext_NamespaceCreatePayload_quota(ctx, ec, field)
 	case "errors":
 		return fieldContext_NamespaceCreatePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_NamespaceCreatePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type NamespaceCreatePayload", field.Name)
 }
@@ -4489,6 +4518,8 @@ func childFields_RemovePayload(ctx context.Context, ec *executionContext, field 
 		return fieldContext_RemovePayload_removedId(ctx, ec, field)
 	case "errors":
 		return fieldContext_RemovePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_RemovePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RemovePayload", field.Name)
 }
@@ -4771,6 +4802,8 @@ func childFields_ResourceGroupPayload(ctx context.Context, ec *executionContext,
 		return fieldContext_ResourceGroupPayload_resourceGroup(ctx, ec, field)
 	case "errors":
 		return fieldContext_ResourceGroupPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_ResourceGroupPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ResourceGroupPayload", field.Name)
 }
@@ -5201,6 +5234,8 @@ func childFields_SecretRevealPayload(ctx context.Context, ec *executionContext, 
 		return fieldContext_SecretRevealPayload_values(ctx, ec, field)
 	case "errors":
 		return fieldContext_SecretRevealPayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_SecretRevealPayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SecretRevealPayload", field.Name)
 }
@@ -5995,8 +6030,52 @@ func childFields_Usage(ctx context.Context, ec *executionContext, field graphql.
 		return fieldContext_Usage_sampledAt(ctx, ec, field)
 	case "coverage":
 		return fieldContext_Usage_coverage(ctx, ec, field)
+	case "history":
+		return fieldContext_Usage_history(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Usage", field.Name)
+}
+
+func childFields_UsageHistory(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "from":
+		return fieldContext_UsageHistory_from(ctx, ec, field)
+	case "to":
+		return fieldContext_UsageHistory_to(ctx, ec, field)
+	case "step":
+		return fieldContext_UsageHistory_step(ctx, ec, field)
+	case "resolution":
+		return fieldContext_UsageHistory_resolution(ctx, ec, field)
+	case "coveredPercent":
+		return fieldContext_UsageHistory_coveredPercent(ctx, ec, field)
+	case "partialPercent":
+		return fieldContext_UsageHistory_partialPercent(ctx, ec, field)
+	case "message":
+		return fieldContext_UsageHistory_message(ctx, ec, field)
+	case "cpu":
+		return fieldContext_UsageHistory_cpu(ctx, ec, field)
+	case "memory":
+		return fieldContext_UsageHistory_memory(ctx, ec, field)
+	case "points":
+		return fieldContext_UsageHistory_points(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsageHistory", field.Name)
+}
+
+func childFields_UsagePoint(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return fieldContext_UsagePoint_at(ctx, ec, field)
+	case "cpu":
+		return fieldContext_UsagePoint_cpu(ctx, ec, field)
+	case "memory":
+		return fieldContext_UsagePoint_memory(ctx, ec, field)
+	case "coveredPercent":
+		return fieldContext_UsagePoint_coveredPercent(ctx, ec, field)
+	case "partial":
+		return fieldContext_UsagePoint_partial(ctx, ec, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsagePoint", field.Name)
 }
 
 func childFields_UserError(ctx context.Context, ec *executionContext, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6175,6 +6254,8 @@ func childFields_WritePayload(ctx context.Context, ec *executionContext, field g
 		return fieldContext_WritePayload_warnings(ctx, ec, field)
 	case "errors":
 		return fieldContext_WritePayload_errors(ctx, ec, field)
+	case "writeToken":
+		return fieldContext_WritePayload_writeToken(ctx, ec, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type WritePayload", field.Name)
 }

@@ -44,18 +44,26 @@ func demoCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Gateway, "gateway", "bin/fleetgraph", "path of the fleetgraph binary")
 	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:8080", "address for the gateway; port 0 picks a free one")
+	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "number of gateways; several share a Redis, and take consecutive ports")
 	return cmd
 }
 
 func installCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "install",
-		Short: "Fetch or build the clusters' programs, and print their paths",
+		Short: "Fetch or build the clusters' programs and Redis, and print their paths",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			paths, err := lab.Install(cmd.Context(), lab.Full, os.Stderr)
 			for _, name := range slices.Sorted(maps.Keys(paths)) {
 				fmt.Println(paths[name])
+			}
+			if err != nil {
+				return err
+			}
+			redis, err := lab.InstallRedis(cmd.Context(), os.Stderr)
+			if err == nil {
+				fmt.Println(redis)
 			}
 			return err
 		},

@@ -222,7 +222,7 @@ func TestShutdownEndsAMutationSoThatItIsNotSentAgain(t *testing.T) {
 		c.start("a", "mutation { slow }")
 		y.awaitRunning(t, 1)
 		go y.stop()
-		c.expect(`"type":"error"`, "may or may not")
+		wantParts(t, c.read(), `"type":"error"`, "may or may not")
 		c.expect("closed 1012")
 	})
 }

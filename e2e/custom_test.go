@@ -188,6 +188,11 @@ func TestManyCustomKindsStartNoWatch(t *testing.T) {
 	for i := range 300 {
 		kind(i).define(t, c)
 	}
+	// The API server takes a while to serve so many, and the gateway looks again only twice a minute.
+	h.Eventually(t, func(inner h.T) {
+		served, _ := c.Kubectl(t.Context(), "api-resources", "--output=name")
+		assert.Equal(inner, 300, strings.Count(served, "many.example"))
+	})
 	plainPod(t, c, "default", "p", "")
 	g := h.Serve(t, c)
 	h.Eventually(t, func(t h.T) {

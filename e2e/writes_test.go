@@ -263,7 +263,7 @@ func TestLogsAreReadAsTheCaller(t *testing.T) {
 		assert.Contains(t, refusal.Get("message").Str, `User "user-2" cannot get resource "pods/log"`)
 		assert.Contains(t, off.as(editor).Do(t, query, vars).Get("errors.0.message").Str, "--enable-logs")
 	})
-	for g, want := range map[*h.Gateway]string{on.as(editor): "hello", on.as(colleague): "pods/log", off.as(editor): "--enable-logs"} {
+	for g, want := range map[*h.Gateway]string{on.as(editor): "hello", on.as(colleague): "may not read the logs", off.as(editor): "--enable-logs"} {
 		for s, seen := g.Subscribe(t, stream, vars), ""; !strings.Contains(seen, want); {
 			message, err := s.Read()
 			require.NoError(t, err, "waiting for %q after %s", want, seen)

@@ -1,6 +1,9 @@
 package cache
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
 // A cluster is shared between processes as a flat map of fields, and a
 // sequence of [Op]s that edit it. A field's first byte says what it holds.
@@ -53,7 +56,10 @@ func DecodeOps(data []byte) (ops []Op, err error) {
 	return ops, d.done()
 }
 
-func kindField(prefix byte, kind Kind) string { return string(prefix) + kind.Group + "/" + kind.Kind }
+// kindField escapes the kind, since callers can make up one with a slash.
+func kindField(prefix byte, kind Kind) string {
+	return string(prefix) + url.PathEscape(kind.Group) + "/" + url.PathEscape(kind.Kind)
+}
 
 func recordField(kind Kind, key Key) string {
 	return kindField(fieldRecord, kind) + "/" + key.Namespace + "/" + key.Name
@@ -63,5 +69,8 @@ func parseField(field string) (kind Kind, key Key) {
 	kind.Group, field, _ = strings.Cut(field[1:], "/")
 	kind.Kind, field, _ = strings.Cut(field, "/")
 	key.Namespace, key.Name, _ = strings.Cut(field, "/")
+	// Only a field that kindField did not write can fail.
+	kind.Group, _ = url.PathUnescape(kind.Group)
+	kind.Kind, _ = url.PathUnescape(kind.Kind)
 	return kind, key
 }

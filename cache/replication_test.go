@@ -80,6 +80,8 @@ func disturb(t *rapid.T, f *fakefleet.Fleet) {
 	case 13:
 		w.SetCheckpoint(pods, cache.Checkpoint{APIVersion: "v1", ResourceVersion: fakefleet.Pick(t, "1", "2")})
 		w.SetContact(time.Unix(fakefleet.Pick[int64](t, 1, 2), 0))
+	case 15:
+		w.SetTableStatus(cache.Kind{Kind: "Pod/web"}, cache.TableStatus{State: cache.TableNotServed})
 	case 14:
 		w.SetSamples(pods, held(w).Table(pods).Samples.Outdated("no answer"))
 	default:

@@ -118,6 +118,10 @@ func (r *role) step(ctx context.Context, until time.Time) {
 		return
 	}
 	if r.vacant = report.holder == ""; report.holder != r.replica.id {
+		if r.publishing != nil {
+			// The next holder looks live before its watches have caught up with this replica's.
+			r.loadAfter = time.Now().Add(patience)
+		}
 		r.stopPublishing()
 		r.follow(ctx, report, until)
 		return

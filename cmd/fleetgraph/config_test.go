@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fleetgraph/fleetgraph/internal/history"
+
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
@@ -39,7 +41,7 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (con
 		return cfg, err
 	}
 	err := cfg.resolve(flags)
-	cfg.file = ""
+	cfg.file, cfg.history = "", cfg.history-history.DefaultRetention
 	return cfg, err
 }
 

@@ -112,6 +112,13 @@ func (p place) export(ctx context.Context) (*registry.Archive, error) {
 	if err == nil && p.queries != nil {
 		archive.Queries, err = p.queries.Export(ctx)
 	}
+	if err == nil && p.queries != nil && len(archive.Queries) == 0 {
+		// An empty export must not replace the backup of a Redis that has lost everything.
+		var version uint64
+		if _, version, err = p.Load(ctx); err == nil && version == 0 {
+			err = os.ErrNotExist
+		}
+	}
 	return archive, err
 }
 

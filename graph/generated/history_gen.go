@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -766,7 +767,7 @@ func marshalNUsagePoint2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋhist
 }
 
 func marshalNUsagePoint2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋhistoryᚐPointᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []history.Point) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return marshalNUsagePoint2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋhistoryᚐPoint(ctx, ec, sel, v[i])

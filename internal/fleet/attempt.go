@@ -48,17 +48,21 @@ type attempt struct {
 // attempt returns whether it got as far as a complete list, and why it ended.
 func (w *watcher) attempt(ctx context.Context, at endpoint) (listed bool, err error) {
 	w.loadColumns(ctx, at)
-	slots := w.session.cluster.slots
-	select {
-	case <-ctx.Done():
-		return false, ctx.Err()
-	case slots <- struct{}{}:
-	}
 	a := &attempt{watcher: w, at: at, resumeAt: w.table.resume(at), listed: make(chan struct{})}
+	release := func() {}
+	// A watch that resumes lists nothing, and its cluster counts as ready meanwhile.
+	if slots := w.session.cluster.slots; a.resumeAt == "" {
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case slots <- struct{}{}:
+		}
+		release = sync.OnceFunc(func() { <-slots })
+	}
 	ctx, a.cancel = context.WithCancelCause(ctx)
 	var supervisor sync.WaitGroup
 	supervisor.Go(func() {
-		a.superviseList(ctx, sync.OnceFunc(func() { <-slots }))
+		a.superviseList(ctx, release)
 		a.superviseWatch(ctx)
 	})
 	err = a.reflect(ctx)

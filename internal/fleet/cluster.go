@@ -155,6 +155,10 @@ func (c *cluster) fail(err error) {
 		state = cache.Unreachable
 	}
 	c.mu.Lock()
+	for _, t := range c.tables {
+		// The server may come back with another history, so only a list will do.
+		t.write(func(cache.Kind) { t.resumeAt = "" })
+	}
 	for _, kind := range measuredKinds() {
 		c.tables[kind.GroupKind].outdateSamples("the cluster does not answer")
 	}

@@ -3,6 +3,7 @@ package resolvers_test
 import (
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"os"
 	"reflect"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/resolvers"
@@ -55,6 +57,7 @@ func newFleet(t *testing.T) *fleet {
 		Used: used, Containers: []cache.ContainerSample{{Name: "app", Used: used}},
 	}}))
 	f.east.Commit()
+	history.NewRecorder(f.store, history.DefaultRetention, slog.Default())
 	return f
 }
 

@@ -41,13 +41,13 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (con
 		return cfg, err
 	}
 	err := cfg.resolve(flags)
-	cfg.file, cfg.history = "", cfg.history-history.DefaultRetention
+	cfg.file = ""
 	return cfg, err
 }
 
 func expect(t *testing.T, got config, err error, want config) {
 	t.Helper()
-	want.access.Grace = access.DefaultGrace
+	want.access.Grace, want.history = access.DefaultGrace, history.DefaultRetention
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, error %v\nwant %+v", got, err, want)
 	}

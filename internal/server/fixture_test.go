@@ -29,7 +29,7 @@ var toySDL = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	directive @live on QUERY
 	type Query { hello: String, echo(n: Int!): Int, denied: String, broken: String, panics: String,
 		uncoded: String, unencodable: String, untidy: String, slow: String }
-	type Mutation { hello: String, slow: String }
+	type Mutation { hello: String, write: String }
 	type Subscription { twice: Int, idle: Int, flood: String, patch: Int, panics: Int }
 `})
 
@@ -117,9 +117,9 @@ func (y *toy) exec(ctx context.Context) graphql.ResponseHandler {
 			return toyData(`{"flood":"%s"}`, strings.Repeat("x", 64<<10))
 		case field.Name == "twice" && calls <= 2, field.Name == "idle" && calls == 1:
 			return toyData(`{%q:%d}`, field.Name, calls)
-		case field.Name == "slow":
+		case field.Name == "write":
 			time.Sleep(300 * time.Millisecond)
-			return toyData(`{"slow":"done"}`)
+			return toyData(`{"write":"done"}`)
 		case field.Name == "idle":
 			<-ctx.Done()
 			return nil

@@ -219,7 +219,7 @@ func TestShutdownTellsSocketsToReconnect(t *testing.T) {
 
 func TestShutdownEndsAMutationSoThatItIsNotSentAgain(t *testing.T) {
 	eachProtocol(t, Limits{}, func(t *testing.T, y *toy, c socketClient) {
-		c.start("a", "mutation { slow }")
+		c.start("a", "mutation { write }")
 		y.awaitRunning(t, 1)
 		go y.stop()
 		wantParts(t, c.read(), `"type":"error"`, "may or may not")

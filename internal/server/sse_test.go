@@ -95,8 +95,8 @@ func TestShutdownEndsEventStreamsWithoutComplete(t *testing.T) {
 
 func TestShutdownLetsAMutationComplete(t *testing.T) {
 	y := startToy(t, Options{})
-	reply := y.events(t, "mutation { slow }")
+	reply := y.events(t, "mutation { write }")
 	y.awaitRunning(t, 1)
 	y.stop()
-	wantParts(t, reply.text(t), `"slow":"done"`, "complete")
+	wantParts(t, reply.text(t), `"write":"done"`, "complete")
 }

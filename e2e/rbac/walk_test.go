@@ -129,7 +129,7 @@ func (w walker) field(field gjson.Result, deep bool, path []string) string {
 		if w.implements(typ, "Resource") {
 			return name + " { __typename uid }"
 		}
-		if typ == "Cluster" {
+		if kind == "OBJECT" { // a cluster or a resource group
 			return name + " { name }"
 		}
 		return name + " { __typename ... on Resource { uid } }"

@@ -83,7 +83,8 @@ func (e *Exporter) Next(c *Cluster) []Op {
 		positions.uint(p.Epoch)
 		positions.uint(p.Sequence)
 	}
-	ops := append(e.ops, Op{Field: string(fieldPosition), Value: positions})
+	e.ops = append(e.ops, Op{Field: string(fieldPosition), Value: positions})
+	ops := e.ops
 	e.last, e.ops, e.shapes = c, nil, nil
 	return ops
 }

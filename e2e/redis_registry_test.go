@@ -145,6 +145,7 @@ func TestExportAndImport(t *testing.T) {
 	export, copied := filepath.Join(t.TempDir(), "export.json"), []string{"--state-file", filepath.Join(t.TempDir(), "state.json")}
 	run(false, "does not exist", []string{"export"}, copied)
 	run(true, "persisted queries 1", []string{"export", export}, redis.Flags())
+	run(false, "does not exist", []string{"export", export, "--redis-prefix", "empty"}, redis.Flags())
 	content, err = os.ReadFile(export)
 	require.NoError(t, err)
 	require.NotContains(t, string(content), c.Config.BearerToken)

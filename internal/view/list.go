@@ -76,7 +76,7 @@ func (s Selection) In(v *View) *List { return v.plan(s.scope, s.matcher) }
 
 // checkServed refuses a kind that is known to exist in no cluster.
 func (v *View) checkServed(kind *kinds.Kind) error {
-	if kind == nil || len(v.snapshot.Clusters) == 0 || v.ClustersUnread() != nil {
+	if wholeFleet := v.ClustersUnread() == nil; kind == nil || len(v.snapshot.Clusters) == 0 || !wholeFleet {
 		return nil
 	}
 	var similar cache.Kind

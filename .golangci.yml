@@ -150,6 +150,14 @@ linters:
             - *live
             - *actions
             - *graph
+        telemetry:
+          list-mode: lax
+          files: ["${base-path}/internal/telemetry/**", "${base-path}/internal/terminal/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
+            - *cache
+            - *kinds
         server:
           list-mode: lax
           files: ["${base-path}/internal/server/**", "${base-path}/web/**", "!$test"]
@@ -168,6 +176,7 @@ linters:
             - *actions
             - *graph
             - *resolvers
+            - *telemetry
         cmd:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]

@@ -12,7 +12,7 @@ import (
 // gatewayPoll is short, because benchmarks time a gateway's start.
 const gatewayPoll = 10 * time.Millisecond
 
-var listeningLine = regexp.MustCompile(`msg=listening .*\burl=(\S+)\s`)
+var listeningLine = regexp.MustCompile(`(?:msg=listening .*\burl=|"msg":"listening","url":")([^\s"]+)[\s"]`)
 
 // GatewayURL waits until a `fleetgraph serve` process listens, and returns the URL that it logged.
 func GatewayURL(ctx context.Context, gateway *Process) (url string, err error) {

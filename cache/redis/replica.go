@@ -30,6 +30,8 @@ type Replica struct {
 	leases atomic.Int64
 	// cutOff counts the clusters for which Redis cannot be used. In a Redis Cluster that may be only some.
 	cutOff atomic.Int64
+	// roles holds the Role of each *Share that runs.
+	roles sync.Map
 
 	// balancing is held by the one cluster that may be handed over just now.
 	balancing  sync.Mutex

@@ -49,6 +49,7 @@ type role struct {
 // Run keeps the cluster's writer current until ctx ends, and then passes on the lease if it holds it.
 func (s *Share) Run(ctx context.Context) {
 	r := &role{Share: s, served: time.Now()}
+	defer s.replica.roles.Delete(s)
 	r.join(ctx)
 	for ctx.Err() == nil {
 		next := time.Now().Add(pollEvery)
@@ -57,6 +58,7 @@ func (s *Share) Run(ctx context.Context) {
 			r.log.Info("watching the cluster directly, for want of published data")
 			r.watch(ctx)
 		}
+		s.replica.roles.Store(s, r.current())
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Until(next)):

@@ -41,6 +41,8 @@ type config struct {
 	redis        redis.Options
 	history      time.Duration
 	logLevel     slog.Level
+	log          logConfig
+	monitor      monitorConfig
 	state        stateConfig
 	// labels holds each cluster's labels by its name. Only the file sets it.
 	labels map[string]map[string]string
@@ -60,6 +62,8 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.addRedisFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")
+	c.log.addFlags(flags)
+	c.monitor.addFlags(flags)
 	c.addLimitFlags(flags)
 }
 

@@ -30,6 +30,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newSchemaCommand(), newExportCommand(), newImportCommand())
+	root.AddCommand(newServeCommand(), newSchemaCommand(), newExportCommand(), newImportCommand(), newVersionCommand())
 	return root
 }

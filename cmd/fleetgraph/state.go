@@ -41,7 +41,7 @@ func (c *stateConfig) path() string {
 }
 
 // open returns the registry, which is in Redis if there is one, and what gives up its state file.
-func (c *stateConfig) open(ctx context.Context, shared *redis.Client, log *slog.Logger) (_ *registry.Registry, release func(), err error) {
+func (c *stateConfig) open(ctx context.Context, shared *redis.Client, lock bool, log *slog.Logger) (_ *registry.Registry, release func(), err error) {
 	opts := registry.Options{Logger: log}
 	if opts.Allow, err = registry.ParseAllowList(c.allowHosts); err != nil {
 		return nil, nil, fmt.Errorf("--allow-host %w", err)
@@ -62,7 +62,7 @@ func (c *stateConfig) open(ctx context.Context, shared *redis.Client, log *slog.
 	file := registry.NewFile(path)
 	opts.Storage, release = file, func() { _ = file.Close() } // The lock ends with the process anyway.
 	// Gateways that were not asked to store anything may run side by side, and lock only to write.
-	if c.inUse() {
+	if lock && c.inUse() {
 		err = file.Lock()
 	}
 	var reg *registry.Registry

@@ -103,6 +103,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, resp *graphql.Re
 }
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
+	s.observer.Refused(why.code())
 	s.log.Debug("request refused", "client", r.RemoteAddr, "reason", why.message)
 	if why.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1") // Every rate is at least one a second.

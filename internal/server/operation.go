@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
@@ -46,11 +47,12 @@ func (s *Server) newExecutor(schema graphql.ExecutableSchema, extensions []graph
 
 // prepare parses and validates a request, for every transport.
 func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *graphql.OperationContext, errs gqlerror.List) {
-	defer func() {
+	defer func(began time.Time) {
 		if value := recover(); value != nil {
 			op, errs = nil, gqlerror.List{s.panicked(value)}
 		}
-	}()
+		s.notePrepared(ctx, began, params, op, errs)
+	}(time.Now())
 	doc, errs := s.document(ctx, params)
 	if errs != nil {
 		return nil, withholdValues(params.Query, errs)
@@ -100,6 +102,8 @@ func holding(a *account, write func(*graphql.Response) bool) func(*graphql.Respo
 func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, turn *turn) iter.Seq[*graphql.Response] {
 	return func(yield func(*graphql.Response) bool) {
 		defer turn.end()
+		yield, ended := s.observe(ctx, op, yield)
+		defer ended()
 		if a := turn.account; isStream(op.Operation) {
 			turn.end() // Each of its runs takes a turn of its own.
 			if !take(&a.streams, 1, int64(s.limits.Subscriptions)) {

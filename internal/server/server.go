@@ -20,12 +20,11 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 	"github.com/fleetgraph/fleetgraph/web"
 )
 
@@ -56,6 +55,10 @@ type Options struct {
 	Queries QueryStore
 	// AllowList, if set, is the file or directory of the only documents that may run.
 	AllowList string
+	// Observer is told of every operation. By default nobody reads what it counts.
+	Observer *telemetry.Operations
+	// Metrics answers /metrics. The default has those of the Go runtime.
+	Metrics http.Handler
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -68,6 +71,7 @@ type Server struct {
 	tls      *tls.Config
 	limits   Limits
 	log      *slog.Logger
+	observer *telemetry.Operations
 
 	accounts  *accounts
 	failures  *failures
@@ -95,6 +99,7 @@ func New(opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{log: cmp.Or(opts.Logger, slog.Default())}
+	s.observer = cmp.Or(opts.Observer, telemetry.NewOperations(telemetry.OperationOptions{}))
 	s.gate = cmp.Or[Gate](opts.Gate, noGate{})
 	guard.anyHost = s.gate.Mode() != access.ModeNone
 	if err := s.setLimits(opts); err != nil {
@@ -108,9 +113,6 @@ func New(opts Options) (*Server, error) {
 	s.closing, s.stopStreams = context.WithCancel(context.Background())
 	s.executor = s.newExecutor(opts.Schema, opts.Extensions)
 
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
 	mux := http.NewServeMux()
 	mux.HandleFunc("/graphql", s.serveGraphQL)
 	mux.Handle("GET /graphiql", graphiql)
@@ -118,8 +120,8 @@ func New(opts Options) (*Server, error) {
 	mux.Handle("GET /{$}", http.RedirectHandler("/graphiql", http.StatusFound))
 	mux.Handle("GET /healthz", probe(nil))
 	mux.Handle("GET /readyz", probe(opts.Ready))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	s.handler = guard.wrap(mux, s.refuse)
+	mux.Handle("GET /metrics", cmp.Or(opts.Metrics, promhttp.Handler()))
+	s.handler = guard.wrap(compressed(mux), s.refuse)
 	return s, nil
 }
 

@@ -23,6 +23,7 @@ func (s *session) admit(ctx context.Context, init message) context.Context {
 		refused = s.enrol(ctx, caller)
 	}
 	if refused != nil {
+		s.server.observer.Refused(refused.code())
 		if s.protocol == legacyWS {
 			s.sendJSON(ctx, message{Type: "connection_error"}, refused.errors()[0])
 		}

@@ -156,11 +156,13 @@ func (s *session) start(ctx context.Context, m message) {
 // begin launches an operation once it is its turn, or returns why it cannot start.
 func (s *session) begin(id string, params *graphql.RawParams) gqlerror.List {
 	turn, refused := s.account.begin(s.admitted)
-	if refused != nil {
-		return refused.errors()
+	if refused == nil {
+		if refused = turn.run(s.admitted); refused != nil {
+			turn.end()
+		}
 	}
-	if refused = turn.run(s.admitted); refused != nil {
-		turn.end()
+	if refused != nil {
+		s.server.observer.Refused(refused.code())
 		return refused.errors()
 	}
 	op, errs := s.server.prepare(s.admitted, params)

@@ -1,0 +1,60 @@
+package telemetry
+
+import (
+	"net/http"
+	"regexp"
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
+)
+
+// runtimeMetrics picks what the Go collector adds to its usual set.
+var runtimeMetrics = regexp.MustCompile(`^/(gc/heap/(live|goal):bytes|gc/cycles/total:.*|cpu/classes/gc/total:.*|sched/latencies:.*)$`)
+
+// MetricsOptions says what a [Metrics] describes.
+type MetricsOptions struct {
+	Version string
+	Store   *cache.Store
+	// Replica is nil without Redis.
+	Replica    *redis.Replica
+	Operations *Operations
+}
+
+// Metrics serves Prometheus metrics.
+type Metrics struct {
+	// named has the series that name a cluster, and general the others.
+	general, named *prometheus.Registry
+}
+
+// NewMetrics returns the metrics of one gateway.
+func NewMetrics(opts MetricsOptions) *Metrics {
+	m := &Metrics{general: prometheus.NewRegistry(), named: prometheus.NewRegistry()}
+	m.general.MustRegister(
+		collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: runtimeMetrics})),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		fleetCollector{opts.Store, opts.Replica},
+	)
+	m.general.MustRegister(opts.Operations.collectors()...)
+	promauto.With(m.general).NewGauge(prometheus.GaugeOpts{
+		Name: "fleetgraph_build_info", Help: "Always 1.",
+		ConstLabels: prometheus.Labels{"version": opts.Version, "go_version": runtime.Version()},
+	}).Set(1)
+	m.named.MustRegister(clusterCollector{opts.Store, opts.Replica})
+	return m
+}
+
+// All serves every series.
+func (m *Metrics) All() http.Handler { return serveMetrics(m.general, m.named) }
+
+// Nameless serves the series that name no cluster.
+func (m *Metrics) Nameless() http.Handler { return serveMetrics(m.general) }
+
+func serveMetrics(registries ...prometheus.Gatherer) http.Handler {
+	return promhttp.HandlerFor(prometheus.Gatherers(registries), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+}

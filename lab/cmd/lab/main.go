@@ -1,4 +1,4 @@
-// Command lab runs the demo, and installs the programs that the lab's clusters are made of.
+// Command lab runs the demo and the fleet simulator, and installs the programs that the lab's clusters are made of.
 package main
 
 import (
@@ -19,7 +19,7 @@ import (
 func main() {
 	root := &cobra.Command{Use: "lab", Short: "Real Kubernetes control planes, without containers", SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(demoCommand(), installCommand())
+	root.AddCommand(demoCommand(), installCommand(), simCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := root.ExecuteContext(ctx)

@@ -1,0 +1,124 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func (m *podMaker) leavePending() {
+	pod, nodes := &m.pod, strconv.Itoa(m.nodes)
+	pod.Spec.NodeName = ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: corev1.PodQOSBurstable, Conditions: []corev1.PodCondition{{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, LastTransitionTime: pod.CreationTimestamp,
+		Reason: corev1.PodReasonUnschedulable, Message: "0/" + nodes + " nodes are available: " + nodes + " Insufficient memory.",
+	}}}
+	m.signStatus("kube-scheduler", pod.CreationTimestamp, schedulerFields)
+}
+
+func (m *podMaker) signStatus(manager string, at metav1.Time, fields []byte) {
+	entry := &m.pod.ManagedFields[1]
+	entry.Manager, *entry.Time, entry.FieldsV1.Raw = manager, at, fields
+}
+
+// course is what has happened to a pod on a node. Its times are in seconds since the start.
+type course struct {
+	fate                   fate
+	born, started, changed int
+	// restarts are those of the first container.
+	restarts int
+	ready    bool
+}
+
+func courseOf(d *dice, f fate, born int, state podState) course {
+	c := course{fate: f, born: born, started: born, restarts: int(state.restarts), ready: f == running && !state.unready}
+	delay, earlier := 1+d.intn(20), pick(d, []int{0, 0, 0, 0, 0, 0, 0, 0, 1, 3})
+	// A pod that replaces another starts at once, or its times would lie ahead.
+	if state.life == 0 {
+		c.started, c.restarts = born+delay, c.restarts+earlier
+	}
+	if f == crashing {
+		c.restarts += 5 + delay
+	}
+	if c.changed = int(state.changed); state.life == 0 && state.changed == 0 {
+		c.changed = c.started + delay
+	}
+	return c
+}
+
+// run puts the pod on a node, and writes what its kubelet reports.
+func (m *podMaker) run(d *dice, node int, c course) {
+	pod, host := &m.pod, &m.machines[node]
+	ip := host.subnet + strconv.Itoa(2+d.intn(253))
+	old := pod.Status
+	pod.Spec.NodeName = host.name
+	pod.Status = corev1.PodStatus{
+		Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable, StartTime: &pod.CreationTimestamp,
+		PodIP: ip, PodIPs: append(old.PodIPs[:0], corev1.PodIP{IP: ip}),
+		HostIP: host.ip, HostIPs: append(old.HostIPs[:0], corev1.HostIP{IP: host.ip}),
+		ContainerStatuses: slices.Grow(old.ContainerStatuses[:0], 3)[:len(pod.Spec.Containers)],
+	}
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.changed)}
+	switch {
+	case c.fate == completed:
+		pod.Status.Phase, ready.Status, ready.Reason = corev1.PodSucceeded, corev1.ConditionFalse, "PodCompleted"
+	case !c.ready:
+		ready.Status, ready.Reason = corev1.ConditionFalse, "ContainersNotReady"
+		ready.Message = "containers with unready status: [" + m.template.name + "]"
+	}
+	containersReady := ready
+	containersReady.Type = corev1.ContainersReady
+	pod.Status.Conditions = append(old.Conditions[:0],
+		corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.started)},
+		corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.born)},
+		ready, containersReady,
+		corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.born)},
+	)
+	for i := range pod.Status.ContainerStatuses {
+		m.reportContainer(d.next(), i, c)
+		c.restarts, c.ready = 0, c.fate != completed
+		if c.fate == crashing {
+			c.fate = running
+		}
+	}
+	m.kubelet = m.kubelet[:0].add(kubeletFields, ip, kubeletFieldsEnd)
+	m.signStatus("kubelet", m.at(c.changed), m.kubelet)
+}
+
+func (m *podMaker) reportContainer(seed uint64, i int, c course) {
+	spec, status := &m.pod.Spec.Containers[i], &m.pod.Status.ContainerStatuses[i]
+	id := func(run int) string {
+		d := roll(seed, forRun, uint64(run))
+		return d.hex("containerd://", 64)
+	}
+	ended := func(run int, code int32, reason string) *corev1.ContainerStateTerminated {
+		return &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason, StartedAt: m.at(c.started), FinishedAt: m.at(c.changed), ContainerID: id(run)}
+	}
+	mounts := status.VolumeMounts[:0]
+	for _, mount := range spec.VolumeMounts {
+		mounts = append(mounts, corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: true, RecursiveReadOnly: notRecursive})
+	}
+	*status = corev1.ContainerStatus{
+		Name: spec.Name, Image: spec.Image, ImageID: m.template.imageIDs[i], ContainerID: id(c.restarts),
+		Ready: c.ready, Started: new(c.fate == running), RestartCount: int32(c.restarts), VolumeMounts: mounts,
+	}
+	since := c.started
+	if c.restarts > 0 {
+		status.LastTerminationState.Terminated, since = ended(c.restarts-1, 1, "Error"), c.changed
+	}
+	switch c.fate {
+	case completed:
+		status.State.Terminated = ended(c.restarts, 0, "Completed")
+	case crashing:
+		status.State.Waiting = &corev1.ContainerStateWaiting{
+			Reason:  "CrashLoopBackOff",
+			Message: "back-off 5m0s restarting failed container=" + spec.Name + " pod=" + m.pod.Name + "_" + m.pod.Namespace + "(" + string(m.pod.UID) + ")",
+		}
+	default:
+		status.State.Running = &corev1.ContainerStateRunning{StartedAt: m.at(since)}
+	}
+}
+
+var notRecursive = new(corev1.RecursiveReadOnlyDisabled)

@@ -51,6 +51,7 @@ linters:
           deny: [*module]
           allow:
             - &registry github.com/fleetgraph/fleetgraph/internal/registry
+            - &terminal github.com/fleetgraph/fleetgraph/internal/terminal
             - *cache
             - *kinds
         fleet:
@@ -177,6 +178,15 @@ linters:
             - *graph
             - *resolvers
             - *telemetry
+        commands:
+          list-mode: lax
+          files: ["${base-path}/internal/client/**", "${base-path}/internal/check/**", "!$test"]
+          deny: [*module]
+          allow:
+            - *terminal
+            - *kinds
+            - *fleet
+            - *access
         cmd:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]

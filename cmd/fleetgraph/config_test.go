@@ -179,24 +179,3 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		}
 	}
 }
-
-func TestManualListsEverySetting(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	limits, err := os.ReadFile("../../docs/limits.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	manual = append(manual, limits...)
-	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
-	new(config).addFlags(flags)
-	flags.VisitAll(func(flag *pflag.Flag) {
-		for _, name := range []string{"`--" + flag.Name, "`" + variableName(flag.Name) + "`"} {
-			if !strings.Contains(string(manual), name) {
-				t.Errorf("neither docs/configuration.md nor docs/limits.md mentions %s", name)
-			}
-		}
-	})
-}

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"net/url"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -89,7 +88,7 @@ func profiles() http.Handler {
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Another Host is a web page that has pointed its own name at loopback.
-		if _, err := server.LoopbackAddress(net.JoinHostPort((&url.URL{Host: r.Host}).Hostname(), "0")); err != nil {
+		if !isLoopbackHost(r.Host) {
 			http.Error(w, "profiles are served to loopback names only", http.StatusForbidden)
 			return
 		}

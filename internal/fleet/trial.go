@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -14,8 +15,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
-// Permission is a right across a whole cluster.
-type Permission struct{ Verb, Group, Resource string }
+// Permission is a right in one namespace or, without one, across a whole cluster.
+type Permission struct{ Verb, Group, Resource, Subresource, Namespace string }
+
+func permission(verb, group, resource string) Permission {
+	return Permission{Verb: verb, Group: group, Resource: resource}
+}
 
 // Trial is what came of trying a cluster.
 type Trial struct {
@@ -44,6 +49,13 @@ func (f *Fleet) TryDraft(ctx context.Context, draft *registry.Cluster, reviews b
 }
 
 func (f *Fleet) try(ctx context.Context, src *source, reviews bool) *Trial {
+	return f.tryWith(ctx, src, f.opts.ProbeTimeout, func(ctx context.Context, conn *connection) ([]Permission, error) {
+		return conn.lacks(ctx, neededPermissions(reviews))
+	})
+}
+
+// tryWith has ask find the missing permissions within the timeout, if the cluster answers.
+func (f *Fleet) tryWith(ctx context.Context, src *source, timeout time.Duration, ask func(context.Context, *connection) ([]Permission, error)) *Trial {
 	conn, err := connect(src)
 	if err != nil {
 		return &Trial{Message: describe(err)}
@@ -53,10 +65,10 @@ func (f *Fleet) try(ctx context.Context, src *source, reviews bool) *Trial {
 	if err != nil {
 		return &Trial{Message: describe(err)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, f.opts.ProbeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	trial := &Trial{Reachable: true, Version: version}
-	if trial.Missing, err = conn.lacks(ctx, neededPermissions(reviews)); err != nil {
+	if trial.Missing, err = ask(ctx, conn); err != nil {
 		trial.Message = "the permissions cannot be checked: " + describe(err)
 	}
 	return trial
@@ -66,19 +78,19 @@ func (f *Fleet) try(ctx context.Context, src *source, reviews bool) *Trial {
 func neededPermissions(reviews bool) (needed []Permission) {
 	for _, kind := range kinds.BuiltIn() {
 		if kind.Watch == kinds.Always {
-			needed = append(needed, Permission{"list", kind.Group, kind.Resource}, Permission{"watch", kind.Group, kind.Resource})
+			needed = append(needed, permission("list", kind.Group, kind.Resource), permission("watch", kind.Group, kind.Resource))
 		}
 	}
 	for _, kind := range measuredKinds() {
-		needed = append(needed, Permission{"list", metricsv1beta1.GroupName, kind.Resource})
+		needed = append(needed, permission("list", metricsv1beta1.GroupName, kind.Resource))
 	}
 	if !reviews {
 		return needed
 	}
 	for _, resource := range []string{"roles", "rolebindings", "clusterroles", "clusterrolebindings"} {
-		needed = append(needed, Permission{"list", kinds.RoleBinding.Group, resource}, Permission{"watch", kinds.RoleBinding.Group, resource})
+		needed = append(needed, permission("list", kinds.RoleBinding.Group, resource), permission("watch", kinds.RoleBinding.Group, resource))
 	}
-	return append(needed, Permission{"create", authorizationv1.GroupName, "subjectaccessreviews"})
+	return append(needed, permission("create", authorizationv1.GroupName, "subjectaccessreviews"))
 }
 
 // lacks returns the permissions that the cluster denies the connection's credentials.
@@ -93,7 +105,9 @@ func (c *connection) lacks(ctx context.Context, needed []Permission) ([]Permissi
 	for i, p := range needed {
 		asking.Go(func() error {
 			review := &authorizationv1.SelfSubjectAccessReview{}
-			review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: p.Verb, Group: p.Group, Resource: p.Resource}
+			review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+				Verb: p.Verb, Group: p.Group, Resource: p.Resource, Subresource: p.Subresource, Namespace: p.Namespace,
+			}
 			review, err := client.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 			if err == nil && !review.Status.Allowed {
 				missing[i] = p

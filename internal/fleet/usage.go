@@ -25,6 +25,8 @@ const (
 	pollTimeout = 30 * time.Second
 )
 
+const noMetricsServer = "the cluster does not serve metrics.k8s.io: is metrics-server installed?"
+
 // pollUsage keeps the samples of a watcher's pods or nodes current.
 func (s *session) pollUsage(w *watcher) {
 	// Its first list shows how far the credentials reach.
@@ -74,7 +76,7 @@ func (s *session) pollOnce(t *table) int {
 		t.setSamples(cache.NewSamples(all))
 		return len(all)
 	case apierrors.IsNotFound(err):
-		unavailable("the cluster does not serve metrics.k8s.io: is metrics-server installed?")
+		unavailable(noMetricsServer)
 	case apierrors.IsServiceUnavailable(err):
 		unavailable("metrics.k8s.io is unavailable: " + describe(err))
 	case apierrors.IsForbidden(err):

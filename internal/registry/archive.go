@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/fleetgraph/fleetgraph/internal/terminal"
 )
 
 // ErrNotEmpty says that an import would replace what is stored.
@@ -42,7 +44,9 @@ func (a *Archive) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&envelope{Version: a.version, Document: document, Queries: a.Queries}).encode()
+	// An export may go to a terminal. The checksum is of the document as it is written.
+	content, err := (&envelope{Version: a.version, Document: []byte(terminal.Lines(string(document))), Queries: a.Queries}).encode()
+	return []byte(terminal.Lines(string(content))), err
 }
 
 // DecodeArchive reads an export or a state file.

@@ -1,0 +1,149 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/terminal"
+)
+
+// atOnce is how many clusters are examined at a time.
+const atOnce = 16
+
+// Report is the result for a fleet.
+type Report struct {
+	Clusters []Cluster `json:"clusters"`
+	// Problems say why there may be more clusters than these.
+	Problems []string `json:"problems"`
+}
+
+// Cluster is the result for one. What it has not told is null, and never an empty list or false.
+type Cluster struct {
+	Name      string  `json:"name"`
+	Reachable bool    `json:"reachable"`
+	Version   *string `json:"version"`
+	Metrics   *bool   `json:"metrics"`
+	Missing   []Need  `json:"missing"`
+	// Messages give the causes of whatever is false or null.
+	Messages []string `json:"messages"`
+}
+
+// Run examines the named clusters, each for the features that it serves.
+func Run(ctx context.Context, clusters *fleet.Fleet, names []string, features func(name string) Features) *Report {
+	r := &Report{Clusters: make([]Cluster, len(names)), Problems: []string{}}
+	var examining errgroup.Group
+	examining.SetLimit(atOnce)
+	for i, name := range names {
+		examining.Go(func() error {
+			r.Clusters[i] = examine(ctx, clusters, name, features(name).needs())
+			return nil
+		})
+	}
+	_ = examining.Wait() // None fails.
+	return r
+}
+
+func examine(ctx context.Context, clusters *fleet.Fleet, name string, needed []Need) Cluster {
+	var permissions []fleet.Permission
+	for _, need := range needed {
+		permissions = append(permissions, need.permission())
+	}
+	e := clusters.Examine(ctx, name, permissions)
+	c := Cluster{Name: name, Reachable: e.Reachable, Metrics: e.Metrics}
+	c.Messages = slices.DeleteFunc([]string{e.Message, e.MetricsMessage}, func(message string) bool { return message == "" })
+	if e.Version != "" {
+		c.Version = &e.Version
+	}
+	if e.Missing != nil {
+		c.Missing = slices.DeleteFunc(needed, func(need Need) bool { return !slices.Contains(e.Missing, need.permission()) })
+	}
+	return c
+}
+
+// Failed reports whether a cluster is out of reach, or a permission is not known to be there.
+func (r *Report) Failed() bool {
+	return len(r.Problems) > 0 || slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Missing == nil || len(c.Missing) > 0 })
+}
+
+// LacksMetrics reports whether a cluster is not known to serve usage.
+func (r *Report) LacksMetrics() bool {
+	return slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Metrics == nil || !*c.Metrics })
+}
+
+// WriteTable writes the report for people.
+func (r *Report) WriteTable(to io.Writer) error {
+	w := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	row(w, "CLUSTER", "REACHABLE", "VERSION", "METRICS", "PERMISSIONS")
+	for _, c := range r.Clusters {
+		row(w, c.summary()...)
+	}
+	for _, c := range r.Clusters {
+		if len(c.Messages)+len(c.Missing) > 0 {
+			row(w)
+			row(w, c.Name+":")
+			c.writeDetails(w)
+		}
+	}
+	for _, problem := range r.Problems {
+		row(w)
+		row(w, problem)
+	}
+	return w.Flush()
+}
+
+func row(w *tabwriter.Writer, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = terminal.Line(cell)
+	}
+	_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // Flush reports a failure.
+}
+
+func (c Cluster) summary() []string {
+	const unknown = "unknown"
+	yesNo := map[bool]string{true: "yes", false: "no"}
+	version, metrics, permissions := unknown, unknown, unknown
+	if c.Version != nil {
+		version = *c.Version
+	}
+	if c.Metrics != nil {
+		metrics = yesNo[*c.Metrics]
+	}
+	if len(c.Missing) > 0 {
+		permissions = strconv.Itoa(len(c.Missing)) + " missing"
+	} else if c.Missing != nil {
+		permissions = "all"
+	}
+	return []string{c.Name, yesNo[c.Reachable], version, metrics, permissions}
+}
+
+// writeDetails gives the verbs on one resource one line.
+func (c Cluster) writeDetails(w *tabwriter.Writer) {
+	for _, message := range c.Messages {
+		row(w, "  "+message)
+	}
+	var verbs []string
+	for i, need := range c.Missing {
+		verbs = append(verbs, need.Verb)
+		if next := i + 1; next == len(c.Missing) || c.Missing[next].target() != need.target() || c.Missing[next].For != need.For {
+			row(w, "  cannot "+strings.Join(verbs, ", "), need.target(), "for "+need.For)
+			verbs = nil
+		}
+	}
+}
+
+// target is written as kubectl would: resource.group/subresource.
+func (n Need) target() string {
+	target := strings.TrimSuffix(strings.TrimSuffix(n.Resource+"."+n.Group, ".")+"/"+n.Subresource, "/")
+	if n.Namespace != "" {
+		target += " in " + n.Namespace
+	}
+	return target
+}

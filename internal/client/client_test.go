@@ -1,0 +1,103 @@
+package client
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/formatter"
+)
+
+var schema = gqlparser.MustLoadSchema(&ast.Source{Input: `
+	directive @live(patch: Boolean) on QUERY
+	scalar JSON
+	enum Health { GOOD }
+	input Filter { name: String }
+	type Query { pods(filter: Filter, name: String, first: Int, health: Health, names: [String!]): Pods! }
+	type Pods { count: Int! items: [Pod!]! coverage: Coverage! }
+	type Pod { labels: JSON peers: Pods! }
+	type Coverage { complete: Boolean! gaps: [Gap!]! }
+	type Gap { cluster: String! reason: String! message: String! }
+`})
+
+func TestAnswersLoseOnlyWhatTheClientSelected(t *testing.T) {
+	r, err := Prepare(schema, Input{Document: `{ b: pods { ...Page } a: pods { count } } fragment Page on Pods { items { labels peers { count } } }`})
+	require.NoError(t, err)
+	assert.Equal(t, 3, strings.Count(r.body.Query, coverageAlias))
+	const whole, gap = `"_fleetgraphCoverage":{"gaps":[]},`, `"_fleetgraphCoverage":{"gaps":[{"cluster":"x","reason":"STALE","message":"why"}]},`
+	const item = `{"labels":{"_fleetgraphCoverage":1e999},"peers":{GAP"count":9007199254740993}}`
+	const response = `{"data":{"b":{WHOLE"items":[` + item + `,` + item + `]},"a":{WHOLE"count":0}},"extensions":{"cost":1}}`
+
+	answer, ok := r.read([]byte(strings.NewReplacer("WHOLE", whole, "GAP", gap).Replace(response)))
+	require.True(t, ok)
+	assert.Equal(t, strings.NewReplacer("WHOLE", "", "GAP", "").Replace(response), string(answer.JSON))
+	assert.Equal(t, []any{false, true, []string{"incomplete: x STALE: why"}}, []any{answer.Failed, answer.Incomplete, answer.Notes})
+
+	for _, other := range []string{``, `<html>`, `{}`, `[]`, `{"errors":[]}`, `{"data":{`} {
+		_, ok := r.read([]byte(other))
+		assert.False(t, ok, other)
+	}
+}
+
+func TestAssignmentsFollowTheDeclaredType(t *testing.T) {
+	r, err := Prepare(schema, Input{
+		Document:    `query($f: Filter, $s: String, $n: Int, $h: Health, $l: [String!]) { pods(filter: $f, name: $s, first: $n, health: $h, names: $l) { count } }`,
+		Assignments: []string{`f={"name":"a"}`, "s=1.10=x", "n=5", "h=GOOD", `l=["a"]`},
+	})
+	require.NoError(t, err)
+	got, err := json.Marshal(r.body.Variables)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"f": {"name": "a"}, "s": "1.10=x", "n": 5, "h": "GOOD", "l": ["a"]}`, string(got))
+}
+
+func printed(t *testing.T, document string) string {
+	doc, errs := gqlparser.LoadQueryWithRules(schema, document, nil)
+	require.Empty(t, errs, document)
+	var text bytes.Buffer
+	formatter.NewFormatter(&text).FormatQueryDocument(doc)
+	return text.String()
+}
+
+func FuzzEditsKeepTheDocument(f *testing.F) {
+	f.Add(`{pods{count}}`)
+	f.Add("# Où {\r\nquery Q($f: Filter = {name: \"é{\"}) {\r\n  é: pods { count } }")
+	f.Add("\ufeff# Où {\r\nquery Q($f: Filter = {name: \"é{\"}) {\r\n  a: pods(filter: $f, name: \"\"\"\r\n👩 ({\r\n\"\"\") @skip(if: false) { # {\r\n count } }")
+	f.Add(`fragment F on Query { pods(filter: {name: "\u007b"}) { ... on Pods { items { peers { count } } } } } { ...F }`)
+	f.Fuzz(func(t *testing.T, document string) {
+		doc, errs := gqlparser.LoadQueryWithRules(schema, document, nil)
+		r, err := Prepare(schema, Input{Document: document, Watch: true})
+		if errs != nil || len(doc.Operations) != 1 || len(doc.Operations[0].Directives) > 0 || strings.Contains(document, "_fleetgraph") {
+			return
+		}
+		require.NoError(t, err)
+		require.NotNil(t, r.operation, r.body.Query)
+		assert.NotNil(t, r.operation.Directives.ForName("live"))
+		assert.Equal(t, strings.Count(document, "\n"), strings.Count(r.body.Query, "\n"))
+		if fieldsOf(r.operation.SelectionSet)["pods"] != nil && fieldsOf(r.operation.SelectionSet)["pods"].name == "pods" {
+			assert.Contains(t, r.body.Query, coverageAlias)
+		}
+		if !strings.Contains(document, "@live") {
+			assert.Equal(t, printed(t, document), printed(t, strings.NewReplacer(coverageSelection, "", " @live {", "{").Replace(r.body.Query)))
+		}
+	})
+}
+
+func FuzzEventsEndWithCompleteOrAnInterruption(f *testing.F) {
+	f.Add(":\n\nevent: next\r\ndata: {}\r\n\r\nevent: complete\ndata:\n\n")
+	f.Add("event: next\ndata: {\"data\":")
+	f.Fuzz(func(t *testing.T, stream string) {
+		var events int
+		err := readEvents(strings.NewReader(stream), func([]byte) error { events++; return nil })
+		assert.LessOrEqual(t, events, strings.Count(stream, "next"))
+		if _, broke := errors.AsType[interruption](err); !broke {
+			require.NoError(t, err)
+			assert.Contains(t, stream, "complete")
+		}
+	})
+}

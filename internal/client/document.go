@@ -1,0 +1,161 @@
+package client
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/lexer"
+	"github.com/vektah/gqlparser/v2/parser"
+	"github.com/vektah/gqlparser/v2/validator"
+)
+
+// The aliases of what the client selects for itself.
+const (
+	coverageAlias = "_fleetgraphCoverage"
+	errorsAlias   = "_fleetgraphErrors"
+
+	coverageSelection = " " + coverageAlias + ": coverage { gaps { cluster reason message } } "
+	errorsSelection   = " " + errorsAlias + ": errors { code message } "
+)
+
+// Input is an operation as the user gave it.
+type Input struct {
+	Document, OperationName string
+	// Variables is a JSON object, or empty. Assignments are NAME=VALUE, and win over it.
+	Variables   string
+	Assignments []string
+	// Watch says that the operation is a stream, and makes a query a live one.
+	Watch bool
+	// Exact leaves the document as it is, as an allow-list needs.
+	Exact bool
+}
+
+// Request is an operation that is ready to send.
+type Request struct {
+	body body
+	// operation is nil if this program's schema does not accept the document. The gateway's may, and has the last word.
+	operation *ast.OperationDefinition
+}
+
+type body struct {
+	Query         string         `json:"query"`
+	OperationName string         `json:"operationName,omitempty"`
+	Variables     map[string]any `json:"variables,omitempty"`
+}
+
+// Prepare returns an error for what is wrong with the input itself. Faults of the document are left for the gateway to name.
+func Prepare(schema *ast.Schema, in Input) (*Request, error) {
+	if strings.TrimSpace(in.Document) == "" {
+		return nil, errors.New("the document is empty")
+	}
+	var op *ast.OperationDefinition
+	if doc, err := parser.ParseQuery(&ast.Source{Input: in.Document}); err == nil {
+		op = doc.Operations.ForName(in.OperationName)
+	}
+	variables, err := readVariables(schema, op, in)
+	if err != nil {
+		return nil, err
+	}
+	r := &Request{body: body{in.Document, in.OperationName, variables}}
+	if op == nil {
+		return r, nil
+	}
+	if err := checkWatch(op, in); err != nil {
+		return nil, err
+	}
+	if in.Watch && !isStream(op) {
+		r.body.Query = makeLive(in.Document, op)
+	}
+	doc, errs := gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
+	if errs == nil && !in.Exact && !asksForPatches(op) {
+		r.body.Query = selectOutcomes(schema, doc, r.body.Query)
+		doc, errs = gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
+	}
+	if errs == nil {
+		r.operation = doc.Operations.ForName(in.OperationName)
+	}
+	return r, nil
+}
+
+func isStream(op *ast.OperationDefinition) bool {
+	return op.Operation == ast.Subscription || op.Directives.ForName("live") != nil
+}
+
+// asksForPatches reports whether answers may be patches, which would address the client's own fields too.
+func asksForPatches(op *ast.OperationDefinition) bool {
+	live := op.Directives.ForName("live")
+	return live != nil && live.Arguments.ForName("patch") != nil
+}
+
+func checkWatch(op *ast.OperationDefinition, in Input) error {
+	switch {
+	case in.Watch && op.Operation == ast.Mutation:
+		return errors.New("--watch is for queries and subscriptions, not for a mutation")
+	case !in.Watch && isStream(op):
+		return errors.New("a subscription or a @live query needs --watch")
+	case in.Watch && in.Exact && !isStream(op):
+		return errors.New("with --exact, --watch needs a subscription or a query that has @live")
+	}
+	return nil
+}
+
+func makeLive(text string, op *ast.OperationDefinition) string {
+	start, opening := op.Position.Start, " @live {"
+	if []rune(text)[start] == '{' {
+		opening = "query @live {"
+	}
+	return replaceBraces(text, map[int]string{start: opening})
+}
+
+// selectOutcomes adds `coverage` wherever there is one, and `errors` to each mutation.
+func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string) string {
+	openings := map[int]string{}
+	var events validator.Events
+	events.OnField(func(_ *validator.Walker, field *ast.Field) {
+		result := schema.Types[field.Definition.Type.Name()]
+		switch {
+		case hasField(result, "coverage", "Coverage"):
+			openings[field.Position.Start] = "{" + coverageSelection
+		case field.ObjectDefinition == schema.Mutation && hasField(result, "errors", "UserError"):
+			openings[field.Position.Start] = "{" + errorsSelection
+		}
+	})
+	validator.Walk(schema, doc, &events)
+	return replaceBraces(text, openings)
+}
+
+func hasField(of *ast.Definition, name, typeName string) bool {
+	field := of.Fields.ForName(name)
+	return field != nil && field.Type.Name() == typeName
+}
+
+// replaceBraces replaces the brace that opens the selections of each field or operation, given by where that starts.
+// Editing the text, where printing the tree would be simpler, keeps the lines that errors refer to.
+func replaceBraces(text string, openings map[int]string) string {
+	var (
+		out                strings.Builder
+		pending            string
+		parentheses, taken int
+	)
+	runes, tokens := []rune(text), lexer.New(&ast.Source{Input: text}) // Positions count runes.
+	for {
+		token, err := tokens.ReadToken()
+		if err != nil || token.Kind == lexer.EOF {
+			return out.String() + string(runes[taken:])
+		}
+		if opening, ok := openings[token.Pos.Start]; ok {
+			pending = opening
+		}
+		switch {
+		case token.Kind == lexer.ParenL:
+			parentheses++
+		case token.Kind == lexer.ParenR:
+			parentheses--
+		case token.Kind == lexer.BraceL && parentheses == 0 && pending != "":
+			out.WriteString(string(runes[taken:token.Pos.Start]) + pending)
+			pending, taken = "", token.Pos.Start+1
+		}
+	}
+}

@@ -28,18 +28,18 @@ test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 	e2e/browser/find-chromium --install
 	go test -p 1 -timeout 30m ./...
 
-# For a smaller run: make bench BENCH_FLAGS='-pods 1000 -subscribers 500'.
+# For some groups alone, and to record their figures in docs/: make bench BENCH_FLAGS='-only pages,churn -write'.
 bench: build lab
 	go run ./bench -gateway bin/fleetgraph $(BENCH_FLAGS)
 
 generate:
-	go generate ./graph/...
+	go generate ./graph/... ./bench/plain
 
 # Generates in a copy, so that it changes nothing and minds no uncommitted work.
 check-generated:
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
 	tar -c --exclude=.git --exclude=node_modules --exclude=./bin . | tar -x -C "$$copy" && \
-	(cd "$$copy" && go generate ./graph/...) && \
+	(cd "$$copy" && go generate ./graph/... ./bench/plain) && \
 	{ diff -ru -x .git -x node_modules -x bin . "$$copy" || { echo 'Generated code is out of date: run make generate.' >&2; exit 1; }; }
 
 lint: $(GOLANGCI)

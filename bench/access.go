@@ -21,9 +21,9 @@ const (
 )
 
 // measureAccess compares a caller who is limited to a few namespaces with an admin.
-func measureAccess(ctx context.Context, cfg config) ([]row, error) {
+func (cfg config) measureAccess(ctx context.Context) ([]row, error) {
 	namespaces := max(cfg.pods/replicas, 2*ownNamespaces)
-	c, err := startCluster(ctx, "teams", lab.Bare, population{templates: namespaces, namespaces: namespaces})
+	c, err := startCluster(ctx, "teams", lab.Bare, population{templates: namespaces, namespaces: namespaces, bare: true})
 	if err != nil {
 		return nil, err
 	}

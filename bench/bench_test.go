@@ -11,42 +11,61 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Each part checks the answers that it times, so a run without an error has compared them all.
+func TestMain(m *testing.M) {
+	playBaseline()
+	m.Run()
+}
+
+// Each group checks the answers that it times, so a run without an error has compared them all.
 func TestTinyRun(t *testing.T) {
-	cfg := config{gateway: filepath.Join(t.TempDir(), "fleetgraph"), pods: 50, clusters: 2, subscribers: 60, operations: 3, writes: 40}
+	cfg := config{
+		gateway: filepath.Join(t.TempDir(), "fleetgraph"), pods: 50, clusters: 2, subscribers: 60, operations: 3, writes: 40,
+		large: 1000, small: 200, simClusters: 10, churn: 300, queries: 8, window: 1500 * time.Millisecond,
+	}
 	out, err := exec.Command("go", "build", "-o", cfg.gateway, "../cmd/fleetgraph").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	require.NoError(t, cfg.check())
 
+	t.Run("simulated", func(t *testing.T) {
+		t.Parallel()
+		rows := runGroups(t, cfg, "sync,million,pages,churn,executor,growth")
+		for name, count := range map[string]int{"sync": 4, "million": 5, "pages": 8, "churn": 6, "executor": 3, "growth": 12} {
+			require.Len(t, rows[name], count, name)
+		}
+		assert.Greater(t, rows["million"][0].ours, float64(cfg.large), "nodes and workloads are counted too")
+		assert.Positive(t, rows["churn"][0].ours, "the fleet changed")
+		assert.EqualValues(t, cfg.large, rows["churn"][5].baseline, "every pod was compared")
+	})
 	t.Run("fleet", func(t *testing.T) {
 		t.Parallel()
-		rows, err := measureFleet(t.Context(), cfg)
-		require.NoError(t, err)
-		assert.Len(t, rows, 6)
-	})
-	t.Run("unique", func(t *testing.T) {
-		t.Parallel()
-		rows, err := measureUnique(t.Context(), cfg)
-		require.NoError(t, err)
-		assert.Len(t, rows, 2)
+		assert.Len(t, runGroups(t, cfg, "fleet")["fleet"], 4)
 	})
 	t.Run("access", func(t *testing.T) {
 		t.Parallel()
-		rows, err := measureAccess(t.Context(), cfg)
-		require.NoError(t, err)
+		rows := runGroups(t, cfg, "access")["access"]
 		require.Len(t, rows, 2)
 		assert.EqualValues(t, 1+ownNamespaces, rows[1].ours, "one review for the cluster, and one for each of the caller's namespaces")
 	})
 	t.Run("streams", func(t *testing.T) {
 		t.Parallel()
-		rows, err := measureStreams(t.Context(), cfg)
-		require.NoError(t, err)
+		rows := runGroups(t, cfg, "streams")["streams"]
 		require.Len(t, rows, 5)
 		assert.Positive(t, rows[0].baseline, "the gateway's watches are counted")
 		assert.Equal(t, rows[0].baseline, rows[0].ours, "subscribers add no watch")
 		assert.Regexp(t, "each concern 4$", rows[1].what)
 		assert.Regexp(t, "each concern 12$", rows[2].what)
 	})
+}
+
+func runGroups(t *testing.T, cfg config, names string) map[string][]row {
+	chosen, err := choose(names)
+	require.NoError(t, err)
+	rows := map[string][]row{}
+	require.NoError(t, measure(t.Context(), cfg, chosen, func(r result) error {
+		rows[r.group] = r.rows
+		return nil
+	}))
+	return rows
 }
 
 func TestDelays(t *testing.T) {
@@ -86,11 +105,15 @@ func TestMarkdown(t *testing.T) {
 		{"delay", "watch", 111, 10, "%.0f ms", within(100)},
 		{"busy", "watch", 1, 2, "%.0f", &target{text: "any", overloaded: true}},
 		{"cost", "few", 5, 0, "%.0f", nil},
+		{"quick", "plain", 10, 2, "%.0f/s", atLeast(5)},
+		{"slow", "plain", 9, 2, "%.0f/s", atLeast(5)},
 	})
 	assert.Contains(t, table, "| heap | 1 kB | 4 kB | informer | 1/4 | ≤ 1/4 | met |\n")
 	assert.Contains(t, table, "| delay | 111 ms | 10 ms | watch | 11.10× | ≤ baseline + 100 ms | **missed** |\n")
 	assert.Contains(t, table, "| any | **no verdict: overloaded** |\n")
 	assert.Contains(t, table, "| cost | 5 | 0 | few | unknown | none |  |\n")
+	assert.Contains(t, table, "| 5.00× | ≥ 5.00× | met |\n")
+	assert.Contains(t, table, "| 4.50× | ≥ 5.00× | **missed** |\n")
 }
 
 func TestPercentile(t *testing.T) {

@@ -1,82 +1,116 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"log"
+	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// writeInterval makes 100 changes a second.
-const writeInterval = 10 * time.Millisecond
+// keepingUp is the most milliseconds that a cache which keeps up is behind a raw watch.
+const keepingUp = 1000
 
-// writes is a series of status changes that go round some pods. Each sets a restart count that no other write
-// does, so that a listener can tell which one it sees.
-type writes struct {
-	pods []corev1.Pod
-	// first is the restart count of write 0.
-	first int
-	// sent is when each write left for the API server.
-	sent []time.Time
+// load is what one window of queries saw.
+type load struct {
+	times []time.Duration
+	// rate is the source's changes a second, and cores the gateway's processor seconds a second.
+	rate, cores float64
 }
 
-func (w *writes) pod(i int) *corev1.Pod { return &w.pods[i%len(w.pods)] }
+// measureChurn times the same queries on the large fleet at rest and while it changes.
+func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
+	r, err := s.largeFleet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	log.Print("timing queries at rest")
+	idle, err := s.load(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	log.Print("timing queries under churn")
+	busy, lags, err := s.loadUnderChurn(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 
-// rate returns the writes a second that were achieved.
-func (w *writes) rate() float64 {
-	return float64(len(w.sent)) / (w.sent[len(w.sent)-1].Sub(w.sent[0]) + writeInterval).Seconds()
+	reached, latency := atLeast(0.95), atMost(2)
+	lag := &target{text: fmt.Sprintf("≤ %d ms", keepingUp), met: func(ours, _ float64) bool { return ours <= keepingUp }}
+	latency.overloaded = !reached.met(busy.rate, s.churn)
+	lag.overloaded = latency.overloaded
+	under := fmt.Sprintf("under %s changes a second", thousands(int(busy.rate+0.5)))
+	idleP99 := percentile(idle.times, 99)
+	rows := []row{
+		{"Changes delivered a second, " + r.src.String(), "the rate asked for", busy.rate, s.churn, "%.0f", reached},
+		{fmt.Sprintf("Query p99 %s (%s queries)", under, thousands(len(busy.times))), "at rest", percentile(busy.times, 99), idleP99, "%.1f ms", latency},
+		{"Query median " + under, "at rest", percentile(busy.times, 50), percentile(idle.times, 50), "%.1f ms", nil},
+		{"Processor time " + under, "at rest, with the same queries and polls", busy.cores, idle.cores, "%.2f cores", nil},
+		{fmt.Sprintf("Lag p99 %s (%d followed)", under, len(lags)), "a query's p99 at rest", percentile(lags, 99), idleP99, "%.1f ms", lag},
+	}
+
+	log.Print("comparing every pod with the source's")
+	same, all, err := r.matchVersions(ctx)
+	if err != nil {
+		return rows, err
+	}
+	return append(rows, row{"Pods at the source's version afterwards", "the source's pods", float64(same), float64(all), "%.0f", equal()}), nil
 }
 
-// churn writes on a fixed schedule. A slow write holds back only the next one to the same pod.
-func (s *streams) churn(ctx context.Context, pods []corev1.Pod) (*writes, error) {
-	w := &writes{pods: pods, first: s.written + 1, sent: make([]time.Time, s.cfg.writes)}
-	s.written += len(w.sent)
-	group, ctx := errgroup.WithContext(ctx)
-	start := time.Now()
-	for p := range pods {
-		group.Go(func() error {
-			pod := pods[p].DeepCopy()
-			pod.ResourceVersion, pod.ManagedFields = "", nil
-			for i := p; i < len(w.sent); i += len(pods) {
-				select {
-				case <-ctx.Done():
-					return context.Cause(ctx)
-				case <-time.After(time.Until(start.Add(time.Duration(i) * writeInterval))):
-				}
-				pod.Status.ContainerStatuses[0].RestartCount = int32(w.first + i)
-				w.sent[i] = time.Now()
-				_, err := s.cluster.kube.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{FieldManager: "kubelet"})
-				if err != nil {
-					return err
-				}
-			}
-			return nil
+// loadUnderChurn also returns how long some changes took to show in a query.
+func (cfg config) loadUnderChurn(ctx context.Context, r *rig) (busy load, lags []time.Duration, err error) {
+	probe, err := r.startLagProbe(ctx)
+	if err != nil {
+		return busy, nil, err
+	}
+	r.src.SetChurn(cfg.churn)
+	busy, err = cfg.load(ctx, r)
+	r.src.SetChurn(0)
+	// A source that is short of processor time makes its changes on schedule, but sends them late.
+	share, shareErr := probe.delivered(ctx)
+	busy.rate *= share
+	lags, lagErr := probe.finish()
+	return busy, lags, errors.Join(err, shareErr, lagErr)
+}
+
+// load asks for the pages in turn, on a fixed schedule. A slow answer holds back no other query, which would hide it.
+func (cfg config) load(ctx context.Context, r *rig) (l load, err error) {
+	interval := time.Duration(float64(time.Second) / cfg.queries)
+	l.times = make([]time.Duration, cfg.window/interval)
+	before, err := r.cpuSeconds(ctx)
+	if err != nil {
+		return l, err
+	}
+	asking, askCtx := errgroup.WithContext(ctx)
+	started, changes := time.Now(), r.src.Changes()
+	for i := 0; i < len(l.times) && sleep(askCtx, time.Until(started.Add(time.Duration(i)*interval))) == nil; i++ {
+		asking.Go(func() (err error) {
+			l.times[i], err = r.timeMovingPage(askCtx, pages[i%len(pages)])
+			return err
 		})
 	}
-	return w, group.Wait()
+	_ = sleep(askCtx, time.Until(started.Add(cfg.window))) // Whatever cuts it short is reported below.
+	l.rate = float64(r.src.Changes()-changes) / time.Since(started).Seconds()
+	if err := errors.Join(asking.Wait(), context.Cause(ctx)); err != nil {
+		return l, err
+	}
+	after, err := r.cpuSeconds(ctx)
+	l.cores = (after - before) / time.Since(started).Seconds()
+	return l, err
 }
 
-// delays returns how long a listener took to learn of each write that concerns it. One that was merged into a
-// later write to the same pod counts until that arrives. A missing, repeated or foreign change is an error.
-func (w *writes) delays(arrivals []arrival, concerns func(*corev1.Pod) bool) ([]time.Duration, error) {
-	var delays []time.Duration
-	seen := make([]bool, len(w.sent))
-	for _, a := range arrivals {
-		i := a.restarts - w.first
-		if i < 0 || i >= len(seen) || seen[i] || !concerns(w.pod(i)) {
-			return nil, fmt.Errorf("write %d arrived, and was not due", i)
-		}
-		for ; i >= 0 && !seen[i]; i -= len(w.pods) {
-			seen[i], delays = true, append(delays, a.at.Sub(w.sent[i]))
-		}
+// timeMovingPage times a page that has no one right answer. It must have rows, and no error.
+func (r *rig) timeMovingPage(ctx context.Context, p page) (time.Duration, error) {
+	request := requestBody(p.query())
+	started := time.Now()
+	body, err := r.call(ctx, http.MethodPost, "/graphql", request)
+	took := time.Since(started)
+	if err == nil && (bytes.Contains(body, []byte(`"errors":`)) || !bytes.Contains(body, []byte(`"items":[{`))) {
+		err = fmt.Errorf("%s: the gateway answers %.1000s", p, body)
 	}
-	for i := range seen {
-		if !seen[i] && concerns(w.pod(i)) {
-			return nil, fmt.Errorf("write %d did not arrive", i)
-		}
-	}
-	return delays, nil
+	return took, err
 }

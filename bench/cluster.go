@@ -34,25 +34,18 @@ type cluster struct {
 // population says what a cluster holds.
 type population struct {
 	templates, namespaces int
-	// unique gives each template one pod and no controller.
-	unique bool
-	seed   int
+	// bare leaves out controllers and statuses, which halves the writes.
+	bare bool
+	seed int
 }
 
-func (p population) podsEach() int {
-	if p.unique {
-		return 1
-	}
-	return replicas
-}
-
-func (p population) nodes() int { return (p.templates*p.podsEach()-1)/podsPerNode + 1 }
+func (p population) nodes() int { return (p.templates*replicas-1)/podsPerNode + 1 }
 
 func appName(i int) string { return fmt.Sprint("service-", i) }
 
 // startCluster returns a filled cluster, which the caller must stop.
 func startCluster(ctx context.Context, name string, level lab.Level, p population) (*cluster, error) {
-	log.Printf("starting %s with %d pods", name, p.templates*p.podsEach())
+	log.Printf("starting %s with %d pods", name, p.templates*replicas)
 	started, err := lab.Start(ctx, lab.Options{Name: name, Level: level})
 	if err != nil {
 		return nil, err
@@ -95,14 +88,14 @@ func (c *cluster) addService(ctx context.Context, p population, i int) error {
 	template.Namespace = fmt.Sprint("team-", i%p.namespaces)
 	prefix := appName(i) + "-" + template.Labels["pod-template-hash"]
 	var owners []metav1.OwnerReference
-	if !p.unique {
+	if !p.bare {
 		set, err := c.addControllers(ctx, appName(i), prefix, template)
 		if err != nil {
 			return err
 		}
 		owners = controlledBy(set, "ReplicaSet")
 	}
-	for n := range p.podsEach() {
+	for n := range replicas {
 		own := template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: own.ObjectMeta, Spec: own.Spec}
 		pod.Name, pod.GenerateName, pod.OwnerReferences = fmt.Sprint(prefix, "-", d.hex(4), n), prefix+"-", owners
@@ -114,6 +107,9 @@ func (c *cluster) addService(ctx context.Context, p population, i int) error {
 		pod, err := pods.Create(ctx, pod, metav1.CreateOptions{FieldManager: "kube-controller-manager"})
 		if err != nil {
 			return err
+		}
+		if p.bare {
+			continue
 		}
 		pod.Status = d.running(pod, digest)
 		if _, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{FieldManager: "kubelet"}); err != nil {
@@ -161,10 +157,13 @@ func (cs clusters) kubeconfigs() (paths []string) {
 	return paths
 }
 
+// parallel is how many calls each makes at a time.
+const parallel = 20
+
 // each calls do with 0 to n-1, many at a time, until one fails.
 func each(ctx context.Context, n int, do func(context.Context, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(20)
+	group.SetLimit(parallel)
 	for i := range n {
 		group.Go(func() error { return do(ctx, i) })
 	}

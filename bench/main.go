@@ -1,5 +1,5 @@
-// Command bench measures the gateway on real API servers, and prints each figure beside a baseline from the
-// same run, as Markdown. docs/performance.md gives the method.
+// Command bench measures the gateway on simulated fleets and on real API servers, and prints each figure beside a
+// baseline from the same run, as Markdown. docs/performance.md gives the method.
 package main
 
 import (
@@ -10,7 +10,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -20,7 +19,13 @@ import (
 // config sizes a run.
 type config struct {
 	gateway string
-	// pods is the size of the fleet, over clusters.
+	// large and small are the pods of two simulated fleets, each over simClusters. Informers get ten times small.
+	large, small, simClusters int
+	// churn is the changes a second across the large fleet, and queries is how many a second are timed beside it.
+	churn, queries float64
+	// window is how long queries are timed with churn, and without. Other spans on simulated fleets are parts of it.
+	window time.Duration
+	// pods is the size of the fleet of real API servers, over clusters.
 	pods, clusters int
 	// subscribers is the crowd whose watches and processor time are counted. A fifth of it measures delay.
 	subscribers int
@@ -30,18 +35,11 @@ type config struct {
 	writes int
 }
 
-// part is a group of measurements that share their clusters.
-type part struct {
-	name    string
-	measure func(context.Context, config) ([]row, error)
-}
-
-var parts = []part{{"fleet", measureFleet}, {"unique", measureUnique}, {"streams", measureStreams}, {"access", measureAccess}}
-
 func main() {
 	log.SetFlags(log.Ltime)
 	// Informers complain when they are stopped.
 	klog.SetLogger(klog.Logger{})
+	playBaseline()
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
@@ -50,52 +48,64 @@ func main() {
 func run() error {
 	var cfg config
 	flag.StringVar(&cfg.gateway, "gateway", "bin/fleetgraph", "the binary to measure")
-	flag.IntVar(&cfg.pods, "pods", 10_000, "pods in the fleet")
-	flag.IntVar(&cfg.clusters, "clusters", 3, "clusters in the fleet")
+	flag.IntVar(&cfg.large, "large", 1_000_000, "pods in the large simulated fleet")
+	flag.IntVar(&cfg.small, "small", 10_000, "pods in the small simulated fleet; informers hold ten times as many")
+	flag.IntVar(&cfg.simClusters, "sim-clusters", 100, "clusters in a simulated fleet; some figures compare a tenth as many")
+	flag.Float64Var(&cfg.churn, "churn", 5_000, "changes a second across the large fleet")
+	flag.Float64Var(&cfg.queries, "queries", 50, "queries a second that are timed with churn, and without")
+	flag.DurationVar(&cfg.window, "window", 45*time.Second, "how long queries are timed with churn, and without; other spans follow it")
+	flag.IntVar(&cfg.pods, "pods", 10_000, "pods on real API servers")
+	flag.IntVar(&cfg.clusters, "clusters", 3, "real API servers")
 	flag.IntVar(&cfg.subscribers, "subscribers", 5_000, "subscribers in the large crowd; a fifth as many measure delay")
 	flag.IntVar(&cfg.operations, "operations", 50, "distinct operations that measure delay, and subscribers in the small crowd")
 	flag.IntVar(&cfg.writes, "writes", 1_000, "changes in each measurement of streams, at 100 a second")
-	only := flag.String("only", "", "run one part: fleet, unique, streams or access")
+	only := flag.String("only", "", "run only these groups, separated by commas: "+groupNames())
+	write := flag.Bool("write", false, "put each group's table and plot into "+documentPath)
 	flag.Parse()
-	chosen := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return *only != "" && p.name != *only })
-	if len(chosen) == 0 {
-		return fmt.Errorf("-only: no part is called %q", *only)
-	}
-	if err := cfg.check(); err != nil {
+	chosen, err := choose(*only)
+	if err := errors.Join(err, cfg.check()); err != nil {
 		return err
+	}
+	doc := document(documentPath)
+	if *write {
+		if err := doc.check(chosen); err != nil {
+			return err
+		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	rows, err := measure(ctx, cfg, chosen)
-	fmt.Print(markdown(rows), "\n", machine(), "\n")
-	return err
+	defer fmt.Println(machine())
+	return measure(ctx, cfg, chosen, func(r result) error {
+		fmt.Printf("## %s\n\n%s\n", r.group, r.table())
+		if !*write {
+			return nil
+		}
+		return doc.record(r)
+	})
 }
 
 func (c config) check() error {
 	switch {
-	case min(c.clusters, c.operations, c.writes) < 1:
-		return errors.New("-clusters, -operations and -writes must be positive")
+	case min(c.clusters, c.operations, c.writes) < 1 || min(c.churn, c.queries) < 1:
+		return errors.New("-clusters, -operations, -writes, -churn and -queries must be at least 1")
 	case c.pods < replicas*c.clusters || c.pods%replicas != 0:
 		return fmt.Errorf("-pods must be a multiple of %d, and at least that for each cluster", replicas)
-	case c.subscribers < 5*c.operations:
-		return errors.New("-subscribers must be at least five times -operations")
+	case c.subscribers < max(10, 5*c.operations):
+		return errors.New("-subscribers must be at least 10, and five times -operations")
+	case c.simClusters < 10 || c.simClusters%10 != 0:
+		return errors.New("-sim-clusters must be a positive multiple of 10")
+	case c.small < 2*pageRows || c.large < c.small:
+		return fmt.Errorf("-small must be at least %d, and -large no less than -small", 2*pageRows)
+	case c.small%c.simClusters != 0 || c.large%c.simClusters != 0:
+		return errors.New("-small and -large must be multiples of -sim-clusters")
+	case c.window < time.Second:
+		return errors.New("-window must be at least 1s")
 	}
 	_, err := os.Stat(c.gateway)
 	return err
 }
 
-// measure runs the parts one by one, since they would compete for processors. One that fails does not stop the others.
-func measure(ctx context.Context, cfg config, chosen []part) (rows []row, failed error) {
-	for _, p := range chosen {
-		more, err := p.measure(ctx, cfg)
-		if rows = append(rows, more...); err != nil {
-			failed = errors.Join(failed, fmt.Errorf("%s: %w", p.name, err))
-		}
-	}
-	return rows, failed
-}
-
-// patience bounds every wait.
+// patience bounds every wait but a first sync.
 const patience = 2 * time.Minute
 
 // await repeats check until it returns nil. Out of patience, it returns the last error.

@@ -12,7 +12,7 @@ import (
 const (
 	topPods = 20
 	// The gateway gets more rounds, because they are short.
-	gatewayRounds, baselineRounds = 500, 7
+	gatewayRounds, baselineRounds = 500, 5
 )
 
 var headline = fmt.Sprintf(`{ pods(order: {by: MEMORY_USED, descending: true}, first: %d) { items {
@@ -89,7 +89,7 @@ func measureQuery(ctx context.Context, cfg config, cs clusters) ([]row, error) {
 	}
 	what := fmt.Sprintf("Headline query, median, %d pods in %d clusters", cfg.pods, len(cs))
 	return []row{
-		{what, "client-go: list and join", percentile(ours, 50), percentile(lists, 50), "%.2f ms", atMost(0.01)},
+		{what, "client-go: list and join", percentile(ours, 50), percentile(lists, 50), "%.2f ms", atMost(0.001)},
 		{what, "client-go: list usage, get the rest", percentile(ours, 50), percentile(gets, 50), "%.2f ms", nil},
 	}, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-const startRounds = 5
+const startRounds = 3
 
 // measureRedis compares a start from Redis with a cold one, and weighs what Redis holds.
 func measureRedis(ctx context.Context, cfg config, cs clusters) ([]row, error) {

@@ -7,11 +7,12 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
-// row is one figure and its baseline. Less is better for both.
+// row is one figure and its baseline. Less is better, unless the target says otherwise.
 type row struct {
 	what, against  string
 	ours, baseline float64
@@ -24,6 +25,8 @@ type row struct {
 type target struct {
 	text string
 	met  func(ours, baseline float64) bool
+	// limit gives the figure that would just meet the target, for a plot to mark. It may be nil.
+	limit func(baseline float64) float64
 	// overloaded means that the machine did not keep up with the load that the target speaks of.
 	overloaded bool
 }
@@ -39,12 +42,34 @@ func (t *target) verdict(ours, baseline float64) string {
 	}
 }
 
+// ceiling is a target that the figure must not exceed.
+func ceiling(text string, limit func(baseline float64) float64) *target {
+	return &target{text: text, limit: limit, met: func(ours, baseline float64) bool { return ours <= limit(baseline) }}
+}
+
 func atMost(ratio float64) *target {
-	return &target{text: "≤ " + ratioText(ratio), met: func(ours, baseline float64) bool { return ours <= ratio*baseline }}
+	return ceiling("≤ "+ratioText(ratio), func(baseline float64) float64 { return ratio * baseline })
 }
 
 func within(ms float64) *target {
-	return &target{text: fmt.Sprintf("≤ baseline + %g ms", ms), met: func(ours, baseline float64) bool { return ours <= baseline+ms }}
+	return ceiling(fmt.Sprintf("≤ baseline + %g ms", ms), func(baseline float64) float64 { return baseline + ms })
+}
+
+func atLeast(ratio float64) *target {
+	limit := func(baseline float64) float64 { return ratio * baseline }
+	return &target{text: "≥ " + ratioText(ratio), limit: limit, met: func(ours, baseline float64) bool { return ours >= limit(baseline) }}
+}
+
+func equal() *target {
+	return &target{text: "equal", met: func(ours, baseline float64) bool { return ours == baseline }}
+}
+
+// thousands writes a count with commas.
+func thousands(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
 }
 
 func ratioText(ratio float64) string {
@@ -83,8 +108,12 @@ func machine() string {
 		}
 		return "unknown"
 	}
+	memory := "unknown"
+	if kibibytes, err := strconv.ParseFloat(find("/proc/meminfo", `MemTotal:\s*(\d+)`), 64); err == nil {
+		memory = fmt.Sprintf("%.0f GiB", kibibytes/(1<<20))
+	}
 	return fmt.Sprintf("Processor: %s, %d cores. Memory: %s. %s, %s/%s.", find("/proc/cpuinfo", `model name\s*: (.*)`),
-		runtime.NumCPU(), find("/proc/meminfo", `MemTotal:\s*(.*)`), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		runtime.NumCPU(), memory, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // percentile returns the nearest-rank percentile in milliseconds. It sorts times, which must not be empty.

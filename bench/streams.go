@@ -26,7 +26,7 @@ type streams struct {
 	written int
 }
 
-func measureStreams(ctx context.Context, cfg config) ([]row, error) {
+func (cfg config) measureStreams(ctx context.Context) ([]row, error) {
 	c, err := startCluster(ctx, "streams", lab.Bare, population{templates: cfg.operations + 1, namespaces: 1})
 	if err != nil {
 		return nil, err

@@ -82,6 +82,9 @@ func (p *Process) awaitEvery(ctx context.Context, pause time.Duration, ready fun
 	}
 }
 
+// PID returns the process' ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Done is closed once the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// A baseline runs in a copy of this program, so that it has a heap and a collector of its own, as the gateway has.
+// These variables tell the copy which baseline it is, and the file that it works from.
+const (
+	baselineVariable = "FLEETGRAPH_BENCH_BASELINE"
+	inputVariable    = "FLEETGRAPH_BENCH_INPUT"
+)
+
+var baselines = map[string]func(input string) error{"informers": runInformers, "plain": servePlain}
+
+// playBaseline does not return if this process is such a copy.
+func playBaseline() {
+	play := baselines[os.Getenv(baselineVariable)]
+	if play == nil {
+		return
+	}
+	if err := play(os.Getenv(inputVariable)); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(0)
+}
+
+// tell gives a baseline's one report to the process that started it.
+func tell(report any) error {
+	text, err := json.Marshal(report)
+	if err == nil {
+		_, err = fmt.Printf("report=%s\n", text)
+	}
+	return err
+}
+
+var reportLine = regexp.MustCompile(`report=(.*)\n`)
+
+// startBaseline returns a baseline's process once it has told its report. The caller must kill it.
+func startBaseline(ctx context.Context, name, input string, report any) (*lab.Process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	logPath := filepath.Join(filepath.Dir(input), name+".log")
+	if err := os.RemoveAll(logPath); err != nil {
+		return nil, err
+	}
+	p, err := lab.StartProcess(self, nil, []string{baselineVariable + "=" + name, inputVariable + "=" + input}, logPath)
+	if err != nil {
+		return nil, err
+	}
+	var match []string
+	err = awaitProcess(ctx, p, func() error {
+		if match = reportLine.FindStringSubmatch(p.Log()); match == nil {
+			return errors.New("the baseline has not reported")
+		}
+		return nil
+	})
+	if err == nil {
+		err = json.Unmarshal([]byte(match[1]), report)
+	}
+	if err != nil {
+		p.Kill()
+		return nil, err
+	}
+	return p, nil
+}
+
+// syncPatience bounds a first sync.
+const syncPatience = 10 * time.Minute
+
+// awaitProcess repeats check until it returns nil, often enough to time a sync, and gives up if the process ends.
+func awaitProcess(ctx context.Context, p *lab.Process, check func() error) error {
+	for started := time.Now(); ; {
+		err := check()
+		if err == nil || time.Since(started) > syncPatience {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-p.Done():
+			if check() == nil {
+				return nil
+			}
+			return fmt.Errorf("%w, and the process ended; its log ends:\n%s", err, p.Tail())
+		case <-time.After(max(10*time.Millisecond, time.Since(started)/100)):
+		}
+	}
+}

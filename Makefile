@@ -10,7 +10,7 @@ GOLANGCI = $(GOLANGCI_DIR)/bin/golangci-lint
 BUNDLE := web/graphiql/bundle/main.js
 WEB_MODULES := web/node_modules/.package-lock.json
 BROWSER_MODULES := e2e/browser/node_modules/.package-lock.json
-CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json
+CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json examples/pods/node_modules/.package-lock.json
 
 .PHONY: build demo test bench generate check-generated lint typecheck clean lab
 .DELETE_ON_ERROR:
@@ -42,6 +42,15 @@ check-generated:
 	(cd "$$copy" && go generate ./graph/... ./bench/plain) && \
 	{ diff -ru -x .git -x node_modules -x bin . "$$copy" || { echo 'Generated code is out of date: run make generate.' >&2; exit 1; }; }
 
+.PHONY: check-schema schema-baseline
+
+# Fails on a change that would break a client.
+check-schema: build $(CLIENT_MODULES)
+	bin/fleetgraph schema | node e2e/clients/schema.js
+
+schema-baseline: build $(CLIENT_MODULES)
+	bin/fleetgraph schema | node e2e/clients/schema.js --renew
+
 lint: $(GOLANGCI)
 	'$(GOLANGCI)' run
 
@@ -49,9 +58,11 @@ typecheck: $(WEB_MODULES) $(BROWSER_MODULES) $(CLIENT_MODULES)
 	npm --prefix web run --silent typecheck
 	npm --prefix e2e/browser run --silent typecheck
 	npm --prefix e2e/clients run --silent typecheck
+	SCHEMA=../../e2e/clients/baseline.graphql npm --prefix examples/pods run --silent typecheck
 
 clean:
 	rm -rf bin web/graphiql/bundle web/node_modules e2e/browser/node_modules e2e/clients/node_modules
+	rm -rf examples/pods/node_modules examples/pods/src/gql
 
 # Fetches the Kubernetes programs and Redis ahead of the tests, whose timeout would otherwise count it.
 lab:

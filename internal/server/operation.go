@@ -68,6 +68,12 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 		return nil, errorList(codeBadUserInput,
 			"subscriptions and @live queries need a websocket, or server-sent events (Accept: text/event-stream)")
 	}
+	// Validation sees neither @skip and @include, nor one field under two aliases.
+	if op.Operation.Operation == ast.Subscription {
+		if n := len(graphql.CollectFields(op, op.Operation.SelectionSet, []string{"Subscription"})); n != 1 {
+			return nil, errorList(codeBadUserInput, "a subscription needs exactly one root field, and after @skip and @include this has %d", n)
+		}
+	}
 	return op, nil
 }
 

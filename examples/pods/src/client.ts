@@ -1,0 +1,35 @@
+import { ApolloClient, ApolloLink, HttpLink, InMemoryCache } from "@apollo/client";
+import { GraphQLWsLink } from "@apollo/client/link/subscriptions";
+import { getMainDefinition, relayStylePagination } from "@apollo/client/utilities";
+import { createClient } from "graphql-ws";
+
+import generated from "./gql/possible-types";
+
+// One list for each set of arguments, whatever the cursor. fetchMore adds to its `edges`.
+const paged = relayStylePagination((args) =>
+  Object.keys(args ?? {}).filter((name) => name !== "after" && name !== "before").sort(),
+);
+
+export function connect(url: string, headers: Record<string, string> = {}) {
+  const cache = new InMemoryCache({
+    // Value stands for every type that implements no interface.
+    possibleTypes: { ...generated.possibleTypes, Value: [".+"] },
+    typePolicies: {
+      Value: { keyFields: false, merge: true },
+      Query: { fields: { pods: paged } }, // Name each list that you page.
+    },
+  });
+  const socket = createClient({
+    url: url.replace(/^http/, "ws"),
+    connectionParams: headers,
+    retryAttempts: Infinity,
+    shouldRetry: () => true,
+  });
+  const link = ApolloLink.split(
+    ({ query, operationType }) =>
+      operationType === "subscription" || !!getMainDefinition(query).directives?.some((d) => d.name.value === "live"),
+    new GraphQLWsLink(socket),
+    new HttpLink({ uri: url, headers }),
+  );
+  return new ApolloClient({ cache, link });
+}

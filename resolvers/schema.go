@@ -4,9 +4,13 @@
 package resolvers
 
 import (
+	"sync"
+
 	"github.com/99designs/gqlgen/graphql"
 
+	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/graph/generated"
+	"github.com/fleetgraph/fleetgraph/graph/tables"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
@@ -27,8 +31,19 @@ func init() { delete(NewSchema(Options{}).Schema().Directives, "defer") }
 
 // NewSchema returns the executable schema. Each operation's context must carry a view.
 func NewSchema(opts Options) graphql.ExecutableSchema {
-	return generated.NewExecutableSchema(generated.Config{Resolvers: root{opts}})
+	s := generated.NewExecutableSchema(generated.Config{Resolvers: root{opts}})
+	return executable{s, sync.OnceValue(func() *direct.Schema {
+		return direct.NewSchema(s.Schema(), tables.Types(root{opts}), generated.Arguments)
+	})}
 }
+
+type executable struct {
+	graphql.ExecutableSchema
+	direct func() *direct.Schema
+}
+
+// Direct returns the same schema for the direct executor.
+func (e executable) Direct() *direct.Schema { return e.direct() }
 
 type root struct{ opts Options }
 

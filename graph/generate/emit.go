@@ -32,6 +32,15 @@ func render(name string, data any) ([]byte, error) {
 	return text.Bytes(), err
 }
 
+// renderGo returns a generated Go file.
+func renderGo(name string, data any) ([]byte, error) {
+	text, err := render(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return format.Source(append([]byte("// "+notice+"\n"), text...))
+}
+
 // kindsFile is what the kinds.go and resolvers.go templates print.
 type kindsFile struct {
 	Imports              imports
@@ -67,12 +76,8 @@ func emit(s *schema, hand *handwritten) (map[string][]byte, error) {
 	}
 
 	files := map[string][]byte{}
-	add := func(dir, name, template string, data any) error {
-		text, err := render(template, data)
-		if err == nil {
-			path := filepath.Join(dir, name+generatedSuffix)
-			files[path], err = format.Source(append([]byte("// "+notice+"\n"), text...))
-		}
+	add := func(dir, name, template string, data any) (err error) {
+		files[filepath.Join(dir, name+generatedSuffix)], err = renderGo(template, data)
 		return err
 	}
 	return files, errors.Join(

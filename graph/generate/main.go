@@ -21,6 +21,7 @@ import (
 const (
 	modelDir     = "graph/model"
 	generatedDir = "graph/generated"
+	tablesDir    = "graph/tables"
 	resolversDir = "resolvers"
 )
 
@@ -96,7 +97,7 @@ func runGqlgen() error {
 	if err != nil {
 		return err
 	}
-	if err := api.Generate(cfg, api.NoPlugins(), api.AddPlugin(requireBindings{})); err != nil {
+	if err := api.Generate(cfg, api.NoPlugins(), api.AddPlugin(requireBindings{}), api.AddPlugin(&tablesFile{})); err != nil {
 		return err
 	}
 	return replaceListMarshaling()

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// slowElement is longer than an element takes unless it waits for a cluster or holds long lists.
-	slowElement = 500 * time.Microsecond
+	// SlowElement is longer than an element takes unless it waits for a cluster or holds long lists.
+	SlowElement = 500 * time.Microsecond
 	// maxListHelpers bounds the goroutines that help one list, and maxHelpers those of all lists.
 	maxListHelpers, maxHelpers = 15, 256
 )
@@ -26,59 +26,53 @@ var (
 	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
-type list struct {
-	ctx     context.Context
-	element func(context.Context, int) graphql.Marshaler
-	out     graphql.Array
-	taken   atomic.Int64
-}
+type element func(context.Context, int) graphql.Marshaler
 
 // Marshal gives what [graphql.MarshalSliceConcurrently] does, and has its
 // signature. It resolves the elements in turn, and calls in other goroutines
 // only once one has been slow.
-func Marshal(ctx context.Context, length int, _ int64, _ bool, element func(context.Context, int) graphql.Marshaler) graphql.Array {
-	l := &list{ctx: ctx, element: element, out: make(graphql.Array, length)}
+func Marshal(ctx context.Context, length int, _ int64, _ bool, each func(context.Context, int) graphql.Marshaler) graphql.Array {
+	out := make(graphql.Array, length)
+	for i := range out {
+		began := time.Now()
+		if out[i] = element(each).resolve(ctx, i); time.Since(began) > SlowElement {
+			Share(i+1, length, func(i int) { out[i] = element(each).resolve(ctx, i) })
+			break
+		}
+	}
+	return out
+}
+
+// Share calls do with each number from one up to another, on this goroutine
+// and as many others as are free. It returns when all calls have.
+func Share(from, to int, do func(int)) {
+	var taken atomic.Int64
+	work := func() {
+		for {
+			i := from + int(taken.Add(1)) - 1
+			if i >= to {
+				return
+			}
+			do(i)
+		}
+	}
 	var helping sync.WaitGroup
 	defer helping.Wait()
-	for began, helped := time.Now(), false; l.next(); {
-		if now := time.Now(); !helped && now.Sub(began) > slowElement {
-			helped = true
-			l.recruit(&helping)
-		} else {
-			began = now
-		}
-	}
-	return l.out
-}
-
-func (l *list) recruit(helping *sync.WaitGroup) {
-	for range min(maxListHelpers, len(l.out)-int(l.taken.Load())-1) {
+	for range min(maxListHelpers, to-from-1) {
 		select {
 		case helpers <- struct{}{}:
+			helping.Go(func() {
+				defer func() { <-helpers }()
+				work()
+			})
 		default:
-			return
 		}
-		helping.Go(func() {
-			defer func() { <-helpers }()
-			for more := true; more; {
-				more = l.next()
-			}
-		})
 	}
+	work()
 }
 
-// next resolves an element, and reports whether there was one left.
-func (l *list) next() bool {
-	i := int(l.taken.Add(1)) - 1
-	if i >= len(l.out) {
-		return false
-	}
-	l.out[i] = l.resolve(i)
-	return true
-}
-
-func (l *list) resolve(i int) (result graphql.Marshaler) {
-	ctx := graphql.WithFieldContext(l.ctx, &graphql.FieldContext{Index: &i})
+func (e element) resolve(ctx context.Context, i int) (result graphql.Marshaler) {
+	ctx = graphql.WithFieldContext(ctx, &graphql.FieldContext{Index: &i})
 	defer func() {
 		if value := recover(); value != nil {
 			graphql.AddError(ctx, graphql.Recover(ctx, value))
@@ -86,7 +80,7 @@ func (l *list) resolve(i int) (result graphql.Marshaler) {
 		}
 	}()
 	// The caller looks for Null itself, to tell whether the whole list is null.
-	if result = l.element(ctx, i); result == graphql.Null {
+	if result = e(ctx, i); result == graphql.Null {
 		return result
 	}
 	// An element's text is far smaller than the fields that would write it.

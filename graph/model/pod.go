@@ -1,9 +1,9 @@
 package model
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +18,9 @@ type PodSpec interface{ Containers() []*Container }
 func (m *Pod) StatusText() string { return m.obj.Status }
 
 // ReadyText returns kubectl's READY column.
-func (m *Pod) ReadyText() string { return fmt.Sprintf("%d/%d", m.obj.Ready, m.obj.Desired) }
+func (m *Pod) ReadyText() string {
+	return strconv.Itoa(int(m.obj.Ready)) + "/" + strconv.Itoa(int(m.obj.Desired))
+}
 
 // Restarts returns kubectl's RESTARTS column.
 func (m *Pod) Restarts() int32 { return m.obj.Restarts }

@@ -66,7 +66,7 @@ func hold(ctx context.Context, bytes int64) error {
 func (e *Execution) metered(ctx context.Context, v *view.View, op *graphql.OperationContext, resolve graphql.ResponseHandler) *graphql.Response {
 	m := &meter{view: v, maxBytes: e.limits.ResponseBytes}
 	var response *graphql.Response
-	if root := rootPrice(op); m.charge(root.units, root.bytes) {
+	if m.Objects(rootPrice(op), 1) {
 		response = resolve(context.WithValue(ctx, meterKey{}, m))
 	}
 	if response != nil {

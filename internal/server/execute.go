@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/live"
@@ -37,6 +38,8 @@ type Execution struct {
 	writes   actions.Awaiter
 	registry *registry.Registry
 	schema   graphql.ExecutableSchema
+	// direct executes what it can in place of gqlgen. If it is nil, gqlgen executes everything.
+	direct *direct.Schema
 	// present is the server's error presenter.
 	present graphql.ErrorPresenterFunc
 	// limits are the server's.
@@ -61,6 +64,9 @@ func (*Execution) ExtensionName() string { return "Execution" }
 // Validate implements [graphql.HandlerExtension].
 func (e *Execution) Validate(schema graphql.ExecutableSchema) error {
 	e.schema = schema
+	if tabled, ok := schema.(interface{ Direct() *direct.Schema }); ok {
+		e.direct = tabled.Direct()
+	}
 	return nil
 }
 
@@ -77,7 +83,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	if errs := e.awaitWrites(ctx, op, caller); errs != nil {
 		return graphql.OneShot(&graphql.Response{Errors: errs})
 	}
-	meterFields(op, e.schema.Schema())
+	e.meterFields(op)
 	if op.Operation.Operation == ast.Subscription {
 		return e.subscribe(ctx, op, caller)
 	}
@@ -180,13 +186,27 @@ func (e *Execution) execute(ctx context.Context) *graphql.Response {
 				response = failed(op.RecoverFunc(ctx, value))
 			}
 		}()
-		next, errs := e.start(ctx)
-		if errs != nil {
-			return &graphql.Response{Errors: errs}
-		}
-		if response = next(ctx); response == nil {
+		if response = e.respond(ctx, op); response == nil {
 			return failed(context.Canceled)
 		}
 		return response
 	})
+}
+
+// respond returns an operation's first response, or nil if it has none.
+func (e *Execution) respond(ctx context.Context, op *graphql.OperationContext) *graphql.Response {
+	plan := tariffOf(op).plan
+	if plan == nil {
+		next, errs := e.start(ctx)
+		if errs != nil {
+			return &graphql.Response{Errors: errs}
+		}
+		return next(ctx)
+	}
+	ctx = graphql.WithResponseContext(ctx, e.presentMetered, op.RecoverFunc)
+	data := plan.Execute(ctx, meterOf(ctx))
+	if errs := graphql.GetErrors(ctx); data != nil || errs != nil {
+		return &graphql.Response{Data: data, Errors: errs}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -56,7 +57,32 @@ func (m *meter) checkSize(bytes int64) {
 	}
 }
 
-// resolve is the middleware of every field of the operation.
+// Stopped implements [direct.Meter].
+func (m *meter) Stopped() bool { return m.view.Stopped() }
+
+// Objects implements [direct.Meter].
+func (m *meter) Objects(each direct.Price, n int) bool { return m.charge(n*each.Units, n*each.Bytes) }
+
+// Text implements [direct.Meter].
+func (m *meter) Text(text string) bool { return m.Encoded(textSize(text)) }
+
+// Encoded implements [direct.Meter].
+func (m *meter) Encoded(size int) bool { return size <= shortValue || m.charge(0, size) }
+
+// Value implements [direct.Meter].
+func (m *meter) Value(value any) bool {
+	entries, isMap := value.(map[string]string)
+	if !isMap {
+		return m.Encoded(sizeOf(reflect.ValueOf(value)))
+	}
+	size := 1
+	for key, text := range entries {
+		size += 2 + textSize(key) + textSize(text)
+	}
+	return m.Encoded(size)
+}
+
+// resolve is the middleware of every field of an operation that gqlgen executes.
 func (t *tariff) resolve(ctx context.Context, next graphql.Resolver) (any, error) {
 	m, fc := meterOf(ctx), graphql.GetFieldContext(ctx)
 	if m == nil {
@@ -74,8 +100,7 @@ func (t *tariff) resolve(ctx context.Context, next graphql.Resolver) (any, error
 	if len(fc.Field.Selections) == 0 {
 		return m.leaf(fc.Field.Definition.Type.Name(), result)
 	}
-	each, n := t.priceOf(fc.Field.Definition.Type.Name(), fc.Field.Selections), countOf(result)
-	if !m.charge(n*each.units, n*each.bytes) && stoppable {
+	if !m.Objects(t.priceOf(fc.Field.Definition.Type.Name(), fc.Field.Selections), countOf(result)) && stoppable {
 		return graphql.Null, nil
 	}
 	return result, nil
@@ -89,21 +114,21 @@ func (e encoded) MarshalGQL(w io.Writer) { _, _ = w.Write(e) }
 
 // leaf charges for the size of a scalar, or of a list of them.
 func (m *meter) leaf(scalar string, result any) (any, error) {
-	var size int
-	if scalar == "JSON" {
-		// Only encoding tells its size, so that is done here, once.
-		text, err := json.Marshal(result)
-		if err != nil {
-			return nil, err
+	if scalar != "JSON" {
+		if !m.Value(result) {
+			return graphql.Null, nil
 		}
-		result, size = encoded(text), len(text)
-	} else {
-		size = sizeOf(reflect.ValueOf(result))
+		return result, nil
 	}
-	if size > shortValue && !m.charge(0, size) {
+	// Only encoding tells its size, so that is done here, once.
+	text, err := json.Marshal(result)
+	if err != nil {
+		return nil, err
+	}
+	if !m.Encoded(len(text)) {
 		return graphql.Null, nil
 	}
-	return result, nil
+	return encoded(text), nil
 }
 
 func countOf(result any) int {

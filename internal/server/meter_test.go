@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +17,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
-	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
 // metered is the real schema over a thousand pods, each with a note of 2 KiB.
@@ -34,22 +32,11 @@ func newPod(name string) *corev1.Pod {
 
 func newMetered(tb testing.TB, limits Limits) *metered {
 	tb.Helper()
-	m := &metered{fleet: fakefleet.New(cache.Options{}, "east")}
+	fleet := fakefleet.New(cache.Options{}, "east")
 	for i := range 1000 {
-		m.fleet.Clusters[0].Put(newPod(fmt.Sprint("pod-", i)))
+		fleet.Clusters[0].Put(newPod(fmt.Sprint("pod-", i)))
 	}
-	m.fleet.Clusters[0].Writer.Commit()
-	m.execution = NewExecution(ExecutionOptions{Store: m.fleet.Store, Want: func(string, cache.Kind) {}})
-	go m.execution.Run(tb.Context())
-	var err error
-	m.Server, err = New(Options{
-		Schema: resolvers.NewSchema(resolvers.Options{}), Extensions: []graphql.HandlerExtension{m.execution},
-		Limits: limits, Logger: slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return m
+	return serverOver(tb, fleet, limits, true)
 }
 
 // each passes on an operation's responses until visit returns false.
@@ -183,7 +170,7 @@ func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
 		defer cancel()
 		var broken atomic.Bool
 		op, _ := m.prepare(withStreaming(ctx), &graphql.RawParams{Query: query})
-		meterFields(op, m.documents.schema)
+		m.execution.meterFields(op)
 		ctx = graphql.WithOperationContext(ctx, op)
 		operation := m.execution.operation(op, access.Everything.Caller(), "")
 		execute := operation.Execute
@@ -210,28 +197,5 @@ func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
 		if next(ctx) != nil || ctx.Err() != nil {
 			t.Error("the stream did not end")
 		}
-	}
-}
-
-// BenchmarkMeter compares a page of a thousand rows with and without the meter.
-func BenchmarkMeter(b *testing.B) {
-	m := newMetered(b, Limits{})
-	for _, name := range []string{"without", "with"} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				op, errs := m.prepare(b.Context(), &graphql.RawParams{Query: rows("name namespaceName uid kind apiVersion cluster { name }")})
-				if errs != nil {
-					b.Fatal(errs)
-				}
-				ctx := view.NewContext(graphql.WithOperationContext(b.Context(), op), view.New(m.fleet.Store.Snapshot(), view.Options{}))
-				if name == "with" {
-					meterFields(op, m.documents.schema)
-					m.execution.execute(ctx)
-				} else {
-					next, _ := m.execution.start(ctx)
-					next(ctx)
-				}
-			}
-		})
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/graph/direct"
 )
 
 // tariffKey names an operation's tariff among its statistics.
@@ -19,24 +21,31 @@ type tariff struct {
 	variables map[string]int
 	// prices is by a selection's first element, which gqlgen keeps in place.
 	prices sync.Map
+	// plan is nil if gqlgen executes the operation.
+	plan *direct.Plan
 }
 
-// price is what one object costs, less the objects and the long values in it.
-type price struct{ units, bytes int }
-
-// meterFields has the operation's fields charged to the meter of whichever execution resolves them.
-func meterFields(op *graphql.OperationContext, schema *ast.Schema) {
-	t := &tariff{op: op, schema: schema, variables: map[string]int{}}
+// meterFields has the operation's fields charged to the meter of whichever
+// execution resolves them, and plans it for the direct executor if it can.
+func (e *Execution) meterFields(op *graphql.OperationContext) {
+	t := &tariff{op: op, schema: e.schema.Schema(), variables: map[string]int{}}
 	for name, value := range op.Variables {
 		t.variables[name] = inputCost(reflect.ValueOf(value))
+	}
+	if e.direct != nil {
+		t.plan = e.direct.Plan(op, t.priceOf)
 	}
 	op.ResolverMiddleware = t.resolve
 	op.Stats.SetExtension(tariffKey, t)
 }
 
+func tariffOf(op *graphql.OperationContext) *tariff {
+	return op.Stats.GetExtension(tariffKey).(*tariff)
+}
+
 // rootPrice returns the price of an operation's root fields.
-func rootPrice(op *graphql.OperationContext) price {
-	t := op.Stats.GetExtension(tariffKey).(*tariff)
+func rootPrice(op *graphql.OperationContext) direct.Price {
+	t := tariffOf(op)
 	root := t.schema.Query
 	switch op.Operation.Operation {
 	case ast.Mutation:
@@ -49,32 +58,32 @@ func rootPrice(op *graphql.OperationContext) price {
 }
 
 // priceOf prices an interface or a union as the dearest of its types.
-func (t *tariff) priceOf(typeName string, selections ast.SelectionSet) price {
+func (t *tariff) priceOf(typeName string, selections ast.SelectionSet) direct.Price {
 	if known, ok := t.prices.Load(&selections[0]); ok {
-		return known.(func() price)()
+		return known.(func() direct.Price)()
 	}
 	// The elements of a list all get here at once.
-	known, _ := t.prices.LoadOrStore(&selections[0], sync.OnceValue(func() (dearest price) {
+	known, _ := t.prices.LoadOrStore(&selections[0], sync.OnceValue(func() (dearest direct.Price) {
 		for _, object := range t.schema.GetPossibleTypes(t.schema.Types[typeName]) {
 			p := t.priceAs(object, selections)
-			dearest = price{max(dearest.units, p.units), max(dearest.bytes, p.bytes)}
+			dearest = direct.Price{Units: max(dearest.Units, p.Units), Bytes: max(dearest.Bytes, p.Bytes)}
 		}
 		return dearest
 	}))
-	return known.(func() price)()
+	return known.(func() direct.Price)()
 }
 
-func (t *tariff) priceAs(object *ast.Definition, selections ast.SelectionSet) price {
+func (t *tariff) priceAs(object *ast.Definition, selections ast.SelectionSet) direct.Price {
 	satisfies := []string{object.Name}
 	for _, abstract := range t.schema.GetImplements(object) {
 		satisfies = append(satisfies, abstract.Name)
 	}
-	p := price{units: costField, bytes: 1}
+	p := direct.Price{Units: costField, Bytes: 1}
 	for _, field := range graphql.CollectFields(t.op, selections, satisfies) {
-		p.units, p.bytes = p.units+costField, p.bytes+len(field.Alias)+len(`"":0,`)
+		p.Units, p.Bytes = p.Units+costField, p.Bytes+len(field.Alias)+len(`"":0,`)
 		// Arguments are converted again for every object.
 		for _, argument := range field.Arguments {
-			p.units += t.literalCost(argument.Value)
+			p.Units += t.literalCost(argument.Value)
 		}
 	}
 	return p

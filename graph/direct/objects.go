@@ -64,8 +64,12 @@ func addressOf(value reflect.Value) reflect.Value {
 	return pointer
 }
 
+// slowElements is how many it takes for the rest of a list to be shared out.
+// One alone may only have met the garbage collector or the scheduler.
+const slowElements = 2
+
 // List writes a slice of models. Like package lists it resolves them in turn,
-// and calls in other goroutines only once one has been slow.
+// and calls in other goroutines only once they prove slow.
 func (r *Run) List(models any) bool {
 	s, list := r.step(), reflect.ValueOf(models)
 	n := list.Len()
@@ -74,13 +78,16 @@ func (r *Run) List(models any) bool {
 	}
 	r.out = append(r.out, '[')
 	valid, i := true, 0
-	// With two elements or fewer there is none to share out after the first.
-	if n > 2 {
+	// A shorter list has nothing to share out, and need not be timed.
+	if n > slowElements+1 {
 		began := time.Now()
-		for last, slow := time.Duration(0), false; i < n && !slow; i++ {
+		for last, slow := time.Duration(0), 0; i < n && slow < slowElements; i++ {
 			valid = r.element(s, list, i) && valid
 			now := time.Since(began)
-			last, slow = now, now-last > lists.SlowElement
+			if now-last > lists.SlowElement {
+				slow++
+			}
+			last = now
 		}
 		if i < n-1 {
 			valid, i = r.share(i, n, func(r *Run, i int) bool { return r.element(s, list, i) }) && valid, n
@@ -123,7 +130,7 @@ func (r *Run) share(from, to int, write func(*Run, int) bool) bool {
 		if !write(part, i) {
 			invalid.Store(true)
 		}
-		texts[i-from] = part.finish()
+		texts[i-from] = part.finish(nil)
 	})
 	for _, text := range texts {
 		r.out = append(r.out, text...)

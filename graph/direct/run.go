@@ -1,7 +1,6 @@
 package direct
 
 import (
-	"bytes"
 	"context"
 	"sync"
 
@@ -58,12 +57,12 @@ func newRun(ctx context.Context, plan *Plan, meter Meter) *Run {
 	return r
 }
 
-// finish returns what the run wrote, and ends it.
-func (r *Run) finish() []byte {
+// finish ends the run, and returns what it wrote, in room if that fits.
+func (r *Run) finish(room []byte) []byte {
 	if cap(r.out) > maxKeptBytes {
 		return r.out
 	}
-	text := bytes.Clone(r.out)
+	text := append(room[:0], r.out...)
 	clear(r.path[:cap(r.path)])
 	*r = Run{out: r.out[:0], path: r.path[:0], keys: r.keys}
 	runs.Put(r)
@@ -72,7 +71,8 @@ func (r *Run) finish() []byte {
 
 // Execute returns the data of a query, or that of a subscription's next
 // payload, which is nil if there is none. Errors go to ctx's response context.
-func (p *Plan) Execute(ctx context.Context, meter Meter) []byte {
+// The data overwrites room if it fits, and is otherwise newly allocated.
+func (p *Plan) Execute(ctx context.Context, meter Meter, room []byte) []byte {
 	steps := p.compiled(&p.top, p.root, p.op.Operation.SelectionSet)
 	r := newRun(ctx, p, meter)
 	r.out = append(r.out, '{')
@@ -86,12 +86,12 @@ func (p *Plan) Execute(ctx context.Context, meter Meter) []byte {
 	r.out = append(r.out, '}')
 	switch streams := p.op.Operation.Operation == ast.Subscription; {
 	case streams && !r.received:
-		r.finish()
+		r.finish(room)
 		return nil
 	case !streams && !valid:
 		r.null(0)
 	}
-	return r.finish()
+	return r.finish(room)
 }
 
 // null replaces what was written from start on.

@@ -65,11 +65,11 @@ func (r *Run) Bool(b bool) bool {
 
 // Float writes what encoding/json does, which has no exponent in this range.
 func (r *Run) Float(f float64) bool {
-	if size := math.Abs(f); size != 0 && !(size >= 1e-6 && size < 1e21) {
-		return r.encode(f)
+	if size := math.Abs(f); size == 0 || size >= 1e-6 && size < 1e21 {
+		r.out = strconv.AppendFloat(r.out, f, 'f', -1, 64)
+		return true
 	}
-	r.out = strconv.AppendFloat(r.out, f, 'f', -1, 64)
-	return true
+	return r.encode(f)
 }
 
 // encode writes a value that only a bug could make unfit for JSON.

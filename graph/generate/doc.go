@@ -4,7 +4,8 @@
 //
 // It reads schema.graphqls, graph/schema/*.graphqls, kinds.BuiltIn and the
 // hand-written declarations in graph/model. It writes the served schema and the
-// executor to graph/generated, and the *_gen.go files of graph/model and resolvers.
+// executor to graph/generated, and the *_gen.go files of graph/model, graph/tables
+// and resolvers.
 //
 // # Adding a kind
 //
@@ -58,4 +59,14 @@
 // the decoded object; a nested one has src, and of, the resource that holds it.
 // For a connection `pods`, write only podsScope() view.Scope. Root fields that
 // are not derived are methods in the resolvers package.
+//
+// # The direct executor's tables
+//
+// A gqlgen plugin turns gqlgen's bindings into graph/tables: for each type one
+// function, with a case for each field that calls the model and hands the value
+// to a writer of package direct. New kinds and fields need no work. A field that
+// takes a context, or whose shape has no writer (a list of lists or of numbers),
+// is left out, and gqlgen executes any operation that selects it; a test in
+// internal/server lists those fields. Arguments are converted by gqlgen's code
+// once for an operation and then shared, so a method must not change them.
 package main

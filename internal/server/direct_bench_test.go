@@ -7,8 +7,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/99designs/gqlgen/graphql"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -74,7 +77,7 @@ func BenchmarkExecutors(b *testing.B) {
 				defer listener.Close()
 				body := encode(map[string]string{"query": query[1]})
 				var answer bytes.Buffer
-				b.ReportAllocs()
+				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
 					response, err := http.Post(listener.URL+"/graphql", mediaJSON, strings.NewReader(body))
 					require.NoError(b, err)
@@ -88,4 +91,34 @@ func BenchmarkExecutors(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkSnapshot times a new subscription to 2,500 pods, which resolves each to fingerprint it and again to send it.
+func BenchmarkSnapshot(b *testing.B) {
+	fleet := busyFleet()
+	for _, executor := range []string{"gqlgen", "direct"} {
+		b.Run(executor, func(b *testing.B) {
+			m := serverOver(b, fleet, Limits{}, executor == "direct")
+			defer reportCPU(b, cpuTime(b))
+			for i := 0; b.Loop(); i++ {
+				query := fmt.Sprintf(`subscription S%d { pods(filter: {clusters: "a"}) { synced changes { type id object { name statusText restarts node { name } } } } }`, i)
+				m.each(b, query, nil, func(r *graphql.Response) bool {
+					require.Empty(b, r.Errors)
+					return !bytes.Contains(r.Data, []byte(`"synced":true`))
+				})
+			}
+		})
+	}
+}
+
+// cpuTime returns the process's, which other work on the machine moves far less than the clock.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func reportCPU(b *testing.B, before time.Duration) {
+	b.ReportAllocs()
+	b.ReportMetric(float64((cpuTime(b)-before).Microseconds())/float64(b.N), "cpu-µs/op")
 }

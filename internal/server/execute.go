@@ -204,9 +204,10 @@ func (e *Execution) respond(ctx context.Context, op *graphql.OperationContext) *
 		return next(ctx)
 	}
 	ctx = graphql.WithResponseContext(ctx, e.presentMetered, op.RecoverFunc)
-	data := plan.Execute(ctx, meterOf(ctx))
-	if errs := graphql.GetErrors(ctx); data != nil || errs != nil {
-		return &graphql.Response{Data: data, Errors: errs}
+	lent := roomOf(ctx)
+	lent.bytes = plan.Execute(ctx, meterOf(ctx), lent.bytes)
+	if errs := graphql.GetErrors(ctx); lent.bytes != nil || errs != nil {
+		return &graphql.Response{Data: lent.bytes, Errors: errs}
 	}
 	return nil
 }

@@ -76,11 +76,13 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, token stri
 func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, turn *turn, op *graphql.OperationContext, errs gqlerror.List) {
 	resp := &graphql.Response{Errors: errs}
 	if op != nil {
-		resp.Errors = errorList(codeInternal, "the operation ended without an answer")
-		for answer := range s.responses(r.Context(), op, turn) {
+		data := takeRoom()
+		defer data.free()
+		for answer := range s.responses(withRoom(r.Context(), data), op, turn) {
 			s.answer(w, r, answer) // There is one at most: op is no stream.
 			return
 		}
+		resp.Errors = errorList(codeInternal, "the operation ended without an answer")
 	}
 	s.answer(w, r, resp)
 }
@@ -115,7 +117,10 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
 }
 
 func (s *Server) reply(w http.ResponseWriter, r *http.Request, status int, resp *graphql.Response) {
-	body := s.appendResponse(nil, resp)
+	lent := takeRoom()
+	defer lent.free()
+	lent.bytes = s.appendResponse(lent.bytes, resp)
+	body := lent.bytes
 	w.Header().Set("Content-Type", cmp.Or(parseAccept(r).json, mediaJSON)+"; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("Cache-Control", "no-store")

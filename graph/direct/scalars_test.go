@@ -1,0 +1,46 @@
+package direct
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/graph/model"
+)
+
+// free is a meter that allows everything.
+type free struct{ Meter }
+
+func (free) Text(string) bool { return true }
+func (free) Value(any) bool   { return true }
+
+func FuzzScalarsAreTheMarshalers(f *testing.F) {
+	numbers := []float64{0, math.Copysign(0, -1), 0.07, -1.5, 1 << 30, 1e-6, 9.99e-7, 1e-9, 1e21, 9.99e20, -1e21, math.MaxFloat64, math.SmallestNonzeroFloat64}
+	for c := range 256 {
+		f.Add("a"+string([]byte{byte(c)})+"z", numbers[c%len(numbers)], int64(c-100)<<(c%56))
+	}
+	f.Add("é\u2028😀", 1.0, int64(math.MinInt64))
+	f.Fuzz(func(t *testing.T, text string, number float64, whole int64) {
+		same := func(want graphql.Marshaler, write func(*Run) bool) {
+			t.Helper()
+			r := &Run{meter: free{}, out: []byte("[")}
+			require.True(t, write(r))
+			require.Equal(t, string(appendMarshaled([]byte("["), want)), string(r.out))
+		}
+		same(graphql.MarshalString(text), func(r *Run) bool { return r.String(text) })
+		same(graphql.MarshalInt64(whole), func(r *Run) bool { return r.Int(whole) })
+		at := time.Unix(0, whole).In(time.FixedZone("", len(text)%3*1800))
+		same(graphql.MarshalTime(at), func(r *Run) bool { return r.Time(at) })
+		for _, entries := range []map[string]string{{}, {text: "v", "m": "", "b": "w"}, {"k": text}} {
+			same(model.MarshalStringMap(entries), func(r *Run) bool { return r.StringMap(entries) })
+		}
+		if math.IsNaN(number) || math.IsInf(number, 0) {
+			require.Panics(t, func() { new(Run).Float(number) })
+		} else {
+			same(model.MarshalFloat(number), func(r *Run) bool { return r.Float(number) })
+		}
+	})
+}

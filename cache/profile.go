@@ -16,6 +16,7 @@ const (
 	FromKubeconfig Source = "KUBECONFIG"
 	FromInCluster  Source = "IN_CLUSTER"
 	FromRegistry   Source = "REGISTRY"
+	FromSecret     Source = "SECRET"
 )
 
 // AuthMode says which credentials the gateway shows a cluster.
@@ -49,8 +50,13 @@ type ResourceGroup struct {
 	Clusters []string
 }
 
-// Unread says what a registry that could not be read may hold.
-type Unread struct{ Groups, Clusters bool }
+// Unread says what the fleet may lack.
+type Unread struct {
+	// Groups and Clusters are what a registry that could not be read may hold.
+	Groups, Clusters bool
+	// Secrets is set while some that clusters are discovered from have never been listed.
+	Secrets bool
+}
 
 // ResourceGroups is all the groups of a snapshot. It is immutable.
 type ResourceGroups struct {
@@ -74,20 +80,38 @@ func (g *ResourceGroups) Named(name string) *ResourceGroup {
 func (s *Store) SetResourceGroups(items []*ResourceGroup) { s.setGroups(items, Unread{}) }
 
 // SetUnread publishes that the groups are not known, until they are set.
-func (s *Store) SetUnread(clustersToo bool) { s.setGroups(nil, Unread{true, clustersToo}) }
+func (s *Store) SetUnread(clustersToo bool) {
+	s.setGroups(nil, Unread{Groups: true, Clusters: clustersToo})
+}
+
+// SetUndiscovered publishes whether clusters may be missing because their Secrets have not been listed.
+func (s *Store) SetUndiscovered(unread bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if groups := s.current.Load().Groups; groups.Unread.Secrets != unread {
+		groups.Unread.Secrets = unread
+		s.publishGroups(groups.Items, groups.Unread)
+	}
+}
 
 func (s *Store) setGroups(items []*ResourceGroup, unread Unread) {
+	slices.SortFunc(items, func(a, b *ResourceGroup) int { return cmp.Compare(a.Name, b.Name) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unread.Secrets = s.current.Load().Groups.Unread.Secrets
+	s.publishGroups(items, unread)
+}
+
+// publishGroups is called with the lock held.
+func (s *Store) publishGroups(items []*ResourceGroup, unread Unread) {
 	var groups ResourceGroups
-	if len(items) > 0 || unread.Groups {
-		slices.SortFunc(items, func(a, b *ResourceGroup) int { return cmp.Compare(a.Name, b.Name) })
-		encoded, err := json.Marshal(items)
+	if len(items) > 0 || unread != (Unread{}) {
+		encoded, err := json.Marshal([]any{items, unread})
 		if err != nil {
 			panic(err) // strings and times always encode
 		}
 		groups = ResourceGroups{items, unread, sha256.Sum256(encoded)}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if old := s.current.Load(); old.Groups.Digest != groups.Digest {
 		s.supersede(old.Clusters, groups, old.History)
 	}

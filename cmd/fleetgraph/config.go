@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
@@ -44,6 +45,7 @@ type config struct {
 	log          logConfig
 	monitor      monitorConfig
 	state        stateConfig
+	hub          fleet.HubOptions
 	// labels holds each cluster's labels by its name. Only the file sets it.
 	labels map[string]map[string]string
 }
@@ -59,6 +61,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	c.addHistoryFlag(flags)
 	c.enable.addFlags(flags)
 	c.state.addFlags(flags)
+	c.addDiscoveryFlags(flags)
 	c.addRedisFlags(flags)
 	flags.StringVar(&c.file, flagConfig, "", "YAML or JSON `FILE` of settings and cluster labels")
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log: debug, info, warn or error")

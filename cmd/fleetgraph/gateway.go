@@ -77,6 +77,7 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
 		Registry:     g.registered,
+		Hub:          cfg.hub,
 		MayBeEmpty:   cfg.state.inUse(),
 		Labels:       cfg.labels,
 		WatchSecrets: cfg.watchSecrets,

@@ -18,6 +18,8 @@ type endpoint struct {
 	group, version, resource string
 	// namespace is empty for the whole cluster.
 	namespace string
+	// selector, if not empty, picks objects by label.
+	selector string
 	// typed objects decode to their Go type, and others to unstructured ones.
 	typed                 bool
 	namespaced, watchable bool
@@ -31,6 +33,7 @@ func (c *connection) request(at endpoint, opts metav1.ListOptions) *rest.Request
 	if at.group == "" {
 		root = "/api"
 	}
+	opts.LabelSelector = at.selector
 	// client-go's own retries would hide a failure for ten seconds or more.
 	return client.Get().MaxRetries(0).
 		AbsPath(root, at.group, at.version).NamespaceIfScoped(at.namespace, at.namespace != "").Resource(at.resource).

@@ -1,7 +1,7 @@
 // Package fleet keeps the cache in step with the clusters. It is the cache's
 // only writer.
 //
-// A provider and the registry say which clusters exist.
+// A provider, the registry and the Secrets of a hub say which clusters exist.
 // Each cluster has a session for as long
 // as it answers probes; the session runs discovery, one watcher per table and
 // the usage polls. When probes fail the session ends and the tables keep their
@@ -28,6 +28,7 @@ type Fleet struct {
 	store    *cache.Store
 	opts     Options
 	provider provider
+	hub      *hub
 	// slots holds one token for each list that is being received.
 	slots chan struct{}
 	ready atomic.Bool
@@ -42,8 +43,10 @@ type Fleet struct {
 	// configured is what the provider gave last, and enrolled the clusters of registered.
 	configured, enrolled []source
 	registered           *registry.State
-	// hidden names those of enrolled whose name is reserved.
+	// hidden names the registered and discovered clusters whose name is reserved.
 	hidden map[string]bool
+	// discovering is set while the hub's first list may still add clusters.
+	discovering bool
 }
 
 // New reads the configuration and adds its clusters to the store, without
@@ -63,12 +66,15 @@ func New(store *cache.Store, opts Options) (*Fleet, error) {
 	for _, src := range f.configured {
 		f.founders[src.name] = true
 	}
+	if f.hub, err = newHub(f, opts.Hub); err != nil {
+		return nil, err
+	}
 	if opts.Registry != nil {
 		opts.Registry.Attach(f)
 	}
 	f.sync()
 	for name := range opts.Labels {
-		if f.clusters[name] == nil {
+		if f.clusters[name] == nil && !f.hub.mayName(name) {
 			opts.Logger.Warn("labels are configured for a cluster that is not served", "cluster", name)
 		}
 	}
@@ -84,6 +90,9 @@ func (f *Fleet) Run(ctx context.Context) error {
 	defer firstTry.Stop()
 	reload := time.NewTicker(f.opts.ReloadInterval)
 	defer reload.Stop()
+	for _, s := range f.hub.shelves {
+		running.Go(func() { f.hub.follow(ctx, s) })
+	}
 
 	var complaint string
 	for {
@@ -148,6 +157,9 @@ func (f *Fleet) Ready() bool {
 	}
 	f.mu.RLock()
 	defer f.mu.RUnlock()
+	if f.discovering {
+		return false
+	}
 	for _, c := range f.clusters {
 		if c.held().State == cache.Syncing {
 			return false

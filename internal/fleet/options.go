@@ -18,6 +18,8 @@ type Options struct {
 	Contexts []string
 	// Registry, if not nil, adds its clusters and resource groups.
 	Registry *registry.Registry
+	// Hub adds the clusters of kubeconfig Secrets.
+	Hub HubOptions
 	// MayBeEmpty lets the fleet start without the usual kubeconfig, outside a pod.
 	MayBeEmpty bool
 	// Labels holds each cluster's labels, by its name.

@@ -28,7 +28,7 @@ func (f *Fleet) reserves(name string) bool {
 // Serves reports whether a cluster of this name is in the fleet.
 func (f *Fleet) Serves(name string) bool { return f.cluster(name) != nil }
 
-// Sync returns once the store shows the configured clusters and the registry as it is now.
+// Sync returns once the store shows the configured clusters, the registry and the hub's Secrets as they are now.
 func (f *Fleet) Sync() {
 	// Latch readiness before a new cluster can take it back.
 	f.Ready()
@@ -54,16 +54,20 @@ func (f *Fleet) sync() {
 			f.enrolled = append(f.enrolled, registeredSource(r, c))
 		}
 	}
+	hub := f.hub.state()
 	sources, hidden := slices.Clone(f.configured), map[string]bool{}
-	for _, src := range f.enrolled {
+	// These two never clash: only a discovered cluster's name has a slash.
+	for _, src := range slices.Concat(f.enrolled, hub.sources) {
 		if !f.reserves(src.name) {
 			sources = append(sources, src)
 		} else if hidden[src.name] = true; !f.hidden[src.name] {
-			f.opts.Logger.Warn("a registered cluster is not served, as a kubeconfig has its name", "cluster", src.name)
+			f.opts.Logger.Warn("a registered or discovered cluster is not served, as a kubeconfig has its name", "cluster", src.name)
 		}
 	}
 	f.hidden = hidden
 	f.reconcile(sources)
+	f.discovering = hub.pending
+	f.store.SetUndiscovered(hub.unread)
 }
 
 func registeredSource(r *registry.Registry, c *registry.Cluster) source {

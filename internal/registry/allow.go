@@ -36,8 +36,12 @@ var sensitive = []netip.Prefix{
 	netip.MustParsePrefix("fd00:ec2::/32"),
 }
 
-// AllowList says which hosts the gateway may contact for registered clusters.
-type AllowList struct{ rules []rule }
+// AllowList says which hosts the gateway may contact for registered or discovered clusters.
+type AllowList struct {
+	// Flag is the setting that a refusal names. Default --allow-host.
+	Flag  string
+	rules []rule
+}
 
 type rule struct {
 	// Either name is set, to a name, *.suffix or *; or prefix is.
@@ -133,15 +137,15 @@ func (a AllowList) dial(ctx context.Context, network, address string) (net.Conn,
 	}
 	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		if at, err := netip.ParseAddrPort(resolved); err != nil || !a.permits(host, at) {
-			return notAllowed(address)
+			return a.notAllowed(address)
 		}
 		return nil
 	}}
 	return dialer.DialContext(ctx, network, address)
 }
 
-func notAllowed(address string) error {
-	return fmt.Errorf("no --allow-host of the gateway allows %s", address)
+func (a AllowList) notAllowed(address string) error {
+	return fmt.Errorf("no %s of the gateway allows %s", cmp.Or(a.Flag, "--allow-host"), address)
 }
 
 var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080"}
@@ -163,7 +167,7 @@ func (a AllowList) checkUnresolved(u *url.URL) error {
 		allowed = a.permits(host, netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port))
 	}
 	if !allowed {
-		return notAllowed(net.JoinHostPort(host, strconv.Itoa(int(port))))
+		return a.notAllowed(net.JoinHostPort(host, strconv.Itoa(int(port))))
 	}
 	return nil
 }

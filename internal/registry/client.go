@@ -22,8 +22,10 @@ const (
 // Config returns a cluster's client configuration. Every client made from it
 // keeps to the allow-list, follows no redirect and ignores the environment's
 // proxies, as long as its Dial, Proxy and WrapTransport are wrapped and not replaced.
-func (r *Registry) Config(c *Cluster) *rest.Config {
-	a, allow := c.access, r.opts.Allow
+func (r *Registry) Config(c *Cluster) *rest.Config { return c.config(r.opts.Allow) }
+
+func (c *Cluster) config(allow AllowList) *rest.Config {
+	a := c.access
 	config := &rest.Config{
 		Host: c.Host, BearerToken: a.Token, Username: a.Username, Password: a.Password,
 		TLSClientConfig: rest.TLSClientConfig{

@@ -77,11 +77,11 @@ func refusePasted(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) st
 	case cluster.InsecureSkipTLSVerify && len(cluster.CertificateAuthorityData) > 0:
 		return "it has both a certificate authority and insecure-skip-tls-verify"
 	case user.Exec != nil, user.AuthProvider != nil:
-		return "a pasted kubeconfig may not run a program (exec, auth-provider): use a service account's token"
+		return "this kubeconfig may not run a program (exec, auth-provider): use a service account's token"
 	case cluster.CertificateAuthority+user.ClientCertificate+user.ClientKey+user.TokenFile != "":
-		return "a pasted kubeconfig may not name a file: embed the content, as `kubectl config view --minify --flatten` does"
+		return "this kubeconfig may not name a file: embed the content, as `kubectl config view --minify --flatten` does"
 	case user.Impersonate+user.ImpersonateUID != "", len(user.ImpersonateGroups)+len(user.ImpersonateUserExtra) > 0:
-		return "a pasted kubeconfig may not impersonate (as, as-uid, as-groups, as-user-extra)"
+		return "this kubeconfig may not impersonate (as, as-uid, as-groups, as-user-extra)"
 	}
 	return ""
 }

@@ -27,15 +27,18 @@ func (v *View) GroupsUnread() error {
 	return nil
 }
 
-// ClustersUnread fails while a cluster that the view lacks may be a registered one.
+// ClustersUnread fails while a cluster that the view lacks may be a registered or a discovered one.
 func (v *View) ClustersUnread() error {
 	if v.snapshot.Groups.Unread.Clusters {
 		return errorf(CodeUnavailable, "%s, so its clusters are not known", unreadMessage)
 	}
+	if v.snapshot.Groups.Unread.Secrets {
+		return errorf(CodeUnavailable, "the hub's kubeconfig Secrets have not all been listed yet, so their clusters are not known")
+	}
 	return nil
 }
 
-// unreadGap returns the gap of a cluster that may be in an unread registry, or for no name that of them all.
+// unreadGap returns the gap of a cluster that may be in an unread registry or Secret, or for no name that of them all.
 func (v *View) unreadGap(name string) *Gap {
 	if err := v.ClustersUnread(); err != nil {
 		return &Gap{Cluster: name, Reason: GapFailed, Message: err.Error()}

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/signal"
@@ -51,7 +52,7 @@ func demoCommand() *cobra.Command {
 func installCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "install",
-		Short: "Fetch or build the clusters' programs and Redis, and print their paths",
+		Short: "Fetch or build the clusters' programs, Redis, Helm and GoReleaser, and print their paths",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			paths, err := lab.Install(cmd.Context(), lab.Full, os.Stderr)
@@ -61,11 +62,14 @@ func installCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			redis, err := lab.InstallRedis(cmd.Context(), os.Stderr)
-			if err == nil {
-				fmt.Println(redis)
+			for _, install := range []func(context.Context, io.Writer) (string, error){lab.InstallRedis, lab.InstallHelm, lab.InstallGoReleaser} {
+				path, err := install(cmd.Context(), os.Stderr)
+				if err != nil {
+					return err
+				}
+				fmt.Println(path)
 			}
-			return err
+			return nil
 		},
 	}
 }

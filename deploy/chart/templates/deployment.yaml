@@ -1,0 +1,137 @@
+{{- include "fleetgraph.check" . }}
+{{- $v := .Values }}
+{{- $scheme := empty $v.tlsSecret | ternary "HTTP" "HTTPS" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "fleetgraph.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ $v.replicas }}
+  strategy:
+    {{- if $v.registry.existingClaim }}
+    # One gateway at a time holds the state file's lock.
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
+    {{- end }}
+  selector:
+    matchLabels: {{- include "fleetgraph.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "fleetgraph.labels" . | fromYaml) $v.podLabels | toYaml | nindent 8 }}
+      annotations:
+        # The config file is read once, so a change to it must replace the pods.
+        checksum/config: {{ print (include "fleetgraph.config" .) (include "fleetgraph.hubKubeconfig" .) | sha256sum | quote }}
+        {{- with $v.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+    spec:
+      serviceAccountName: {{ include "fleetgraph.name" . }}
+      automountServiceAccountToken: true
+      # A Service called fleetgraph would set FLEETGRAPH_ variables, and those are settings.
+      enableServiceLinks: false
+      securityContext:
+        {{- merge (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) $v.podSecurityContext | toYaml | nindent 8 }}
+      {{- with $v.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $key, $value := pick $v "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with $value }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "fleetgraph.selector" . | nindent 14 }}
+      containers:
+        - name: fleetgraph
+          image: {{ include "fleetgraph.image" . | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          # As a flag, the mode beats any variable.
+          args: [serve, --config=/etc/fleetgraph/config/config.json, --auth={{ $v.auth.mode }}]
+          env:
+            - name: GOMEMLIMIT
+              value: {{ include "fleetgraph.memoryLimit" . }}
+            {{- if $v.redis.urlSecret.name }}
+            - name: FLEETGRAPH_REDIS_URL
+              valueFrom:
+                secretKeyRef: {{ toJson $v.redis.urlSecret }}
+            {{- end }}
+            {{- with $v.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          ports:
+            - { name: http, containerPort: 8080 }
+            - { name: metrics, containerPort: 9090 }
+          startupProbe:
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 30
+          readinessProbe:
+            httpGet: { path: /readyz, port: http, scheme: {{ $scheme }} }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+          # Requests go on arriving until every proxy has heard that the pod is leaving.
+          lifecycle:
+            preStop:
+              sleep: { seconds: 5 }
+          {{- end }}
+          resources: {{- toYaml $v.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: config, mountPath: /etc/fleetgraph/config, readOnly: true }
+            {{- if $v.kubeconfigSecrets }}
+            - { name: members, mountPath: /etc/fleetgraph/members, readOnly: true }
+            {{- end }}
+            {{- if $v.tlsSecret }}
+            - { name: tls, mountPath: /etc/fleetgraph/tls, readOnly: true }
+            {{- end }}
+            {{- if $v.registry.keySecret.name }}
+            - { name: registry, mountPath: /etc/fleetgraph/registry, readOnly: true }
+            {{- end }}
+            {{- if $v.registry.existingClaim }}
+            - { name: state, mountPath: /var/lib/fleetgraph }
+            {{- end }}
+            {{- with $v.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+      volumes:
+        - name: config
+          configMap: { name: {{ include "fleetgraph.name" . }} }
+        {{- with $v.kubeconfigSecrets }}
+        - name: members
+          projected:
+            sources:
+              {{- range . }}
+              - secret:
+                  name: {{ quote .name }}
+                  items:
+                    - key: {{ .key | default "kubeconfig" | quote }}
+                      path: {{ include "fleetgraph.kubeconfigFile" . | quote }}
+              {{- end }}
+        {{- end }}
+        {{- with $v.tlsSecret }}
+        - name: tls
+          secret: { secretName: {{ quote . }} }
+        {{- end }}
+        {{- if $v.registry.keySecret.name }}
+        - name: registry
+          secret:
+            secretName: {{ quote $v.registry.keySecret.name }}
+            items:
+              - { key: {{ quote $v.registry.keySecret.key }}, path: key }
+        {{- end }}
+        {{- with $v.registry.existingClaim }}
+        - name: state
+          persistentVolumeClaim: { claimName: {{ quote . }} }
+        {{- end }}
+        {{- with $v.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

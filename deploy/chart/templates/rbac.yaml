@@ -1,0 +1,94 @@
+{{- define "fleetgraph.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "fleetgraph.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $name := include "fleetgraph.wideName" . }}
+{{- $features := .Values.features }}
+{{- $reviewsTokens := eq .Values.auth.mode "kubernetes" }}
+{{- $readsAllSecrets := or $features.watchSecrets (has "*" .Values.discovery.namespaces) }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name | quote }}
+  labels: {{- include "fleetgraph.labels" . | nindent 4 }}
+rules:
+  {{- .Files.Get "rules.yaml" | fromYamlArray | toYaml | nindent 2 }}
+  {{- if $reviewsTokens }}
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  {{- end }}
+  {{- if $readsAllSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  {{- end }}
+  {{- range $kind := .Values.customKinds }}
+  - apiGroups: [{{ quote .group }}]
+    resources: {{ toJson .resources }}
+    verbs: [list, watch]
+  # For their printer columns.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+    {{- if not (has "*" .resources) }}
+    resourceNames:
+      {{- range .resources }}
+      - {{ printf "%s.%s" . $kind.group | quote }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+  {{- if or $features.writes $features.logs $features.secretValues }}
+  - apiGroups: [""]
+    resources: [groups, users]
+    verbs: [impersonate]
+  {{- if $reviewsTokens }}
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+  - apiGroups: [authentication.k8s.io]
+    resources:
+      - uids
+      {{- range .Values.rbac.userExtras }}
+      - {{ print "userextras/" . | quote }}
+      {{- end }}
+    verbs: [impersonate]
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name | quote }}
+  labels: {{- include "fleetgraph.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name | quote }} }
+{{ include "fleetgraph.subjects" . }}
+{{- if not $readsAllSecrets }}
+{{- range .Values.discovery.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name | quote }}
+  namespace: {{ quote . }}
+  labels: {{- include "fleetgraph.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name | quote }}
+  namespace: {{ quote . }}
+  labels: {{- include "fleetgraph.labels" $ | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name | quote }} }
+{{ include "fleetgraph.subjects" $ }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,127 @@
+# docs/deploy.md explains these, and values.schema.json checks them. No value holds a secret.
+
+image:
+  # Required: where you pushed the image.
+  repository: ""
+  # Default: the chart's appVersion. A digest wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# More than one needs redis.urlSecret.
+replicas: 1
+
+# What the gateway calls the cluster that it runs in.
+clusterName: hub
+
+auth:
+  # kubernetes or oidc.
+  mode: kubernetes
+  # A token must be meant for one of these. For oidc, the client ID.
+  audiences: [fleetgraph]
+  adminGroups: []
+  oidc:
+    issuer: ""
+    userClaim: ""
+    groupsClaim: ""
+
+# Each adds rights to the service account. The last three add impersonation, which is as good as cluster-admin.
+features:
+  watchSecrets: false
+  writes: false
+  logs: false
+  secretValues: false
+
+# Custom kinds to serve, such as {group: cert-manager.io, resources: [certificates]}.
+customKinds: []
+
+# Secrets that hold member clusters' kubeconfigs, such as {name: prod-eu, key: kubeconfig}.
+kubeconfigSecrets: []
+
+# Clusters from kubeconfig Secrets, as Cluster API writes them. The account may then read every Secret in these namespaces.
+discovery:
+  # "*" stands for all.
+  namespaces: []
+  selector: ""
+  allowHosts: []
+
+# By cluster name: labels, user-prefix and group-prefix, as in the config file.
+clusters: {}
+
+# Web origins whose pages may call the gateway.
+allowOrigins: []
+
+redis:
+  # The Secret that holds the URL.
+  urlSecret: { name: "", key: url }
+  prefix: ""
+
+# Registered clusters and resource groups. They are kept in Redis, or else on the claim.
+registry:
+  existingClaim: ""
+  # The Secret with the key that seals credentials.
+  keySecret: { name: "", key: key }
+  allowHosts: []
+
+# A kubernetes.io/tls Secret, with which the gateway itself serves HTTPS.
+tlsSecret: ""
+
+# Further keys of the config file, such as {history: 6h, log-level: debug}.
+settings: {}
+
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  # In whole Mi or Gi. GOMEMLIMIT is 90% of it.
+  limits: { memory: 1Gi }
+
+serviceAccount:
+  annotations: {}
+
+rbac:
+  # If false, bind the service account yourself.
+  create: true
+  # The extra attributes that callers' tokens carry, which impersonation passes on. These are a service account's.
+  userExtras:
+    - authentication.kubernetes.io/credential-id
+    - authentication.kubernetes.io/node-name
+    - authentication.kubernetes.io/node-uid
+    - authentication.kubernetes.io/pod-name
+    - authentication.kubernetes.io/pod-uid
+
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecret: ""
+  annotations: {}
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# Made only for more than one replica.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+podAnnotations: {}
+podLabels: {}
+# Where the platform assigns IDs, as OpenShift does, set these three to null.
+podSecurityContext: { runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532 }
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# As in a pod: for OpenTelemetry's variables, or for files that `settings` name.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []

@@ -1,0 +1,56 @@
+// Package deploy_test keeps the manifests in step with the code. e2e/deploy installs them.
+package deploy_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+func chartRules(t *testing.T) (rules []rbacv1.PolicyRule) {
+	t.Helper()
+	text, err := os.ReadFile("chart/rules.yaml")
+	require.NoError(t, err)
+	require.NoError(t, yaml.UnmarshalStrict(text, &rules))
+	return rules
+}
+
+func TestRulesFollowTheBuiltInKinds(t *testing.T) {
+	want := []string{"list metrics.k8s.io/nodes", "list metrics.k8s.io/pods", "create authorization.k8s.io/subjectaccessreviews"}
+	watched := func(group, resource string) {
+		want = append(want, "list "+group+"/"+resource, "watch "+group+"/"+resource)
+	}
+	for _, resource := range []string{"roles", "rolebindings", "clusterroles", "clusterrolebindings"} {
+		watched(rbacv1.GroupName, resource)
+	}
+	for _, kind := range kinds.BuiltIn() {
+		if kind.Watch != kinds.OptIn {
+			watched(kind.Group, kind.Resource)
+		}
+	}
+	var got []string
+	for _, rule := range chartRules(t) {
+		for _, resource := range rule.Resources {
+			for _, verb := range rule.Verbs {
+				got = append(got, verb+" "+strings.Join(rule.APIGroups, ",")+"/"+resource)
+			}
+		}
+	}
+	assert.ElementsMatch(t, want, got, "edit chart/rules.yaml and member.yaml")
+}
+
+func TestMembersHaveTheChartsRules(t *testing.T) {
+	text, err := os.ReadFile("member.yaml")
+	require.NoError(t, err)
+	documents := strings.Split(string(text), "\n---\n")
+	var role rbacv1.ClusterRole
+	require.NoError(t, yaml.UnmarshalStrict([]byte(documents[len(documents)-1]), &role))
+	assert.Equal(t, chartRules(t), role.Rules)
+}

@@ -1,0 +1,141 @@
+package deploy_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+func TestChartRunsWithExactlyItsRights(t *testing.T) {
+	t.Parallel()
+	c := audited(t)
+	namespace, token := restricted(t, c), callerToken(t, c)
+	pod := install(t, c, namespace, "")[0]
+	assert.Contains(t, pod.Spec.Containers[0].Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: "921MiB"}, "90% of 1Gi")
+
+	anonymous := run(t, c, pod)
+	g := bearing(anonymous, token)
+	g.Await(t, `{ viewer { name } }`, `{"viewer": {"name": "system:serviceaccount:default:caller"}}`)
+	for _, stranger := range []*h.Gateway{anonymous, bearing(g, c.Users[0].Token)} {
+		h.Eventually(t, func(t h.T) {
+			assert.Equal(t, "UNAUTHENTICATED", stranger.Do(t, `{ viewer { name } }`, nil).Get("errors.0.extensions.code").Str)
+		})
+	}
+	requireNoGap(t, g, c, "hub")
+
+	requireNoGap(t, bearing(run(t, c, pod, pagedLists), token), c, "hub")
+	requireEveryRightUsed(t, c, namespace, "fleetgraph")
+	h.Kubectl(t, c, "create", "role", "spare", "--namespace="+namespace, "--verb=get", "--resource=pods")
+	h.Kubectl(t, c, "create", "rolebinding", "spare", "--namespace="+namespace, "--role=spare", "--serviceaccount="+namespace+":fleetgraph")
+	assert.Equal(t, []right{{verb: "get", resource: "pods", namespace: namespace}}, unused(t, c, namespace, "fleetgraph"), "a spare right shows")
+	requireGapWithout(t, c, "fleetgraph:"+namespace, "hub", func() *h.Gateway { return bearing(run(t, c, pod), token) })
+}
+
+const everyFeature = `
+replicas: 2
+redis: {urlSecret: {name: secrets}}
+registry: {keySecret: {name: secrets}}
+auth: {audiences: [fleetgraph, "https://kubernetes.default.svc"]}
+features: {watchSecrets: true, writes: true, logs: true, secretValues: true}
+customKinds: [{group: monitoring.coreos.com, resources: [servicemonitors]}]
+clusters: {hub: {labels: {version: "1.10"}}}
+settings: {history: 1h, max-request-size: 20000000}
+ingress: {enabled: true, host: fleet.example, className: edge, tlsSecret: edge}
+serviceMonitor: {enabled: true, labels: {release: prometheus}}
+`
+
+func TestChartWithEveryFeature(t *testing.T) {
+	t.Parallel()
+	c := audited(t)
+	namespace, token := restricted(t, c), callerToken(t, c)
+	redis := lab.NewRedis(t, lab.RedisOptions{})
+	h.Kubectl(t, c, "create", "secret", "generic", "secrets", "--namespace="+namespace,
+		"--from-literal=url="+redis.URL(), "--from-literal=key="+rand.Text()+rand.Text())
+	pods := install(t, c, namespace, everyFeature)
+	require.Len(t, pods, 2)
+	h.Eventually(t, func(t h.T) {
+		budget := h.Get(t, c, "/apis/policy/v1/namespaces/"+namespace+"/poddisruptionbudgets/fleetgraph")
+		assert.EqualValues(t, 1, budget.Get("status.disruptionsAllowed").Int())
+	})
+
+	leader := run(t, c, pods[0], pagedLists)
+	g := bearing(run(t, c, pods[1], pagedLists), token)
+	requireNoGap(t, g, c, "hub")
+	requireKind(t, g, c, "hub", kinds.Secret)
+	assert.Contains(t, leader.Log()+g.Log(), "holding the lease")
+	g.Await(t, `{ cluster(name: "hub") { labels } }`, `{"cluster": {"labels": {"version": "1.10"}}}`)
+	g.Await(t, `{ resources(group: "monitoring.coreos.com", kind: "ServiceMonitor") { items { ... on CustomResource { columns { value } } } } }`,
+		`{"resources": {"items": [{"columns": [{"value": "/metrics"}]}]}}`)
+
+	requireWrite(t, g, c, "hub", namespace, "by-account")
+	requireWrite(t, bearing(g, c.Users[0].Token), c, "hub", namespace, "by-user")
+	g.Await(t, fmt.Sprintf(`mutation { secretReveal(cluster: "hub", namespace: %q, name: "secrets", keys: ["url"]) { values { key } } }`, namespace),
+		`{"secretReveal": {"values": [{"key": "url"}]}}`)
+	h.Eventually(t, func(t h.T) {
+		logs := g.Query(t, `{ pods(filter: {names: ["caller"]}) { items { logs { lines { time } } } } }`, nil)
+		assert.NotEmpty(t, logs.Get("pods.items.0.logs.lines").Array())
+	})
+	requireEveryRightUsed(t, c, namespace, "fleetgraph")
+}
+
+func TestChartWithOIDCAndTLSAndAClaim(t *testing.T) {
+	t.Parallel()
+	c := audited(t)
+	namespace := restricted(t, c)
+	out, err := helm(t, `
+auth: {mode: oidc, oidc: {issuer: "https://issuer.example"}}
+features: {logs: true}
+tlsSecret: tls
+registry: {existingClaim: state}
+podSecurityContext: {fsGroup: null}
+nodeSelector: {pool: none}
+tolerations: [{operator: Exists}]
+extraEnv: [{name: A, value: b}]
+extraVolumes: [{name: extra, emptyDir: {}}]
+extraVolumeMounts: [{name: extra, mountPath: /extra}]
+`, "install", "fleetgraph", "--kubeconfig", c.Kubeconfig, "--namespace", namespace)
+	require.NoError(t, err, out)
+	h.Eventually(t, func(t h.T) {
+		pod := h.Get(t, c, "/api/v1/namespaces/"+namespace+"/pods").Get("items.0.spec")
+		assert.Equal(t, "HTTPS", pod.Get("containers.0.readinessProbe.httpGet.scheme").Str)
+		assert.False(t, pod.Get("securityContext.fsGroup").Exists())
+	})
+	rights := granted(t, c, namespace, "fleetgraph")
+	assert.Contains(t, rights, right{verb: "impersonate", resource: "users"})
+	for _, r := range rights {
+		assert.NotEqual(t, "authentication.k8s.io", r.group, "OIDC reviews no token, and has no UID or extras")
+	}
+}
+
+func TestChartRefusesValuesThatCannotWork(t *testing.T) {
+	t.Parallel()
+	for values, cause := range map[string]string{
+		`auth: {mode: none}`:                  "/auth/mode",
+		`settings: {auth: none}`:              "settings.auth is refused",
+		`settings: {enable-writes: true}`:     "settings.enable-writes is refused",
+		`settings: {redis-url: "redis://r"}`:  "settings.redis-url is refused",
+		`replicas: 2`:                         "needs redis.urlSecret.name",
+		`replicaCount: 2`:                     "replicaCount",
+		`image: {repository: ""}`:             "image.repository is required",
+		`auth: {mode: oidc}`:                  "needs auth.oidc.issuer",
+		`auth: {oidc: {issuer: "https://i"}}`: "needs auth.mode oidc",
+		`resources: {limits: {memory: 1G}}`:   "/resources/limits/memory",
+		`registry: {keySecret: {name: key}}`:  "needs a place for the registry",
+		`discovery: {selector: a}`:            "need discovery.namespaces",
+		`ingress: {enabled: true}`:            "needs ingress.host",
+	} {
+		out, err := helm(t, values, "template")
+		assert.Error(t, err, values)
+		assert.Contains(t, out, cause)
+	}
+	out, err := helm(t, everyFeature, "lint", "--strict")
+	assert.NoError(t, err, out)
+}

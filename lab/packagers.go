@@ -1,0 +1,55 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// packager is a program that packages Fleetgraph, with its conda-forge package and its Go package, both pinned.
+type packager struct{ name, conda, pkg string }
+
+// InstallHelm returns the path of helm. It takes it from the directory in BinVariable, else from conda-forge if
+// micromamba is installed, else builds it. The last two are cached.
+func InstallHelm(ctx context.Context, progress io.Writer) (string, error) {
+	return packager{"helm", "kubernetes-helm=4.2", "helm.sh/helm/v4/cmd/helm@v4.3.2"}.install(ctx, progress)
+}
+
+// InstallGoReleaser returns the path of goreleaser, which it finds as InstallHelm finds helm.
+func InstallGoReleaser(ctx context.Context, progress io.Writer) (string, error) {
+	return packager{"goreleaser", "goreleaser=2.11", "github.com/goreleaser/goreleaser/v2@v2.17.0"}.install(ctx, progress)
+}
+
+func (p packager) install(ctx context.Context, progress io.Writer) (string, error) {
+	in, err := newInstaller(progress)
+	if err != nil {
+		return "", err
+	}
+	if own := filepath.Join(in.own, p.name); in.own != "" && exists(own) {
+		return filepath.Abs(own)
+	}
+	prefix := filepath.Join(in.cache, "conda-"+strings.ReplaceAll(p.conda, "=", "-"))
+	if _, missing := exec.LookPath("micromamba"); missing == nil || exists(prefix) {
+		err = in.once(ctx, prefix, "fetching "+p.name+" from conda-forge", func(partial string) error {
+			_, err := output(ctx, "", "micromamba", "create", "--yes", "--quiet", "--prefix", partial,
+				"--override-channels", "--channel", "conda-forge", p.conda)
+			return err
+		})
+	} else {
+		_, version, _ := strings.Cut(p.pkg, "@")
+		prefix = filepath.Join(in.cache, p.name+"-"+version)
+		err = in.once(ctx, prefix, "building "+p.name+" (once; it can take minutes)", func(partial string) error {
+			cmd := exec.CommandContext(ctx, "go", "install", "-ldflags=-s -w", p.pkg)
+			cmd.Env, cmd.Stderr = append(os.Environ(), "GOBIN="+filepath.Join(partial, "bin")), progress
+			return cmd.Run()
+		})
+	}
+	if err != nil {
+		return "", fmt.Errorf("install %s (or put it in a directory and set %s): %w", p.name, BinVariable, err)
+	}
+	return filepath.Join(prefix, "bin", p.name), nil
+}

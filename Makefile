@@ -12,7 +12,7 @@ WEB_MODULES := web/node_modules/.package-lock.json
 BROWSER_MODULES := e2e/browser/node_modules/.package-lock.json
 CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json examples/pods/node_modules/.package-lock.json
 
-.PHONY: build demo test bench generate check-generated lint typecheck clean lab
+.PHONY: build demo test bench soak generate check-generated lint typecheck clean lab
 .DELETE_ON_ERROR:
 
 build: $(BUNDLE)
@@ -31,6 +31,10 @@ test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 # For some groups alone, and to record their figures in docs/: make bench BENCH_FLAGS='-only pages,churn -write'.
 bench: build lab
 	go run ./bench -gateway bin/fleetgraph $(BENCH_FLAGS)
+
+# For a shorter run: make soak SOAK_FLAGS='-duration 5m'.
+soak: build
+	go run ./bench/soak -gateway bin/fleetgraph $(SOAK_FLAGS)
 
 generate:
 	go generate ./graph/... ./bench/plain

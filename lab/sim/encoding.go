@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -88,11 +88,17 @@ func opening(to []byte, field byte, size int) []byte {
 
 func text(to []byte, field byte, s string) []byte { return append(opening(to, field, len(s)), s...) }
 
-func marshal(to []byte, m message, size int) []byte {
-	end := len(to) + size
-	to = slices.Grow(to, size)[:end]
-	must(m.MarshalToSizedBuffer(to[end-size:]))
-	return to
+// scratch is several times the size of the largest object.
+type scratch [64 << 10]byte
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// marshal lends m's encoding to use. Generated code fills a buffer from its end, so a roomy one
+// spares the pass that measures m.
+func marshal(m message, use func(encoded []byte) []byte) []byte {
+	buffer := scratches.Get().(*scratch)
+	defer scratches.Put(buffer)
+	return use(buffer[len(buffer)-must(m.MarshalToSizedBuffer(buffer[:])):])
 }
 
 // envelope appends the magic number, and a runtime.Unknown up to its payload of that many bytes.
@@ -102,23 +108,23 @@ func envelope(to []byte, kind schema.GroupVersionKind, size int) []byte {
 }
 
 func (asProtobuf) object(to []byte, kind schema.GroupVersionKind, m message) []byte {
-	size := m.Size()
-	return marshal(envelope(to, kind, size), m, size)
+	return marshal(m, func(encoded []byte) []byte { return append(envelope(to, kind, len(encoded)), encoded...) })
 }
 
 // event appends a frame: its length, and a WatchEvent whose RawExtension holds the object in its envelope.
 func (asProtobuf) event(to []byte, what watch.EventType, kind schema.GroupVersionKind, m message) []byte {
-	size := m.Size()
-	wrapper := envelope(make([]byte, 0, 128), kind, size)
-	raw := opening(make([]byte, 0, 16), 1, len(wrapper)+size)
-	head := opening(text(make([]byte, 0, 32), 1, string(what)), 2, len(raw)+len(wrapper)+size)
-	to = binary.BigEndian.AppendUint32(to, uint32(len(head)+len(raw)+len(wrapper)+size))
-	return marshal(append(append(append(to, head...), raw...), wrapper...), m, size)
+	return marshal(m, func(encoded []byte) []byte {
+		wrapper := envelope(make([]byte, 0, 128), kind, len(encoded))
+		size := len(wrapper) + len(encoded)
+		raw := opening(make([]byte, 0, 16), 1, size)
+		head := opening(text(make([]byte, 0, 32), 1, string(what)), 2, len(raw)+size)
+		to = binary.BigEndian.AppendUint32(to, uint32(len(head)+len(raw)+size))
+		return append(append(append(append(to, head...), raw...), wrapper...), encoded...)
+	})
 }
 
 func (asProtobuf) item(items []byte, m message) []byte {
-	size := m.Size()
-	return marshal(opening(items, 2, size), m, size)
+	return marshal(m, func(encoded []byte) []byte { return append(opening(items, 2, len(encoded)), encoded...) })
 }
 
 func (asProtobuf) list(kind schema.GroupVersionKind, meta *metav1.ListMeta, items int) (head, tail []byte) {

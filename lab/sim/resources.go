@@ -13,7 +13,6 @@ import (
 // message is a Kubernetes type with generated protobuf code.
 type message interface {
 	runtime.Object
-	Size() int
 	MarshalToSizedBuffer([]byte) (int, error)
 }
 

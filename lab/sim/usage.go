@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +21,9 @@ func (u *usage) add(other usage) {
 }
 
 func (u usage) fill(list corev1.ResourceList) corev1.ResourceList {
-	list[corev1.ResourceCPU] = *resource.NewScaledQuantity(u.nanocores, resource.Nano)
-	list[corev1.ResourceMemory] = *resource.NewQuantity(u.kibibytes<<10, resource.BinarySI)
+	// Parsing keeps the text, and costs less than formatting a quantity would.
+	list[corev1.ResourceCPU] = resource.MustParse(strconv.FormatInt(u.nanocores, 10) + "n")
+	list[corev1.ResourceMemory] = resource.MustParse(strconv.FormatInt(u.kibibytes, 10) + "Ki")
 	return list
 }
 

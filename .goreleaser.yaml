@@ -19,8 +19,8 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/**/*
-      - deploy/chart/**/*
+      - docs
+      - deploy/chart
       - deploy/member*
 
 checksum:

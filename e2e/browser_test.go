@@ -41,7 +41,7 @@ func TestGraphiQLInABrowser(t *testing.T) {
 		"pods": {"items": [{"usage": {"metrics": "AVAILABLE"}}, {"usage": {"metrics": "AVAILABLE"}}]},
 		"clusterNodes": {"items": [{"usage": {"metrics": "AVAILABLE"}}]}}`)
 
-	b := startBrowser(t, g.URL, "tour")
+	b := startBrowser(t, "graphiql.js", g.URL, "tour")
 	top := b.shown("query").Get("data.pods.items")
 	assert.Equal(t, []string{"db-1", "db-0"}, h.Strings(top.Get("#.name")))
 	assert.EqualValues(t, 300<<20, top.Get("0.usage.memory.used").Int())
@@ -64,14 +64,14 @@ func TestGraphiQLInABrowser(t *testing.T) {
 
 func TestGraphiQLTakesAToken(t *testing.T) {
 	issuer := newIssuer(t)
-	b := startBrowser(t, issuer.gateway(t).URL, "token")
+	b := startBrowser(t, "graphiql.js", issuer.gateway(t).URL, "token")
 	b.lookFor(issuer.token(t, nil))
 	assert.Equal(t, "ana", b.shown("http").Get("data.http.name").Str)
 	assert.Equal(t, "ana", b.shown("socket").Get("data.socket.name").Str)
 	require.NoError(t, b.script.Wait())
 }
 
-// browser is a run of browser/graphiql.js.
+// browser is a run of a script in browser/.
 type browser struct {
 	t      *testing.T
 	script *exec.Cmd
@@ -79,7 +79,7 @@ type browser struct {
 	out    *bufio.Scanner
 }
 
-func startBrowser(t *testing.T, url, scenario string) *browser {
+func startBrowser(t *testing.T, file, url string, args ...string) *browser {
 	t.Helper()
 	var problems strings.Builder
 	find := exec.CommandContext(t.Context(), "browser/find-chromium")
@@ -87,8 +87,8 @@ func startBrowser(t *testing.T, url, scenario string) *browser {
 	chromium, err := find.Output()
 	require.NoError(t, err, "%s\n`make test` installs what this test needs.", &problems)
 
-	ctx, cancel := context.WithTimeout(t.Context(), 3*h.Patience)
-	script := exec.CommandContext(ctx, "node", "browser/graphiql.js", url, strings.TrimSpace(string(chromium)), scenario)
+	ctx, cancel := context.WithTimeout(t.Context(), 6*h.Patience)
+	script := exec.CommandContext(ctx, "node", append([]string{"browser/" + file, url, strings.TrimSpace(string(chromium))}, args...)...)
 	script.Cancel = func() error { return script.Process.Signal(syscall.SIGINT) } // It then closes the browser.
 	script.WaitDelay = h.Patience
 	script.Stderr = t.Output()
@@ -101,7 +101,9 @@ func startBrowser(t *testing.T, url, scenario string) *browser {
 		cancel()
 		_ = script.Wait() // A test that got to its end has checked this.
 	})
-	return &browser{t, script, in, bufio.NewScanner(out)}
+	lines := bufio.NewScanner(out)
+	lines.Buffer(nil, 16<<20)
+	return &browser{t, script, in, lines}
 }
 
 // shown returns the response that GraphiQL displays after the script's next step.

@@ -1,4 +1,6 @@
-// Package web holds the pages that the gateway serves.
+// Package web holds the pages that the gateway serves: the dashboard and GraphiQL.
+//
+// The dashboard is plain modules with no dependency, served as they are written.
 //
 // `make build` bundles GraphiQL into graphiql/bundle, and the page then works
 // offline. Without the bundle, as after a plain `go install`, the page loads

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { chromium } from "playwright-core";
 
-const gateway = new URL(process.argv[2]);
+const gateway = new URL("/graphiql", process.argv[2]);
 const input = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 const browser = await chromium.launch({ executablePath: process.argv[3] });
 // Tall, because the editor draws only the lines in view.
@@ -26,7 +26,7 @@ await context.route(
 const page = await context.newPage();
 page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-page.on("response", (response) => response.ok() || response.status() === 302 || faults.push(`${response.status()} for ${response.url()}`));
+page.on("response", (response) => response.ok() || faults.push(`${response.status()} for ${response.url()}`));
 
 const editor = page.locator(".graphiql-query-editor .view-lines");
 const result = page.getByLabel("Result Window").locator(".view-lines");

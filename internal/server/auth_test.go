@@ -76,7 +76,7 @@ func TestTokensOverHTTP(t *testing.T) {
 	}
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}", "Host", "gateway.example", "Origin", "https://gateway.example"), 200)
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}", "Origin", "https://other.example"), 403)
-	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/graphiql"} {
+	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/graphiql", "/", "/dashboard/main.js"} {
 		wantStatus(t, y.request(t, http.MethodGet, path, ""), 200)
 	}
 	wantStatus(t, y.postAs(t, "good-ana-brief", "subscription {idle}", "Accept", mediaEvents), 200, `{"idle":1}`, codeUnauthenticated, "event: complete")

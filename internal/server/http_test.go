@@ -114,7 +114,7 @@ func TestOtherRoutes(t *testing.T) {
 	}
 	wantText(t, y.request(t, http.MethodGet, "/healthz", "").text(t), "ok\n")
 	ready.Store(true)
-	for path, want := range map[string]string{"/readyz": "ok", "/metrics": "go_goroutines", "/": "GraphiQL", "/nothing": "404"} {
+	for path, want := range map[string]string{"/readyz": "ok", "/metrics": "go_goroutines", "/": "dashboard/main.js", "/graphiql": "GraphiQL", "/nothing": "404"} {
 		wantParts(t, y.request(t, http.MethodGet, path, "").text(t), want)
 	}
 }

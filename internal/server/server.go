@@ -1,5 +1,5 @@
 // Package server serves a GraphQL schema over HTTP, websockets and
-// server-sent events, beside GraphiQL and the health and metrics routes.
+// server-sent events, beside the dashboard, GraphiQL and the health and metrics routes.
 //
 // The transports are its own, on top of gqlgen's executor: gqlgen's have no
 // write deadlines and no cap on operations, send errors without a code, and
@@ -117,7 +117,8 @@ func New(opts Options) (*Server, error) {
 	mux.HandleFunc("/graphql", s.serveGraphQL)
 	mux.Handle("GET /graphiql", graphiql)
 	mux.Handle("GET /graphiql/", graphiql)
-	mux.Handle("GET /{$}", http.RedirectHandler("/graphiql", http.StatusFound))
+	mux.HandleFunc("GET /{$}", web.Dashboard)
+	mux.HandleFunc("GET /dashboard/", web.Dashboard)
 	mux.Handle("GET /healthz", probe(nil))
 	mux.Handle("GET /readyz", probe(opts.Ready))
 	mux.Handle("GET /metrics", cmp.Or(opts.Metrics, promhttp.Handler()))

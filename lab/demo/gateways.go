@@ -58,7 +58,7 @@ func (d *demo) announce() {
 	d.log.Print()
 	var logs []string
 	for _, g := range d.gateways {
-		d.log.Printf("Fleetgraph is ready: %s/graphiql", g.url)
+		d.log.Printf("Fleetgraph is ready: %s", g.url)
 		logs = append(logs, g.logPath)
 	}
 	if d.redis != nil {

@@ -9,7 +9,14 @@ const root = /** @type {HTMLElement} */ (document.getElementById("graphiql"));
 /** @type {string[]} */
 const examples = JSON.parse(root.dataset.examples ?? "[]");
 
-const defaultTabs = examples.map((query) => ({ query }));
+// A link, such as the dashboard's, names an operation in its fragment. It opens in a tab, and is not run.
+const link = new URLSearchParams(location.hash.slice(1));
+const linked = link.has("query") ? { query: link.get("query") ?? "", variables: link.get("variables") ?? "" } : undefined;
+// Without this, a reload would put the link's text back in place of the user's edits.
+if (linked) history.replaceState(null, "", location.pathname);
+
+const defaultTabs = [...(linked ? [linked] : []), ...examples.map((query) => ({ query }))];
+const initial = { initialQuery: linked?.query, initialVariables: linked?.variables };
 const needsToken = root.dataset.needsToken === "true";
 
 function App() {
@@ -19,7 +26,7 @@ function App() {
   useEffect(() => transport.close, [transport]);
   return [
     needsToken && createElement(TokenBar, { key: "token", token, onChange: setToken }),
-    createElement(GraphiQL, { key: "editor", brand: "Fleetgraph", transport, defaultTabs }),
+    createElement(GraphiQL, { key: "editor", brand: "Fleetgraph", transport, defaultTabs, ...initial }),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { createElement } from "react";
 
-// The token lasts as long as the tab. GraphiQL's own storage would keep it on disk.
+// The token lasts as long as the tab. GraphiQL's own storage would keep it on disk. The dashboard reads the same key.
 const key = "fleetgraph:token";
 
 export const savedToken = () => sessionStorage.getItem(key) ?? "";

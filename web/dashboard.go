@@ -1,0 +1,42 @@
+package web
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+//go:embed dashboard
+var dashboardFiles embed.FS
+
+// dashboardPolicy lets the page load its own files and call its own gateway, and nothing else.
+// With no Trusted Types policy allowed, the browser refuses to parse any string as markup.
+const dashboardPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Dashboard serves the dashboard: its page at /, and its files below /dashboard/.
+func Dashboard(w http.ResponseWriter, r *http.Request) {
+	const page = "dashboard/index.html"
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	switch name {
+	case "":
+		name = page
+	case "dashboard/", page: // The page's links are relative.
+		http.Redirect(w, r, "/", http.StatusFound)
+		return
+	}
+	content, err := dashboardFiles.ReadFile(name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Security-Policy", dashboardPolicy)
+	// The files' names stay the same across releases, so a browser must ask whether they changed.
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("ETag", fmt.Sprintf(`W/"%x"`, sha256.Sum256(content)))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}

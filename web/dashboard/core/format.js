@@ -1,0 +1,61 @@
+// Turns values into text.
+
+// Control characters other than tab and newline, and the marks that reverse the direction of text.
+const hidden = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/**
+ * Spells out the characters that would hide or reorder text, or act on a terminal that it is pasted into.
+ * @param {string} text
+ */
+export function visible(text) {
+  return text.replace(hidden, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    return hex.length > 2 ? `\\u${hex}` : `\\x${hex.padStart(2, "0")}`;
+  });
+}
+
+/**
+ * Something small is never rounded to nothing.
+ * @param {number} digits
+ * @returns {(value: number) => string}
+ */
+function fixed(digits) {
+  const { format } = new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  const least = 10 ** -digits;
+  return (value) => (value > 0 && value < least / 2 ? `<${format(least)}` : format(value));
+}
+
+export const whole = fixed(0);
+const tenths = fixed(1);
+
+/** @typedef {Record<import("../types.js").Measure, (value: number) => string>} Units */
+
+/** @type {Units} For pods and workloads, as in `kubectl top`. One unit for a whole column keeps its figures comparable. */
+export const smallUnits = { cpu: (cores) => `${whole(cores * 1000)}m`, memory: (bytes) => `${whole(bytes / 2 ** 20)} Mi` };
+
+/** @type {Units} For nodes and clusters. */
+export const largeUnits = { cpu: fixed(2), memory: (bytes) => `${tenths(bytes / 2 ** 30)} Gi` };
+
+/** @param {number} fraction */
+export const percent = (fraction) => `${whole(fraction * 100)}%`;
+
+/** @param {string} time */
+export function age(time) {
+  const seconds = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)}m`;
+  if (seconds < 2 * 86400) return `${Math.floor(seconds / 3600)}h`;
+  return `${Math.floor(seconds / 86400)}d`;
+}
+
+const clockFormat = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
+const minuteFormat = new Intl.DateTimeFormat("en", { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+/** @param {string | number} time */
+export const clock = (time) => clockFormat.format(new Date(time));
+
+/** @param {string} time */
+export const minute = (time) => minuteFormat.format(new Date(time));
+
+/** @param {string} value An enum's value, such as NOT_SERVED. */
+export const words = (value) => value[0] + value.slice(1).toLowerCase().replaceAll("_", " ");

@@ -1,0 +1,50 @@
+// Starts the dashboard: draws the view that the URL names, again whenever the URL or an answer changes.
+import { render } from "./core/dom.js";
+import { visible } from "./core/format.js";
+import { onNavigate, route } from "./core/router.js";
+import { arrive, resumeScroll } from "./core/scroll.js";
+import { connect } from "./core/socket.js";
+import { onChange, withOperations } from "./core/store.js";
+import { shell } from "./views/shell.js";
+
+const root = /** @type {HTMLElement} */ (document.getElementById("app"));
+const place = () => JSON.stringify([route().path, route().params.name]);
+let drawnPlace = place();
+let frame = 0;
+
+function draw() {
+  cancelAnimationFrame(frame);
+  frame = 0;
+  const { title, content } = withOperations(shell);
+  document.title = `${visible(title)} · Fleetgraph`;
+  render(root, content);
+  resumeScroll();
+}
+
+/** However fast answers come, they cost one drawing a frame, and none in a hidden tab. */
+function drawSoon() {
+  frame ||= requestAnimationFrame(draw);
+}
+
+onNavigate(() => {
+  draw();
+  if (drawnPlace === place()) return;
+  // As after loading a page, the keyboard and a screen reader start at the top of the new view.
+  drawnPlace = place();
+  arrive();
+  root.querySelector("h1")?.focus({ preventScroll: true });
+});
+
+addEventListener("keydown", (event) => {
+  const search = root.querySelector("input[type=search]");
+  const typing = event.target instanceof Element && event.target.matches("input, select");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || typing || !(search instanceof HTMLElement)) return;
+  event.preventDefault();
+  search.focus();
+});
+
+onChange(drawSoon);
+setInterval(drawSoon, 1000); // Ages move on without an answer.
+connect();
+arrive();
+draw();

@@ -1,0 +1,69 @@
+// Says what is wrong with an answer: its errors, its gaps, and metrics that cannot be trusted.
+/** @import { Child } from "../core/dom.js" */
+/** @import { Answer } from "../core/store.js" */
+/** @import { Coverage, Usage } from "../types.js" */
+import { h } from "../core/dom.js";
+import { words } from "../core/format.js";
+import { empty, isPartial, note } from "./marks.js";
+
+const shownAtOnce = 3;
+
+/**
+ * @param {"bad" | "warn" | "plain"} tone
+ * @param {string} title
+ * @param {Child[]} content
+ */
+export const notice = (tone, title, ...content) =>
+  h("div.notice", { key: title, class: tone, role: tone === "bad" ? "alert" : "status" }, h("strong", {}, title), " ", content);
+
+/** @param {string[]} texts */
+export function lines(texts) {
+  const items = [...new Set(texts)].map((text) => h("li", { key: text }, text));
+  const rest = items.slice(shownAtOnce);
+  return [
+    h("ul", {}, items.slice(0, shownAtOnce)),
+    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest)),
+  ];
+}
+
+/**
+ * An answer's errors, or that it is still to come.
+ * @param {Answer<unknown>} answer
+ */
+export function progress({ data, errors, pending, ended, retry }, failure = "This cannot be shown.") {
+  if (pending) return !data && empty("Loading…");
+  if (errors.length === 0) return null;
+  const messages = lines(errors.map(({ message }) => message));
+  // A gateway may keep no history, and a caller may have no right to it. Neither is cause for alarm.
+  if (data && errors.every(({ path }) => path?.at(-1) === "history")) return notice("plain", "History is missing.", messages);
+  if (data && !ended && Object.values(data).some(Boolean)) return notice("warn", "Some of this cannot be known.", messages);
+  return notice("bad", failure, messages, ended && h("button", { type: "button", onclick: retry }, "Try again"));
+}
+
+/** @param {(Coverage | undefined)[]} coverages */
+export function gaps(...coverages) {
+  const all = coverages.flatMap((coverage) => coverage?.gaps ?? []);
+  if (all.length === 0) return null;
+  const texts = all.map(({ cluster, reason, message }) => `${cluster || "Registry"}: ${words(reason).toLowerCase()} (${message})`);
+  const old = all.some(({ reason }) => reason === "STALE");
+  return notice("warn", isPartial({ gaps: all }) || !old ? "This is incomplete." : "Some of this is out of date.", lines(texts));
+}
+
+/** @type {Record<string, string>} */
+const metricsStates = {
+  PARTIAL: "Usage is partial",
+  STALE: "Usage is out of date",
+  NOT_YET_AVAILABLE: "No metrics yet",
+  UNAVAILABLE: "No metrics",
+};
+
+/**
+ * Puts a word on metrics beside some figures. What every new pod causes for a moment goes below them, so that they do not jump.
+ * @param {Pick<Usage, "metrics" | "message"> | null | undefined} usage
+ * @param {Child[]} content
+ */
+export function withMetricsNotice(usage, ...content) {
+  const title = usage && metricsStates[usage.metrics];
+  const lasting = usage?.metrics === "UNAVAILABLE" || usage?.metrics === "STALE";
+  return [title && lasting && notice("plain", `${title}.`, usage.message), content, title && !lasting && note([`${title}: `, usage.message])];
+}

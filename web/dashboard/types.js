@@ -1,0 +1,33 @@
+// The shapes that several of the queries in queries/ share. Only the type checker reads this file.
+
+/**
+ * @typedef {{ cluster: string, reason: string, message: string }} Gap
+ * @typedef {{ gaps: Gap[] }} Coverage
+ * @typedef {{ totalCount: number, coverage: Coverage }} Count
+ * @typedef {{ hasNextPage: boolean, hasPreviousPage: boolean, startCursor: string | null, endCursor: string | null }} PageInfo
+ * @typedef {{ name: string, state: string }} ClusterRef
+ * @typedef {{ kind: string, name: string, fullName: string }} Ref
+ * @typedef {Ref & { namespaceName: string | null, cluster: ClusterRef, health: string, healthMessage: string | null, createdAt: string | null }} Resource
+ */
+
+/**
+ * @template T
+ * @typedef {Count & { items: T[], pageInfo: PageInfo }} Connection
+ */
+
+/**
+ * @typedef {"cpu" | "memory"} Measure
+ * @typedef {{ used: number | null, requests: number | null, limits: number | null, unbounded: boolean | null, allocatable?: number | null }} Gauge
+ * @typedef {{ mean: number | null, requests?: number | null }} Figures
+ * @typedef {{ at?: string, partial: boolean, cpu: Figures | null, memory: Figures | null }} Point
+ * @typedef {{ peak: number | null, p95: number | null }} Summary
+ * @typedef {{ points: Point[] }} History
+ * @typedef {History & { from: string, to: string, coveredPercent: number, message: string | null, cpu: Summary, memory: Summary }} FullHistory
+ */
+
+/**
+ * @template [H=History]
+ * @typedef {{ cpu: Gauge, memory: Gauge, metrics: string, message: string | null, coverage: Coverage, history?: H | null }} Usage
+ */
+
+export {};

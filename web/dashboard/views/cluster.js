@@ -1,0 +1,45 @@
+// One cluster.
+/** @import { Answer } from "../core/store.js" */
+/** @import { FullHistory, Usage } from "../types.js" */
+/** @import { Cluster } from "./clusters.js" */
+import { h } from "../core/dom.js";
+import { route } from "../core/router.js";
+import { load, watch } from "../core/store.js";
+import { ago, chips, empty, facts, section, status } from "../parts/marks.js";
+import { progress } from "../parts/notices.js";
+import { range, usageSection } from "../parts/resources.js";
+import { tiles } from "./clusters.js";
+
+/** @typedef {Omit<Cluster, "usage"> & { usage: Usage<FullHistory>, description: string | null, host: string | null }} Details */
+
+const query = await load("cluster");
+
+/** @param {Details} cluster */
+const about = ({ description, version, host, lastContactAt, labels }) =>
+  facts([
+    ["Description", description],
+    ["Version", version],
+    ["Host", host],
+    ["Last contact", lastContactAt ? [ago(lastContactAt), " ago"] : "never"],
+    ["Labels", Object.keys(labels).length > 0 && chips(labels)],
+  ]);
+
+/** @returns {import("./shell.js").View} */
+export function cluster() {
+  const { name = "" } = route().params;
+  /** @type {Answer<{ cluster: Details | null }>} */
+  const answer = watch(query, { name, range: range() }, { keep: true });
+  const found = answer.data?.cluster?.name === name ? answer.data.cluster : null;
+  const missing = !answer.pending && answer.errors.length === 0;
+  return {
+    title: name,
+    subtitle: found && h("div.subtitle", {}, h("span", {}, "Cluster"), status(found.state), h("span", {}, found.message)),
+    answer,
+    content: [
+      progress(answer),
+      found
+        ? [tiles(found, name), usageSection(found.usage, true), section("Details", h("div.card.padded", {}, about(found)))]
+        : missing && empty("The fleet has no cluster of this name."),
+    ],
+  };
+}

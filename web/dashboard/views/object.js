@@ -1,0 +1,73 @@
+// One object of any kind: who it is, and a tab for each side of it.
+/** @import { Child } from "../core/dom.js" */
+/** @import { Answer } from "../core/store.js" */
+/** @import { Resource } from "../types.js" */
+import { h } from "../core/dom.js";
+import { href, route } from "../core/router.js";
+import { load, watch } from "../core/store.js";
+import { clusterLink, empty, health } from "../parts/marks.js";
+import { notice, progress } from "../parts/notices.js";
+import { edges } from "./object/edges.js";
+import { events } from "./object/events.js";
+import { logs } from "./object/logs.js";
+import { overview } from "./object/overview.js";
+import { pods } from "./object/pods.js";
+import { yaml } from "./object/yaml.js";
+
+/**
+ * @typedef {{ containers: { name: string }[], initContainers: { name: string }[] }} Containers
+ * @typedef {Resource & Partial<Containers> & { __typename: string, id: string, template?: Containers | null }} Subject
+ *   Only a workload has the key `template`.
+ * @typedef {(subject: Subject) => { answer: Answer<unknown>, content: Child }} Tab
+ */
+
+const query = await load("object");
+const withPods = new Set(["ClusterNode", "Namespace", "Service"]);
+
+/**
+ * @param {Subject} subject
+ * @returns {Record<string, Tab>}
+ */
+function tabsOf(subject) {
+  const isWorkload = "template" in subject;
+  return {
+    Overview: overview,
+    ...((isWorkload || withPods.has(subject.__typename)) && { Pods: pods }),
+    Edges: edges,
+    Events: events,
+    YAML: yaml,
+    ...((isWorkload || subject.__typename === "Pod") && { Logs: logs }),
+  };
+}
+
+/** @param {Subject} subject */
+const subtitle = (subject) =>
+  h(
+    "div.subtitle",
+    {},
+    h("span", {}, subject.kind, " in ", clusterLink(subject.cluster), subject.namespaceName && ` / ${subject.namespaceName}`),
+    health(subject),
+    h("span", {}, subject.healthMessage),
+  );
+
+/** @returns {import("./shell.js").View} */
+export function object() {
+  const { name = "", tab } = route().params;
+  /** @type {Answer<{ object: Subject | null }>} */
+  const answer = watch(query, { name });
+  const subject = answer.data?.object;
+  if (!subject) return { title: name, answer, content: progress(answer) || empty("This object does not exist, or no longer does.") };
+
+  const tabs = tabsOf(subject);
+  const current = Object.keys(tabs).find((title) => title.toLowerCase() === tab) ?? "Overview";
+  const links = Object.keys(tabs).map((title) =>
+    h("a", { key: title, href: href("object", { name, tab: title.toLowerCase() }), "aria-current": title === current && "page" }, title),
+  );
+  const shown = tabs[current](subject);
+  const content = [
+    subject.cluster.state === "STALE" && notice("warn", "This is out of date.", `${subject.cluster.name} has stopped answering.`),
+    h("nav.tabs", { "aria-label": "Sides of the object" }, links),
+    h("div.stack", { key: current }, shown.content),
+  ];
+  return { title: subject.name, subtitle: subtitle(subject), answer: shown.answer, content };
+}

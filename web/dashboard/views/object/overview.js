@@ -1,0 +1,116 @@
+// An object's facts, usage, containers, conditions and annotations.
+/** @import { Answer } from "../../core/store.js" */
+/** @import { Layout } from "../../parts/table.js" */
+/** @import { FullHistory, Ref, Usage } from "../../types.js" */
+import { h } from "../../core/dom.js";
+import { load, watch } from "../../core/store.js";
+import { ago, chips, facts, none, objectLink, section, sorted, status, unknown } from "../../parts/marks.js";
+import { progress } from "../../parts/notices.js";
+import { range, usageSection } from "../../parts/resources.js";
+import { table } from "../../parts/table.js";
+import { replicas } from "../workloads.js";
+
+/**
+ * @typedef {{ type: string, status: string, reason: string | null, message: string | null, lastTransitionTime: string | null }} Condition
+ * @typedef {{ reason: string | null } | null} Phase
+ * @typedef {{ ready: boolean, restartCount: number, state: { waiting: Phase, terminated: (Phase & { exitCode: number }) | null } }} ContainerStatus
+ * @typedef {{ name: string, image: string | null, status: ContainerStatus | null }} Container
+ * @typedef {object} Details
+ * @property {string} fullName
+ * @property {string} apiVersion
+ * @property {string | null} description
+ * @property {string | null} createdAt
+ * @property {string | null} deletionTimestamp
+ * @property {Record<string, string>} labels
+ * @property {Record<string, string>} annotations
+ * @property {Condition[]} conditions
+ * @property {Usage<FullHistory>} [usage]
+ * @property {Ref | null} [workload]
+ * @property {Ref | null} [node]
+ * @property {string | null} [podIP]
+ * @property {string | null} [qosClass]
+ * @property {Container[]} [initContainers]
+ * @property {Container[]} [containers]
+ * @property {number | null} [readyReplicas]
+ * @property {number | null} [desiredReplicas]
+ * @property {{ containers: { image: string | null }[] } | null} [template]
+ * @property {string[]} [roles]
+ * @property {{ kubeletVersion: string | null, osImage: string | null }} [nodeInfo]
+ * @property {{ key: string, effect: string }[]} [taints]
+ */
+
+const query = await load("object-overview");
+
+/** @param {ContainerStatus} container */
+function containerState({ ready, state: { waiting, terminated } }) {
+  if (waiting) return status("UNKNOWN", waiting.reason ?? "Waiting");
+  if (terminated) return status(terminated.exitCode ? "DEGRADED" : "HEALTHY", `${terminated.reason ?? "Ended"} (exit code ${terminated.exitCode})`);
+  return ready ? status("HEALTHY", "Running") : status("PROGRESSING", "Not ready");
+}
+
+/** @type {Layout<Container>} */
+const containerLayout = {
+  label: "Containers",
+  key: ({ name }) => name,
+  columns: [
+    { title: "Name", look: "name", cell: ({ name }) => name },
+    { title: "State", cell: ({ status }) => (status ? containerState(status) : unknown()) },
+    { title: "Restarts", look: "number", cell: ({ status }) => status?.restartCount ?? unknown() },
+    { title: "Image", look: "wide", cell: ({ image }) => image },
+  ],
+};
+
+/** @type {Layout<Condition & { index: number }>} */
+const conditionLayout = {
+  label: "Conditions",
+  key: ({ index }) => String(index), // A custom object may repeat a type.
+  columns: [
+    { title: "Type", look: "name", cell: ({ type }) => type },
+    { title: "Status", cell: ({ status }) => status },
+    { title: "For", look: "number", cell: ({ lastTransitionTime }) => ago(lastTransitionTime) },
+    { title: "Reason", cell: ({ reason }) => reason ?? none() },
+    { title: "Message", look: "wide", cell: ({ message }) => message ?? none() },
+  ],
+};
+
+/** @param {Details} object */
+const about = (object) =>
+  facts([
+    ["Description", object.description],
+    ["API version", object.apiVersion],
+    ["Created", object.createdAt && [ago(object.createdAt), " ago"]],
+    ["Deletion due", object.deletionTimestamp],
+    ["Workload", object.workload && [`${object.workload.kind} `, objectLink(object.workload)]],
+    ["Node", object.node && objectLink(object.node)],
+    ["IP address", object.podIP],
+    ["Quality of service", object.qosClass],
+    ["Ready", replicas(object)],
+    ["Images", object.template?.containers.map(({ image }) => image).join("\n")],
+    ["Roles", object.roles?.join(", ")],
+    ["Kubelet", object.nodeInfo?.kubeletVersion],
+    ["System", object.nodeInfo?.osImage],
+    ["Taints", object.taints?.map(({ key, effect }) => `${key}:${effect}`).join("\n")],
+    ["Labels", Object.keys(object.labels).length > 0 && chips(object.labels)],
+  ]);
+
+/** @param {Details} object */
+function sections(object) {
+  const containers = [...(object.initContainers ?? []), ...(object.containers ?? [])];
+  const conditions = object.conditions.map((condition, index) => ({ ...condition, index }));
+  const annotations = sorted(object.annotations).map(([key, value]) => /** @type {[string, string]} */ ([key, value || '""']));
+  return [
+    section("Details", h("div.card.padded", {}, about(object))),
+    object.usage && usageSection(object.usage, "nodeInfo" in object),
+    containers.length > 0 && section("Containers", table(containerLayout, containers)),
+    conditions.length > 0 && section("Conditions", table(conditionLayout, conditions)),
+    annotations.length > 0 && section("Annotations", h("div.card.padded.annotations", {}, facts(annotations))),
+  ];
+}
+
+/** @type {import("../object.js").Tab} */
+export function overview({ fullName }) {
+  /** @type {Answer<{ object: Details | null }>} */
+  const answer = watch(query, { name: fullName, range: range() }, { keep: true });
+  const object = answer.data?.object;
+  return { answer, content: [progress(answer), object?.fullName === fullName && sections(object)] };
+}

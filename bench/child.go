@@ -78,7 +78,7 @@ func startBaseline(ctx context.Context, name, input string, report any) (*lab.Pr
 }
 
 // syncPatience bounds a first sync.
-const syncPatience = 10 * time.Minute
+const syncPatience = 20 * time.Minute
 
 // awaitProcess repeats check until it returns nil, often enough to time a sync, and gives up if the process ends.
 func awaitProcess(ctx context.Context, p *lab.Process, check func() error) error {

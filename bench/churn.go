@@ -56,7 +56,7 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 	log.Print("comparing every pod with the source's")
 	same, all, err := r.matchVersions(ctx)
 	if err != nil {
-		return rows, err
+		return rows, fmt.Errorf("%w; its log ends:\n%s", err, r.Tail())
 	}
 	return append(rows, row{"Pods at the source's version afterwards", "the source's pods", float64(same), float64(all), "%.0f", equal()}), nil
 }

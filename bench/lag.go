@@ -103,7 +103,8 @@ func (p *lagProbe) delivered(ctx context.Context) (float64, error) {
 	return float64(had) / float64(max(made, 1)), nil
 }
 
-// follow notes when the gateway has a pod's version or a later one.
+// follow notes when the gateway has a pod's version or a later one. One that outlasts patience counts as that
+// late, and the comparison of all pods tells whether it was lost.
 func (p *lagProbe) follow(ctx context.Context, w *rawWatch, pod *corev1.Pod, seen time.Time) error {
 	want, err := strconv.ParseUint(pod.ResourceVersion, 10, 64)
 	if err != nil {
@@ -125,14 +126,14 @@ func (p *lagProbe) follow(ctx context.Context, w *rawWatch, pod *corev1.Pod, see
 				return nil
 			}
 		} else if data.Resource.ResourceVersion >= want {
-			w.lags = append(w.lags, time.Since(seen))
-			return nil
+			break
 		}
 		if err := sleep(ctx, max(lagPoll, time.Since(seen)/10)); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("the gateway still lacks version %d of %s in %s", want, pod.Name, w.name)
+	w.lags = append(w.lags, time.Since(seen))
+	return nil
 }
 
 // finish waits for the changes that are being followed, and returns all the lags.

@@ -46,13 +46,13 @@ func TestQueryCommand(t *testing.T) {
 		h.Command
 		args []string
 	}{
-		"argument":           {args: append(assigned, "--url", g.URL, document)},
-		"file":               {args: []string{"--url", g.URL + "/graphql", "-f", file, "--variables", variables}},
-		"standard input":     {h.Command{Stdin: document, Env: []string{"FLEETGRAPH_URL=" + g.URL}}, assigned},
-		"piped variables":    {h.Command{Stdin: variables}, []string{"--url", g.URL, "-f", file, "--variables-file", "-"}},
-		"--var wins":         {args: []string{"--url", g.URL, document, "--variables", `{"ns": "x", "first": 2}`, "--var", "ns=" + ns}},
-		"kubeconfig":         {h.Command{Env: []string{"KUBECONFIG=" + kubeconfig}}, append(assigned, document)},
-		"flag over variable": {h.Command{Env: []string{"FLEETGRAPH_URL=no URL"}}, append(assigned, "--kubeconfig", kubeconfig, document)},
+		"argument":            {args: append(assigned, "--url", g.URL, document)},
+		"file":                {args: []string{"--url", g.URL + "/graphql", "-f", file, "--variables", variables}},
+		"standard input":      {h.Command{Stdin: document, Env: []string{"FLEETGRAPH_URL=" + g.URL}}, assigned},
+		"piped variables":     {h.Command{Stdin: variables}, []string{"--url", g.URL, "-f", file, "--variables-file", "-"}},
+		"--var wins, and 2.0": {args: []string{"--url", g.URL, document, "--variables", `{"ns": "x", "first": 2.0}`, "--var", "ns=" + ns}},
+		"kubeconfig":          {h.Command{Env: []string{"KUBECONFIG=" + kubeconfig}}, append(assigned, document)},
+		"flag over variable":  {h.Command{Env: []string{"FLEETGRAPH_URL=no URL"}}, append(assigned, "--kubeconfig", kubeconfig, document)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := test.Run(t, append([]string{"query", "--operation", "Pods"}, test.args...)...)

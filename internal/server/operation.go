@@ -57,6 +57,7 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 	if errs != nil {
 		return nil, withholdValues(params.Query, errs)
 	}
+	wholeNumbers(params.Variables)
 	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(context.WithValue(ctx, documentKey{}, doc)), params)
 	if len(errs) > 0 {
 		for i, err := range errs {

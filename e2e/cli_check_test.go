@@ -115,6 +115,31 @@ func TestWhatCheckAsksForIsEnough(t *testing.T) {
 	assert.Equal(t, "[]", written.Get("namespaceCreate.errors").Raw)
 }
 
+func TestCheckAndQueryCoverDiscoveredClusters(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	r := newRobot(t, c)
+	h.Kubectl(t, c, "create", "secret", "generic", "edge-kubeconfig", "-n", r.ns, "--type=cluster.x-k8s.io/secret", "--from-file=value="+h.Kubeconfig(t, c))
+	h.Kubectl(t, c, "label", "secret", "edge-kubeconfig", "-n", r.ns, "cluster.x-k8s.io/cluster-name=edge")
+	hub := h.Command{Env: []string{
+		"KUBECONFIG=" + h.Kubeconfig(t, r.Context), "FLEETGRAPH_DISCOVER_NAMESPACE=" + r.ns, "FLEETGRAPH_DISCOVER_ALLOW_HOST=127.0.0.1",
+	}}
+	report := hub.Run(t, "check", "-o=json").JSON(t, 2)
+	assert.JSONEq(t, fmt.Sprintf(`[["list", %q], ["watch", %[1]q]]`, r.ns), report.Get(`clusters.0.missing.#(resource=="secrets")#.[verb,namespace]`).Raw)
+	assert.Contains(t, report.Get("problems.0").Str, "their clusters were not checked")
+
+	h.Kubectl(t, c, "create", "role", "discover", "-n", r.ns, "--verb=list,watch", "--resource=secrets")
+	h.Kubectl(t, c, "create", "rolebinding", "discover", "-n", r.ns, "--role=discover", "--serviceaccount", r.ns+":robot")
+	h.Eventually(t, func(at h.T) {
+		report = hub.Run(t, "check", "-o=json").JSON(at, 2)
+		assert.Equal(at, "[]", report.Get("problems").Raw)
+		assert.NotContains(at, report.Raw, `"secrets"`)
+	})
+	assert.Equal(t, "[]", report.Get(`clusters.#(name=="`+r.ns+`/edge").missing`).Raw)
+	out := hub.Run(t, "query", fmt.Sprintf(`{ namespaces(filter: {clusters: ["%s/edge"], names: ["default"]}) { totalCount } }`, r.ns))
+	assert.EqualValues(t, 1, out.JSON(t, 0).Get("data.namespaces.totalCount").Int())
+}
+
 func TestCheckNeverShowsUnknownAsFine(t *testing.T) {
 	t.Parallel()
 	c := bare(t)

@@ -65,12 +65,14 @@ func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Re
 	if _, err := g.openGate(); err != nil { // It refuses what serve would.
 		return nil, err
 	}
+	faults := g.clusters.Discover(ctx)
 	snapshot := g.store.Snapshot()
 	var names []string
 	for _, cluster := range snapshot.Clusters {
 		names = append(names, cluster.Name)
 	}
 	report := check.Run(ctx, g.clusters, names, func(name string) check.Features { return g.features(snapshot.Cluster(name)) })
+	report.Problems = append(report.Problems, faults...)
 	if snapshot.Groups.Unread.Clusters {
 		report.Problems = append(report.Problems, "the registry cannot be read, so its clusters were not checked")
 	} else if len(names) == 0 {
@@ -82,7 +84,7 @@ func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Re
 func (g *gateway) features(cluster *cache.Cluster) check.Features {
 	cfg := g.cfg
 	f := check.Features{
-		Auth: access.Mode(cfg.auth), WatchSecrets: cfg.watchSecrets,
+		Auth: access.Mode(cfg.auth), WatchSecrets: cfg.watchSecrets, Discovery: g.clusters.DiscoveryPermissions(cluster.Name),
 		Writes: cfg.enable.writes, SecretValues: cfg.enable.secretValues, Logs: cfg.enable.logs,
 	}
 	// Without --auth-cluster, the gate has made sure that only one cluster is configured.

@@ -33,6 +33,36 @@ func (f *Fleet) Examine(ctx context.Context, name string, needed []Permission) E
 	return e
 }
 
+// Discover lists the hub's Secrets once, for a fleet that does not run. It returns why any could not be listed.
+func (f *Fleet) Discover(ctx context.Context) (faults []string) {
+	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
+	defer cancel()
+	for _, s := range f.hub.shelves {
+		conn, err := f.hub.connect(nil)
+		if err == nil {
+			_, err = f.hub.list(ctx, conn, s)
+			conn.hangUp()
+		}
+		if err != nil {
+			faults = append(faults, "kubeconfig Secrets cannot be listed, so their clusters were not checked: "+describe(err))
+		}
+	}
+	return faults
+}
+
+// DiscoveryPermissions returns what discovery needs of a cluster, which is nothing unless that is the hub.
+func (f *Fleet) DiscoveryPermissions(name string) (needed []Permission) {
+	if name != f.hub.name {
+		return nil
+	}
+	for _, s := range f.hub.shelves {
+		for _, verb := range []string{"list", "watch"} {
+			needed = append(needed, Permission{Verb: verb, Resource: "secrets", Namespace: s.namespace})
+		}
+	}
+	return needed
+}
+
 // servesMetrics asks for the group's discovery document, which takes no right and which only a running metrics server has.
 func (c *connection) servesMetrics(ctx context.Context) (*bool, string) {
 	switch _, err := c.get(ctx, "/apis/"+metricsv1beta1.SchemeGroupVersion.String()); {

@@ -177,24 +177,34 @@ func (h *hub) connect(last *connection) (*connection, error) {
 	return last, nil
 }
 
-// listAndWatch returns nil if the watch ends as watches do. It calls watching once that has begun.
-func (h *hub) listAndWatch(ctx context.Context, conn *connection, s *shelf, watching func()) error {
-	ctx, cancel := context.WithTimeout(ctx, hubWatchLifetime)
-	defer cancel()
-	at := endpoint{version: "v1", resource: "secrets", namespace: s.namespace, selector: h.selector, typed: true}
+func (h *hub) endpoint(s *shelf) endpoint {
+	return endpoint{version: "v1", resource: "secrets", namespace: s.namespace, selector: h.selector, typed: true}
+}
+
+// list fills a shelf, and returns the version from which to watch.
+func (h *hub) list(ctx context.Context, conn *connection, s *shelf) (string, error) {
 	listed := found{}
-	version, err := conn.list(ctx, at, func(o runtime.Object) error {
+	version, err := conn.list(ctx, h.endpoint(s), func(o runtime.Object) error {
 		if secret, ok := o.(*corev1.Secret); ok {
 			listed.put(secret, h.allow)
 		}
 		return nil
 	})
+	if err == nil {
+		h.edit(func() { s.clusters, s.tried = listed, true })
+	}
+	return version, err
+}
+
+// listAndWatch returns nil if the watch ends as watches do. It calls watching once that has begun.
+func (h *hub) listAndWatch(ctx context.Context, conn *connection, s *shelf, watching func()) error {
+	ctx, cancel := context.WithTimeout(ctx, hubWatchLifetime)
+	defer cancel()
+	version, err := h.list(ctx, conn, s)
 	if err != nil {
 		return err
 	}
-	h.edit(func() { s.clusters, s.tried = listed, true })
-
-	events, err := conn.request(at, metav1.ListOptions{Watch: true, ResourceVersion: version}).Watch(ctx)
+	events, err := conn.request(h.endpoint(s), metav1.ListOptions{Watch: true, ResourceVersion: version}).Watch(ctx)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,8 @@ func busyFleet() *fakefleet.Fleet {
 	return f
 }
 
-// BenchmarkExecutors posts the same queries to both executors. Times and allocations include the client's.
+// BenchmarkExecutors posts the same queries to both executors, without compression.
+// Times and allocations include the client's.
 func BenchmarkExecutors(b *testing.B) {
 	const edges = `{ items { name namespaceName cluster { name } usage { memory { used } } workload { kind name } node { name usage { memory { percent } } } } } }`
 	fleet := busyFleet()
@@ -75,11 +76,13 @@ func BenchmarkExecutors(b *testing.B) {
 			b.Run(query[0]+"/"+executor, func(b *testing.B) {
 				listener := httptest.NewServer(serverOver(b, fleet, Limits{}, executor == "direct"))
 				defer listener.Close()
+				client := listener.Client()
+				client.Transport.(*http.Transport).DisableCompression = true
 				body := encode(map[string]string{"query": query[1]})
 				var answer bytes.Buffer
 				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
-					response, err := http.Post(listener.URL+"/graphql", mediaJSON, strings.NewReader(body))
+					response, err := client.Post(listener.URL+"/graphql", mediaJSON, strings.NewReader(body))
 					require.NoError(b, err)
 					answer.Reset()
 					_, err = io.Copy(&answer, response.Body)

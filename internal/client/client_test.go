@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,12 +67,17 @@ func printed(t *testing.T, document string) string {
 
 func FuzzEditsKeepTheDocument(f *testing.F) {
 	f.Add(`{pods{count}}`)
+	f.Add("{ pods(name: \"caf\xe9\") { count } }")
 	f.Add("# Où {\r\nquery Q($f: Filter = {name: \"é{\"}) {\r\n  é: pods { count } }")
 	f.Add("\ufeff# Où {\r\nquery Q($f: Filter = {name: \"é{\"}) {\r\n  a: pods(filter: $f, name: \"\"\"\r\n👩 ({\r\n\"\"\") @skip(if: false) { # {\r\n count } }")
 	f.Add(`fragment F on Query { pods(filter: {name: "\u007b"}) { ... on Pods { items { peers { count } } } } } { ...F }`)
 	f.Fuzz(func(t *testing.T, document string) {
 		doc, errs := gqlparser.LoadQueryWithRules(schema, document, nil)
 		r, err := Prepare(schema, Input{Document: document, Watch: true})
+		if !utf8.ValidString(document) {
+			require.ErrorContains(t, err, "UTF-8")
+			return
+		}
 		if errs != nil || len(doc.Operations) != 1 || len(doc.Operations[0].Directives) > 0 || strings.Contains(document, "_fleetgraph") {
 			return
 		}

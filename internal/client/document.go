@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -49,6 +50,9 @@ type body struct {
 func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 	if strings.TrimSpace(in.Document) == "" {
 		return nil, errors.New("the document is empty")
+	}
+	if !utf8.ValidString(in.Document + " " + in.Variables + " " + strings.Join(in.Assignments, " ")) {
+		return nil, errors.New("the document and the variables must be UTF-8") // JSON would send other text in their place.
 	}
 	var op *ast.OperationDefinition
 	if doc, err := parser.ParseQuery(&ast.Source{Input: in.Document}); err == nil {

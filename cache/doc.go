@@ -6,7 +6,7 @@
 // latest usage samples. Nothing reachable from a snapshot ever changes, so a
 // reader takes no lock and may keep one for as long as it likes.
 //
-// Each cluster has one [Writer]. It edits private copy-on-write trees, which
+// Each cluster has one [Writer]. It edits private tables, which
 // readers see only once it commits. Writers never wait for readers: a reader
 // that falls behind a cluster's log learns so from [Cluster.Since].
 //

@@ -13,6 +13,8 @@ type Exporter struct {
 	last *Cluster
 	// users counts the records that use each shape's or dictionary's field.
 	users map[string]int
+	// dictionaries saves hashing those that are in use again.
+	dictionaries map[string]hashed
 
 	// These last for one call of Next.
 	ops      []Op
@@ -20,21 +22,27 @@ type Exporter struct {
 	released []string
 }
 
+// hashed is a value, and the field that is named after it.
+type hashed struct {
+	field string
+	value []byte
+}
+
 type exportedShape struct {
-	field, dictionaryField string
-	value                  []byte
+	hashed
+	dictionary hashed
 }
 
 // NewExporter returns an exporter whose ops start from base, or with nil from no field at all.
 func NewExporter(base *Cluster) *Exporter {
-	e := &Exporter{last: &Cluster{}, users: map[string]int{}, shapes: map[*Shape]*exportedShape{}}
+	e := &Exporter{last: &Cluster{}, users: map[string]int{}, dictionaries: map[string]hashed{}, shapes: map[*Shape]*exportedShape{}}
 	if base != nil {
 		e.last = base
 		for _, t := range base.tables {
 			for r := range t.All(Range{}) {
 				s := e.shape(r.Shape)
 				e.users[s.field]++
-				e.users[s.dictionaryField]++
+				e.users[s.dictionary.field]++
 			}
 		}
 	}
@@ -74,6 +82,9 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	for _, field := range e.released {
 		if users, known := e.users[field]; known && users == 0 {
 			delete(e.users, field)
+			if field[0] == fieldDictionary {
+				clear(e.dictionaries)
+			}
 			e.ops = append(e.ops, Op{Field: field})
 		}
 	}
@@ -169,13 +180,13 @@ func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
 	var value encoder
 	if next != nil {
 		s := e.shape(next.Shape)
-		e.use(s.dictionaryField, next.dictionary)
-		e.use(s.field, s.value)
+		e.use(s.dictionary)
+		e.use(s.hashed)
 		value.record(next, s.field)
 	}
 	if old != nil {
 		s := e.shape(old.Shape)
-		for _, field := range [...]string{s.field, s.dictionaryField} {
+		for _, field := range [...]string{s.field, s.dictionary.field} {
 			if e.users[field]--; e.users[field] == 0 {
 				e.released = append(e.released, field)
 			}
@@ -184,25 +195,30 @@ func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
 	e.ops = append(e.ops, Op{recordField(kind, Change{Old: old, New: next}.Key()), value, logged, RecordChanged})
 }
 
-func (e *Exporter) use(field string, value []byte) {
-	if _, stored := e.users[field]; !stored {
-		e.ops = append(e.ops, Op{Field: field, Value: value})
+func (e *Exporter) use(h hashed) {
+	if _, stored := e.users[h.field]; !stored {
+		e.ops = append(e.ops, Op{Field: h.field, Value: h.value})
 	}
-	e.users[field]++
+	e.users[h.field]++
 }
 
 func (e *Exporter) shape(s *Shape) *exportedShape {
 	if e.shapes[s] == nil {
-		exported := &exportedShape{dictionaryField: hashedField(fieldDictionary, s.dictionary)}
+		dictionary, known := e.dictionaries[s.dictionary]
+		if !known {
+			var value encoder
+			value.text(s.dictionary)
+			dictionary = hash(fieldDictionary, value)
+			e.dictionaries[s.dictionary] = dictionary
+		}
 		var value encoder
-		value.shape(s, exported.dictionaryField)
-		exported.field, exported.value = hashedField(fieldShape, value), value
-		e.shapes[s] = exported
+		value.shape(s, dictionary.field)
+		e.shapes[s] = &exportedShape{hash(fieldShape, value), dictionary}
 	}
 	return e.shapes[s]
 }
 
-func hashedField(prefix byte, value []byte) string {
-	hash := sha256.Sum256(value)
-	return string(prefix) + base64.RawURLEncoding.EncodeToString(hash[:15])
+func hash(prefix byte, value []byte) hashed {
+	sum := sha256.Sum256(value)
+	return hashed{string(prefix) + base64.RawURLEncoding.EncodeToString(sum[:15]), value}
 }

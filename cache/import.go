@@ -28,13 +28,12 @@ type Image struct {
 type Importer struct {
 	writer       *Writer
 	shapes       map[string]*Shape
-	dictionaries map[string][]byte
-	interned     map[string]string
+	dictionaries map[string]string
 }
 
 // NewImage decodes the fields that an exporter's ops have left.
 func NewImage(fields map[string][]byte) (*Image, error) {
-	im := &Importer{shapes: map[string]*Shape{}, dictionaries: map[string][]byte{}, interned: map[string]string{}}
+	im := &Importer{shapes: map[string]*Shape{}, dictionaries: map[string]string{}}
 	scratch := NewStore(Options{}).Add("", ClusterStatus{})
 	im.writer = scratch
 	if fields[string(fieldPosition)] == nil {
@@ -165,7 +164,7 @@ func (im *Importer) Apply(ops []Op) error {
 func (w *Writer) rollBack(to Cluster) {
 	w.cluster, w.tables = to, map[Kind]*Table{}
 	for kind, t := range to.tables {
-		w.tables[kind] = t.thaw()
+		w.tables[kind] = t.clone()
 	}
 }
 
@@ -184,10 +183,10 @@ func (im *Importer) apply(op Op) error {
 	var err error
 	switch op.Field[0] {
 	case fieldDictionary:
-		if d.rest = nil; deletion {
+		if deletion {
 			delete(im.dictionaries, op.Field)
 		} else {
-			im.dictionaries[op.Field] = newDictionary(op.Value)
+			im.dictionaries[op.Field] = d.text()
 		}
 	case fieldShape:
 		im.applyShape(op.Field, d)
@@ -219,9 +218,10 @@ func (im *Importer) applyShape(field string, d *decoder) {
 		delete(im.shapes, field)
 		return
 	}
-	shape, dictionary := d.shape(im.intern)
-	shape.dictionary = im.dictionaries[string(dictionary)]
-	d.broken = d.broken || shape.dictionary == nil || !slices.IsSorted(shape.Terms)
+	shape, dictionary := d.shape()
+	var known bool
+	shape.dictionary, known = im.dictionaries[string(dictionary)]
+	d.broken = d.broken || !known || !slices.IsSorted(shape.Terms)
 	im.shapes[field] = shape
 }
 
@@ -250,7 +250,7 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 	case field[0] == fieldTable:
 		t.TableStatus, t.Checkpoint = d.table()
 	case !deletion:
-		t.Samples = d.samples(im.intern)
+		t.Samples = d.samples()
 		t.recount()
 	}
 	return err
@@ -258,22 +258,10 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 
 func (im *Importer) record(key Key, value []byte) (*Record, error) {
 	d := decoder{rest: value}
-	r, shape := d.record(im.intern)
-	r.Key = &Key{im.intern([]byte(key.Namespace)), strings.Clone(key.Name)}
+	r, shape := d.record()
+	r.Key = &Key{intern(key.Namespace), strings.Clone(key.Name)}
 	if r.Shape = im.shapes[string(shape)]; r.Shape == nil {
 		return nil, errMalformed
 	}
 	return r, d.done()
-}
-
-func (im *Importer) intern(b []byte) string {
-	if known, ok := im.interned[string(b)]; ok {
-		return known
-	}
-	if len(im.interned) >= maxInterned {
-		clear(im.interned)
-	}
-	s := string(b)
-	im.interned[s] = s
-	return s
 }

@@ -1,27 +1,33 @@
 package cache
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
 	"weak"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/fleetgraph/fleetgraph/cache/internal/delta"
 )
 
 const (
-	// maxInterned bounds a packer's table of namespaces, nodes and statuses.
-	maxInterned = 1 << 15
-	// dictionarySlack is the spare capacity without which s2 copies a dictionary on every use.
-	dictionarySlack = 16
+	// A dictionary takes examples until it has this many bytes, and this many of each.
+	maxDictionary, maxExample = 12 << 10, 6 << 10
+	// maxScratch is the largest buffer that is kept for the next object.
+	maxScratch = 64 << 10
 )
+
+// basis is what the bodies of a shape's records are deltas from.
+type basis struct {
+	// dictionary holds a few of the kind's objects.
+	dictionary string
+	// founder, if there is one, is a sibling's body, as a delta from the dictionary.
+	founder string
+}
 
 // Packer turns the objects of one kind in one cluster into records. Objects
 // with the same controller are nearly identical, so they share one [Shape]
-// and are compressed against one of their number.
+// and are stored as their difference from one of their number.
 //
 // The zero value is ready, and safe for concurrent use.
 type Packer struct {
@@ -29,84 +35,180 @@ type Packer struct {
 	// families holds the latest shape under each controller's UID.
 	families map[string]weak.Pointer[Shape]
 	sweepAt  int
-	// general is the dictionary of objects that have no sibling.
-	general  []byte
-	interned map[string]string
-	scratch  []byte
+	// dictionary is that of new shapes. Earlier ones have a start of it.
+	dictionary string
+}
+
+type scratch struct{ window, delta []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// diff returns the delta from the window's content to body. It is good until the next call.
+func (s *scratch) diff(body []byte) []byte {
+	start := len(s.window)
+	s.window = append(s.window, body...)
+	s.delta = delta.Append(s.delta[:0], s.window, start)
+	return s.delta
+}
+
+func (s *scratch) release() {
+	if cap(s.window) <= maxScratch {
+		scratches.Put(s)
+	}
 }
 
 // Pack completes a draft, whose Key and Shape must be set, with the object's
 // labels and its encoded form. It takes the draft over and only reads the rest.
 func (p *Packer) Pack(draft *Record, labels map[string]string, body []byte) *Record {
-	shape := draft.Shape
+	draft.addTerms(labels)
+	draft.Namespace, draft.Node, draft.Status = intern(draft.Namespace), intern(draft.Node), intern(draft.Status)
+	s := scratches.Get().(*scratch)
+	defer s.release()
+	draft.Shape = p.share(draft.Shape, body, s)
+	s.window = draft.appendIdentity(s.window)
+	draft.setPacked(s.diff(body))
+	return draft
+}
+
+func (s *Shape) addTerms(labels map[string]string) {
+	s.Terms = slices.Grow(s.Terms, len(labels)+len(s.Owners))
 	for key, value := range labels {
-		shape.Terms = append(shape.Terms, LabelTerm(key, value))
+		s.Terms = append(s.Terms, LabelTerm(key, value))
 	}
-	for _, owner := range shape.Owners {
+	for _, owner := range s.Owners {
 		if owner.Controller {
-			shape.Terms = append(shape.Terms, ControllerTerm(owner.UID))
+			s.Terms = append(s.Terms, ControllerTerm(owner.UID))
 		} else {
-			shape.Terms = append(shape.Terms, OwnerTerm(owner.UID))
+			s.Terms = append(s.Terms, OwnerTerm(owner.UID))
 		}
 	}
-	slices.Sort(shape.Terms)
-	shape.Terms = slices.Clone(slices.Compact(shape.Terms))
+	slices.Sort(s.Terms)
+	s.Terms = slices.Compact(s.Terms)
+}
 
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	draft.Namespace = p.intern(draft.Namespace)
-	draft.Node = p.intern(draft.Node)
-	draft.Status = p.intern(draft.Status)
-	draft.Shape = p.share(shape, body)
-	p.scratch = s2.MakeDict(draft.dictionary, nil).Encode(p.scratch, body)
-	draft.packed = bytes.Clone(p.scratch)
-	return draft
+// appendIdentity adds to a base the hot fields that a body repeats and no sibling has.
+func (r *Record) appendIdentity(base []byte) []byte {
+	for _, text := range [...]string{r.Name, r.UID, r.ResourceVersion, r.Node} {
+		base = append(base, text...)
+	}
+	return base
+}
+
+// setPacked puts what only this version has into one allocation.
+func (r *Record) setPacked(packed []byte) {
+	all := r.UID + r.ResourceVersion + string(packed)
+	version, rest := len(r.UID), len(r.UID)+len(r.ResourceVersion)
+	r.UID, r.ResourceVersion, r.packed = all[:version], all[version:rest], all[rest:]
 }
 
 // Body returns the bytes that the record was packed with.
 func (r *Record) Body() ([]byte, error) {
-	body, err := s2.MakeDict(r.dictionary, nil).Decode(nil, r.packed)
-	if err != nil {
-		return nil, fmt.Errorf("unpack %s: %w", r.Name, err)
-	}
-	return body, nil
-}
-
-// share gives shape a dictionary, and returns its sibling's shape instead if they are equal.
-func (p *Packer) share(shape *Shape, body []byte) *Shape {
-	if p.general == nil {
-		p.general = newDictionary(body)
-	}
-	shape.dictionary = p.general
-	controller := shape.Controller()
-	if controller == nil {
-		return shape
-	}
-	if sibling := p.families[controller.UID].Value(); sibling != nil {
-		shape.adoptTerms(sibling)
-		// A family's first pod is often still pending, and lacks the status
-		// that its running siblings share: move on to a fuller example.
-		outgrown := min(len(body), s2.MaxDictSize) > len(sibling.dictionary)*5/4
-		if outgrown || &sibling.dictionary[0] == &p.general[0] {
-			shape.dictionary = newDictionary(body)
-		} else if shape.dictionary = sibling.dictionary; reflect.DeepEqual(shape, sibling) {
-			return sibling
+	s := scratches.Get().(*scratch)
+	defer s.release()
+	err := r.expand(s)
+	if err == nil {
+		s.window = r.appendIdentity(s.window)
+		start := len(s.window)
+		if s.window, err = delta.Apply(s.window, []byte(r.packed)); err == nil {
+			return slices.Clone(s.window[start:]), nil
 		}
 	}
-	p.remember(controller.UID, shape)
+	return nil, fmt.Errorf("unpack %s: %w", r.Name, err)
+}
+
+// expand fills the window with the founder's body, or without one the dictionary.
+func (b basis) expand(s *scratch) (err error) {
+	if s.window = append(s.window[:0], b.dictionary...); b.founder == "" {
+		return nil
+	}
+	if s.window, err = delta.Apply(s.window, []byte(b.founder)); err == nil {
+		s.window = append(s.window[:0], s.window[len(b.dictionary):]...)
+	}
+	return err
+}
+
+// share gives a shape its basis, and returns its sibling's shape instead if
+// they are equal. It leaves the basis expanded.
+func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	controller := shape.Controller()
+	if controller == nil {
+		p.learn(body, s)
+		s.window, shape.dictionary = append(s.window[:0], p.dictionary...), p.dictionary
+		return shape.compact(&Shape{})
+	}
+	sibling := p.families[controller.UID].Value()
+	// A family's first pod is often still pending, and lacks the status
+	// that its running siblings share: move on to a fuller example.
+	if sibling != nil && sibling.expand(s) == nil && len(body) <= len(s.window)*9/8 {
+		if shape.basis = sibling.basis; shape.equal(sibling) {
+			return sibling
+		}
+	} else {
+		p.learn(body, s)
+		s.window = append(s.window[:0], p.dictionary...)
+		shape.basis = basis{p.dictionary, string(s.diff(body))}
+		s.window = append(s.window[:0], body...)
+	}
+	if sibling == nil {
+		sibling = &Shape{}
+	}
+	shape = shape.compact(sibling)
+	p.remember(shape)
 	return shape
 }
 
-// adoptTerms swaps each term for the sibling's copy of it, if there is one.
-func (s *Shape) adoptTerms(sibling *Shape) {
-	for i, term := range s.Terms {
-		if at, found := slices.BinarySearch(sibling.Terms, term); found {
-			s.Terms[i] = sibling.Terms[at]
-		}
+// learn adds a body to a dictionary that has room, if a good part of it is new.
+func (p *Packer) learn(body []byte, s *scratch) {
+	example := body[:min(len(body), maxExample)]
+	if len(p.dictionary)+len(example) > maxDictionary {
+		return
+	}
+	if s.window = append(s.window[:0], p.dictionary...); len(s.diff(example)) > len(example)/4 {
+		p.dictionary += string(example)
 	}
 }
 
-func (p *Packer) remember(uid string, shape *Shape) {
+func (s *Shape) equal(other *Shape) bool {
+	return slices.Equal(s.Terms, other.Terms) && slices.Equal(s.Owners, other.Owners) && s.Load.equal(other.Load)
+}
+
+func (l *Load) equal(other *Load) bool {
+	if l == nil || other == nil {
+		return l == other
+	}
+	return l.Requests == other.Requests && l.Limits == other.Limits && l.Allocatable == other.Allocatable &&
+		l.Unbounded == other.Unbounded && maps.Equal(l.Other, other.Other)
+}
+
+// compact makes a shape share what it can with a sibling's and with any other, and hold no spare room.
+func (s *Shape) compact(sibling *Shape) *Shape {
+	terms := make([]string, len(s.Terms))
+	for i, term := range s.Terms {
+		if at, found := slices.BinarySearch(sibling.Terms, term); found {
+			terms[i] = sibling.Terms[at]
+		} else {
+			terms[i] = intern(term)
+		}
+	}
+	if s.Terms = terms; s.Load.equal(sibling.Load) {
+		s.Load = sibling.Load
+	}
+	if slices.Equal(s.Owners, sibling.Owners) {
+		s.Owners = sibling.Owners
+		return s
+	}
+	for i, owner := range s.Owners {
+		s.Owners[i].APIVersion, s.Owners[i].Kind = intern(owner.APIVersion), intern(owner.Kind)
+		if at, found := slices.BinarySearch(terms, ControllerTerm(owner.UID)); found {
+			s.Owners[i].UID = terms[at][len(controllerPrefix):]
+		}
+	}
+	return s
+}
+
+func (p *Packer) remember(shape *Shape) {
 	if p.families == nil {
 		p.families = map[string]weak.Pointer[Shape]{}
 	}
@@ -114,23 +216,5 @@ func (p *Packer) remember(uid string, shape *Shape) {
 		maps.DeleteFunc(p.families, func(_ string, s weak.Pointer[Shape]) bool { return s.Value() == nil })
 		p.sweepAt = 2*len(p.families) + 64
 	}
-	p.families[uid] = weak.Make(shape)
-}
-
-func (p *Packer) intern(s string) string {
-	if known, ok := p.interned[s]; ok {
-		return known
-	}
-	if p.interned == nil || len(p.interned) >= maxInterned {
-		p.interned = map[string]string{}
-	}
-	p.interned[s] = s
-	return s
-}
-
-func newDictionary(body []byte) []byte {
-	size := min(max(len(body), s2.MinDictSize), s2.MaxDictSize)
-	dictionary := make([]byte, size, size+dictionarySlack)
-	copy(dictionary, body)
-	return dictionary
+	p.families[shape.Controller().UID] = weak.Make(shape)
 }

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -21,10 +20,11 @@ type Key struct {
 
 // Compare orders keys by namespace, then name.
 func (k Key) Compare(other Key) int {
-	if c := cmp.Compare(k.Namespace, other.Namespace); c != 0 {
-		return c
+	// Namespaces are interned, so finding two equal seldom has to read them.
+	if k.Namespace != other.Namespace {
+		return strings.Compare(k.Namespace, other.Namespace)
 	}
-	return cmp.Compare(k.Name, other.Name)
+	return strings.Compare(k.Name, other.Name)
 }
 
 // Health is an object's condition in one word.
@@ -79,7 +79,8 @@ type Record struct {
 	Health         Health
 	Activity       Activity
 
-	packed []byte
+	// packed is the body, as a delta from the basis and some of the fields above.
+	packed string
 }
 
 // Shape is the part of a record that the pods of one template have in common,
@@ -91,7 +92,7 @@ type Shape struct {
 	// Load is nil except for pods and nodes.
 	Load *Load
 
-	dictionary []byte
+	basis
 }
 
 // Owner is an owner reference.

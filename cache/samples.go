@@ -2,6 +2,7 @@ package cache
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"time"
@@ -21,23 +22,10 @@ const (
 	SamplesUnavailable
 )
 
-// Sample is one pod's or node's measured usage.
-type Sample struct {
-	Key
-	// At is when it was measured, in Unix seconds.
-	At int64
-	// Used is a pod's sum over its containers.
-	Used       Amount
-	Containers []ContainerSample
-}
-
-// ContainerSample is one container's measured usage.
-type ContainerSample struct {
-	Name string
-	Used Amount
-}
-
 // Samples is the immutable result of one poll. The zero value is pending.
+//
+// Every poll replaces all of them, so they are kept encoded, where the garbage
+// collector has no pointer to follow.
 type Samples struct {
 	State SamplesState
 	// Message is why the state is not SamplesFresh.
@@ -45,42 +33,60 @@ type Samples struct {
 	// At is the time of the newest sample.
 	At time.Time
 
-	byKey map[Key]*Sample
-	// ranked is indexed by metric, then by whether the order descends.
-	ranked [2][2]func() []*Sample
+	// data holds the samples in key order.
+	data []byte
+	// slots is a hash table of their offsets, plus one. It is nil if there never was a poll.
+	slots []uint32
+	// ranked holds offsets too. It is indexed by metric, then by whether the order descends.
+	ranked [2][2]func() []uint32
 }
 
-// NewSamples returns the result of a successful poll. It takes all over.
-func NewSamples(all []Sample) *Samples {
-	s := &Samples{State: SamplesFresh, byKey: make(map[Key]*Sample, len(all))}
-	for i := range all {
-		s.byKey[all[i].Key] = &all[i]
-		if at := time.Unix(all[i].At, 0); at.After(s.At) {
+// samplesOf returns the samples that start at these offsets, in order. It takes both over.
+func samplesOf(data []byte, offsets []uint32) *Samples {
+	s := &Samples{State: SamplesFresh, data: data, slots: make([]uint32, len(offsets)*3/2+1)}
+	for _, offset := range offsets {
+		d := decoder{rest: data[offset:]}
+		slot := slotOf(maphash.Bytes(hashSeed, d.bytes()), maphash.Bytes(hashSeed, d.bytes()), len(s.slots))
+		for s.slots[slot] != 0 {
+			slot = (slot + 1) % len(s.slots)
+		}
+		s.slots[slot] = offset + 1
+		if at := time.Unix(d.int(), 0); at.After(s.At) {
 			s.At = at
 		}
 	}
-	byKey := s.byKey
 	for _, metric := range []Metric{CPU, Memory} {
-		s.ranked[metric][0] = sync.OnceValue(func() []*Sample { return rankSamples(byKey, metric, 1) })
-		s.ranked[metric][1] = sync.OnceValue(func() []*Sample { return rankSamples(byKey, metric, -1) })
 		// Heaviest first is the order that dashboards ask for, so no query should wait for it.
-		s.Ranked(metric, true)
+		heaviest := rank(data, offsets, metric, -1)
+		s.ranked[metric][1] = func() []uint32 { return heaviest }
+		s.ranked[metric][0] = sync.OnceValue(func() []uint32 { return rank(data, heaviest, metric, 1) })
 	}
 	return s
 }
 
-func rankSamples(byKey map[Key]*Sample, metric Metric, sign int) []*Sample {
-	ranked := make([]*Sample, 0, len(byKey))
-	for _, sample := range byKey {
-		ranked = append(ranked, sample)
+func slotOf(namespace, name uint64, slots int) int { return int((3*namespace + name) % uint64(slots)) }
+
+func rank(data []byte, offsets []uint32, metric Metric, sign float64) []uint32 {
+	type entry struct {
+		value  float64
+		offset uint32
 	}
-	slices.SortFunc(ranked, func(a, b *Sample) int {
-		if c := cmp.Compare(a.Used[metric].Float(), b.Used[metric].Float()); c != 0 {
-			return sign * c
-		}
-		return a.Compare(b.Key)
-	})
+	entries := make([]entry, len(offsets))
+	for i, offset := range offsets {
+		entries[i] = entry{sign * usedAt(data, offset, metric), offset}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.value, b.value), cmp.Compare(a.offset, b.offset)) })
+	ranked := make([]uint32, len(entries))
+	for i, e := range entries {
+		ranked[i] = e.offset
+	}
 	return ranked
+}
+
+func usedAt(data []byte, offset uint32, metric Metric) float64 {
+	d := decoder{rest: data[offset:]}
+	_, _, _ = d.bytes(), d.bytes(), d.int()
+	return d.amount()[metric].Float()
 }
 
 // Outdated returns the same samples, marked stale for this reason. Where
@@ -88,31 +94,87 @@ func rankSamples(byKey map[Key]*Sample, metric Metric, sign int) []*Sample {
 func (s *Samples) Outdated(reason string) *Samples {
 	stale := *s
 	stale.State, stale.Message = SamplesStale, reason
-	if s.byKey == nil {
+	if s.slots == nil {
 		stale.State = SamplesUnavailable
 	}
 	return &stale
 }
 
-// Of returns r's sample, or nil. Samples carry no UID, so one from before r
-// was created belongs to an earlier holder of its name.
-func (s *Samples) Of(r *Record) *Sample {
-	sample := s.byKey[*r.Key]
-	if sample == nil || sample.At < r.Created || r.Activity == Finished {
-		return nil
-	}
-	return sample
+// Reading is a stored [Sample].
+type Reading struct {
+	// At is when it was measured, in Unix seconds.
+	At   int64
+	Used Amount
+
+	// containers starts with their encoding.
+	containers []byte
 }
 
-// Ranked returns all samples ordered by one metric, with ties in key order
-// either way. The caller must not change the slice.
-func (s *Samples) Ranked(metric Metric, descending bool) []*Sample {
-	switch {
-	case s.byKey == nil:
-		return nil
-	case descending:
-		return s.ranked[metric][1]()
-	default:
-		return s.ranked[metric][0]()
+// Container returns the reading of one of a pod's containers, or nil.
+func (r *Reading) Container(name string) (found *Reading) {
+	d := decoder{rest: r.containers}
+	d.containers(r.Used, func(container []byte, used Amount) {
+		if string(container) == name {
+			found = &Reading{At: r.At, Used: used}
+		}
+	})
+	return found
+}
+
+// Of returns r's reading, or nil. Samples carry no UID, so one from before r
+// was created belongs to an earlier holder of its name.
+func (s *Samples) Of(r *Record) *Reading {
+	// This much is inlined, so the reading can stay on the caller's stack.
+	var reading Reading
+	if s.read(r, &reading) {
+		return &reading
 	}
+	return nil
+}
+
+func (s *Samples) read(r *Record, into *Reading) bool {
+	if s.slots == nil || r.Activity == Finished {
+		return false
+	}
+	slot := slotOf(maphash.String(hashSeed, r.Namespace), maphash.String(hashSeed, r.Name), len(s.slots))
+	for ; s.slots[slot] != 0; slot = (slot + 1) % len(s.slots) {
+		d := decoder{rest: s.data[s.slots[slot]-1:]}
+		if string(d.bytes()) == r.Namespace && string(d.bytes()) == r.Name {
+			into.At, into.Used = d.int(), d.amount()
+			into.containers = d.rest
+			return into.At >= r.Created
+		}
+	}
+	return false
+}
+
+// Ranking is all of a poll's samples, ordered by one metric, with ties in key order either way.
+type Ranking struct {
+	data    []byte
+	offsets []uint32
+	metric  Metric
+}
+
+// Ranked returns the samples in the order of a metric.
+func (s *Samples) Ranked(metric Metric, descending bool) Ranking {
+	switch {
+	case s.slots == nil:
+		return Ranking{}
+	case descending:
+		return Ranking{s.data, s.ranked[metric][1](), metric}
+	default:
+		return Ranking{s.data, s.ranked[metric][0](), metric}
+	}
+}
+
+// Len returns the number of samples.
+func (r Ranking) Len() int { return len(r.offsets) }
+
+// Used returns the metric's value in sample i.
+func (r Ranking) Used(i int) float64 { return usedAt(r.data, r.offsets[i], r.metric) }
+
+// Key returns the key of sample i.
+func (r Ranking) Key(i int) Key {
+	d := decoder{rest: r.data[r.offsets[i]:]}
+	return Key{d.text(), d.text()}
 }

@@ -18,8 +18,9 @@ func TestSamplesRankWithTiesInKeyOrder(t *testing.T) {
 		want       string
 	}{{cache.CPU, false, "acb"}, {cache.CPU, true, "bac"}, {cache.Memory, false, "bac"}, {cache.Memory, true, "cab"}} {
 		var got string
-		for _, sample := range samples.Ranked(c.metric, c.descending) {
-			got += sample.Name
+		ranking := samples.Ranked(c.metric, c.descending)
+		for i := range ranking.Len() {
+			got += ranking.Key(i).Name
 		}
 		if got != c.want {
 			t.Errorf("%+v: got %s", c, got)
@@ -36,7 +37,7 @@ func TestOutdatedSamples(t *testing.T) {
 	if stale := fresh.Outdated("timeout"); stale.State != cache.SamplesStale || stale.Of(r) == nil || fresh.State != cache.SamplesFresh {
 		t.Errorf("outdated samples are %+v, and the originals %+v", stale, fresh)
 	}
-	if none := new(cache.Samples).Outdated("timeout"); none.State != cache.SamplesUnavailable || none.Ranked(cache.CPU, true) != nil {
+	if none := new(cache.Samples).Outdated("timeout"); none.State != cache.SamplesUnavailable || none.Ranked(cache.CPU, true).Len() != 0 {
 		t.Errorf("with no earlier poll: %+v", none)
 	}
 }

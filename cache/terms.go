@@ -2,7 +2,6 @@ package cache
 
 import (
 	"iter"
-	"slices"
 	"strings"
 )
 
@@ -40,24 +39,33 @@ type Range struct {
 
 // Holds reports whether r lies in the range.
 func (in Range) Holds(r *Record) bool {
-	if in.Namespace != "" && in.Namespace != r.Namespace {
-		return false
-	}
-	if node, ok := strings.CutPrefix(in.Term, nodePrefix); ok {
-		return r.Load != nil && r.Node == node
-	}
-	return in.Term == "" || r.HasTerm(in.Term)
+	return (in.Namespace == "" || in.Namespace == r.Namespace) && (in.Term == "" || r.has(in.Term))
 }
 
-// allTerms returns the shape's terms and the node's, which siblings do not share.
-func (r *Record) allTerms() []string {
+// has reports whether a term finds a record, which may be nil.
+func (r *Record) has(term string) bool {
 	if r == nil {
-		return nil
+		return false
 	}
-	if r.Load == nil {
-		return r.Terms
+	if node, ok := strings.CutPrefix(term, nodePrefix); ok {
+		return r.Load != nil && r.Node == node
 	}
-	return append(slices.Clip(r.Terms), NodeTerm(r.Node))
+	return r.HasTerm(term)
+}
+
+// allTerms yields the shape's terms and the node's, which siblings do not share. The record may be nil.
+func (r *Record) allTerms(yield func(string) bool) {
+	if r == nil {
+		return
+	}
+	for _, term := range r.Terms {
+		if !yield(term) {
+			return
+		}
+	}
+	if r.Load != nil {
+		yield(NodeTerm(r.Node))
+	}
 }
 
 // Labels yields the object's labels.

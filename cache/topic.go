@@ -10,8 +10,6 @@ import (
 // a reader for nothing, and never hides a change.
 type Topic uint64
 
-var topicSeed = maphash.MakeSeed()
-
 type topicParts struct {
 	cluster string
 	subject Subject
@@ -20,7 +18,7 @@ type topicParts struct {
 	name    string
 }
 
-func (p topicParts) topic() Topic { return Topic(maphash.Comparable(topicSeed, p)) }
+func (p topicParts) topic() Topic { return Topic(maphash.Comparable(hashSeed, p)) }
 
 // SubjectTopic is touched by every change with this subject and kind, other
 // than one to a record.
@@ -63,7 +61,7 @@ func (c Change) Topics(cluster string) iter.Seq[Topic] {
 			return
 		}
 		for _, r := range [...]*Record{c.Old, c.New} {
-			for _, term := range r.allTerms() {
+			for term := range r.allTerms {
 				if !touch(term) {
 					return
 				}

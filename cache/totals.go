@@ -1,9 +1,12 @@
 package cache
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/tidwall/btree"
+	"github.com/fleetgraph/fleetgraph/cache/internal/tree"
 )
 
 // Totals adds up pods or nodes. The zero value is the sum of none.
@@ -22,14 +25,26 @@ type Totals struct {
 }
 
 // Add returns t + other.
-func (t Totals) Add(other Totals) Totals { return t.combine(other, Amount.Add, 1) }
+func (t Totals) Add(other Totals) Totals {
+	t.add(&other)
+	return t
+}
 
 // Sub returns t - other.
-func (t Totals) Sub(other Totals) Totals { return t.combine(other, Amount.Sub, -1) }
+func (t Totals) Sub(o Totals) Totals {
+	t.Requests, t.Limits = t.Requests.Sub(o.Requests), t.Limits.Sub(o.Limits)
+	t.Allocatable, t.Used = t.Allocatable.Sub(o.Allocatable), t.Used.Sub(o.Used)
+	t.addCounts(&o, -1)
+	return t
+}
 
-func (t Totals) combine(o Totals, op func(Amount, Amount) Amount, sign int32) Totals {
-	t.Requests, t.Limits = op(t.Requests, o.Requests), op(t.Limits, o.Limits)
-	t.Allocatable, t.Used = op(t.Allocatable, o.Allocatable), op(t.Used, o.Used)
+func (t *Totals) add(o *Totals) {
+	t.Requests, t.Limits = t.Requests.Add(o.Requests), t.Limits.Add(o.Limits)
+	t.Allocatable, t.Used = t.Allocatable.Add(o.Allocatable), t.Used.Add(o.Used)
+	t.addCounts(o, 1)
+}
+
+func (t *Totals) addCounts(o *Totals, sign int32) {
 	t.Restarts += int64(sign) * o.Restarts
 	t.Count += sign * o.Count
 	t.Active += sign * o.Active
@@ -38,11 +53,10 @@ func (t Totals) combine(o Totals, op func(Amount, Amount) Amount, sign int32) To
 	t.Degraded += sign * o.Degraded
 	t.Unbounded[CPU] += sign * o.Unbounded[CPU]
 	t.Unbounded[Memory] += sign * o.Unbounded[Memory]
-	return t
 }
 
 // TotalsOf returns one record's share of any sum, given its sample or nil.
-func TotalsOf(r *Record, sample *Sample) Totals {
+func TotalsOf(r *Record, sample *Reading) Totals {
 	t := Totals{Count: 1, Restarts: int64(r.Restarts)}
 	if r.Load == nil || r.Activity == Finished {
 		return t
@@ -69,77 +83,119 @@ func TotalsOf(r *Record, sample *Sample) Totals {
 // for the whole table, each namespace, each node, and each controller within
 // its namespace; for any other range ok is false.
 func (t *Table) Totals(in Range) (sum Totals, ok bool) {
-	switch {
-	case in.Term == "":
-	case in.Namespace == "" && strings.HasPrefix(in.Term, nodePrefix):
-	case in.Namespace != "" && strings.HasPrefix(in.Term, controllerPrefix):
-	default:
+	of := summand{name: in.Namespace}
+	if node, found := strings.CutPrefix(in.Term, nodePrefix); found && in.Namespace == "" {
+		of = summand{onNode, node, ""}
+	} else if uid, found := strings.CutPrefix(in.Term, controllerPrefix); found && in.Namespace != "" {
+		of = summand{underController, uid, in.Namespace}
+	} else if in.Term != "" {
 		return Totals{}, false
 	}
-	if stored, found := t.totals.Get(&subtotal{Range: in}); found {
+	if stored, _, found := t.findTotal(of); found {
 		sum = stored.Totals
 	}
 	return sum, true
 }
 
+// summand names a stored sum. The zero value is that of the whole table.
+type summand struct {
+	by              uint8
+	name, namespace string
+}
+
+const (
+	inNamespace = iota
+	onNode
+	underController
+)
+
+func (s summand) compare(other summand) int {
+	if s.by != other.by {
+		return cmp.Compare(s.by, other.by)
+	}
+	if c := strings.Compare(s.name, other.name); c != 0 {
+		return c
+	}
+	return strings.Compare(s.namespace, other.namespace)
+}
+
 type subtotal struct {
-	Range
+	summand
 	Totals
 }
 
-func newTotalsTree() *btree.BTreeG[*subtotal] {
-	return newTree(func(a, b *subtotal) bool {
-		if c := strings.Compare(a.Term, b.Term); c != 0 {
-			return c < 0
-		}
-		return a.Namespace < b.Namespace
-	})
+func (t *Table) findTotal(of summand) (sum *subtotal, at int, found bool) {
+	return t.totals.Search(func(s *subtotal) int { return s.compare(of) })
 }
 
-// summedIn returns the ranges whose stored sums include r.
-func summedIn(r *Record) []Range {
+// summedIn returns the stored sums that include r, which may be nil, as the first n of all.
+func summedIn(r *Record) (all [4]summand, n int) {
 	if r == nil || r.Load == nil {
-		return nil
+		return all, 0
 	}
-	ranges := append(make([]Range, 0, 4), Range{}, Range{Term: NodeTerm(r.Node)})
-	if r.Namespace != "" {
-		ranges = append(ranges, Range{Namespace: r.Namespace})
-		if controller := r.Controller(); controller != nil {
-			ranges = append(ranges, Range{Term: ControllerTerm(controller.UID), Namespace: r.Namespace})
-		}
+	if all[1] = (summand{onNode, r.Node, ""}); r.Namespace == "" {
+		return all, 2
 	}
-	return ranges
+	all[2] = summand{name: r.Namespace}
+	controller := r.Controller()
+	if controller == nil {
+		return all, 3
+	}
+	all[3] = summand{underController, controller.UID, r.Namespace}
+	return all, 4
 }
 
-// count adds r to its sums, or takes it out of them.
-func (t *Table) count(r *Record, op func(Totals, Totals) Totals) {
-	for _, in := range summedIn(r) {
-		next := &subtotal{Range: in}
-		if stored, found := t.totals.Get(next); found {
-			*next = *stored
-		}
-		if next.Totals = op(next.Totals, TotalsOf(r, t.Samples.Of(r))); next.Count == 0 {
-			t.totals.Delete(next)
-		} else {
-			t.totals.Set(next)
+// retotal moves the sums from old's share to next's. Either may be nil.
+func (t *Table) retotal(old, next *Record) {
+	from, nFrom := summedIn(old)
+	to, nTo := summedIn(next)
+	var lost, gained Totals
+	if nFrom > 0 {
+		lost = TotalsOf(old, t.Samples.Of(old))
+	}
+	if nTo > 0 {
+		gained = TotalsOf(next, t.Samples.Of(next))
+	}
+	if nFrom == nTo && from == to {
+		nFrom, gained = 0, gained.Sub(lost)
+	}
+	t.shift(from[:nFrom], Totals{}.Sub(lost))
+	t.shift(to[:nTo], gained)
+}
+
+func (t *Table) shift(sums []summand, by Totals) {
+	if by == (Totals{}) {
+		return
+	}
+	for _, of := range sums {
+		switch stored, at, found := t.findTotal(of); {
+		case !found:
+			t.totals = t.totals.Insert(at, &subtotal{of, by})
+		case stored.Count+by.Count == 0:
+			t.totals = t.totals.Delete(at)
+		default:
+			t.totals = t.totals.Set(at, &subtotal{stored.summand, stored.Add(by)})
 		}
 	}
 }
 
 // recount builds every sum again, as it must be after new samples.
 func (t *Table) recount() {
-	sums := make(map[Range]*subtotal, t.totals.Len())
-	t.totals = newTotalsTree()
+	sums := make(map[summand]*subtotal, t.totals.Len())
+	// Neighbours mostly count in the same sums.
+	var last [4]*subtotal
 	for r := range t.All(Range{}) {
+		all, n := summedIn(r)
 		share := TotalsOf(r, t.Samples.Of(r))
-		for _, in := range summedIn(r) {
-			sum := sums[in]
-			if sum == nil {
-				sum = &subtotal{Range: in}
-				sums[in] = sum
-				t.totals.Set(sum)
+		for i, of := range all[:n] {
+			if last[i] == nil || last[i].summand != of {
+				if last[i] = sums[of]; last[i] == nil {
+					last[i] = &subtotal{summand: of}
+					sums[of] = last[i]
+				}
 			}
-			sum.Totals = sum.Add(share)
+			last[i].add(&share)
 		}
 	}
+	t.totals = tree.Of(slices.SortedFunc(maps.Values(sums), func(a, b *subtotal) int { return a.compare(b.summand) }))
 }

@@ -87,6 +87,7 @@ func (d *decoder) bytes() []byte {
 }
 
 func (d *decoder) text() string       { return string(d.bytes()) }
+func (d *decoder) interned() string   { return intern(d.text()) }
 func (d *decoder) bool() bool         { return d.uint() != 0 }
 func (d *decoder) quantity() Quantity { return Quantity{d.uint(), d.uint()} }
 func (d *decoder) amount() Amount     { return Amount{d.quantity(), d.quantity()} }
@@ -96,23 +97,24 @@ func (e *encoder) record(r *Record, shape string) {
 	for _, n := range [...]int64{r.Created, r.Seen, int64(r.Ready), int64(r.Desired), int64(r.Restarts), int64(r.Health), int64(r.Activity)} {
 		e.int(n)
 	}
-	e.bytes(r.packed)
+	e.text(r.packed)
 }
 
 // record leaves the key and the shape to the caller.
-func (d *decoder) record(intern func([]byte) string) (r *Record, shape []byte) {
+func (d *decoder) record() (r *Record, shape []byte) {
 	shape = d.bytes()
 	r = &Record{
-		UID: d.text(), ResourceVersion: d.text(), Node: intern(d.bytes()), Status: intern(d.bytes()),
+		UID: d.text(), ResourceVersion: d.text(), Node: d.interned(), Status: d.interned(),
 		Created: d.int(), Seen: d.int(), Ready: int32(d.int()), Desired: int32(d.int()), Restarts: int32(d.int()),
-		Health: Health(d.int()), Activity: Activity(d.int()), packed: slices.Clone(d.bytes()),
+		Health: Health(d.int()), Activity: Activity(d.int()),
 	}
+	r.setPacked(d.bytes())
 	d.broken = d.broken || r.Health > HealthUnknown
 	return r, shape
 }
 
 func (e *encoder) shape(s *Shape, dictionary string) {
-	e.text(dictionary)
+	e.text(dictionary, s.founder)
 	e.count(len(s.Terms))
 	e.text(s.Terms...)
 	e.count(len(s.Owners))
@@ -134,14 +136,14 @@ func (e *encoder) shape(s *Shape, dictionary string) {
 }
 
 // shape leaves the dictionary to the caller.
-func (d *decoder) shape(intern func([]byte) string) (s *Shape, dictionary []byte) {
+func (d *decoder) shape() (s *Shape, dictionary []byte) {
 	s, dictionary = &Shape{}, d.bytes()
-	s.Terms = make([]string, d.count())
+	s.founder, s.Terms = d.text(), make([]string, d.count())
 	for i := range s.Terms {
-		s.Terms[i] = intern(d.bytes())
+		s.Terms[i] = d.interned()
 	}
 	for range d.count() {
-		s.Owners = append(s.Owners, Owner{intern(d.bytes()), intern(d.bytes()), d.text(), d.text(), d.bool()})
+		s.Owners = append(s.Owners, Owner{d.interned(), d.interned(), d.text(), d.text(), d.bool()})
 	}
 	if !d.bool() {
 		return s, dictionary
@@ -160,32 +162,16 @@ func (d *decoder) shape(intern func([]byte) string) (s *Shape, dictionary []byte
 func (e *encoder) samples(s *Samples) {
 	e.uint(uint64(s.State))
 	e.text(s.Message)
-	e.bool(s.byKey != nil)
-	e.count(len(s.byKey))
-	for _, sample := range s.Ranked(Memory, true) {
-		e.text(sample.Namespace, sample.Name)
-		e.int(sample.At)
-		e.quantity(sample.Used[:]...)
-		e.count(len(sample.Containers))
-		for _, c := range sample.Containers {
-			e.text(c.Name)
-			e.quantity(c.Used[:]...)
-		}
-	}
+	e.bool(s.slots != nil)
+	e.bytes(s.data)
 }
 
-func (d *decoder) samples(intern func([]byte) string) *Samples {
+func (d *decoder) samples() *Samples {
 	state, message, polled := SamplesState(d.uint()), d.text(), d.bool()
-	all := make([]Sample, d.count())
-	for i := range all {
-		all[i] = Sample{Key: Key{intern(d.bytes()), d.text()}, At: d.int(), Used: d.amount(), Containers: make([]ContainerSample, d.count())}
-		for j := range all[i].Containers {
-			all[i].Containers[j] = ContainerSample{intern(d.bytes()), d.amount()}
-		}
-	}
+	poll, err := decodePoll(d.bytes())
 	s := &Samples{}
-	if polled {
-		s = NewSamples(all)
+	if d.broken = d.broken || err != nil; polled && err == nil {
+		s = poll.Samples()
 	}
 	s.State, s.Message = state, message
 	return s

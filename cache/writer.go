@@ -9,8 +9,7 @@ import (
 )
 
 // batchWindow is the least time between two commits by [Writer.CommitSoon].
-// Each commit makes the next edits copy their tree nodes, so a busy cluster
-// is cheaper in batches.
+// Each commit wakes the streams, so a busy cluster is cheaper in batches.
 const batchWindow = 10 * time.Millisecond
 
 // Writer edits one cluster. Readers see nothing until it commits. It is safe
@@ -79,7 +78,7 @@ func (w *Writer) relist(kind Kind, records []*Record) {
 		listed[*r.Key] = true
 		w.put(kind, r)
 	}
-	for _, old := range w.table(kind).records.Items() {
+	for old := range w.table(kind).clone().All(Range{}) {
 		if !listed[*old.Key] {
 			w.swap(kind, old, nil)
 		}
@@ -183,7 +182,7 @@ func (w *Writer) commit() {
 		maps.Copy(tables, w.cluster.tables)
 		for kind := range w.edited {
 			if t := w.tables[kind]; t != nil {
-				tables[kind] = t.freeze()
+				tables[kind] = t.clone()
 			} else {
 				delete(tables, kind)
 			}

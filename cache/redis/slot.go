@@ -17,7 +17,7 @@ import (
 const (
 	// formatVersion covers the keys, the scripts and the encoding of ops and
 	// fields. Replicas of different versions keep apart, and each lists afresh.
-	formatVersion = 1
+	formatVersion = 2
 	// leaseTTL is how long a dead holder's clusters go unwatched.
 	leaseTTL = 5 * time.Second
 	// keepTTL is how long a cluster's keys outlast the last replica that serves it.

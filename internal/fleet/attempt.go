@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -79,7 +80,8 @@ func (w *watcher) attempt(ctx context.Context, at endpoint) (listed bool, err er
 
 func (a *attempt) reflect(ctx context.Context) error {
 	source := &informer.ListWatch{ListWithContextFunc: a.list, WatchFuncWithContext: a.watch}
-	err := informer.NewReflectorWithOptions(source, a.table.kind.New(), a, informer.ReflectorOptions{
+	// The objects may be skimmed, so the store checks their type.
+	err := informer.NewReflectorWithOptions(source, nil, a, informer.ReflectorOptions{
 		Name:            a.at.resource,
 		TypeDescription: a.at.resource,
 		// Some of the reflector's waits cannot be cancelled, so they must be short.
@@ -104,9 +106,11 @@ func (a *attempt) list(ctx context.Context, _ metav1.ListOptions) (runtime.Objec
 		return list, nil
 	}
 	var err error
-	list.ResourceVersion, err = a.session.conn.list(ctx, a.at, func(o runtime.Object) error {
-		list.Items = append(list.Items, a.pack(o))
-		return nil
+	list.ResourceVersion, err = a.session.conn.list(ctx, a.at, func(page runtime.Object) error {
+		return meta.EachListItem(page, func(o runtime.Object) error {
+			list.Items = append(list.Items, a.pack(o))
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, err

@@ -12,16 +12,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
 const (
@@ -30,13 +26,6 @@ const (
 	// requestTimeout bounds every request but a watch. It is the API server's own default.
 	requestTimeout = time.Minute
 )
-
-var codecs = func() runtime.NegotiatedSerializer {
-	scheme := runtime.NewScheme()
-	utilruntime.Must(clientscheme.AddToScheme(scheme))
-	utilruntime.Must(metricsv1beta1.AddToScheme(scheme))
-	return serializer.NewCodecFactory(scheme).WithoutConversion()
-}()
 
 // connection holds the clients of one cluster. They share one transport, so
 // that a probe travels the same way as the watches.

@@ -27,16 +27,16 @@ func (*packed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind
 func (p *packed) DeepCopyObject() runtime.Object { return p }
 
 func (a *attempt) pack(o any) *packed {
-	switch o := o.(type) {
-	case *packed:
-		return o
-	case kinds.Object:
-		a.arrived.Add(1)
-		record, err := a.table.kind.Pack(&a.table.packer, o)
-		return &packed{record, err}
-	default:
+	if p, ok := o.(*packed); ok {
+		return p
+	}
+	object, ok := o.(kinds.Object)
+	if !ok || a.at.typed && !a.table.kind.Is(object) {
 		return &packed{err: fmt.Errorf("the list of %s holds a %T", a.at.resource, o)}
 	}
+	a.arrived.Add(1)
+	record, err := a.table.kind.Pack(&a.table.packer, object)
+	return &packed{record, err}
 }
 
 // Transformer makes the reflector pack a streaming list as it arrives.

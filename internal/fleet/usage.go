@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
@@ -61,20 +62,16 @@ func (s *session) pollOnce(t *table) int {
 		group: metricsv1beta1.GroupName, version: metricsv1beta1.SchemeGroupVersion.Version,
 		resource: t.kind.Resource, namespace: t.currentStatus().OnlyNamespace, typed: true,
 	}
-	var all []cache.Sample
+	var poll cache.Poll
 	ctx, cancel := context.WithTimeout(s.ctx, pollTimeout)
 	defer cancel()
-	_, err := s.conn.list(ctx, at, func(o runtime.Object) error {
-		sample, err := sampleOf(o)
-		all = append(all, sample)
-		return err
-	})
+	_, err := s.conn.list(ctx, at, func(page runtime.Object) error { return addSamples(&poll, page) })
 	unavailable := func(message string) { t.setSamples(&cache.Samples{State: cache.SamplesUnavailable, Message: message}) }
 	switch {
 	case s.ctx.Err() != nil:
 	case err == nil:
-		t.setSamples(cache.NewSamples(all))
-		return len(all)
+		t.setSamples(poll.Samples())
+		return poll.Len()
 	case apierrors.IsNotFound(err):
 		unavailable(noMetricsServer)
 	case apierrors.IsServiceUnavailable(err):
@@ -85,6 +82,18 @@ func (s *session) pollOnce(t *table) int {
 		t.outdateSamples("metrics.k8s.io does not answer: " + describe(err))
 	}
 	return 0
+}
+
+func addSamples(poll *cache.Poll, page runtime.Object) error {
+	if usage, ok := page.(*podUsage); ok {
+		poll.AddAll(&usage.poll)
+		return nil
+	}
+	return meta.EachListItem(page, func(o runtime.Object) error {
+		sample, err := sampleOf(o)
+		poll.Add(sample)
+		return err
+	})
 }
 
 func sampleOf(o runtime.Object) (cache.Sample, error) {

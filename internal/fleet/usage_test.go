@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"net/http"
-	"slices"
 	"testing"
 	"time"
 
@@ -37,7 +36,7 @@ spec: {nodeName: node, containers: [{name: app, image: app}, {name: proxy, image
 	r := start(t, kubeconfigOf(t, via(f.config)))
 
 	// sampled waits until the cache and the metrics API hold a sample of the same moment.
-	sampled := func(kind cache.Kind, key cache.Key, path string, into any, at *metav1.Time) (sample *cache.Sample) {
+	sampled := func(kind cache.Kind, key cache.Key, path string, into any, at *metav1.Time) (sample *cache.Reading) {
 		eventually(t, "a sample of "+key.Name, func() bool {
 			table := r.now("lab").Table(kind)
 			if record := table.Get(key); record == nil {
@@ -65,8 +64,7 @@ spec: {nodeName: node, containers: [{name: app, image: app}, {name: proxy, image
 	sample := sampled(pods, web, "namespaces/default/pods/web", &pod, &pod.Timestamp)
 	compare(sample.Used, pod.Containers[0].Usage, pod.Containers[1].Usage)
 	for _, want := range pod.Containers {
-		i := slices.IndexFunc(sample.Containers, func(c cache.ContainerSample) bool { return c.Name == want.Name })
-		compare(sample.Containers[i].Used, want.Usage)
+		compare(sample.Container(want.Name).Used, want.Usage)
 	}
 	var node metricsv1beta1.NodeMetrics
 	compare(sampled(nodes, cache.Key{Name: "node"}, "nodes/node", &node, &node.Timestamp).Used, node.Usage)

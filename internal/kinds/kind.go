@@ -6,6 +6,7 @@ package kinds
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -53,9 +54,12 @@ type Kind struct {
 	// New returns an empty object of the kind's Go type.
 	New func() Object
 
+	is        func(Object) bool
 	marshal   func(Object) ([]byte, error)
 	unmarshal func([]byte, Object) error
 	rules     rules[Object]
+	// masks is nil for a kind that has no protobuf encoding.
+	masks func() masks
 }
 
 // message is a built-in type, which has a protobuf encoding.
@@ -74,9 +78,10 @@ func define[T any, P interface {
 	message
 }](kind Kind, r rules[P]) *Kind {
 	kind.New = func() Object { return P(new(T)) }
+	kind.is = func(o Object) bool { _, ok := o.(P); return ok }
 	kind.marshal = func(o Object) ([]byte, error) { return o.(P).Marshal() }
 	kind.unmarshal = func(data []byte, o Object) error { return o.(P).Unmarshal(data) }
-	kind.rules = r.untyped()
+	kind.rules, kind.masks = r.untyped(), masksOf(reflect.TypeFor[T]())
 	kind.SelectsPods = r.selector != nil
 	builtIn = append(builtIn, &kind)
 	slices.SortFunc(builtIn, func(a, b *Kind) int { return Compare(a.GroupKind, b.GroupKind) })
@@ -143,13 +148,28 @@ func (k *Kind) Scrub(o Object) {
 	}
 }
 
-// Pack shrinks an object of the kind to a record. It strips the object in place.
+// Pack shrinks an object of the kind, which may be [Skimmed], to a record. It strips the object in place.
 func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
+	if skimmed, ok := o.(*Skimmed); ok {
+		return k.record(packer, skimmed.Object, skimmed.body), nil
+	}
 	k.Scrub(o)
 	body, err := k.marshal(o)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s %s: %w", k.Kind, o.GetName(), err)
 	}
+	return k.record(packer, o, body), nil
+}
+
+// Is reports whether o, which may be [Skimmed], has the kind's Go type.
+func (k *Kind) Is(o Object) bool {
+	if skimmed, ok := o.(*Skimmed); ok {
+		o = skimmed.Object
+	}
+	return k.is(o)
+}
+
+func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record {
 	r := &cache.Record{
 		Key:             &cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()},
 		Shape:           &cache.Shape{},
@@ -172,7 +192,7 @@ func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
 		k.rules.describe(o, r)
 	}
 	r.Terms = append(r.Terms, k.terms(o, r)...)
-	return packer.Pack(r, o.GetLabels(), body), nil
+	return packer.Pack(r, o.GetLabels(), body)
 }
 
 // Unpack decodes the whole object of a record of the kind.

@@ -23,7 +23,7 @@ func (o Object) Usage() *Usage {
 	}
 	used := o.addUsed
 	if o.Kind == kinds.Pod || o.Kind == kinds.Node {
-		used = func(t *sum) { o.setOwnUse(t, o.Record, func(s *cache.Sample) *cache.Sample { return s }) }
+		used = func(t *sum) { o.setOwnUse(t, o.Record, nil) }
 	}
 	usage := newUsage(used, o.addReserved, o.addRoom)
 	usage.of = o
@@ -38,20 +38,13 @@ func (o Object) ContainerUsage(pod *corev1.Pod, name string) *Usage {
 			t.unavailable = "the container has finished"
 			return
 		}
-		o.setOwnUse(t, container, func(s *cache.Sample) *cache.Sample {
-			for _, c := range s.Containers {
-				if c.Name == name {
-					return &cache.Sample{At: s.At, Used: c.Used}
-				}
-			}
-			return nil
-		})
+		o.setOwnUse(t, container, func(pod *cache.Reading) *cache.Reading { return pod.Container(name) })
 	}
 	return newUsage(used, func(t *sum) { t.add(cache.TotalsOf(container, nil)) }, o.addRoom)
 }
 
 // setOwnUse measures a pod or node, or the share of it that r and part stand for.
-func (o Object) setOwnUse(t *sum, r *cache.Record, part func(*cache.Sample) *cache.Sample) {
+func (o Object) setOwnUse(t *sum, r *cache.Record, part func(*cache.Reading) *cache.Reading) {
 	if o.Activity == cache.Finished {
 		t.unavailable = "the pod has finished"
 		return
@@ -62,7 +55,7 @@ func (o Object) setOwnUse(t *sum, r *cache.Record, part func(*cache.Sample) *cac
 	}
 }
 
-func (o Object) addOwnUse(t *sum, r *cache.Record, part func(*cache.Sample) *cache.Sample) (sample *cache.Sample) {
+func (o Object) addOwnUse(t *sum, r *cache.Record, part func(*cache.Reading) *cache.Reading) (sample *cache.Reading) {
 	table, gap := o.Cluster.table(o.Kind)
 	if t.note(gap); table == nil {
 		return nil

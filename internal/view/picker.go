@@ -3,14 +3,9 @@ package view
 import (
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
-
-// rankedShare is the least share of its table, as a divisor, that a source
-// must cover for a walk down the table's usage ranking to beat scanning it.
-const rankedShare = 16
 
 // picker finds the first few items that follow a place in an order.
 //
@@ -37,42 +32,69 @@ func (p *picker) compare(a, b *place) int {
 }
 
 func (p *picker) run(sources []source) []item {
+	var climbs []climb
 	for i := range sources {
 		s := &sources[i]
 		if p.backward {
 			s = &sources[len(sources)-1-i]
 		}
-		p.read(s)
+		if p.order.By == "" {
+			// Sources are in the order of their clusters, so the rest are too far on as well.
+			if p.until != nil && s.cluster.Name() != p.until.Cluster && p.beyond(&place{Ref: Ref{Cluster: s.cluster.Name()}}) {
+				break
+			}
+			p.read(s, true, p.inKeyOrder(s))
+		} else if w, ok := p.climbOf(s); ok {
+			climbs = append(climbs, w)
+		} else {
+			p.read(s, false, s.candidates(nil, false))
+		}
+	}
+	if len(climbs) > 0 {
+		p.merge(climbs)
+	}
+	for i := range climbs {
+		p.readUnsampled(&climbs[i])
 	}
 	p.trim()
 	return p.picked
 }
 
-func (p *picker) read(s *source) {
+// read offers a source's records. Ordered ones come in the direction of travel, and start near from.
+func (p *picker) read(s *source, ordered bool, records iter.Seq[*cache.Record]) {
 	value := p.order.valuer(s)
-	records, ordered := p.candidates(s)
 	taken := 0
 	for o := range s.matches(records) {
 		it := item{place{value(o), o.Ref()}, o}
-		if p.from != nil {
-			if c := p.compare(&it.place, p.from); c < 0 || c == 0 && !p.inclusive {
-				continue
-			}
+		if ordered && p.beyond(&it.place) {
+			return
 		}
-		if p.until != nil && p.compare(&it.place, p.until) >= 0 {
-			if ordered {
-				return
-			}
+		if !p.offer(it) {
 			continue
-		}
-		if p.picked = append(p.picked, it); len(p.picked) >= 2*p.size {
-			p.trim()
 		}
 		if taken++; ordered && taken == p.size {
 			p.trim()
 			return
 		}
 	}
+}
+
+func (p *picker) beyond(at *place) bool { return p.until != nil && p.compare(at, p.until) >= 0 }
+
+// offer takes an item if it lies within the bounds, and reports whether it did.
+func (p *picker) offer(it item) bool {
+	if p.from != nil {
+		if c := p.compare(&it.place, p.from); c < 0 || c == 0 && !p.inclusive {
+			return false
+		}
+	}
+	if p.beyond(&it.place) {
+		return false
+	}
+	if p.picked = append(p.picked, it); len(p.picked) >= 2*p.size {
+		p.trim()
+	}
+	return true
 }
 
 // trim keeps the best items. Once there are enough, nothing beyond the last can matter.
@@ -84,23 +106,6 @@ func (p *picker) trim() {
 		p.until = &last
 	}
 }
-
-// candidates returns a source's records, and whether they come in the
-// direction of travel. If so they start near from.
-func (p *picker) candidates(s *source) (records iter.Seq[*cache.Record], ordered bool) {
-	if p.order.By == "" {
-		return p.inKeyOrder(s), true
-	}
-	// The ranking is of the whole table, so the work of a walk would tell of hidden pods.
-	if metric, ok := rankedOrders[p.order.By]; ok && s.table != nil && s.keys == nil && s.cluster.mayList(s.kind, "") {
-		if samples := s.samples(); samples != nil && s.table.Count(s.in)*rankedShare >= s.table.Count(cache.Range{}) {
-			return p.byUsage(s, samples, metric), true
-		}
-	}
-	return s.candidates(nil, false), false
-}
-
-var rankedOrders = map[OrderField]cache.Metric{ByCPUUsed: cache.CPU, ByMemoryUsed: cache.Memory}
 
 // inKeyOrder yields a source's records as they stand where their values are unknown.
 func (p *picker) inKeyOrder(s *source) iter.Seq[*cache.Record] {
@@ -114,53 +119,4 @@ func (p *picker) inKeyOrder(s *source) iter.Seq[*cache.Record] {
 		return func(func(*cache.Record) bool) {}
 	}
 	return s.candidates(nil, p.backward)
-}
-
-// byUsage yields a source's records by the table's ranking, with those that
-// have no sample at its end.
-func (p *picker) byUsage(s *source, samples *cache.Samples, metric cache.Metric) iter.Seq[*cache.Record] {
-	ranked := samples.Ranked(metric, p.order.Descending)
-	if p.from != nil {
-		// Cut off what lies behind from, keeping from itself.
-		at := sort.Search(len(ranked), func(i int) bool {
-			ref := Ref{s.cluster.Name(), s.kind.GroupKind, ranked[i].Key}
-			c := p.order.compare(&place{number(ranked[i].Used[metric].Float(), true), ref}, p.from)
-			return c > 0 || c == 0 && !p.backward
-		})
-		if p.backward {
-			ranked = ranked[:at]
-		} else {
-			ranked = ranked[at:]
-		}
-	}
-	sampled := func(yield func(*cache.Record) bool) bool {
-		for i := range ranked {
-			if p.backward {
-				i = len(ranked) - 1 - i
-			}
-			r := s.table.Get(ranked[i].Key)
-			if !s.cluster.v.spend(1) || r != nil && samples.Of(r) != nil && s.in.Holds(r) && !yield(r) {
-				return false
-			}
-		}
-		return true
-	}
-	unsampled := func(yield func(*cache.Record) bool) bool {
-		if !p.backward && p.until != nil && p.until.known {
-			return true
-		}
-		for r := range p.inKeyOrder(s) {
-			if !s.cluster.v.spend(1) || samples.Of(r) == nil && !yield(r) {
-				return false
-			}
-		}
-		return true
-	}
-	return func(yield func(*cache.Record) bool) {
-		if p.backward {
-			_ = unsampled(yield) && sampled(yield)
-		} else {
-			_ = sampled(yield) && unsampled(yield)
-		}
-	}
 }

@@ -158,16 +158,19 @@ func (l *List) addSources(s source, p part) {
 		l.sources = append(l.sources, s)
 		return
 	}
-	best, least := 0, 0
+	best, least := 0, s.table.Count(cache.Range{})
 	for i, terms := range choices {
 		if !l.v.spend(costList * len(terms)) {
 			return
 		}
+		if len(choices) == 1 {
+			break
+		}
 		size := 0
 		for _, term := range terms {
-			size += s.table.Count(cache.Range{Term: term, Namespace: s.in.Namespace})
+			size += s.table.CountUpTo(cache.Range{Term: term, Namespace: s.in.Namespace}, least)
 		}
-		if i == 0 || size < least {
+		if size < least {
 			best, least = i, size
 		}
 	}

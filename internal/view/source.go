@@ -52,7 +52,8 @@ func (s *source) exact() bool { return s.table != nil && s.keys == nil && s.keep
 
 // covers reports whether the source looks at r.
 func (s *source) covers(r *cache.Record) bool {
-	return s.in.Holds(r) && (s.keys == nil || slices.Contains(s.keys, *r.Key))
+	_, named := slices.BinarySearchFunc(s.keys, *r.Key, cache.Key.Compare)
+	return s.in.Holds(r) && (s.keys == nil || named)
 }
 
 // candidates yields the records that the source looks at, as [cache.Table.Scan] does.

@@ -203,7 +203,7 @@ func (o Object) leavesTrace() bool {
 	}
 	t, _ := c.table(kinds.Pod)
 	c.readRange(kinds.Pod, o.controlledRange())
-	return t != nil && t.Count(o.controlledRange()) > 0
+	return t != nil && t.CountUpTo(o.controlledRange(), 1) > 0
 }
 
 // usualChild returns the kind through which a workload runs its pods, or nil if it does so itself.

@@ -1,0 +1,176 @@
+package cache
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/fleetgraph/fleetgraph/cache/internal/tree"
+)
+
+// run is a longest stretch of neighbouring records in one namespace that all
+// have a term. The pods of one template share the start of their names, so one
+// run serves them all, and a pod that comes or goes inside it leaves it alone.
+// It holds keys, not records, so that a change of status does too.
+type run struct {
+	term        string
+	first, last *Key
+}
+
+// runAt returns the position of the first of a term's runs that ends at or after a key.
+func (t *Table) runAt(term string, key Key) int {
+	_, at, _ := t.index.Search(func(r run) int {
+		if c := strings.Compare(r.term, term); c != 0 {
+			return c
+		}
+		return r.last.Compare(key)
+	})
+	return at
+}
+
+// bounds returns a key at or before the range's first, and one after its last.
+func (in Range) bounds() (first, past Key) {
+	if in.Namespace == "" {
+		return Key{}, Key{Namespace: "\xff"}
+	}
+	return Key{Namespace: in.Namespace}, Key{Namespace: in.Namespace + "\x00"}
+}
+
+// stretches yields where a term's records lie from one key up to, but without,
+// another: each run's first position, and the one after its last.
+func (t *Table) stretches(term string, first, past Key, backward bool) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		if term == "" {
+			yield(t.position(first), t.position(past))
+			return
+		}
+		from, to := t.runAt(term, first), t.runAt(term, past)
+		if cut := t.index.At(to); cut.term == term && cut.first.Compare(past) < 0 {
+			to++
+		}
+		for r := range t.index.Between(from, to, backward) {
+			start := t.position(*r.first)
+			end := start + 1
+			if r.last != r.first {
+				end = t.position(*r.last) + 1
+			}
+			if r.first.Compare(first) < 0 {
+				start = t.position(first)
+			}
+			if r.last.Compare(past) >= 0 {
+				end = t.position(past)
+			}
+			if !yield(start, end) {
+				return
+			}
+		}
+	}
+}
+
+// Suffixes yields what follows prefix in each distinct term that starts with it.
+func (t *Table) Suffixes(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for at := t.runAt(prefix, Key{}); at < t.index.Len(); {
+			term := t.index.At(at).term
+			if rest, ok := strings.CutPrefix(term, prefix); !ok || !yield(rest) {
+				return
+			}
+			at = t.runAt(term, Key{Namespace: "\xff"})
+		}
+	}
+}
+
+// reindex brings the index up to date with the swap of old for next, either of
+// which may be nil, between two records, which are nil at the ends of the table.
+func (t *Table) reindex(before, old, next, after *Record) {
+	key := cmp.Or(old, next).Key
+	before, after = before.within(key.Namespace), after.within(key.Namespace)
+	// The place lies in a run if its record has the term, or with no record if both neighbours do.
+	inRun := func(r *Record, term string) bool {
+		return r.has(term) || r == nil && before.has(term) && after.has(term)
+	}
+	candidates := [...]*Record{next, old, before}
+	for i, r := range candidates {
+		for term := range r.allTerms {
+			if slices.ContainsFunc(candidates[:i], func(done *Record) bool { return done.has(term) }) {
+				continue
+			}
+			switch was, is := inRun(old, term), inRun(next, term); {
+			case was && !is:
+				t.cut(term, before, key, after)
+			case is && !was:
+				t.join(term, before, key, after)
+			}
+		}
+	}
+}
+
+func (r *Record) within(namespace string) *Record {
+	if r == nil || r.Namespace != namespace {
+		return nil
+	}
+	return r
+}
+
+// cut takes a key out of the run that it lies in.
+func (t *Table) cut(term string, before *Record, key *Key, after *Record) {
+	at := t.runAt(term, *key)
+	whole := t.index.At(at)
+	switch left, right := before.has(term), after.has(term); {
+	case left && right:
+		t.index = t.index.Set(at, run{whole.term, after.Key, whole.last}).Insert(at, run{whole.term, whole.first, before.Key})
+	case left:
+		t.index = t.index.Set(at, run{whole.term, whole.first, before.Key})
+	case right:
+		t.index = t.index.Set(at, run{whole.term, after.Key, whole.last})
+	default:
+		t.index = t.index.Delete(at)
+	}
+}
+
+// join makes one run of a key and of those that end and start beside it.
+func (t *Table) join(term string, before *Record, key *Key, after *Record) {
+	at := t.runAt(term, *key)
+	earlier, later := t.index.At(at-1), t.index.At(at)
+	switch left, right := before.has(term), after.has(term); {
+	case left && right:
+		t.index = t.index.Set(at, run{later.term, earlier.first, later.last}).Delete(at - 1)
+	case left:
+		t.index = t.index.Set(at-1, run{earlier.term, earlier.first, key})
+	case right:
+		t.index = t.index.Set(at, run{later.term, key, later.last})
+	default:
+		t.index = t.index.Insert(at, run{intern(term), key, key})
+	}
+}
+
+// indexOf returns the index of records, which are in key order.
+func indexOf(records []*Record) tree.Tree[run] {
+	var runs []run
+	// latest holds the position of each term's last run.
+	latest := map[string]int{}
+	var before *Record
+	for _, r := range records {
+		before = before.within(r.Namespace)
+		for term := range r.allTerms {
+			at, known := latest[term]
+			if known && before != nil && runs[at].last == before.Key {
+				runs[at].last = r.Key
+				continue
+			}
+			if known {
+				term = runs[at].term
+			}
+			latest[term], runs = len(runs), append(runs, run{term, r.Key, r.Key})
+		}
+		before = r
+	}
+	slices.SortFunc(runs, func(a, b run) int {
+		if c := strings.Compare(a.term, b.term); c != 0 {
+			return c
+		}
+		return a.last.Compare(*b.last)
+	})
+	return tree.Of(runs)
+}

@@ -1,0 +1,109 @@
+package cache
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// Sample is one pod's or node's measured usage.
+type Sample struct {
+	Key
+	// At is when it was measured, in Unix seconds.
+	At int64
+	// Used is a pod's sum over its containers.
+	Used       Amount
+	Containers []ContainerSample
+}
+
+// ContainerSample is one container's measured usage.
+type ContainerSample struct {
+	Name string
+	Used Amount
+}
+
+// Poll collects samples. The zero value has none.
+type Poll struct {
+	data    encoder
+	entries []pollEntry
+}
+
+type pollEntry struct{ from, to uint32 }
+
+// Add copies a sample into the poll. Of two with one key, the later stays.
+func (p *Poll) Add(sample Sample) {
+	from := len(p.data)
+	p.data.text(sample.Namespace, sample.Name)
+	p.data.int(sample.At)
+	p.data.quantity(sample.Used[:]...)
+	p.data.count(len(sample.Containers))
+	for i, c := range sample.Containers {
+		// The last container uses what the others leave.
+		if p.data.text(c.Name); i < len(sample.Containers)-1 {
+			p.data.quantity(c.Used[:]...)
+		}
+	}
+	p.entries = append(p.entries, pollEntry{uint32(from), uint32(len(p.data))})
+}
+
+// AddAll copies another poll's samples into this one.
+func (p *Poll) AddAll(other *Poll) {
+	shift := uint32(len(p.data))
+	p.data = append(p.data, other.data...)
+	for _, e := range other.entries {
+		p.entries = append(p.entries, pollEntry{e.from + shift, e.to + shift})
+	}
+}
+
+// containers reads those of a sample that has used so much in all.
+func (d *decoder) containers(rest Amount, visit func(name []byte, used Amount)) {
+	for left := d.count(); left > 0; left-- {
+		name, used := d.bytes(), rest
+		if left > 1 {
+			used = d.amount()
+		}
+		visit(name, used)
+		rest = rest.Sub(used)
+	}
+}
+
+// decodePoll reads the data of [Samples]. It keeps what it reads.
+func decodePoll(data []byte) (*Poll, error) {
+	p, d := &Poll{data: data}, decoder{rest: data}
+	for len(d.rest) > 0 {
+		from := len(data) - len(d.rest)
+		_, _, _ = d.bytes(), d.bytes(), d.int()
+		d.containers(d.amount(), func([]byte, Amount) {})
+		p.entries = append(p.entries, pollEntry{uint32(from), uint32(len(data) - len(d.rest))})
+	}
+	return p, d.done()
+}
+
+// Len returns the number of samples added.
+func (p *Poll) Len() int { return len(p.entries) }
+
+// Samples returns the result of a successful poll.
+func (p *Poll) Samples() *Samples {
+	slices.SortFunc(p.entries, func(a, b pollEntry) int { return cmp.Or(p.compareKeys(a, b), cmp.Compare(a.from, b.from)) })
+	data, offsets := make([]byte, 0, len(p.data)), make([]uint32, 0, len(p.entries))
+	for i, e := range p.entries {
+		if i+1 == len(p.entries) || p.compareKeys(e, p.entries[i+1]) != 0 {
+			data, offsets = append(data, p.data[e.from:e.to]...), append(offsets, uint32(len(data)))
+		}
+	}
+	return samplesOf(data, offsets)
+}
+
+func (p *Poll) compareKeys(a, b pollEntry) int {
+	left, right := decoder{rest: p.data[a.from:]}, decoder{rest: p.data[b.from:]}
+	return cmp.Or(bytes.Compare(left.bytes(), right.bytes()), bytes.Compare(left.bytes(), right.bytes()))
+}
+
+// NewSamples returns the result of a successful poll that had these.
+func NewSamples(all []Sample) *Samples {
+	var p Poll
+	for _, sample := range all {
+		p.Add(sample)
+	}
+	return p.Samples()
+}

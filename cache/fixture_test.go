@@ -15,8 +15,8 @@ import (
 
 // During a deploy, new replicas read what old ones wrote. If this fails, leave
 // the file as it is and raise the format version in cache/redis.
-func TestFieldsOfVersion1Open(t *testing.T) {
-	text, err := os.ReadFile("testdata/fields-v1.json")
+func TestFieldsOfVersion2Open(t *testing.T) {
+	text, err := os.ReadFile("testdata/fields-v2.json")
 	require.NoError(t, err)
 	var fields map[string][]byte
 	require.NoError(t, json.Unmarshal(text, &fields))
@@ -34,8 +34,10 @@ func TestFieldsOfVersion1Open(t *testing.T) {
 	assert.Equal(t, []cache.Owner{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "uid-0", Controller: true}}, r.Owners)
 	assert.Equal(t, amount(2, 1024), r.Load.Requests)
 	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Used)
+	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Container("app").Used)
 	assert.Equal(t, 1, table.Count(cache.Range{Term: cache.LabelTerm("app", "web")}))
 	pod, err := kinds.Pod.Unpack(r)
 	require.NoError(t, err)
 	assert.Equal(t, "web:1", pod.(*corev1.Pod).Spec.Containers[0].Image)
+	assert.Equal(t, "fedcba9876543210fedcba", pod.GetAnnotations()["checksum"])
 }

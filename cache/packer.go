@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"weak"
 
@@ -11,8 +12,8 @@ import (
 )
 
 const (
-	// A dictionary takes examples until it has this many bytes, and this many of each.
-	maxDictionary, maxExample = 12 << 10, 6 << 10
+	// A dictionary holds so many examples, of so many bytes each and in all.
+	maxExamples, maxExample, maxDictionary = 4, 6 << 10, 12 << 10
 	// maxScratch is the largest buffer that is kept for the next object.
 	maxScratch = 64 << 10
 )
@@ -35,11 +36,17 @@ type Packer struct {
 	// families holds the latest shape under each controller's UID.
 	families map[string]weak.Pointer[Shape]
 	sweepAt  int
-	// dictionary is that of new shapes. Earlier ones have a start of it.
-	dictionary string
+	// dictionary is that of new shapes. Earlier ones share its start.
+	dictionary strings.Builder
+	examples   int
+	// twins are the latest records that were packed with a gist, latest first.
+	twins [4]twin
 }
 
-type scratch struct{ window, delta []byte }
+type scratch struct {
+	encoder       delta.Encoder
+	window, delta []byte
+}
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
@@ -47,7 +54,7 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func (s *scratch) diff(body []byte) []byte {
 	start := len(s.window)
 	s.window = append(s.window, body...)
-	s.delta = delta.Append(s.delta[:0], s.window, start)
+	s.delta = s.encoder.Append(s.delta[:0], s.window, start)
 	return s.delta
 }
 
@@ -61,13 +68,18 @@ func (s *scratch) release() {
 // labels and its encoded form. It takes the draft over and only reads the rest.
 func (p *Packer) Pack(draft *Record, labels map[string]string, body []byte) *Record {
 	draft.addTerms(labels)
-	draft.Namespace, draft.Node, draft.Status = intern(draft.Namespace), intern(draft.Node), intern(draft.Status)
 	s := scratches.Get().(*scratch)
 	defer s.release()
 	draft.Shape = p.share(draft.Shape, body, s)
-	s.window = draft.appendIdentity(s.window)
-	draft.setPacked(s.diff(body))
+	draft.pack(body, s)
 	return draft
+}
+
+// pack stores a body, given the record's basis expanded.
+func (r *Record) pack(body []byte, s *scratch) {
+	r.Namespace, r.Node, r.Status = intern(r.Namespace), intern(r.Node), intern(r.Status)
+	s.window = r.appendIdentity(s.window)
+	r.setPacked(s.diff(body))
 }
 
 func (s *Shape) addTerms(labels map[string]string) {
@@ -135,7 +147,7 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 	controller := shape.Controller()
 	if controller == nil {
 		p.learn(body, s)
-		s.window, shape.dictionary = append(s.window[:0], p.dictionary...), p.dictionary
+		s.window, shape.dictionary = append(s.window[:0], p.dictionary.String()...), p.dictionary.String()
 		return shape.compact(&Shape{})
 	}
 	sibling := p.families[controller.UID].Value()
@@ -147,8 +159,8 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 		}
 	} else {
 		p.learn(body, s)
-		s.window = append(s.window[:0], p.dictionary...)
-		shape.basis = basis{p.dictionary, string(s.diff(body))}
+		s.window = append(s.window[:0], p.dictionary.String()...)
+		shape.basis = basis{p.dictionary.String(), string(s.diff(body))}
 		s.window = append(s.window[:0], body...)
 	}
 	if sibling == nil {
@@ -162,11 +174,12 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 // learn adds a body to a dictionary that has room, if a good part of it is new.
 func (p *Packer) learn(body []byte, s *scratch) {
 	example := body[:min(len(body), maxExample)]
-	if len(p.dictionary)+len(example) > maxDictionary {
+	if p.examples == maxExamples || p.dictionary.Len()+len(example) > maxDictionary {
 		return
 	}
-	if s.window = append(s.window[:0], p.dictionary...); len(s.diff(example)) > len(example)/4 {
-		p.dictionary += string(example)
+	if s.window = append(s.window[:0], p.dictionary.String()...); len(s.diff(example)) > len(example)/4 {
+		p.dictionary.Write(example)
+		p.examples++
 	}
 }
 

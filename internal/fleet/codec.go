@@ -2,10 +2,9 @@ package fleet
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -14,6 +13,7 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
 // codecs are client-go's, but decode less of the protobuf that comes in bulk.
@@ -25,7 +25,9 @@ var codecs = func() runtime.NegotiatedSerializer {
 	media := slices.Clone(stock.SupportedMediaTypes())
 	for i := range media {
 		if media[i].MediaType == runtime.ContentTypeProtobuf {
-			media[i].Serializer = skimmer{media[i].Serializer}
+			stream := *media[i].StreamSerializer
+			stream.Serializer, stream.Framer = eventReader{stream.Serializer}, gulpingFramer{stream.Framer}
+			media[i].Serializer, media[i].StreamSerializer = skimmer{media[i].Serializer}, &stream
 		}
 	}
 	return withMedia{stock, media}
@@ -59,60 +61,36 @@ func (s skimmer) Decode(data []byte, defaults *schema.GroupVersionKind, into run
 }
 
 func skim(envelope []byte) (runtime.Object, schema.GroupVersionKind) {
-	var r wireReader
+	var r wire.Reader
 	var meta runtime.TypeMeta
-	var encoded []byte
-	for number, value := range r.fields(envelope) {
-		switch number {
-		case 1:
-			r.check(meta.Unmarshal(value))
-		case 2:
-			encoded = value
-		}
-	}
+	r.Check(meta.Unmarshal(r.Field(envelope, 1)))
+	encoded := r.Field(envelope, 2)
 	named := meta.GroupVersionKind()
 	switch kind := kinds.Lookup(named.GroupKind()); {
-	case r.err != nil:
+	case r.Err != nil:
 	case named == podUsageKind:
-		if usage := r.podUsage(encoded); r.err == nil {
+		if usage, err := readPodUsage(encoded); err == nil {
 			return usage, named
 		}
 	case kind != nil && kind.Version == named.Version:
-		if o, _ := kind.Skim(encoded); o != nil {
+		if o := kind.Skim(encoded); o != nil {
 			return o, named
 		}
 	}
 	return nil, named
 }
 
-// wireReader reads protobuf, and keeps the first fault.
-type wireReader struct{ err error }
+// eventReader reads a watch event without copying its object, which the
+// watch decodes before it reads on.
+type eventReader struct{ runtime.Serializer }
 
-func (r *wireReader) check(err error) {
-	if r.err == nil {
-		r.err = err
+// Decode implements [runtime.Decoder].
+func (e eventReader) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	event, ok := into.(*metav1.WatchEvent)
+	if !ok {
+		return e.Serializer.Decode(data, defaults, into)
 	}
-}
-
-// fields yields a message's strings and inner messages, by their numbers.
-func (r *wireReader) fields(message []byte) iter.Seq2[protowire.Number, []byte] {
-	return func(yield func(protowire.Number, []byte) bool) {
-		for rest := message; len(rest) > 0; {
-			number, kind, size := protowire.ConsumeTag(rest)
-			if size >= 0 {
-				rest = rest[size:]
-				size = protowire.ConsumeFieldValue(number, kind, rest)
-			}
-			if size < 0 {
-				r.check(protowire.ParseError(size))
-				return
-			}
-			if kind == protowire.BytesType {
-				if value, _ := protowire.ConsumeBytes(rest); !yield(number, value) {
-					return
-				}
-			}
-			rest = rest[size:]
-		}
-	}
+	var r wire.Reader
+	event.Type, event.Object.Raw = string(r.Field(data, 1)), r.Field(r.Field(data, 2), 1)
+	return event, nil, r.Err
 }

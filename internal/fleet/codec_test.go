@@ -31,7 +31,7 @@ func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		// Of any input, it is enough not to panic. What a server could send is what the types encode.
-		new(wireReader).podUsage(encoded)
+		_, _ = readPodUsage(encoded)
 		var list metricsv1beta1.PodMetricsList
 		if list.Unmarshal(encoded) != nil {
 			return
@@ -40,10 +40,9 @@ func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
 		require.NoError(t, err)
 		var sent metricsv1beta1.PodMetricsList
 		require.NoError(t, sent.Unmarshal(encoded))
-		var r wireReader
 		var want, got cache.Poll
-		usage := r.podUsage(encoded)
-		require.NoError(t, r.err)
+		usage, err := readPodUsage(encoded)
+		require.NoError(t, err)
 		require.NoError(t, addSamples(&want, &sent))
 		require.NoError(t, addSamples(&got, usage))
 		require.Equal(t, want, got)

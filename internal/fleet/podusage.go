@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
 // podUsage is a PodMetricsList, read straight into samples. Every poll has all
@@ -20,32 +21,32 @@ type podUsage struct {
 // DeepCopyObject implements [runtime.Object]. Nothing changes a list once it is read.
 func (u *podUsage) DeepCopyObject() runtime.Object { return u }
 
-// The field numbers below are those of generated.proto in k8s.io/metrics and k8s.io/apimachinery.
+type usageReader struct{ wire.Reader }
 
-func (r *wireReader) podUsage(list []byte) *podUsage {
-	usage := &podUsage{}
+func readPodUsage(list []byte) (*podUsage, error) {
+	r, usage := &usageReader{}, &podUsage{}
 	var sample cache.Sample
-	for number, value := range r.fields(list) {
+	for number, value := range r.Fields(list) {
 		switch number {
 		case 1:
-			r.check(usage.ListMeta.Unmarshal(value))
+			r.Check(usage.ListMeta.Unmarshal(value))
 		case 2:
 			sample = cache.Sample{Containers: sample.Containers[:0]}
 			r.podSample(value, &sample)
 			usage.poll.Add(sample)
 		}
 	}
-	return usage
+	return usage, r.Err
 }
 
-func (r *wireReader) podSample(pod []byte, into *cache.Sample) {
+func (r *usageReader) podSample(pod []byte, into *cache.Sample) {
 	var at metav1.Time
-	for number, value := range r.fields(pod) {
+	for number, value := range r.Fields(pod) {
 		switch number {
 		case 1:
 			into.Key = r.key(value)
 		case 2:
-			r.check(at.Unmarshal(value))
+			r.Check(at.Unmarshal(value))
 		case 4:
 			container := r.containerSample(value)
 			into.Containers, into.Used = append(into.Containers, container), into.Used.Add(container.Used)
@@ -54,8 +55,8 @@ func (r *wireReader) podSample(pod []byte, into *cache.Sample) {
 	into.At = at.Unix()
 }
 
-func (r *wireReader) key(metadata []byte) (key cache.Key) {
-	for number, value := range r.fields(metadata) {
+func (r *usageReader) key(metadata []byte) (key cache.Key) {
+	for number, value := range r.Fields(metadata) {
 		switch number {
 		case 1:
 			key.Name = string(value)
@@ -66,8 +67,8 @@ func (r *wireReader) key(metadata []byte) (key cache.Key) {
 	return key
 }
 
-func (r *wireReader) containerSample(container []byte) (sample cache.ContainerSample) {
-	for number, value := range r.fields(container) {
+func (r *usageReader) containerSample(container []byte) (sample cache.ContainerSample) {
+	for number, value := range r.Fields(container) {
 		switch number {
 		case 1:
 			sample.Name = string(value)
@@ -79,15 +80,15 @@ func (r *wireReader) containerSample(container []byte) (sample cache.ContainerSa
 }
 
 // addUsage reads one entry of a ResourceList.
-func (r *wireReader) addUsage(entry []byte, into *cache.Amount) {
+func (r *usageReader) addUsage(entry []byte, into *cache.Amount) {
 	var name []byte
 	var quantity resource.Quantity
-	for number, value := range r.fields(entry) {
+	for number, value := range r.Fields(entry) {
 		switch number {
 		case 1:
 			name = value
 		case 2:
-			r.check(quantity.Unmarshal(value))
+			r.Check(quantity.Unmarshal(value))
 		}
 	}
 	switch corev1.ResourceName(name) {

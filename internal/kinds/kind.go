@@ -151,7 +151,7 @@ func (k *Kind) Scrub(o Object) {
 // Pack shrinks an object of the kind, which may be [Skimmed], to a record. It strips the object in place.
 func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
 	if skimmed, ok := o.(*Skimmed); ok {
-		return k.record(packer, skimmed.Object, skimmed.body), nil
+		return k.packSkimmed(packer, skimmed)
 	}
 	k.Scrub(o)
 	body, err := k.marshal(o)
@@ -164,23 +164,14 @@ func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
 // Is reports whether o, which may be [Skimmed], has the kind's Go type.
 func (k *Kind) Is(o Object) bool {
 	if skimmed, ok := o.(*Skimmed); ok {
-		o = skimmed.Object
+		return skimmed.kind == k
 	}
 	return k.is(o)
 }
 
 func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record {
-	r := &cache.Record{
-		Key:             &cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()},
-		Shape:           &cache.Shape{},
-		UID:             string(o.GetUID()),
-		ResourceVersion: o.GetResourceVersion(),
-		Ready:           cache.Unknown,
-		Desired:         cache.Unknown,
-	}
-	if created := o.GetCreationTimestamp(); !created.IsZero() {
-		r.Created = created.Unix()
-	}
+	r := &cache.Record{Shape: &cache.Shape{}, Ready: cache.Unknown, Desired: cache.Unknown}
+	identify(r, o)
 	for _, owner := range o.GetOwnerReferences() {
 		r.Owners = append(r.Owners, cache.Owner{
 			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID),
@@ -193,6 +184,14 @@ func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record
 	}
 	r.Terms = append(r.Terms, k.terms(o, r)...)
 	return packer.Pack(r, o.GetLabels(), body)
+}
+
+func identify(r *cache.Record, o metav1.Object) {
+	r.Key = &cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
+	r.UID, r.ResourceVersion, r.Created = string(o.GetUID()), o.GetResourceVersion(), 0
+	if created := o.GetCreationTimestamp(); !created.IsZero() {
+		r.Created = created.Unix()
+	}
 }
 
 // Unpack decodes the whole object of a record of the kind.

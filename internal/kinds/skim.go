@@ -1,160 +1,162 @@
 package kinds
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// fieldsByType names fields of Kubernetes' Go types.
-type fieldsByType map[reflect.Type][]string
-
 // unstored is what [Kind.Scrub] removes from every kind.
-var unstored = fieldsByType{reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"}}
+var unstored = wire.Fields{reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"}}
 
 // unread is the bulk of what no hot field, term or health depends on. Decoding
 // it would be most of the work of a sync. A test packs random objects both ways.
-var unread = fieldsByType{
-	reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"},
-	reflect.TypeFor[corev1.PodSpec]():    {"Affinity", "NodeSelector", "SecurityContext", "Tolerations", "TopologySpreadConstraints"},
+var unread = wire.Fields{
+	reflect.TypeFor[corev1.PodSpec](): {"Affinity", "Hostname", "NodeSelector", "SecurityContext", "Tolerations", "TopologySpreadConstraints"},
 	reflect.TypeFor[corev1.Container](): {
 		"Args", "Command", "Lifecycle", "LivenessProbe", "Ports", "ReadinessProbe", "SecurityContext", "StartupProbe", "VolumeMounts",
 	},
-	reflect.TypeFor[corev1.EnvVar]():              {"Name", "Value"},
-	reflect.TypeFor[corev1.EnvVarSource]():        {"FieldRef", "ResourceFieldRef"},
-	reflect.TypeFor[corev1.VolumeProjection]():    {"DownwardAPI", "ServiceAccountToken"},
-	reflect.TypeFor[corev1.ConfigMapProjection](): {"Items"},
-	reflect.TypeFor[corev1.PodStatus]():           {"HostIPs", "PodIPs"},
-	reflect.TypeFor[corev1.ContainerStatus]():     {"ContainerID", "Image", "ImageID", "User", "VolumeMounts"},
-	reflect.TypeFor[corev1.NodeStatus]():          {"Images"},
+	reflect.TypeFor[corev1.EnvVar]():                   {"Name", "Value"},
+	reflect.TypeFor[corev1.EnvVarSource]():             {"FieldRef", "ResourceFieldRef"},
+	reflect.TypeFor[corev1.Volume]():                   {"Name"},
+	reflect.TypeFor[corev1.VolumeProjection]():         {"DownwardAPI", "ServiceAccountToken"},
+	reflect.TypeFor[corev1.ConfigMapProjection]():      {"Items"},
+	reflect.TypeFor[corev1.PodStatus]():                {"HostIP", "HostIPs", "PodIP", "PodIPs", "StartTime"},
+	reflect.TypeFor[corev1.PodCondition]():             {"LastProbeTime", "LastTransitionTime"},
+	reflect.TypeFor[corev1.ContainerStatus]():          {"ContainerID", "Image", "ImageID", "User", "VolumeMounts"},
+	reflect.TypeFor[corev1.ContainerStateRunning]():    {"StartedAt"},
+	reflect.TypeFor[corev1.ContainerStateTerminated](): {"ContainerID", "FinishedAt", "StartedAt"},
+	reflect.TypeFor[corev1.NodeStatus]():               {"Images"},
 }
 
-// Skimmed is an object that was decoded only as far as [Kind.Pack] reads it,
-// together with its whole encoding. It is good for nothing else.
+// personal is what else tells a pod from its siblings. Its gist is what is left without that.
+var personal = wire.Fields{
+	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations", "CreationTimestamp", "Name", "ResourceVersion", "UID"},
+	reflect.TypeFor[corev1.PodSpec]():    {"NodeName"},
+}
+
+// The numbers of the fields that are read without a decoder.
+const (
+	fieldMetadata, fieldSpec = 1, 2
+	fieldNodeName            = 10
+
+	fieldName, fieldNamespace, fieldUID, fieldResourceVersion, fieldCreated = 1, 3, 5, 6, 8
+)
+
+// masks leave an object's body, and of that the gist from which its hot fields are worked out.
+type masks struct{ body, gist wire.Mask }
+
+func masksOf(message reflect.Type) func() masks {
+	return sync.OnceValue(func() masks {
+		dropped := maps.Clone(unread)
+		if message == reflect.TypeFor[corev1.Pod]() {
+			for inner, names := range personal {
+				dropped[inner] = slices.Concat(dropped[inner], names)
+			}
+		}
+		// The metadata of a template within the object is stored as it is.
+		return masks{wire.MaskOf(message, unstored)[:fieldMetadata+1], wire.MaskOf(message, dropped)}
+	})
+}
+
+// Skimmed is an object of which only the identity is decoded. It is good for [Kind.Pack] alone.
 type Skimmed struct {
-	Object
+	metav1.PartialObjectMetadata
+	kind *Kind
 	body []byte
 }
 
-var skims = sync.Pool{New: func() any { return new([]byte) }}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Skim reads an object of the kind from protobuf, of which it keeps nothing.
-// It returns nil for a kind that must be decoded whole.
-func (k *Kind) Skim(encoded []byte) (*Skimmed, error) {
+// Skim reads an object of the kind from protobuf, of which it keeps nothing. It returns
+// nil for one that must be decoded whole: a Secret, a watch's bookmark, or a broken one.
+func (k *Kind) Skim(encoded []byte) *Skimmed {
 	if k.masks == nil || k.rules.scrub != nil {
-		return nil, nil
-	}
-	masks, buffer := k.masks(), skims.Get().(*[]byte)
-	defer skims.Put(buffer)
-	body, err := masks.stored.apply((*buffer)[:0], encoded)
-	s := &Skimmed{Object: k.New(), body: append([]byte(nil), body...)}
-	if err == nil {
-		*buffer, err = masks.read.apply(body[:0], s.body)
-	}
-	if err == nil {
-		err = k.unmarshal(*buffer, s.Object)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("decode a %s: %w", k.Kind, err)
-	}
-	return s, nil
-}
-
-type masks struct{ stored, read mask }
-
-func masksOf(message reflect.Type) func() masks {
-	// An object's own metadata is its first field. That of a template in it is stored as it is.
-	const throughMetadata = 2
-	return sync.OnceValue(func() masks { return masks{maskOf(message, unstored)[:throughMetadata], maskOf(message, unread)} })
-}
-
-// mask takes fields out of a protobuf message. It is indexed by their numbers, and if empty takes none.
-type mask []struct {
-	drop bool
-	// inner applies to a field that is a message itself.
-	inner mask
-}
-
-func maskOf(message reflect.Type, dropped fieldsByType) (m mask) {
-	for message.Kind() == reflect.Pointer || message.Kind() == reflect.Slice {
-		message = message.Elem()
-	}
-	if message.Kind() != reflect.Struct {
 		return nil
 	}
-	for field := range message.Fields() {
-		// A tag reads bytes,17,rep,name=managedFields.
-		_, rest, _ := strings.Cut(field.Tag.Get("protobuf"), ",")
-		digits, _, _ := strings.Cut(rest, ",")
-		number, err := strconv.Atoi(digits)
-		if err != nil {
-			continue
-		}
-		drop, inner := slices.Contains(dropped[message], field.Name), maskOf(field.Type, dropped)
-		if drop || inner != nil {
-			m = append(m, make(mask, max(0, number+1-len(m)))...)
-			m[number].drop, m[number].inner = drop, inner
+	s, r := &Skimmed{kind: k}, wire.Reader{}
+	for number, value := range r.Fields(r.Field(encoded, fieldMetadata)) {
+		switch number {
+		case fieldName:
+			s.Name = string(value)
+		case fieldNamespace:
+			s.Namespace = string(value)
+		case fieldUID:
+			s.UID = types.UID(value)
+		case fieldResourceVersion:
+			s.ResourceVersion = string(value)
+		case fieldCreated:
+			r.Check(s.CreationTimestamp.Unmarshal(value))
 		}
 	}
-	return m
-}
-
-// lengthBytes is the size of each length that apply writes. A varint may be
-// padded, which saves moving a message once its length is known.
-const lengthBytes = 4
-
-var errTooLong = errors.New("a field is longer than 256 MiB")
-
-// apply appends to dst what the mask leaves of a message.
-func (m mask) apply(dst, message []byte) ([]byte, error) {
-	// The first kept bytes of message are yet to be appended.
-	for kept := 0; ; {
-		if kept == len(message) {
-			return append(dst, message...), nil
-		}
-		number, kind, tag := protowire.ConsumeTag(message[kept:])
-		if tag < 0 {
-			return nil, protowire.ParseError(tag)
-		}
-		value := message[kept+tag:]
-		size := protowire.ConsumeFieldValue(number, kind, value)
-		switch {
-		case size < 0:
-			return nil, protowire.ParseError(size)
-		case int(number) >= len(m) || !m[number].drop && (m[number].inner == nil || kind != protowire.BytesType):
-			kept += tag + size
-			continue
-		case m[number].drop:
-			dst = append(dst, message[:kept]...)
-		default:
-			inner, _ := protowire.ConsumeBytes(value)
-			var err error
-			if dst, err = m[number].inner.applyWithLength(append(dst, message[:kept+tag]...), inner); err != nil {
-				return nil, err
-			}
-		}
-		message, kept = value[size:], 0
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	var err error
+	if *buffer, err = k.masks().body.Apply((*buffer)[:0], encoded); err != nil || r.Err != nil || s.Name == "" {
+		return nil
 	}
+	s.body = bytes.Clone(*buffer)
+	return s
 }
 
-func (m mask) applyWithLength(dst, message []byte) ([]byte, error) {
-	start := len(dst) + lengthBytes
-	dst, err := m.apply(append(dst, make([]byte, lengthBytes)...), message)
+func (k *Kind) packSkimmed(packer *cache.Packer, s *Skimmed) (r *cache.Record, err error) {
+	gist := buffers.Get().(*[]byte)
+	defer buffers.Put(gist)
+	if *gist, err = k.masks().gist.Apply((*gist)[:0], s.body); err == nil {
+		if k.GroupKind == Pod.GroupKind {
+			r, err = packPod(packer, s, *gist)
+		} else {
+			r, err = k.decodeAndPack(packer, *gist, s.body)
+		}
+	}
 	if err != nil {
+		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, s.Name, err)
+	}
+	return r, nil
+}
+
+func (k *Kind) decodeAndPack(packer *cache.Packer, encoded, body []byte) (*cache.Record, error) {
+	o := k.New()
+	if err := k.unmarshal(encoded, o); err != nil {
 		return nil, err
 	}
-	n := len(dst) - start
-	if n >= 1<<(7*lengthBytes) {
-		return nil, errTooLong
+	return k.record(packer, o, body), nil
+}
+
+// packPod decodes only the first of a run of pods that have one gist.
+func packPod(packer *cache.Packer, s *Skimmed, gist []byte) (*cache.Record, error) {
+	// The mask has been through these bytes, so they are well formed.
+	var reader wire.Reader
+	node := string(reader.Field(reader.Field(s.body, fieldSpec), fieldNodeName))
+	// Health depends on whether there is a node, so only pods that have one are twins.
+	if node != "" {
+		if twin := packer.PackTwin(gist, s.body, func(r *cache.Record) { identify(r, s); r.Node = node }); twin != nil {
+			return twin, nil
+		}
 	}
-	copy(dst[start-lengthBytes:], []byte{byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n >> 21)})
-	return dst, nil
+	var pod corev1.Pod
+	if err := pod.Unmarshal(gist); err != nil {
+		return nil, err
+	}
+	// Such a volume's claim is named after the pod and the volume.
+	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
+		return s.kind.decodeAndPack(packer, s.body, s.body)
+	}
+	pod.Name, pod.UID, pod.ResourceVersion, pod.CreationTimestamp = s.Name, s.UID, s.ResourceVersion, s.CreationTimestamp
+	pod.Spec.NodeName = node
+	r := s.kind.record(packer, &pod, s.body)
+	if node != "" {
+		packer.Note(gist, r)
+	}
+	return r, nil
 }

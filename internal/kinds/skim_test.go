@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"math/rand"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/randfill"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
 // filler draws texts from those that the rules look for, so that random objects reach their branches.
@@ -25,6 +28,7 @@ func filler(seed int64) *randfill.Filler {
 		func(s *string, c randfill.Continue) { *s = words[c.Intn(len(words))] },
 		func(s *corev1.ResourceName, c randfill.Continue) { *s = corev1.ResourceName(words[2+c.Intn(3)]) },
 		func(s *corev1.PodPhase, c randfill.Continue) { *s = corev1.PodPhase(words[8+c.Intn(3)]) },
+		func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte("{}") },
 		func(f *metav1.FieldsV1, _ randfill.Continue) { f.SetRawString("{}") },
 	)
 }
@@ -34,49 +38,102 @@ func hot(r *cache.Record) string {
 		r.Health, r.Activity, r.Terms, r.Owners, r.Load)
 }
 
+// requireSamePacking packs an object both ways, and returns its record.
+func requireSamePacking(t *testing.T, k *Kind, packer *cache.Packer, sent Object) *cache.Record {
+	t.Helper()
+	encoded, err := k.marshal(sent)
+	require.NoError(t, err)
+	whole := k.New()
+	require.NoError(t, k.unmarshal(encoded, whole))
+	want, err := k.Pack(new(cache.Packer), whole)
+	require.NoError(t, err)
+	got, err := k.Pack(packer, k.Skim(encoded))
+	require.NoError(t, err)
+	require.Equal(t, hot(want), hot(got), k.Kind)
+	unpacked, err := k.Unpack(got)
+	require.NoError(t, err)
+	whole.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
+	require.Equal(t, whole, unpacked)
+	return got
+}
+
 func TestASkimmedObjectPacksAsAWholeOneDoes(t *testing.T) {
 	for _, k := range BuiltIn() {
-		for seed := range int64(150) {
+		var packer cache.Packer
+		for seed := range int64(100) {
 			sent := k.New()
 			filler(seed).Fill(sent)
-			encoded, err := k.marshal(sent)
-			require.NoError(t, err)
-			skimmed, err := k.Skim(encoded)
-			require.NoError(t, err)
-			if k == Secret {
-				require.Nil(t, skimmed, "a Secret's values would be stored")
-				break
+			if sent.SetName("name"); k != Secret {
+				requireSamePacking(t, k, &packer, sent)
 			}
-			whole := k.New()
-			require.NoError(t, k.unmarshal(encoded, whole))
-			want, err := k.Pack(new(cache.Packer), whole)
-			require.NoError(t, err)
-			got, err := k.Pack(new(cache.Packer), skimmed)
-			require.NoError(t, err)
-			require.Equal(t, hot(want), hot(got), "%s, seed %d", k.Kind, seed)
-			unpacked, err := k.Unpack(got)
-			require.NoError(t, err)
-			whole.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
-			require.Equal(t, whole, unpacked, "%s, seed %d", k.Kind, seed)
 		}
 	}
 }
 
-func TestMasksNameFieldsThatExist(t *testing.T) {
-	for message, names := range unread {
-		for _, name := range names {
-			if field, ok := message.FieldByName(name); !ok || field.Tag.Get("protobuf") == "" {
-				t.Errorf("%s has no field %s", message, name)
+func TestSecretsAndBookmarksAreNotSkimmed(t *testing.T) {
+	for k, o := range map[*Kind]Object{
+		Secret: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}},
+		Pod:    &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}},
+	} {
+		encoded, err := k.marshal(o)
+		require.NoError(t, err)
+		require.Nil(t, k.Skim(encoded), k.Kind)
+	}
+}
+
+// redraw fills the fields that a gist lacks anew, at any depth.
+func redraw(f *randfill.Filler, value reflect.Value) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		redraw(f, value.Elem())
+	case reflect.Slice:
+		for i := range value.Len() {
+			redraw(f, value.Index(i))
+		}
+	case reflect.Struct:
+		for field, inner := range value.Fields() {
+			if slices.Contains(slices.Concat(unread[value.Type()], personal[value.Type()]), field.Name) {
+				f.Fill(inner.Addr().Interface())
+			} else if field.IsExported() {
+				redraw(f, inner)
 			}
 		}
+	default:
 	}
-	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Args: []string{"-v"}}}}}
-	encoded, err := pod.Marshal()
-	require.NoError(t, err)
-	skimmed, err := Pod.Skim(encoded)
-	require.NoError(t, err)
-	if got := skimmed.Object.(*corev1.Pod).Spec.Containers; !reflect.DeepEqual(got, []corev1.Container{{Name: "app"}}) {
-		t.Errorf("decoded %+v", got)
+}
+
+func TestTwinsPackAsWholePodsDo(t *testing.T) {
+	twins := 0
+	for seed := range int64(200) {
+		var packer cache.Packer
+		var pod corev1.Pod
+		var last *cache.Record
+		f := filler(seed)
+		f.Fill(&pod)
+		// Without an owner, only a twin has another pod's shape.
+		pod.OwnerReferences = nil
+		for i := range 4 {
+			redraw(f, reflect.ValueOf(&pod))
+			pod.Name = fmt.Sprint("pod-", i)
+			r := requireSamePacking(t, Pod, &packer, &pod)
+			if last != nil && r.Shape == last.Shape {
+				twins++
+			}
+			last = r
+		}
+	}
+	require.Greater(t, twins, 100)
+}
+
+func TestMasksNameFieldsThatExist(t *testing.T) {
+	for _, fields := range []wire.Fields{unstored, unread, personal} {
+		for message, names := range fields {
+			for _, name := range names {
+				if field, ok := message.FieldByName(name); !ok || field.Tag.Get("protobuf") == "" {
+					t.Errorf("%s has no field %s", message, name)
+				}
+			}
+		}
 	}
 }
 
@@ -91,8 +148,11 @@ func FuzzSkim(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var want, got corev1.Pod
-		skimmed, err := Pod.Skim(encoded)
-		if err != nil || want.Unmarshal(encoded) != nil {
+		skimmed := Pod.Skim(encoded)
+		if skimmed == nil {
+			return
+		}
+		if _, err := Pod.Pack(new(cache.Packer), skimmed); err != nil || want.Unmarshal(encoded) != nil {
 			return
 		}
 		require.NoError(t, got.Unmarshal(skimmed.body))

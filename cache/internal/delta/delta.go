@@ -25,7 +25,10 @@ const (
 	// minHex is the least run of digits that pays for a step of its own.
 	minHex = 12
 
-	tableBits = 12
+	// After a jump to a shorter copy than this, the next is expected as if there had been none.
+	minMove = 32
+
+	minTableBits, maxTableBits = 8, 14
 	// stride is the distance between the places of the base that can start a jump. A copy then grows backward.
 	stride = 2
 
@@ -36,14 +39,21 @@ const (
 // ErrMalformed is returned for a delta that was not made from the base given.
 var ErrMalformed = errors.New("malformed delta")
 
-// Append appends to dst the delta that makes window[start:] from the base window[:start].
-func Append(dst, window []byte, start int) []byte {
+// Encoder makes deltas. The zero value is ready. It is not safe for concurrent use.
+type Encoder struct {
 	// table holds the last place at which each hash was seen.
-	var table [1 << tableBits]int32
+	table [1 << maxTableBits]int32
+}
+
+// Append appends to dst the delta that makes window[start:] from the base window[:start].
+func (e *Encoder) Append(dst, window []byte, start int) []byte {
+	tableBits := min(max(bits.Len(uint(len(window))), minTableBits), maxTableBits)
+	table, shift := e.table[:1<<tableBits], 64-tableBits
+	clear(table)
 	// The search reads eight bytes at a time.
 	last := len(window) - 8
 	for i := 0; i < start && i <= last; i += stride {
-		table[hash(window[i:])] = int32(i)
+		table[hash(window[i:])>>shift] = int32(i)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(window)-start))
 	// The literal began at pending, when the next copy was expected to read from expected.
@@ -54,7 +64,7 @@ func Append(dst, window []byte, start int) []byte {
 		if from < at {
 			length = common(window[from:], window[at:])
 		}
-		slot := &table[hash(window[at:])]
+		slot := &table[hash(window[at:])>>shift]
 		if other := int(*slot); other < at {
 			if n := common(window[other:], window[at:]); n >= minJump && n > length+minCopy {
 				from, length = other, n
@@ -67,9 +77,10 @@ func Append(dst, window []byte, start int) []byte {
 		for at > pending && from > 0 && window[from-1] == window[at-1] {
 			at, from, length = at-1, from-1, length+1
 		}
-		dst = appendSteps(dst, window[pending:at], length, from-(expected+at-pending))
+		expected += at - pending
+		dst = appendSteps(dst, window[pending:at], length, from-expected)
 		at += length
-		pending, expected = at, from+length
+		pending, expected = at, expectedAfter(expected, from, length)
 	}
 	if pending < len(window) {
 		dst = appendSteps(dst, window[pending:], 0, 0)
@@ -77,9 +88,16 @@ func Append(dst, window []byte, start int) []byte {
 	return dst
 }
 
+func expectedAfter(expected, from, length int) int {
+	if length < minMove {
+		return expected + length
+	}
+	return from + length
+}
+
 // hash is of the first minJump bytes.
 func hash(b []byte) uint64 {
-	return binary.LittleEndian.Uint64(b) << (64 - 8*minJump) * 0x9e3779b97f4a7c15 >> (64 - tableBits)
+	return binary.LittleEndian.Uint64(b) << (64 - 8*minJump) * 0x9e3779b97f4a7c15
 }
 
 // common returns how many bytes at the start of b are also at the start of a, which is longer.
@@ -166,18 +184,19 @@ func Apply(window, delta []byte) ([]byte, error) {
 			window = append(window, literal...)
 		}
 		delta, expected = delta[head>>2:], expected+len(window)-before
-		length := next()
+		from, length := expected, next()
 		if head&flagJump != 0 {
 			zigzag := next()
-			expected += zigzag>>1 ^ -(zigzag & 1)
+			from += zigzag>>1 ^ -(zigzag & 1)
 		}
-		if length > 0 && (expected < 0 || expected >= len(window) || length > end-len(window)) {
+		if length > 0 && (from < 0 || from >= len(window) || length > end-len(window)) {
 			return nil, ErrMalformed
 		}
+		expected = expectedAfter(expected, from, length)
 		// A copy may run on into what it writes.
 		for length > 0 {
-			n := min(length, len(window)-expected)
-			window, expected, length = append(window, window[expected:expected+n]...), expected+n, length-n
+			n := min(length, len(window)-from)
+			window, from, length = append(window, window[from:from+n]...), from+n, length-n
 		}
 	}
 	if broken || len(window) != end || len(delta) > 0 {

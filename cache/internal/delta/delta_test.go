@@ -11,7 +11,7 @@ import (
 
 func roundTrip(t *testing.T, base, text []byte) int {
 	t.Helper()
-	delta := Append(nil, slices.Concat(base, text), len(base))
+	delta := new(Encoder).Append(nil, slices.Concat(base, text), len(base))
 	window, err := Apply(slices.Clone(base), delta)
 	if err != nil || !bytes.Equal(window[len(base):], text) {
 		t.Fatalf("%q against %q came back as %q, %v", text, base, window, err)
@@ -27,7 +27,7 @@ func FuzzRoundTrip(f *testing.F) {
 }
 
 func FuzzApply(f *testing.F) {
-	f.Add([]byte("0123456789"), Append(nil, []byte("0123456789x0123456789abcdefabcdef"), 10))
+	f.Add([]byte("0123456789"), new(Encoder).Append(nil, []byte("0123456789x0123456789abcdefabcdef"), 10))
 	f.Add([]byte(""), []byte{9, 1, 9, 3})
 	f.Fuzz(func(t *testing.T, base, delta []byte) {
 		if window, err := Apply(slices.Clone(base), delta); err == nil && !bytes.HasPrefix(window, base) {
@@ -55,7 +55,7 @@ func TestASiblingCostsWhatDiffers(t *testing.T) {
 
 func TestACutDeltaIsRefused(t *testing.T) {
 	base := []byte("the quick brown fox jumps")
-	delta := Append(nil, append(slices.Clone(base), "the quick 0123456789abcdef fox jumps over"...), len(base))
+	delta := new(Encoder).Append(nil, append(slices.Clone(base), "the quick 0123456789abcdef fox jumps over"...), len(base))
 	for n := range delta {
 		if window, err := Apply(slices.Clone(base), delta[:n]); err == nil {
 			t.Errorf("%d of %d bytes gave %q", n, len(delta), window)

@@ -1,0 +1,50 @@
+package cache
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func (t *Table) runs() (runs []string) {
+	for r := range t.index.Between(0, t.index.Len(), false) {
+		runs = append(runs, fmt.Sprint(r.term, *r.first, *r.last))
+	}
+	return runs
+}
+
+// Edits must join runs as well as cut them, or the index would grow under churn.
+func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
+	random, table := rand.New(rand.NewPCG(1, 1)), newTable()
+	for step := range 5000 {
+		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}
+		old := table.Get(key)
+		next := &Record{Key: &key, Shape: &Shape{Load: &Load{}}, Node: fmt.Sprint(random.IntN(2))}
+		for i, term := range []string{"l:common", "l:even", "l:rare"} {
+			if random.IntN(10) < 9-4*i {
+				next.Terms = append(next.Terms, term)
+			}
+		}
+		if old != nil && random.IntN(2) == 0 {
+			next = nil
+		}
+		table.swap(old, next)
+		anew := newTable()
+		anew.load(slices.Collect(table.All(Range{})))
+		if got, want := table.runs(), anew.runs(); !slices.Equal(got, want) {
+			t.Fatalf("after step %d the runs are\n%q, want\n%q", step, got, want)
+		}
+	}
+}
+
+func TestATemplatesPodsShareTheirRuns(t *testing.T) {
+	table := newTable()
+	for i := range 100 {
+		shape := &Shape{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
+		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, Shape: shape})
+	}
+	if runs := table.runs(); len(runs) != 3 {
+		t.Errorf("two templates of one team have the runs %q", runs)
+	}
+}

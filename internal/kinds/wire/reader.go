@@ -1,0 +1,52 @@
+// Package wire reads and trims Kubernetes' protobuf without decoding it. Field
+// numbers are those of each API package's generated.proto, and never change.
+package wire
+
+import (
+	"iter"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Reader reads protobuf, and keeps the first fault.
+type Reader struct{ Err error }
+
+// Check notes an error, if it is one.
+func (r *Reader) Check(err error) {
+	if r.Err == nil {
+		r.Err = err
+	}
+}
+
+// Fields yields a message's strings and inner messages, by their numbers.
+func (r *Reader) Fields(message []byte) iter.Seq2[protowire.Number, []byte] {
+	return func(yield func(protowire.Number, []byte) bool) {
+		for rest := message; len(rest) > 0; {
+			number, kind, size := protowire.ConsumeTag(rest)
+			if size >= 0 {
+				rest = rest[size:]
+				size = protowire.ConsumeFieldValue(number, kind, rest)
+			}
+			if size < 0 {
+				r.Check(protowire.ParseError(size))
+				return
+			}
+			if kind == protowire.BytesType {
+				if value, _ := protowire.ConsumeBytes(rest); !yield(number, value) {
+					return
+				}
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
+// Field returns a string or an inner message, which is empty if it is absent.
+func (r *Reader) Field(message []byte, number protowire.Number) (last []byte) {
+	for n, value := range r.Fields(message) {
+		if n == number {
+			last = value
+		}
+	}
+	return last
+}

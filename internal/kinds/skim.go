@@ -28,7 +28,6 @@ var unread = wire.Fields{
 	},
 	reflect.TypeFor[corev1.EnvVar]():                   {"Name", "Value"},
 	reflect.TypeFor[corev1.EnvVarSource]():             {"FieldRef", "ResourceFieldRef"},
-	reflect.TypeFor[corev1.Volume]():                   {"Name"},
 	reflect.TypeFor[corev1.VolumeProjection]():         {"DownwardAPI", "ServiceAccountToken"},
 	reflect.TypeFor[corev1.ConfigMapProjection]():      {"Items"},
 	reflect.TypeFor[corev1.PodStatus]():                {"HostIP", "HostIPs", "PodIP", "PodIPs", "StartTime"},
@@ -43,6 +42,8 @@ var unread = wire.Fields{
 var personal = wire.Fields{
 	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations", "CreationTimestamp", "Name", "ResourceVersion", "UID"},
 	reflect.TypeFor[corev1.PodSpec]():    {"NodeName"},
+	// Admission names the token's volume at random.
+	reflect.TypeFor[corev1.Volume](): {"Name"},
 }
 
 // The numbers of the fields that are read without a decoder.

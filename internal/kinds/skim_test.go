@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/diff"
 	"sigs.k8s.io/randfill"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -29,6 +30,7 @@ func filler(seed int64) *randfill.Filler {
 		func(s *corev1.ResourceName, c randfill.Continue) { *s = corev1.ResourceName(words[2+c.Intn(3)]) },
 		func(s *corev1.PodPhase, c randfill.Continue) { *s = corev1.PodPhase(words[8+c.Intn(3)]) },
 		func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte("{}") },
+		func(n *int32, c randfill.Continue) { *n = c.Int31n(4) },
 		func(f *metav1.FieldsV1, _ randfill.Continue) { f.SetRawString("{}") },
 	)
 }
@@ -53,7 +55,9 @@ func requireSamePacking(t *testing.T, k *Kind, packer *cache.Packer, sent Object
 	unpacked, err := k.Unpack(got)
 	require.NoError(t, err)
 	whole.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
-	require.Equal(t, whole, unpacked)
+	if !reflect.DeepEqual(whole, unpacked) {
+		t.Fatal(diff.Diff(whole, unpacked))
+	}
 	return got
 }
 

@@ -45,6 +45,12 @@ linters:
           allow:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
+        code:
+          list-mode: lax
+          files: ["${base-path}/internal/code/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &code github.com/fleetgraph/fleetgraph/internal/code
         registry:
           list-mode: lax
           files: ["${base-path}/internal/registry/**", "!$test"]
@@ -54,6 +60,7 @@ linters:
             - &terminal github.com/fleetgraph/fleetgraph/internal/terminal
             - *cache
             - *kinds
+            - *code
         fleet:
           list-mode: lax
           files: ["${base-path}/internal/fleet/**", "!$test"]
@@ -62,6 +69,7 @@ linters:
             - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
             - *cache
             - *kinds
+            - *code
             - *registry
         access:
           list-mode: lax
@@ -71,6 +79,7 @@ linters:
             - &access github.com/fleetgraph/fleetgraph/internal/access
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
         history:
@@ -81,6 +90,7 @@ linters:
             - &history github.com/fleetgraph/fleetgraph/internal/history
             - *cache
             - *kinds
+            - *code
         view:
           list-mode: lax
           files: ["${base-path}/internal/view/**", "!$test"]
@@ -89,6 +99,7 @@ linters:
             - &view github.com/fleetgraph/fleetgraph/internal/view
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -101,6 +112,7 @@ linters:
             - &live github.com/fleetgraph/fleetgraph/internal/live
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -114,6 +126,7 @@ linters:
             - &actions github.com/fleetgraph/fleetgraph/internal/actions
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -128,6 +141,7 @@ linters:
             - &graph github.com/fleetgraph/fleetgraph/graph
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -143,6 +157,7 @@ linters:
             - &resolvers github.com/fleetgraph/fleetgraph/resolvers
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -159,6 +174,7 @@ linters:
             - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
             - *cache
             - *kinds
+            - *code
         server:
           list-mode: lax
           files: ["${base-path}/internal/server/**", "${base-path}/web/**", "!$test"]
@@ -168,6 +184,7 @@ linters:
             - &web github.com/fleetgraph/fleetgraph/web
             - *cache
             - *kinds
+            - *code
             - *registry
             - *fleet
             - *access
@@ -185,6 +202,7 @@ linters:
           allow:
             - *terminal
             - *kinds
+            - *code
             - *fleet
             - *access
         cmd:

@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const fieldQuery = `query($path: String!) { ` + webPod + ` { field(path: $path) } }`
@@ -65,7 +65,7 @@ func TestBadPathNamesItsCause(t *testing.T) {
 		"a" + strings.Repeat("[0,0,0,0]", 4): "100 combinations",
 		strings.Repeat(".a", 501):            "longer than 1000 bytes",
 	} {
-		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), view.CodeBadUserInput, cause)
+		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), code.BadUserInput, cause)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -72,8 +73,8 @@ func TestListsAndLookupsKeepToTheirParent(t *testing.T) {
 		cluster: {state: UNREACHABLE, message: no route, version: null, labels: {}, lastContactAt: null,
 		  pods: {totalCount: 0, coverage: {gaps: [{cluster: west, reason: UNREACHABLE}]}}},
 		missing: null}`)
-	f.expectError(f.run(`{ cluster(name: "west") { defaultStorageClass { name } } }`, nil), view.CodeUnavailable, "no route")
-	f.expectError(f.run(`{ clusterNode(cluster: "west", name: "n1") { name } }`, nil), view.CodeUnavailable, "no route")
+	f.expectError(f.run(`{ cluster(name: "west") { defaultStorageClass { name } } }`, nil), code.Unavailable, "no route")
+	f.expectError(f.run(`{ clusterNode(cluster: "west", name: "n1") { name } }`, nil), code.Unavailable, "no route")
 }
 
 func TestPaging(t *testing.T) {
@@ -94,8 +95,8 @@ func TestPaging(t *testing.T) {
 		`{rest: {totalCount: 2, edges: [{node: {name: web-1-a}}], pageInfo: {hasNextPage: false, hasPreviousPage: true}},
 		none: {items: [], pageInfo: {startCursor: null, endCursor: null}}}`)
 	// Bad arguments fail even if no page is selected.
-	f.expectError(f.run(`{ pods(first: -1) { totalCount } }`, nil), view.CodeBadUserInput, "negative")
-	f.expectError(f.run(`{ pods(after: "x") { totalCount } }`, nil), view.CodeBadUserInput, "cursor")
+	f.expectError(f.run(`{ pods(first: -1) { totalCount } }`, nil), code.BadUserInput, "negative")
+	f.expectError(f.run(`{ pods(after: "x") { totalCount } }`, nil), code.BadUserInput, "cursor")
 }
 
 func TestNodesByIDs(t *testing.T) {
@@ -109,12 +110,12 @@ func TestNodesByIDs(t *testing.T) {
 	if want := `{"nodesByIds":[{"__typename":"Pod"},null,null,{"__typename":"Cluster"}]}`; string(response.Data) != want {
 		t.Errorf("data = %s, want %s", response.Data, want)
 	}
-	f.expectError(response, view.CodeBadUserInput, "nonsense")
+	f.expectError(response, code.BadUserInput, "nonsense")
 	if path := response.Errors[0].Path.String(); path != "nodesByIds[2]" {
 		t.Errorf("the error's path is %s, want nodesByIds[2]", path)
 	}
 	tooMany := slices.Repeat([]any{gone}, view.MaxPageSize+1)
-	f.expectError(f.run(query, map[string]any{"ids": tooMany}), view.CodeLimitExceeded, "at most 10000")
+	f.expectError(f.run(query, map[string]any{"ids": tooMany}), code.LimitExceeded, "at most 10000")
 }
 
 func TestEnumVariablesAreCaseSensitive(t *testing.T) {
@@ -124,7 +125,7 @@ func TestEnumVariablesAreCaseSensitive(t *testing.T) {
 		{`query($v: OrderField!) { pods(order: {by: $v}) { totalCount } }`, "Name", "NAME"},
 		{`query($v: GaugeValue!) { pods { usage { cpu { percent(of: $v) } } } }`, "limits", "LIMITS"},
 	} {
-		f.expectError(f.run(c.query, map[string]any{"v": c.value}), view.CodeBadUserInput, "did you mean "+c.want)
+		f.expectError(f.run(c.query, map[string]any{"v": c.value}), code.BadUserInput, "did you mean "+c.want)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 var pathDocument = map[string]any{
@@ -27,7 +27,7 @@ func checkPath(t *testing.T, text string) {
 		value, err = path.find(pathDocument)
 	}
 	var coded interface{ Code() string }
-	if err != nil && (!errors.As(err, &coded) || coded.Code() != view.CodeBadUserInput) {
+	if err != nil && (!errors.As(err, &coded) || coded.Code() != code.BadUserInput) {
 		t.Errorf("%q: error %v is not BAD_USER_INPUT", text, err)
 	}
 	if _, err := json.Marshal(value); err != nil {

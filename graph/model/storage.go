@@ -16,7 +16,7 @@ func (m *PersistentVolumeClaim) Size() *Quantity {
 
 // StorageClassName names the claim's class.
 func (m *PersistentVolumeClaim) StorageClassName() *string {
-	return m.storageClass(*orZero(m.src().Spec.StorageClassName))
+	return optional(kinds.StorageClassOf(m.src(), *orZero(m.src().Spec.StorageClassName)))
 }
 
 // Size returns the volume's size.
@@ -26,15 +26,7 @@ func (m *PersistentVolume) Size() *Quantity {
 
 // StorageClassName names the volume's class.
 func (m *PersistentVolume) StorageClassName() *string {
-	return m.storageClass(m.src().Spec.StorageClassName)
-}
-
-// storageClass lets the beta annotation override the field, as Kubernetes still does.
-func (m *resource) storageClass(field string) *string {
-	if class, ok := m.Annotations()[corev1.BetaStorageClassAnnotation]; ok {
-		return optional(class)
-	}
-	return optional(field)
+	return optional(kinds.StorageClassOf(m.src(), m.src().Spec.StorageClassName))
 }
 
 // Type names the volume's source.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -105,7 +107,7 @@ func (c *Caller) Impersonation(cluster string) (rest.ImpersonationConfig, error)
 	id := c.in(cluster)
 	if id.User == "" {
 		// Without a name the request would be the gateway's own.
-		return rest.ImpersonationConfig{}, failure{codeForbidden, fmt.Sprintf("the name %q does not count in cluster %q", c.User, cluster)}
+		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden, "the name %q does not count in cluster %q", c.User, cluster)
 	}
 	return rest.ImpersonationConfig{UserName: id.User, UID: id.UID, Groups: id.Groups, Extra: id.Extra}, nil
 }
@@ -122,18 +124,3 @@ func FromContext(ctx context.Context) *Caller {
 	c, _ := ctx.Value(contextKey{}).(*Caller)
 	return c
 }
-
-const (
-	codeUnauthenticated = "UNAUTHENTICATED"
-	codeForbidden       = "FORBIDDEN"
-	codeUnavailable     = "UNAVAILABLE"
-	codeLimitExceeded   = "LIMIT_EXCEEDED"
-)
-
-// failure is an error that any caller may be shown.
-type failure struct{ code, message string }
-
-func (f failure) Error() string { return f.message }
-
-// Code returns the error's extensions.code.
-func (f failure) Code() string { return f.code }

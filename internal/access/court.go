@@ -2,13 +2,13 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	maxWaiting = MaxQuestions
 )
 
-var errTooManyWaiting = failure{codeLimitExceeded, fmt.Sprintf("more than %d of your access reviews are waiting", maxWaiting)}
+var errTooManyWaiting = code.Errorf(code.LimitExceeded, "more than %d of your access reviews are waiting", maxWaiting)
 
 // court holds one cluster's verdicts.
 type court struct {

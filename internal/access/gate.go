@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // Mode is how callers are authenticated.
@@ -168,7 +169,7 @@ func (g *Gate) awaitLapse(ctx context.Context, token string, caller *Caller) err
 			return err
 		}
 		if now.key != caller.key {
-			return failure{codeUnauthenticated, "the token's user or groups have changed: connect again"}
+			return code.Errorf(code.Unauthenticated, "the token's user or groups have changed: connect again")
 		}
 	}
 }

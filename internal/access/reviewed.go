@@ -2,13 +2,13 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 	doubtEvery, reaskEvery = 500 * time.Millisecond, 5 * time.Second
 )
 
-var errTooManyQuestions = failure{codeLimitExceeded, fmt.Sprintf("the operation needs more than %d access reviews", MaxQuestions)}
+var errTooManyQuestions = code.Errorf(code.LimitExceeded, "the operation needs more than %d access reviews", MaxQuestions)
 
 // reviewed is the rights of an authenticated caller. It keeps every answer, so
 // that an operation is consistent and a stream can tell when one changes.

@@ -3,8 +3,6 @@ package access
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/utils/lru"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 	maxTokens    = 20_000
 )
 
-// verifier says who a token stands for. An error of type failure means that
+// verifier says who a token stands for. An error with a code means that
 // the token is bad, and any other that it could not be checked.
 type verifier func(ctx context.Context, token string) (Identity, error)
 
@@ -50,7 +50,7 @@ func newTokens(g *Gate, verify verifier) *tokens {
 }
 
 func unauthenticated(format string, args ...any) error {
-	return failure{codeUnauthenticated, fmt.Sprintf(format, args...)}
+	return code.Errorf(code.Unauthenticated, format, args...)
 }
 
 func (t *tokens) authenticate(ctx context.Context, token string) (*Caller, error) {
@@ -98,7 +98,7 @@ func (t *tokens) check(ctx context.Context, key, token string, last outcome) out
 	now := time.Now()
 	if err == nil {
 		last = outcome{caller: t.gate.newCaller(id, expiry(token)), verified: now}
-	} else if _, bad := errors.AsType[failure](err); bad {
+	} else if code.Of(err) != "" {
 		last = outcome{err: err, tried: now}
 		t.accepted.Remove(key)
 		t.refused.Add(key, last)
@@ -106,7 +106,7 @@ func (t *tokens) check(ctx context.Context, key, token string, last outcome) out
 	} else {
 		t.gate.opts.Logger.Warn("a token cannot be checked", "cause", err)
 		if last.caller == nil || now.Sub(last.verified) > t.gate.opts.Grace {
-			return outcome{err: failure{codeUnavailable, "the token cannot be checked just now; the gateway's log says why"}}
+			return outcome{err: code.Errorf(code.Unavailable, "the token cannot be checked just now; the gateway's log says why")}
 		}
 	}
 	last.tried = now

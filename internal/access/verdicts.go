@@ -2,13 +2,13 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	errNoAnswer     = failure{codeUnavailable, "your rights there cannot be checked just now"}
-	errMayNotReview = failure{codeUnavailable, "your rights there cannot be checked, since the gateway may not create access reviews"}
-	errLongQuestion = failure{codeLimitExceeded, fmt.Sprintf("the names in one access review may have at most %d bytes", maxQuestionSize)}
+	errNoAnswer     = code.Errorf(code.Unavailable, "your rights there cannot be checked just now")
+	errMayNotReview = code.Errorf(code.Unavailable, "your rights there cannot be checked, since the gateway may not create access reviews")
+	errLongQuestion = code.Errorf(code.LimitExceeded, "the names in one access review may have at most %d bytes", maxQuestionSize)
 )
 
 // asked is a question about one key.

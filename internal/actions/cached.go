@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -38,7 +39,7 @@ func (a Awaiter) Await(ctx context.Context, opts view.Options, writes []view.Wri
 				shown[w] = true
 			}
 			// A review that ran out of time is no refusal.
-			return ok || hasCode(err, view.CodeForbidden) && ctx.Err() == nil
+			return ok || code.Of(err) == code.Forbidden && ctx.Err() == nil
 		})
 		for demand := range v.Demands() {
 			a.Want(demand.Cluster, demand.Kind)

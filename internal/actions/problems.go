@@ -12,16 +12,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // The codes of a [Problem].
 const (
-	CodeInvalid       = view.CodeBadUserInput
-	CodeForbidden     = view.CodeForbidden
-	CodeLimitExceeded = view.CodeLimitExceeded
-	CodeUnavailable   = view.CodeUnavailable
+	CodeInvalid       = code.BadUserInput
+	CodeForbidden     = code.Forbidden
+	CodeLimitExceeded = code.LimitExceeded
+	CodeUnavailable   = code.Unavailable
 	CodeNotFound      = "NOT_FOUND"
 	CodeAlreadyExists = "ALREADY_EXISTS"
 	CodeConflict      = "CONFLICT"
@@ -61,14 +62,13 @@ var (
 func problemsOf(err error, ref view.Ref) []Problem {
 	var (
 		problem Problem
-		coded   interface{ Code() string }
 		refusal apierrors.APIStatus
 	)
 	switch {
 	case errors.As(err, &problem):
 		return []Problem{problem}
-	case errors.As(err, &coded):
-		return []Problem{{Message: err.Error(), Code: coded.Code()}}
+	case code.Of(err) != "":
+		return []Problem{{Message: err.Error(), Code: code.Of(err)}}
 	case !errors.As(err, &refusal):
 		return []Problem{errOddAnswer}
 	}

@@ -9,7 +9,6 @@ package actions
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -115,7 +115,7 @@ func explain(cluster string, err error) error {
 	}
 	var status apierrors.APIStatus
 	switch {
-	case apierrors.IsForbidden(err), hasCode(err, view.CodeForbidden):
+	case apierrors.IsForbidden(err), code.Of(err) == code.Forbidden:
 		return forbidden(err.Error())
 	case errors.As(err, &status):
 		return unavailable("cluster %q: %s", cluster, status.Status().Message)
@@ -124,15 +124,8 @@ func explain(cluster string, err error) error {
 	}
 }
 
-type codedError struct{ code, message string }
-
-func (e codedError) Error() string { return e.message }
-
-// Code returns the error's extensions.code.
-func (e codedError) Code() string { return e.code }
-
-func forbidden(message string) error { return codedError{view.CodeForbidden, message} }
+func forbidden(message string) error { return code.Errorf(code.Forbidden, "%s", message) }
 
 func unavailable(format string, args ...any) error {
-	return codedError{view.CodeUnavailable, fmt.Sprintf(format, args...)}
+	return code.Errorf(code.Unavailable, format, args...)
 }

@@ -3,7 +3,6 @@ package actions
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -113,7 +113,7 @@ type sighting struct {
 func (s subject) look(v *view.View) (*sighting, error) {
 	o, err := v.Lookup(s.id)
 	switch {
-	case hasCode(err, view.CodeUnavailable):
+	case code.Of(err) == code.Unavailable:
 		// The stream may wait for the object to be known again, but not for the caller's rights.
 		ref, _ := view.ParseID(s.id)
 		return nil, v.RightsTrouble(ref.Cluster)
@@ -167,9 +167,4 @@ func podsOf(o view.Object) ([]view.Object, view.Coverage, error) {
 		}
 	}
 	return slices.Collect(list.All()), coverage, nil
-}
-
-func hasCode(err error, code string) bool {
-	var coded interface{ Code() string }
-	return errors.As(err, &coded) && coded.Code() == code
 }

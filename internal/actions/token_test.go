@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -46,7 +47,7 @@ func FuzzParseToken(f *testing.F) {
 		for _, text := range []string{content, base64.RawURLEncoding.EncodeToString([]byte(content))} {
 			token, err := ParseToken(text)
 			if err != nil {
-				require.True(t, hasCode(err, view.CodeBadUserInput))
+				require.True(t, code.Of(err) == code.BadUserInput)
 				continue
 			}
 			require.Equal(t, text, token.String())

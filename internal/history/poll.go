@@ -138,7 +138,13 @@ func (p *podReader) addIdleWorkloads() {
 // addControllers adds each controller's pods to the workload at the top.
 func (p *podReader) addControllers() {
 	done := map[cache.Range]bool{}
+	var last *cache.Record
 	for pod := range p.pods.All(cache.Range{}) {
+		// Siblings are mostly neighbours, and have one shape.
+		if last != nil && pod.Shape == last.Shape && pod.Namespace == last.Namespace {
+			continue
+		}
+		last = pod
 		owner := p.above(pod)
 		if owner == nil {
 			continue

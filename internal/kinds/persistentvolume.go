@@ -19,7 +19,7 @@ var PersistentVolume = define(Kind{
 	},
 	health: volumeHealth,
 	refs: func(v *corev1.PersistentVolume, refs *refList) {
-		refs.add(ProvisionedBy, StorageClass, storageClassOf(v, v.Spec.StorageClassName))
+		refs.add(ProvisionedBy, StorageClass, StorageClassOf(v, v.Spec.StorageClassName))
 	},
 })
 

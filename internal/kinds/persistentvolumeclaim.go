@@ -19,7 +19,7 @@ var PersistentVolumeClaim = define(Kind{
 	health: claimHealth,
 	refs: func(c *corev1.PersistentVolumeClaim, refs *refList) {
 		refs.add(Binds, PersistentVolume, c.Spec.VolumeName)
-		refs.add(ProvisionedBy, StorageClass, storageClassOf(c, ptr.Deref(c.Spec.StorageClassName, "")))
+		refs.add(ProvisionedBy, StorageClass, StorageClassOf(c, ptr.Deref(c.Spec.StorageClassName, "")))
 	},
 })
 

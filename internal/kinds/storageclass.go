@@ -13,9 +13,9 @@ var StorageClass = define(Kind{
 	Version:   "v1", Resource: "storageclasses",
 }, rules[*storagev1.StorageClass]{})
 
-// storageClassOf returns the class of a claim or volume. Kubernetes still lets
+// StorageClassOf returns the class of a claim or volume. Kubernetes still lets
 // the beta annotation override the field.
-func storageClassOf(o Object, field string) string {
+func StorageClassOf(o Object, field string) string {
 	if class, ok := o.GetAnnotations()[corev1.BetaStorageClassAnnotation]; ok {
 		return class
 	}

@@ -17,6 +17,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // maxSwaps is how often a change is tried while others keep getting in first.
@@ -159,13 +161,13 @@ func (r *Registry) try(ctx context.Context, edit func(*State) error) error {
 
 // The codes of a [Fault].
 const (
-	CodeBadUserInput  = "BAD_USER_INPUT"
+	CodeBadUserInput  = code.BadUserInput
 	CodeNotFound      = "NOT_FOUND"
 	CodeConflict      = "CONFLICT"
 	CodeNotAllowed    = "HOST_NOT_ALLOWED"
 	CodeNotEnabled    = "NOT_ENABLED"
-	CodeLimitExceeded = "LIMIT_EXCEEDED"
-	CodeUnavailable   = "UNAVAILABLE"
+	CodeLimitExceeded = code.LimitExceeded
+	CodeUnavailable   = code.Unavailable
 )
 
 // Fault is one reason why a request is refused. It never quotes a credential,

@@ -15,6 +15,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/lexer"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const manifestFormat = "apollo-persisted-query-manifest"
@@ -153,6 +155,6 @@ func (a *allowList) find(hash string, params *graphql.RawParams) (*ast.QueryDocu
 	case params.Query == "" && hash != "":
 		return nil, notPersisted()
 	default:
-		return nil, errorList(codeForbidden, "this gateway runs only the documents on its allow-list, and this is not one of them")
+		return nil, errorList(code.Forbidden, "this gateway runs only the documents on its allow-list, and this is not one of them")
 	}
 }

@@ -2,11 +2,11 @@ package server
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // Gate says who is calling. [access.Gate] is one, and describes the methods.
@@ -76,7 +76,7 @@ func (s *Server) authenticate(ctx context.Context, r *http.Request, token string
 
 // tokenRefusal tells a bad token from one that could not be checked.
 func tokenRefusal(err error) *refusal {
-	if c, ok := errors.AsType[coder](err); ok && c.Code() == codeUnauthenticated {
+	if code.Of(err) == code.Unauthenticated {
 		return refusef(http.StatusUnauthorized, "%v", err)
 	}
 	return refusef(http.StatusServiceUnavailable, "%v", err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 type gateError string
@@ -29,14 +30,14 @@ func (g *toyGate) Authenticate(_ context.Context, token string) (*access.Caller,
 	case "good":
 		return &access.Caller{Identity: access.Identity{User: parts[1]}}, nil
 	case "unknowable":
-		return nil, gateError(codeUnavailable)
+		return nil, gateError(code.Unavailable)
 	}
-	return nil, gateError(codeUnauthenticated)
+	return nil, gateError(code.Unauthenticated)
 }
 
 func (*toyGate) Hold(ctx context.Context, token string, _ *access.Caller) (context.Context, context.CancelFunc) {
 	if strings.HasSuffix(token, "-brief") {
-		return context.WithTimeoutCause(ctx, time.Second, gateError(codeUnauthenticated))
+		return context.WithTimeoutCause(ctx, time.Second, gateError(code.Unauthenticated))
 	}
 	return context.WithCancel(ctx)
 }
@@ -69,9 +70,9 @@ func TestTokensOverHTTP(t *testing.T) {
 		for _, authorization := range []string{"", "Bearer bad", "Basic good-ana", "good-ana"} {
 			reply := y.post(t, "not even JSON", "Accept", accept, "Authorization", authorization)
 			wantParts(t, reply.header.Get("WWW-Authenticate"), "Bearer")
-			wantStatus(t, reply, 401, codeUnauthenticated)
+			wantStatus(t, reply, 401, code.Unauthenticated)
 		}
-		wantStatus(t, y.postAs(t, "unknowable", "{hello}", "Accept", accept), 503, codeUnavailable)
+		wantStatus(t, y.postAs(t, "unknowable", "{hello}", "Accept", accept), 503, code.Unavailable)
 		wantStatus(t, y.post(t, queryBody("{hello}"), "Accept", accept, "Authorization", "bearer  good-ana"), 200, `"hello"`)
 	}
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}", "Host", "gateway.example", "Origin", "https://gateway.example"), 200)
@@ -79,7 +80,7 @@ func TestTokensOverHTTP(t *testing.T) {
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/graphiql", "/", "/dashboard/main.js"} {
 		wantStatus(t, y.request(t, http.MethodGet, path, ""), 200)
 	}
-	wantStatus(t, y.postAs(t, "good-ana-brief", "subscription {idle}", "Accept", mediaEvents), 200, `{"idle":1}`, codeUnauthenticated, "event: complete")
+	wantStatus(t, y.postAs(t, "good-ana-brief", "subscription {idle}", "Accept", mediaEvents), 200, `{"idle":1}`, code.Unauthenticated, "event: complete")
 }
 
 func TestTokensOverSockets(t *testing.T) {
@@ -98,13 +99,13 @@ func TestTokensOverSockets(t *testing.T) {
 	}
 	old := y.dial(t, legacyWS)
 	old.send(`{"type":"connection_init"}`)
-	wantParts(t, old.read(), "connection_error", codeUnauthenticated)
+	wantParts(t, old.read(), "connection_error", code.Unauthenticated)
 	old.expect("closed 4403")
 
 	c := y.connectAs(t, "good-ana-brief")
 	c.start("a", "subscription {idle}")
 	c.expectNext("a", `{"data":{"idle":1}}`)
-	wantParts(t, c.read(), `"id":"a","type":"error"`, codeUnauthenticated)
+	wantParts(t, c.read(), `"id":"a","type":"error"`, code.Unauthenticated)
 	c.expect("closed 4403")
 	y.awaitRunning(t, 0)
 }
@@ -128,7 +129,7 @@ func TestBadTokensAreLimitedByAddress(t *testing.T) {
 	y := startToy(t, Options{Gate: gate, Limits: Limits{AuthFailures: 1}})
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}"), 200)
 	reply, before := untilRefused(t, func() httpReply { return y.postAs(t, "bad", "{hello}") })
-	wantStatus(t, reply, 429, codeLimitExceeded, "bad tokens")
+	wantStatus(t, reply, 429, code.LimitExceeded, "bad tokens")
 	if checks := int(gate.checks.Load()); before < burstSeconds || checks != 1+before {
 		t.Errorf("%d tokens were checked, and %d bad ones answered", checks, before)
 	}
@@ -144,7 +145,7 @@ func TestRateIsByUser(t *testing.T) {
 	token := "good-ana-"
 	reply, before := untilRefused(t, func() httpReply { token += "x"; return y.postAs(t, token, "{hello}") })
 	wantText(t, reply.header.Get("Retry-After"), "1")
-	wantStatus(t, reply, 429, codeLimitExceeded)
+	wantStatus(t, reply, 429, code.LimitExceeded)
 	if before < burstSeconds {
 		t.Errorf("refused after only %d", before)
 	}
@@ -190,9 +191,9 @@ func TestSubscriptionsAreCountedAcrossTransports(t *testing.T) {
 	y.postAs(t, "good-ana", "subscription {idle}", "Accept", mediaEvents)
 	y.awaitRunning(t, 2)
 	second.start("b", "subscription {idle}")
-	wantParts(t, second.read(), codeLimitExceeded, "limit of 2 subscriptions")
+	wantParts(t, second.read(), code.LimitExceeded, "limit of 2 subscriptions")
 	second.expect(`{"id":"b","type":"complete"}`)
-	wantStatus(t, y.postAs(t, "good-ana", "subscription {twice}", "Accept", mediaEvents), 200, codeLimitExceeded)
+	wantStatus(t, y.postAs(t, "good-ana", "subscription {twice}", "Accept", mediaEvents), 200, code.LimitExceeded)
 	wantStatus(t, y.postAs(t, "good-bo", "subscription {twice}", "Accept", mediaEvents), 200, `{"twice":2}`)
 	wantStatus(t, y.postAs(t, "good-bo", "subscription {flood}", "Accept", mediaEvents), 200, "limit of 1000 bytes")
 

@@ -7,6 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -30,7 +31,7 @@ func (e *Execution) timed(ctx context.Context) (context.Context, context.CancelF
 // overTime is a type so that its message is made only when it is needed.
 type overTime struct{ limits *Limits }
 
-func (overTime) Code() string { return codeLimitExceeded }
+func (overTime) Code() string { return code.LimitExceeded }
 
 func (o overTime) Error() string {
 	return "the operation ran for longer than the limit of " + o.limits.Time.String()

@@ -19,6 +19,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/generated"
 	"github.com/fleetgraph/fleetgraph/graph/tables"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // twins is two servers of one fleet, which differ in their executor. In a
@@ -155,7 +156,7 @@ func TestDirectLimitsAreGqlgens(t *testing.T) {
 				m.limits.Work, m.limits.ResponseBytes = int64(100+seed*37%5000), int64(100+seed*101%8000)
 			}
 			query, variables := randomDocument(w.schema, seed, w.schema.Query, 1)
-			refused += strings.Count(w.compare(t, rightsOf(seed), query, variables, nil), codeLimitExceeded)
+			refused += strings.Count(w.compare(t, rightsOf(seed), query, variables, nil), code.LimitExceeded)
 		}
 		require.Greater(t, refused, 30)
 	})

@@ -12,6 +12,8 @@ import (
 	"github.com/vektah/gqlparser/v2/validator"
 	"github.com/vektah/gqlparser/v2/validator/core"
 	"github.com/vektah/gqlparser/v2/validator/rules"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -49,7 +51,7 @@ func (d *documents) check(text string) (*ast.QueryDocument, gqlerror.List) {
 	if err != nil {
 		fault := gqlerror.WrapIfUnwrapped(err)
 		if strings.HasPrefix(fault.Message, "exceeded ") { // Too many tokens, or nested too deeply.
-			return nil, gqlerror.List{withCode(fault, codeLimitExceeded)}
+			return nil, gqlerror.List{withCode(fault, code.LimitExceeded)}
 		}
 		return nil, gqlerror.List{withCode(fault, errcode.ParseFailed)}
 	}
@@ -57,7 +59,7 @@ func (d *documents) check(text string) (*ast.QueryDocument, gqlerror.List) {
 		return nil, errorList(errcode.ValidationFailed, "no operation provided")
 	}
 	if hasLongName(source) {
-		return nil, errorList(codeLimitExceeded, "a name in the document is longer than the limit of %d characters", maxNameBytes)
+		return nil, errorList(code.LimitExceeded, "a name in the document is longer than the limit of %d characters", maxNameBytes)
 	}
 	if errs := checkShape(doc, d.limits); errs != nil {
 		return nil, errs
@@ -92,9 +94,9 @@ func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
 	}()
 	bounded := rules.NewRules()
 	for name, rule := range rules.NewDefaultRules().GetInner() {
-		code := errcode.ValidationFailed
+		reason := errcode.ValidationFailed
 		if name == rules.MaxIntrospectionDepth.Name {
-			code = codeLimitExceeded
+			reason = code.LimitExceeded
 		}
 		bounded.AddRule(name, func(events *core.Events, _ core.AddErrFunc) {
 			rule(events, func(options ...core.ErrorOption) {
@@ -102,7 +104,7 @@ func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
 				for _, option := range options {
 					option(fault)
 				}
-				if errs = append(errs, withCode(fault, code)); len(errs) == maxFaults {
+				if errs = append(errs, withCode(fault, reason)); len(errs) == maxFaults {
 					panic(enoughFaults{})
 				}
 			})

@@ -8,6 +8,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // appendResponse appends resp to dst as one line of valid UTF-8 JSON, with no
@@ -20,7 +22,7 @@ func (s *Server) appendResponse(dst []byte, resp *graphql.Response) []byte {
 	}{coded(resp.Errors), resp.Extensions})
 	if err != nil {
 		s.log.Error("cannot encode a response", "error", err)
-		return s.appendResponse(dst, &graphql.Response{Errors: errorList(codeInternal, "the response could not be encoded")})
+		return s.appendResponse(dst, &graphql.Response{Errors: errorList(code.Internal, "the response could not be encoded")})
 	}
 	if len(resp.Data) == 0 {
 		return append(dst, rest...)
@@ -50,7 +52,7 @@ func appendLine(dst, text []byte) []byte {
 func coded(errs gqlerror.List) gqlerror.List {
 	out := make(gqlerror.List, len(errs))
 	for i, err := range errs {
-		out[i] = withCode(err, cmp.Or(codeOf(err), codeInternal))
+		out[i] = withCode(err, cmp.Or(codeOf(err), code.Internal))
 	}
 	return out
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,27 +9,16 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
-// The values of extensions.code that this package gives, beside gqlgen's
+// The values of extensions.code that only this package gives, beside gqlgen's
 // GRAPHQL_PARSE_FAILED and GRAPHQL_VALIDATION_FAILED.
 const (
-	codeBadRequest    = "BAD_REQUEST"
-	codeBadUserInput  = "BAD_USER_INPUT"
-	codeForbidden     = "FORBIDDEN"
-	codeLimitExceeded = "LIMIT_EXCEEDED"
-	codeInternal      = "INTERNAL"
-
-	codeUnauthenticated = "UNAUTHENTICATED"
-	codeUnavailable     = "UNAVAILABLE"
-	codeNotPersisted    = "PERSISTED_QUERY_NOT_FOUND"
+	codeBadRequest   = "BAD_REQUEST"
+	codeNotPersisted = "PERSISTED_QUERY_NOT_FOUND"
 )
-
-// coder is an error that knows its extensions.code.
-type coder interface {
-	error
-	Code() string
-}
 
 // refusal is why a request is turned down before GraphQL sees it.
 type refusal struct {
@@ -45,13 +33,13 @@ func refusef(status int, format string, args ...any) *refusal {
 func (r *refusal) code() string {
 	switch r.status {
 	case http.StatusUnauthorized:
-		return codeUnauthenticated
+		return code.Unauthenticated
 	case http.StatusForbidden:
-		return codeForbidden
+		return code.Forbidden
 	case http.StatusRequestEntityTooLarge, http.StatusTooManyRequests:
-		return codeLimitExceeded
+		return code.LimitExceeded
 	case http.StatusServiceUnavailable:
-		return codeUnavailable
+		return code.Unavailable
 	default:
 		return codeBadRequest
 	}
@@ -77,10 +65,7 @@ func codeOf(err *gqlerror.Error) string {
 	if code, ok := err.Extensions["code"].(string); ok {
 		return code
 	}
-	if c, ok := errors.AsType[coder](err); ok {
-		return c.Code()
-	}
-	return ""
+	return code.Of(err)
 }
 
 // presentError gives a code to an error raised during execution.
@@ -92,16 +77,16 @@ func (s *Server) presentError(ctx context.Context, cause error) *gqlerror.Error 
 	// gqlgen reports an argument that it cannot convert, such as an Int out of
 	// range, at the field's path followed by the argument's.
 	if field := graphql.GetFieldContext(ctx); field != nil && len(err.Path) > len(field.Path()) {
-		return withCode(err, codeBadUserInput)
+		return withCode(err, code.BadUserInput)
 	}
 	if ctx.Err() == nil {
 		s.log.Error("a field failed", "path", err.Path.String(), "error", err.Message)
 	}
-	return withCode(err, codeInternal)
+	return withCode(err, code.Internal)
 }
 
 // panicked logs a recovered value and returns what the client may see of it.
 func (s *Server) panicked(value any) *gqlerror.Error {
 	s.log.Error("panic in an operation", "panic", value, "stack", string(debug.Stack()))
-	return withCode(gqlerror.Errorf("internal error; the gateway's log has the details"), codeInternal)
+	return withCode(gqlerror.Errorf("internal error; the gateway's log has the details"), code.Internal)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -78,7 +79,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	caller := access.FromContext(ctx)
 	if caller == nil {
 		// Whatever forgot to authenticate must not end up with the gateway's rights.
-		return graphql.OneShot(&graphql.Response{Errors: errorList(codeInternal, "the operation has no caller")})
+		return graphql.OneShot(&graphql.Response{Errors: errorList(code.Internal, "the operation has no caller")})
 	}
 	if errs := e.awaitWrites(ctx, op, caller); errs != nil {
 		return graphql.OneShot(&graphql.Response{Errors: errs})

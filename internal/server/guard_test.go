@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 func TestOneAllowListForEveryTransport(t *testing.T) {
@@ -41,7 +43,7 @@ func TestOneAllowListForEveryTransport(t *testing.T) {
 		} {
 			shared := reply.header.Get("Access-Control-Allow-Origin")
 			if c.allowed && (reply.status > http.StatusOK || shared != c.origin) ||
-				!c.allowed && (reply.status != http.StatusForbidden || shared != "" || !strings.Contains(reply.text(t), codeForbidden)) {
+				!c.allowed && (reply.status != http.StatusForbidden || shared != "" || !strings.Contains(reply.text(t), code.Forbidden)) {
 				t.Errorf("%s with %+v: status %d, shared with %q", name, c, reply.status, shared)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // writeChunk is how much a client must take within its timeout. Renewing the
@@ -82,7 +83,7 @@ func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, turn *turn, o
 			s.answer(w, r, answer) // There is one at most: op is no stream.
 			return
 		}
-		resp.Errors = errorList(codeInternal, "the operation ended without an answer")
+		resp.Errors = errorList(code.Internal, "the operation ended without an answer")
 	}
 	s.answer(w, r, resp)
 }
@@ -91,11 +92,11 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, resp *graphql.Re
 	// Only under its own media type may GraphQL use the status for failure.
 	status := http.StatusOK
 	if len(resp.Data) == 0 && len(resp.Errors) > 0 && parseAccept(r).json == mediaResponse {
-		switch cmp.Or(codeOf(resp.Errors[0]), codeInternal) {
+		switch cmp.Or(codeOf(resp.Errors[0]), code.Internal) {
 		case codeNotPersisted: // Some of Apollo's clients take a 400 to mean that the protocol is not spoken.
-		case codeInternal:
+		case code.Internal:
 			status = http.StatusInternalServerError
-		case codeUnavailable:
+		case code.Unavailable:
 			status = http.StatusServiceUnavailable
 		default:
 			status = http.StatusBadRequest

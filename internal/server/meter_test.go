@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -91,7 +92,7 @@ func TestCostIsReportedAndIsTheLimit(t *testing.T) {
 		t.Error("a query that uses its whole budget was refused")
 	}
 	m.limits.Work--
-	wantFailure(t, m.first(t, rows("name"), nil), codeLimitExceeded, "units of work")
+	wantFailure(t, m.first(t, rows("name"), nil), code.LimitExceeded, "units of work")
 }
 
 func TestNothingEscapesTheMeter(t *testing.T) {
@@ -113,16 +114,16 @@ func TestNothingEscapesTheMeter(t *testing.T) {
 		"introspection": "{" + numbered(200, "a%[1]s: __schema { types { fields { name description args { name } } } }") + "}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantFailure(t, m.first(t, query, map[string]any{"names": names}), codeLimitExceeded, "units of work")
+			wantFailure(t, m.first(t, query, map[string]any{"names": names}), code.LimitExceeded, "units of work")
 		})
 	}
 }
 
 func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
 	m := newMetered(t, Limits{ResponseBytes: 100 << 10})
-	wantFailure(t, m.first(t, rows("id a: id b: id"), nil), codeLimitExceeded, "the response is over")
+	wantFailure(t, m.first(t, rows("id a: id b: id"), nil), code.LimitExceeded, "the response is over")
 	for _, fields := range []string{"yaml", numbered(900, "a%[1]s: name")} {
-		allocations := testing.AllocsPerRun(1, func() { wantFailure(t, m.first(t, rows(fields), nil), codeLimitExceeded, "the response is over") })
+		allocations := testing.AllocsPerRun(1, func() { wantFailure(t, m.first(t, rows(fields), nil), code.LimitExceeded, "the response is over") })
 		if allocations > 100_000 { // Either whole answer takes several times that.
 			t.Errorf("%.20s: %.0f allocations", fields, allocations)
 		}
@@ -132,13 +133,13 @@ func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
 func TestStreamsAreBounded(t *testing.T) {
 	const changes = "subscription { pods { changes { object { yaml } } } }"
 	liveQuery := "query @live " + rows("yaml")
-	wantFailure(t, newMetered(t, Limits{Work: 50_000}).last(t, changes), codeLimitExceeded, "units of work")
+	wantFailure(t, newMetered(t, Limits{Work: 50_000}).last(t, changes), code.LimitExceeded, "units of work")
 	slow, small := newMetered(t, Limits{Time: time.Nanosecond}), newMetered(t, Limits{StreamBytes: 100 << 10})
 	for _, query := range []string{rows("yaml"), changes, liveQuery} {
-		wantFailure(t, slow.last(t, query), codeLimitExceeded, "longer than the limit")
+		wantFailure(t, slow.last(t, query), code.LimitExceeded, "longer than the limit")
 	}
 	for _, query := range []string{changes, liveQuery} {
-		wantFailure(t, small.last(t, query), codeLimitExceeded, "streams would hold")
+		wantFailure(t, small.last(t, query), code.LimitExceeded, "streams would hold")
 	}
 	for _, query := range []string{"subscription { pods { synced } }", "query @live { pods { totalCount } }"} {
 		m := newMetered(t, Limits{})
@@ -193,7 +194,7 @@ func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
 		broken.Store(true)
 		m.fleet.Clusters[0].Put(newPod(fmt.Sprint("new-", i)))
 		m.fleet.Clusters[0].Writer.Commit()
-		wantFailure(t, next(ctx), codeInternal, "internal error")
+		wantFailure(t, next(ctx), code.Internal, "internal error")
 		if next(ctx) != nil || ctx.Err() != nil {
 			t.Error("the stream did not end")
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 )
 
@@ -59,7 +60,7 @@ func userOf(ctx context.Context) string {
 // codesOf returns the distinct codes that the client will see on errs.
 func codesOf(errs gqlerror.List) (codes []string) {
 	for _, err := range errs {
-		if code := cmp.Or(codeOf(err), codeInternal); !slices.Contains(codes, code) {
+		if code := cmp.Or(codeOf(err), code.Internal); !slices.Contains(codes, code) {
 			codes = append(codes, code)
 		}
 	}

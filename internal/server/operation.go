@@ -11,6 +11,8 @@ import (
 	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 type streamingKey struct{}
@@ -66,13 +68,13 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 		return nil, errs
 	}
 	if isStream(op.Operation) && !streaming(ctx) {
-		return nil, errorList(codeBadUserInput,
+		return nil, errorList(code.BadUserInput,
 			"subscriptions and @live queries need a websocket, or server-sent events (Accept: text/event-stream)")
 	}
 	// Validation sees neither @skip and @include, nor one field under two aliases.
 	if op.Operation.Operation == ast.Subscription {
 		if n := len(graphql.CollectFields(op, op.Operation.SelectionSet, []string{"Subscription"})); n != 1 {
-			return nil, errorList(codeBadUserInput, "a subscription needs exactly one root field, and after @skip and @include this has %d", n)
+			return nil, errorList(code.BadUserInput, "a subscription needs exactly one root field, and after @skip and @include this has %d", n)
 		}
 	}
 	return op, nil
@@ -80,12 +82,12 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 
 // explain tells apart the failures that gqlgen reports under one code.
 func explain(op *graphql.OperationContext, err *gqlerror.Error) *gqlerror.Error {
-	switch code := codeOf(err); {
-	case code == errcode.ValidationFailed && op.Operation != nil:
+	switch given := codeOf(err); {
+	case given == errcode.ValidationFailed && op.Operation != nil:
 		err.Message = err.Path.String() + ": " + err.Message // The path is all that names the variable.
 		err.Path = nil
-		return withCode(err, codeBadUserInput)
-	case code == errcode.ValidationFailed && op.Doc != nil && op.OperationName == "":
+		return withCode(err, code.BadUserInput)
+	case given == errcode.ValidationFailed && op.Doc != nil && op.OperationName == "":
 		err.Message = "the document has several operations: name one in operationName"
 	}
 	return err
@@ -114,7 +116,7 @@ func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, tu
 		if a := turn.account; isStream(op.Operation) {
 			turn.end() // Each of its runs takes a turn of its own.
 			if !take(&a.streams, 1, int64(s.limits.Subscriptions)) {
-				yield(&graphql.Response{Errors: errorList(codeLimitExceeded,
+				yield(&graphql.Response{Errors: errorList(code.LimitExceeded,
 					"you are at the limit of %d subscriptions and live queries; end one", s.limits.Subscriptions)})
 				return
 			}

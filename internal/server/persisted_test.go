@@ -12,6 +12,8 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // typenameHash is the SHA-256 of "{__typename}", from Apollo's documentation.
@@ -89,13 +91,13 @@ func TestAllowList(t *testing.T) {
 		wantStatus(t, y.postHash(t, hash, ""), 200, `"data"`)
 	}
 	for _, text := range []string{"{hello}", "query Echo { echo(n: 2) }", clean + "?", clean + "query B {denied}", "{__schema{types{name}}}", "{__typename}"} {
-		wantStatus(t, y.postHash(t, hashOf(text), text), 400, codeForbidden)
-		wantStatus(t, y.postHash(t, "Echo1", text), 400, codeForbidden)
+		wantStatus(t, y.postHash(t, hashOf(text), text), 400, code.Forbidden)
+		wantStatus(t, y.postHash(t, "Echo1", text), 400, code.Forbidden)
 		wantStatus(t, y.postHash(t, hashOf(text), ""), 200, codeNotPersisted)
 	}
 	c := y.connect(t, transportWS)
 	c.start("a", "subscription {idle}")
-	wantParts(t, c.read(), codeForbidden)
+	wantParts(t, c.read(), code.Forbidden)
 }
 
 func TestBadAllowLists(t *testing.T) {

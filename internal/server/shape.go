@@ -3,6 +3,8 @@ package server
 import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // survey measures a document before it is validated. Validation cannot be
@@ -112,7 +114,7 @@ func (s *survey) gather(l *level, set ast.SelectionSet, nesting int) {
 // descend surveys sets that are merged into one object, which validation compares so many times.
 func (s *survey) descend(sets []ast.SelectionSet, depth, times int) gqlerror.List {
 	if depth > s.limits.Depth {
-		return errorList(codeLimitExceeded, "the operation is deeper than the limit of %d fields, counting through its fragments", s.limits.Depth)
+		return errorList(code.LimitExceeded, "the operation is deeper than the limit of %d fields, counting through its fragments", s.limits.Depth)
 	}
 	l := &level{byKey: map[string][]*ast.Field{}, spread: map[string]bool{}}
 	for _, set := range sets {
@@ -147,9 +149,9 @@ func (s *survey) descend(sets []ast.SelectionSet, depth, times int) gqlerror.Lis
 func (s *survey) check() gqlerror.List {
 	switch {
 	case s.aliases > s.limits.Aliases:
-		return errorList(codeLimitExceeded, "the operation has more than the limit of %d aliases, counting through its fragments", s.limits.Aliases)
+		return errorList(code.LimitExceeded, "the operation has more than the limit of %d aliases, counting through its fragments", s.limits.Aliases)
 	case s.steps > s.limits.Validation:
-		return errorList(codeLimitExceeded,
+		return errorList(code.LimitExceeded,
 			"the document takes more than the limit of %d steps to validate: repeat fewer fields and fragments", s.limits.Validation)
 	}
 	return nil

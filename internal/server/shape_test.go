@@ -8,6 +8,8 @@ import (
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 func treeDocuments() *documents {
@@ -88,7 +90,7 @@ func BenchmarkWorstValidation(b *testing.B) {
 	for name, document := range costly {
 		size := 0
 		for step := 8192; step > 0; step /= 2 {
-			if _, errs := d.check(document(size + step)); errs == nil || codeOf(errs[0]) != codeLimitExceeded {
+			if _, errs := d.check(document(size + step)); errs == nil || codeOf(errs[0]) != code.LimitExceeded {
 				size += step
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // closeGrace is how long a client has to acknowledge a close.
@@ -77,7 +79,7 @@ func (k *socket) read(ctx context.Context) ([]byte, bool) {
 	case err != nil:
 		k.drop(err)
 	case int64(len(text)) > limit:
-		k.close(websocket.StatusMessageTooBig, fmt.Sprintf("%s: the message is over the limit of %d bytes", codeLimitExceeded, limit))
+		k.close(websocket.StatusMessageTooBig, fmt.Sprintf("%s: the message is over the limit of %d bytes", code.LimitExceeded, limit))
 	}
 	return text, ctx.Err() == nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // session speaks GraphQL on one socket. One goroutine reads, one pings, and
@@ -72,7 +72,7 @@ func (s *session) dismiss(ctx context.Context) {
 	s.mu.Unlock()
 	for _, id := range mutations {
 		s.stop(id)
-		s.reject(ctx, id, errorList(view.CodeUnavailable, "the gateway is shutting down; the change may or may not have been made"))
+		s.reject(ctx, id, errorList(code.Unavailable, "the gateway is shutting down; the change may or may not have been made"))
 	}
 }
 
@@ -145,7 +145,7 @@ func (s *session) start(ctx context.Context, m message) {
 	case err != nil:
 		s.reject(ctx, m.ID, errorList(codeBadRequest, "malformed payload: %v", err))
 	case count >= s.server.limits.SocketOperations:
-		s.reject(ctx, m.ID, errorList(codeLimitExceeded, "this socket is at its limit of %d operations; end one, or open another socket", count))
+		s.reject(ctx, m.ID, errorList(code.LimitExceeded, "this socket is at its limit of %d operations; end one, or open another socket", count))
 	default:
 		if errs := s.begin(m.ID, params); errs != nil {
 			s.reject(ctx, m.ID, errs)
@@ -234,7 +234,7 @@ func (s *session) sendJSON(ctx context.Context, m message, payload any) {
 	m.Payload, err = json.Marshal(payload)
 	if err != nil {
 		s.server.log.Error("cannot encode an error", "error", err)
-		s.reject(ctx, m.ID, errorList(codeInternal, "the response could not be encoded"))
+		s.reject(ctx, m.ID, errorList(code.Internal, "the response could not be encoded"))
 		return
 	}
 	s.send(ctx, m)

@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // Type is the kind of an operation.
@@ -88,11 +90,11 @@ func NewOperations(opts OperationOptions) *Operations {
 		}
 	}
 	// A series that is born at 1 shows no increase, so those that alerts watch start at 0.
-	for _, code := range []string{"INTERNAL", "LIMIT_EXCEEDED", "UNAVAILABLE"} {
-		o.errors.WithLabelValues(code)
+	for _, label := range []string{code.Internal, code.LimitExceeded, code.Unavailable} {
+		o.errors.WithLabelValues(label)
 	}
-	for _, code := range []string{"LIMIT_EXCEEDED", "UNAUTHENTICATED", "UNAVAILABLE"} {
-		o.refusals.WithLabelValues(code)
+	for _, label := range []string{code.LimitExceeded, code.Unauthenticated, code.Unavailable} {
+		o.refusals.WithLabelValues(label)
 	}
 	return o
 }

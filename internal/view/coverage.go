@@ -3,6 +3,8 @@ package view
 import (
 	"cmp"
 	"slices"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // GapReason says why an answer lacks part of a cluster, or may be out of date.
@@ -28,11 +30,11 @@ type Gap struct {
 
 // Err returns the gap as the error of a field that has no coverage to put it in.
 func (g *Gap) Err() error {
-	code := CodeUnavailable
+	reason := code.Unavailable
 	if g.Reason == GapForbidden {
-		code = CodeForbidden
+		reason = code.Forbidden
 	}
-	return errorf(code, "cluster %q: %s", g.Cluster, g.Message)
+	return code.Errorf(reason, "cluster %q: %s", g.Cluster, g.Message)
 }
 
 // Coverage says whether an answer holds everything that was asked for, and is current.

@@ -35,7 +35,8 @@ func (o Object) degradedPods() int32 {
 // HealthMessage says in one line why the object is not healthy, or is empty.
 func (o Object) HealthMessage() string {
 	if o.health() != o.Record.Health {
-		return o.podsMessage()
+		_, message := o.failingPod()
+		return message
 	}
 	if o.Record.Health == cache.Healthy {
 		return ""
@@ -48,26 +49,20 @@ func (o Object) failing() bool {
 	return o.Record.Health == cache.Degraded && o.Activity != cache.Finished
 }
 
-// failingPod returns the first of a workload's degraded pods, or nil.
-func (o Object) failingPod() *Object {
-	if o.degradedPods() > 0 {
-		for pod := range o.list(o.Pods()).All() {
-			if pod.failing() {
-				return &pod
-			}
+// failingPod returns the first of a workload's degraded pods, or nil, and says what is wrong with them.
+func (o Object) failingPod() (first *Object, message string) {
+	degraded := o.degradedPods()
+	if degraded == 0 {
+		return nil, ""
+	}
+	for pod := range o.list(o.Pods()).All() {
+		switch {
+		case !pod.failing():
+		case degraded > 1:
+			return &pod, fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, degraded-1, pod.HealthMessage())
+		default:
+			return &pod, fmt.Sprintf("Pod %s: %s", pod.Name, pod.HealthMessage())
 		}
 	}
-	return nil
-}
-
-// podsMessage says what is wrong with a workload's pods, or is empty.
-func (o Object) podsMessage() string {
-	switch pod, others := o.failingPod(), o.degradedPods()-1; {
-	case pod == nil:
-		return ""
-	case others > 0:
-		return fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, others, pod.HealthMessage())
-	default:
-		return fmt.Sprintf("Pod %s: %s", pod.Name, pod.HealthMessage())
-	}
+	return nil, ""
 }

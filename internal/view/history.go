@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
@@ -29,7 +30,7 @@ func (u *Usage) History(Range, step *string) (*history.Series, error) {
 func (v *View) window(span, step *string) (history.Window, error) {
 	book := history.In(v.snapshot)
 	if book == nil {
-		return history.Window{}, errorf(CodeUnavailable, "the gateway keeps no usage history (--history=0)")
+		return history.Window{}, code.Errorf(code.Unavailable, "the gateway keeps no usage history (--history=0)")
 	}
 	window, err := book.Window(span, step)
 	switch {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -96,7 +97,7 @@ func TestHistoryNeedsTheRightToAllThatIsInIt(t *testing.T) {
 		v := as(resource, "b")
 		require.Equal(t, []string{"b", "a", "c"}, byWaste(v), "the others are unknown")
 		_, err := get(t, v, "c:StatefulSet:a:db").Usage().History(nil, nil)
-		wantError(t, err, view.CodeForbidden, "all of its pods")
+		wantError(t, err, code.Forbidden, "all of its pods")
 	}
 
 	ofCluster := func(v *view.View) (*history.Series, error) {
@@ -105,7 +106,7 @@ func TestHistoryNeedsTheRightToAllThatIsInIt(t *testing.T) {
 	}
 	for _, resource := range []string{"nodes", "nodes.metrics.k8s.io"} {
 		_, err := ofCluster(as(resource, ""))
-		wantError(t, err, view.CodeForbidden, "all of its nodes")
+		wantError(t, err, code.Forbidden, "all of its nodes")
 	}
 	whole, err := ofCluster(look(f))
 	require.NoError(t, err)
@@ -120,7 +121,7 @@ func TestWhereThereIsNoHistory(t *testing.T) {
 	f := measured(map[string]int64{"a": 20})
 	const db = "c:StatefulSet:a:db"
 	_, err := get(t, look(f), db).Usage().History(nil, nil)
-	wantError(t, err, view.CodeUnavailable, "--history=0")
+	wantError(t, err, code.Unavailable, "--history=0")
 
 	record(f)
 	v := look(f)
@@ -130,9 +131,9 @@ func TestWhereThereIsNoHistory(t *testing.T) {
 		require.Nil(t, past)
 	}
 	_, err = v.List(view.Workloads(), nil, &view.Order{By: view.ByCPUP95PercentOfRequests, Range: new("25h")})
-	wantError(t, err, view.CodeBadUserInput, "keeps 24h")
+	wantError(t, err, code.BadUserInput, "keeps 24h")
 	_, err = v.List(view.Workloads(), nil, &view.Order{By: view.ByName, Range: new("1h")})
-	wantError(t, err, view.CodeBadUserInput, "give a range only")
+	wantError(t, err, code.BadUserInput, "give a range only")
 
 	v = view.New(f.Store.Snapshot(), view.Options{Budget: 1000})
 	past, err := get(t, v, db).Usage().History(nil, nil)
@@ -140,5 +141,5 @@ func TestWhereThereIsNoHistory(t *testing.T) {
 	for range 20 {
 		past.Points()
 	}
-	wantError(t, v.Err(), view.CodeLimitExceeded, "units of work")
+	wantError(t, v.Err(), code.LimitExceeded, "units of work")
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -29,11 +30,11 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{filter: view.Filter{Cel: new("object.metadata.name")}, cause: "not bool"},
 		{filter: view.Filter{Cel: new("object.metadata.name > 1")}, cause: "no such overload"},
 		{filter: view.Filter{Cel: new(strings.Repeat("true && ", 600) + "true")}, cause: "4096"},
-		{filter: view.Filter{Cel: &loop}, code: view.CodeLimitExceeded, cause: "costs more than"},
+		{filter: view.Filter{Cel: &loop}, code: code.LimitExceeded, cause: "costs more than"},
 		{order: &view.Order{By: view.ByColumn}, cause: "give a column"},
 		{order: &view.Order{By: view.ByColumn, Column: new("Size")}, cause: `no printer column "Size"`},
 		{paging: view.Paging{First: new(-1)}, cause: "first is -1"},
-		{paging: view.Paging{Last: new(10_001)}, code: view.CodeLimitExceeded, cause: "at most 10000"},
+		{paging: view.Paging{Last: new(10_001)}, code: code.LimitExceeded, cause: "at most 10000"},
 		{paging: view.Paging{After: new("")}, cause: "not a page cursor"},
 		{paging: view.Paging{Before: new(byName.Cursor(0))}, cause: "another order"},
 	} {
@@ -42,7 +43,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 			_, err = l.Page(c.paging)
 		}
 		if c.code == "" {
-			c.code = view.CodeBadUserInput
+			c.code = code.BadUserInput
 		}
 		wantError(t, err, c.code, c.cause)
 	}
@@ -78,10 +79,10 @@ func FuzzOpaqueInput(f *testing.F) {
 		}
 		l := list(t, v, view.All(kinds.Pod), nil, &view.Order{By: view.ByMemoryUsed})
 		if _, err := l.Page(view.Paging{After: &text}); err != nil {
-			wantError(t, err, view.CodeBadUserInput, "after")
+			wantError(t, err, code.BadUserInput, "after")
 		}
 		if mark, err := view.ParseMark(text); err != nil {
-			wantError(t, err, view.CodeBadUserInput, "since")
+			wantError(t, err, code.BadUserInput, "since")
 		} else if _, ok := l.Since(mark); ok && !strings.HasPrefix(text, l.Mark().String()[:16]) {
 			t.Errorf("%q resumes a list that it is not from", text)
 		}
@@ -107,7 +108,7 @@ func TestIndexRangesAreMetered(t *testing.T) {
 	}
 	v := view.New(manyPods(1).Store.Snapshot(), view.Options{Budget: 10_000})
 	_, err := v.List(view.All(kinds.Pod), &view.Filter{Namespaces: many, Nodes: many}, nil)
-	wantError(t, err, view.CodeLimitExceeded, "units of work")
+	wantError(t, err, code.LimitExceeded, "units of work")
 }
 
 func TestSearchDoesNotKeepACustomKindWatched(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -254,5 +255,5 @@ func TestAnIndexedPageCostsThePageAndAScanIsMetered(t *testing.T) {
 			t.Errorf("order %+v: %v", order, err)
 		}
 	}
-	wantError(t, page(&view.Filter{Search: new("nothing")}, nil), view.CodeLimitExceeded, "1000 units")
+	wantError(t, page(&view.Filter{Search: new("nothing")}, nil), code.LimitExceeded, "1000 units")
 }

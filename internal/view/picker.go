@@ -22,6 +22,8 @@ type picker struct {
 	backward  bool
 
 	picked []item
+	// sorted is how many were picked at the last trim.
+	sorted int
 }
 
 func (p *picker) compare(a, b *place) int {
@@ -64,6 +66,9 @@ func (p *picker) run(sources []source) []item {
 func (p *picker) read(s *source, ordered bool, records iter.Seq[*cache.Record]) {
 	value := p.order.valuer(s)
 	taken := 0
+	if p.picked == nil && s.exact() && s.in == (cache.Range{}) {
+		p.picked = make([]item, 0, s.table.CountUpTo(s.in, p.size))
+	}
 	for o := range s.matches(records) {
 		it := item{place{value(o), o.Ref()}, o}
 		if ordered && p.beyond(&it.place) {
@@ -99,12 +104,16 @@ func (p *picker) offer(it item) bool {
 
 // trim keeps the best items. Once there are enough, nothing beyond the last can matter.
 func (p *picker) trim() {
+	if p.sorted == len(p.picked) {
+		return
+	}
 	slices.SortFunc(p.picked, func(a, b item) int { return p.compare(&a.place, &b.place) })
 	if len(p.picked) >= p.size {
 		p.picked = p.picked[:p.size]
 		last := p.picked[p.size-1].place
 		p.until = &last
 	}
+	p.sorted = len(p.picked)
 }
 
 // inKeyOrder yields a source's records as they stand where their values are unknown.

@@ -71,8 +71,8 @@ func both(a, b func(Object) bool) func(Object) bool {
 // Cause says what is wrong with an object in a word, such as CrashLoopBackOff,
 // and in a line. For a workload, a failing pod says more than its own status.
 func (o Object) Cause() (reason, message string) {
-	if pod := o.failingPod(); pod != nil {
-		return pod.Status, o.podsMessage()
+	if pod, message := o.failingPod(); pod != nil {
+		return pod.Status, message
 	}
 	if c := o.complaint(); c != nil && c.Reason != "" {
 		return c.Reason, o.HealthMessage()

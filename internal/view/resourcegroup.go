@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // groupKind marks a resource group's ID, which has no cluster.
@@ -22,7 +23,7 @@ const unreadMessage = "the registry has not been read from Redis yet"
 // GroupsUnread fails while the resource groups are not known.
 func (v *View) GroupsUnread() error {
 	if v.snapshot.Groups.Unread.Groups {
-		return errorf(CodeUnavailable, "%s, so its resource groups are not known", unreadMessage)
+		return code.Errorf(code.Unavailable, "%s, so its resource groups are not known", unreadMessage)
 	}
 	return nil
 }
@@ -30,10 +31,10 @@ func (v *View) GroupsUnread() error {
 // ClustersUnread fails while a cluster that the view lacks may be a registered or a discovered one.
 func (v *View) ClustersUnread() error {
 	if v.snapshot.Groups.Unread.Clusters {
-		return errorf(CodeUnavailable, "%s, so its clusters are not known", unreadMessage)
+		return code.Errorf(code.Unavailable, "%s, so its clusters are not known", unreadMessage)
 	}
 	if v.snapshot.Groups.Unread.Secrets {
-		return errorf(CodeUnavailable, "the hub's kubeconfig Secrets have not all been listed yet, so their clusters are not known")
+		return code.Errorf(code.Unavailable, "the hub's kubeconfig Secrets have not all been listed yet, so their clusters are not known")
 	}
 	return nil
 }
@@ -138,7 +139,7 @@ func (c Cluster) Profile() cache.Profile {
 // RequireAdmin fails unless the caller is an admin.
 func (v *View) RequireAdmin() error {
 	if !v.Caller().Admin {
-		return errorf(CodeForbidden, "only members of the gateway's admin groups may manage clusters and resource groups")
+		return code.Errorf(code.Forbidden, "only members of the gateway's admin groups may manage clusters and resource groups")
 	}
 	return v.Err()
 }

@@ -43,16 +43,17 @@ type lazySum struct {
 	once sync.Once
 	// fill may be nil, which leaves the sum unknown.
 	fill func(*sum)
-	sum  sum
+	// sum is apart, since most queries ask for one of the three.
+	sum *sum
 }
 
 func (l *lazySum) get() *sum {
 	l.once.Do(func() {
-		if l.fill != nil {
-			l.fill(&l.sum)
+		if l.sum = new(sum); l.fill != nil {
+			l.fill(l.sum)
 		}
 	})
-	return &l.sum
+	return l.sum
 }
 
 func newUsage(used, reserved, room func(*sum)) *Usage {

@@ -1,0 +1,43 @@
+// Package code names the reasons for which an operation fails, as every GraphQL
+// error states one in extensions.code.
+package code
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The codes that more than one layer gives.
+const (
+	BadUserInput    = "BAD_USER_INPUT"
+	Unauthenticated = "UNAUTHENTICATED"
+	Forbidden       = "FORBIDDEN"
+	LimitExceeded   = "LIMIT_EXCEEDED"
+	// Unavailable means that the answer cannot be known just now.
+	Unavailable = "UNAVAILABLE"
+	Internal    = "INTERNAL"
+)
+
+// coder is an error that any caller may be shown.
+type coder interface {
+	error
+	Code() string
+}
+
+type coded struct{ code, message string }
+
+func (e coded) Error() string { return e.message }
+
+// Code returns the error's extensions.code.
+func (e coded) Code() string { return e.code }
+
+// Errorf returns an error with a code, which any caller may be shown.
+func Errorf(code, format string, args ...any) error { return coded{code, fmt.Sprintf(format, args...)} }
+
+// Of returns the code that an error has or wraps, or the empty string.
+func Of(err error) string {
+	if c, ok := errors.AsType[coder](err); ok {
+		return c.Code()
+	}
+	return ""
+}

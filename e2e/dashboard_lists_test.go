@@ -131,7 +131,7 @@ func (l podList) updatesInPlace() {
 	assert.EqualValues(t, 150, page.Get("scroll").Num)
 
 	l.do("fill", "Namespace", l.ns)
-	l.do("scroll", "150") // Typing brought the field into view.
+	l.do("scroll", "150")                          // Typing brought the field into view.
 	l.do("click", "link", l.namesByRestarts()[12]) // In mid-screen, so that the click needs no scrolling.
 	l.awaitText("facts.API version", "v1")
 	l.do("back")

@@ -113,14 +113,16 @@ func (p *picker) readUnsampled(w *climb) {
 
 // climbQueue implements [heap.Interface], with the climb whose head comes first on top.
 type climbQueue struct {
-	p     *picker
+	p      *picker
 	climbs []*climb
 }
 
-func (q *climbQueue) Len() int           { return len(q.climbs) }
-func (q *climbQueue) Less(i, j int) bool { return q.p.compare(&q.climbs[i].head, &q.climbs[j].head) < 0 }
-func (q *climbQueue) Swap(i, j int)      { q.climbs[i], q.climbs[j] = q.climbs[j], q.climbs[i] }
-func (q *climbQueue) Push(w any)         { q.climbs = append(q.climbs, w.(*climb)) }
+func (q *climbQueue) Len() int { return len(q.climbs) }
+func (q *climbQueue) Less(i, j int) bool {
+	return q.p.compare(&q.climbs[i].head, &q.climbs[j].head) < 0
+}
+func (q *climbQueue) Swap(i, j int) { q.climbs[i], q.climbs[j] = q.climbs[j], q.climbs[i] }
+func (q *climbQueue) Push(w any)    { q.climbs = append(q.climbs, w.(*climb)) }
 
 func (q *climbQueue) Pop() any {
 	last := q.climbs[len(q.climbs)-1]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -39,7 +40,7 @@ func (m mutation) manage(ctx context.Context, do func(by string) error) (expecte
 		return nil, err
 	}
 	if m.Registry == nil {
-		return []*model.UserError{model.NewUserError("", registry.CodeNotEnabled, "this gateway has no registry")}, nil
+		return []*model.UserError{model.NewUserError("", code.NotEnabled, "this gateway has no registry")}, nil
 	}
 	err := do(cmp.Or(v.Caller().User, "(local)"))
 	faults, ok := errors.AsType[registry.Faults](err)
@@ -119,13 +120,13 @@ func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry
 			return err
 		}
 		if name == nil {
-			return registry.Faults{{Code: registry.CodeBadUserInput, Message: "give a cluster's name, an input, or both"}}
+			return registry.Faults{{Code: code.BadUserInput, Message: "give a cluster's name, an input, or both"}}
 		}
 		trial := m.Fleet.Try(ctx, *name, reviews)
 		if err := view.FromContext(ctx).ClustersUnread(); trial == nil && err != nil {
-			return registry.Faults{{Code: registry.CodeUnavailable, Message: err.Error()}}
+			return registry.Faults{{Code: code.Unavailable, Message: err.Error()}}
 		} else if trial == nil {
-			return registry.Faults{{Field: "name", Code: registry.CodeNotFound, Message: fmt.Sprintf("there is no cluster %.100q", *name)}}
+			return registry.Faults{{Field: "name", Code: code.NotFound, Message: fmt.Sprintf("there is no cluster %.100q", *name)}}
 		}
 		payload = model.NewClusterTestPayload(trial)
 		return nil

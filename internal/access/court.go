@@ -18,7 +18,7 @@ const (
 	// half of them, so that nobody waits behind another's long queue.
 	maxReviews = 16
 	// maxWaiting bounds one user's queue, over all clusters.
-	maxWaiting = MaxQuestions
+	maxWaiting = maxQuestions
 )
 
 var errTooManyWaiting = code.Errorf(code.LimitExceeded, "more than %d of your access reviews are waiting", maxWaiting)

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// MaxQuestions is the most verdicts on single namespaces and objects that
+	// maxQuestions is the most verdicts on single namespaces and objects that
 	// one operation may need. A stream that has gathered that many starts over.
-	MaxQuestions = 20_000
+	maxQuestions = 20_000
 	// A stream asks its questions again this soon after verdicts were dropped,
 	// and otherwise this often.
 	doubtEvery, reaskEvery = 500 * time.Millisecond, 5 * time.Second
 )
 
-var errTooManyQuestions = code.Errorf(code.LimitExceeded, "the operation needs more than %d access reviews", MaxQuestions)
+var errTooManyQuestions = code.Errorf(code.LimitExceeded, "the operation needs more than %d access reviews", maxQuestions)
 
 // reviewed is the rights of an authenticated caller. It keeps every answer, so
 // that an operation is consistent and a stream can tell when one changes.
@@ -69,7 +69,7 @@ func (r *reviewed) Check(q Question, key cache.Key) (bool, error) {
 func (r *reviewed) ask(what asked) answer {
 	r.mu.RLock()
 	a, known := r.answers[what]
-	full := r.named >= MaxQuestions
+	full := r.named >= maxQuestions
 	r.mu.RUnlock()
 	if known {
 		return a
@@ -98,7 +98,7 @@ func (r *reviewed) Expect(q Question, namespaces []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, namespace := range namespaces {
-		if max(r.named, len(r.expected)) >= MaxQuestions {
+		if max(r.named, len(r.expected)) >= maxQuestions {
 			return
 		}
 		what := asked{q, cache.Key{Namespace: namespace}}
@@ -171,7 +171,7 @@ func (r *reviewed) AwaitChange(ctx context.Context) bool {
 // changed asks every question again, and reports whether any answer differs.
 func (r *reviewed) changed(ctx context.Context) bool {
 	r.mu.RLock()
-	answers, suggested, full := maps.Clone(r.answers), maps.Clone(r.suggested), r.named >= MaxQuestions
+	answers, suggested, full := maps.Clone(r.answers), maps.Clone(r.suggested), r.named >= maxQuestions
 	searched := slices.Collect(maps.Keys(r.allowed))
 	r.mu.RUnlock()
 	gate := r.caller.gate

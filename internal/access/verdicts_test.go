@@ -162,7 +162,7 @@ func TestLimitsOnQuestions(t *testing.T) {
 		assert.Equal(w, errLongQuestion, err)
 
 		r := w.rights("ann")
-		r.(*reviewed).named = MaxQuestions - 1
+		r.(*reviewed).named = maxQuestions - 1
 		_, err = r.Check(listPods, cache.Key{Namespace: "last"})
 		require.NoError(w, err)
 		w.reviewed()

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -122,7 +123,7 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 	}
 	if err := v.ClustersUnread(); err != nil && len(filter.Clusters) == 0 {
 		// The selector would pick from a part of the fleet.
-		return nil, Problem{"clusterSelector", err.Error(), CodeUnavailable}
+		return nil, Problem{"clusterSelector", err.Error(), code.Unavailable}
 	}
 	list, err := v.List(view.Clusters(), &filter, nil)
 	if err != nil {
@@ -130,14 +131,14 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 	}
 	for _, gap := range list.Coverage().Gaps {
 		if gap.Reason == view.GapUnknownCluster {
-			return nil, Problem{"resourceGroup", fmt.Sprintf("the group's cluster %.100q is not in the fleet", gap.Cluster), CodeNotFound}
+			return nil, Problem{"resourceGroup", fmt.Sprintf("the group's cluster %.100q is not in the fleet", gap.Cluster), code.NotFound}
 		}
 	}
 	for cluster := range list.All() {
 		names = append(names, cluster.Name)
 	}
 	if len(names) == 0 {
-		return nil, Problem{"clusters", "no cluster matches", CodeNotFound}
+		return nil, Problem{"clusters", "no cluster matches", code.NotFound}
 	}
 	slices.Sort(names)
 	return names, v.Err()
@@ -188,7 +189,7 @@ func (a *applier) apply(ctx context.Context, o *unstructured.Unstructured, resul
 }
 
 func unchecked(what string) error {
-	return Problem{Code: CodeUnchecked, Message: "the API server cannot check this object, since a dry run does not create " + what}
+	return Problem{Code: code.Unchecked, Message: "the API server cannot check this object, since a dry run does not create " + what}
 }
 
 // note remembers what later objects may depend on.
@@ -210,7 +211,7 @@ func (a *applier) locateDefined(ctx context.Context, o *unstructured.Unstructure
 		at, err := a.locate(ctx, kind)
 		deadline, defined := a.defined[kind.GroupKind()]
 		switch problem, _ := errors.AsType[Problem](err); {
-		case problem.Code != CodeNotServed || !defined:
+		case problem.Code != code.NotServed || !defined:
 			return at, err
 		case a.opts.DryRun:
 			return at, unchecked("its CustomResourceDefinition")
@@ -223,27 +224,5 @@ func (a *applier) locateDefined(ctx context.Context, o *unstructured.Unstructure
 			return at, err
 		case <-time.After(definitionPace):
 		}
-	}
-}
-
-// recordCreator annotates an object that an apply has just created. Only the
-// answer to an apply tells that it did; and since the annotation is no part of
-// what was applied, no later apply removes it.
-func (h *handle) recordCreator(ctx context.Context) {
-	name, known := h.creatorName(ctx)
-	if !known {
-		return
-	}
-	if h.DryRun {
-		// Annotations that the server accepted are a map, or absent.
-		_ = unstructured.SetNestedField(h.answer.Object, name, "metadata", "annotations", kinds.CreatorAnnotation)
-		return
-	}
-	warnings := h.Warnings
-	// The UID keeps the name off a successor.
-	metadata := fields{"uid": h.answer.GetUID(), "annotations": fields{kinds.CreatorAnnotation: name}}
-	err := h.patch(ctx, types.MergePatchType, fields{"metadata": metadata})
-	if h.Warnings = warnings; err != nil {
-		h.warn("the object was created, but its creator was not recorded: %s", problemsOf(err, h.Ref)[0].Message)
 	}
 }

@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"net/http"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 // fieldManager is one for all callers, as kubectl's is, so that a colleague's apply is no conflict.
 const fieldManager = "fleetgraph"
 
-var errOutOfTime = Problem{Code: CodeLimitExceeded, Message: "the operation ran out of time before this write was sent"}
+var errOutOfTime = Problem{Code: code.LimitExceeded, Message: "the operation ran out of time before this write was sent"}
 
 // fields is a JSON object.
 type fields = map[string]any
@@ -126,23 +126,7 @@ func (h *handle) explainRouting(err error) error {
 }
 
 func (h *handle) unroutable() error {
-	return Problem{Code: CodeUnroutable, Message: fmt.Sprintf(
+	return Problem{Code: code.Unroutable, Message: fmt.Sprintf(
 		"the API server cannot route a request for one %s by name: its plural is \"namespaces\", so %s/namespaces/%s "+
 			"is read as a path inside a namespace; nothing was changed", h.Ref.Kind, apiPath(h.at.GroupVersion()), h.Ref.Name)}
-}
-
-// creatorName returns the caller's name. The local caller has only the one
-// that the cluster knows the gateway's credentials by.
-func (h *handle) creatorName(ctx context.Context) (name string, known bool) {
-	if h.creator == "" {
-		var review authenticationv1.SelfSubjectReview
-		_, err := h.send(ctx, http.MethodPost, &review, func(request *rest.Request) {
-			request.AbsPath(apiPath(authenticationv1.SchemeGroupVersion), "selfsubjectreviews").SetHeader("Content-Type", "application/json").
-				Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`))
-		})
-		if h.creator = review.Status.UserInfo.Username; err != nil {
-			h.warn("the creator was not recorded: the cluster does not say whose the gateway's credentials are")
-		}
-	}
-	return h.creator, h.creator != ""
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
+// Configs returns how the gateway reaches a cluster, as a copy that may be changed.
+type Configs func(cluster string) (*rest.Config, bool)
+
 // as returns how a caller reaches a cluster. It is this package's only way to one.
 func (configs Configs) as(caller *access.Caller, cluster string) (*rest.Config, error) {
 	config, ok := configs(cluster)

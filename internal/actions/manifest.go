@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -70,7 +72,7 @@ func (p *manifestParser) fault(line int, format string, args ...any) Problem {
 
 func (p *manifestParser) overLimit(format string, args ...any) error {
 	problem := p.fault(p.line, format, args...)
-	problem.Code = CodeLimitExceeded
+	problem.Code = code.LimitExceeded
 	return problem
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 const (
@@ -104,7 +106,7 @@ func TestManifestLimits(t *testing.T) {
 		var problem Problem
 		_, err := parseManifest(text)
 		require.ErrorAs(t, err, &problem)
-		assert.Equal(t, CodeLimitExceeded, problem.Code)
+		assert.Equal(t, code.LimitExceeded, problem.Code)
 	}
 }
 

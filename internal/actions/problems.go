@@ -17,31 +17,16 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// The codes of a [Problem].
-const (
-	CodeInvalid       = code.BadUserInput
-	CodeForbidden     = code.Forbidden
-	CodeLimitExceeded = code.LimitExceeded
-	CodeUnavailable   = code.Unavailable
-	CodeNotFound      = "NOT_FOUND"
-	CodeAlreadyExists = "ALREADY_EXISTS"
-	CodeConflict      = "CONFLICT"
-	CodeNotServed     = "NOT_SERVED"
-	CodeUnroutable    = "UNROUTABLE"
-	// CodeUnchecked means that a dry run cannot judge an object, which needs an earlier one to exist.
-	CodeUnchecked = "UNCHECKED"
-)
-
 // Problem is an expected failure of a write, which its caller may be shown.
 type Problem struct {
-	// Field is an argument, a path in the object, or empty.
+	// Field is an argument, a path in the object, or empty. Code is one of package code's.
 	Field, Message, Code string
 }
 
 func (p Problem) Error() string { return p.Message }
 
 func invalid(field, format string, args ...any) Problem {
-	return Problem{field, fmt.Sprintf(format, args...), CodeInvalid}
+	return Problem{field, fmt.Sprintf(format, args...), code.BadUserInput}
 }
 
 // withheld ends a message that stands in for the API server's own.
@@ -137,22 +122,28 @@ func schemaFaultsOf(status metav1.Status, secret bool) (problems []Problem) {
 func codeOf(status metav1.Status) string {
 	switch status.Code {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusMethodNotAllowed, http.StatusUnsupportedMediaType:
-		return CodeInvalid
+		return code.BadUserInput
 	case http.StatusForbidden:
-		return CodeForbidden
+		return code.Forbidden
 	case http.StatusNotFound:
-		return CodeNotFound
+		return code.NotFound
 	case http.StatusRequestEntityTooLarge:
-		return CodeLimitExceeded
+		return code.LimitExceeded
 	case http.StatusConflict:
 		if status.Reason == metav1.StatusReasonAlreadyExists {
-			return CodeAlreadyExists
+			return code.AlreadyExists
 		}
-		return CodeConflict
+		return code.Conflict
 	}
 	// An apply that the server cannot convert to its kind is reported as the server's own fault.
 	if strings.HasPrefix(status.Message, "failed to create typed patch object") || strings.HasPrefix(status.Message, "failed to convert new object") {
-		return CodeInvalid
+		return code.BadUserInput
 	}
-	return CodeUnavailable
+	return code.Unavailable
+}
+
+func forbidden(message string) error { return code.Errorf(code.Forbidden, "%s", message) }
+
+func unavailable(format string, args ...any) error {
+	return code.Errorf(code.Unavailable, format, args...)
 }

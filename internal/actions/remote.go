@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,12 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
-	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -31,7 +27,7 @@ const (
 	writeTime = 30 * time.Second
 )
 
-var errOddAnswer = Problem{Code: CodeUnavailable, Message: "the cluster's answer is not an API server's"}
+var errOddAnswer = Problem{Code: code.Unavailable, Message: "the cluster's answer is not an API server's"}
 
 // remote is one caller's way to one cluster, for one mutation. It is not safe for concurrent use.
 type remote struct {
@@ -138,80 +134,10 @@ func (r *remote) get(ctx context.Context, into any, at string) error {
 	return err
 }
 
-// endpoint is where a cluster serves a kind.
-type endpoint struct {
-	schema.GroupVersionResource
-	namespaced, scales bool
-}
-
-func apiPath(gv schema.GroupVersion) string {
-	if gv.Group == "" {
-		return path.Join("/api", gv.Version)
-	}
-	return path.Join("/apis", gv.Group, gv.Version)
-}
-
-// locate asks discovery where a kind is, in the preferred version if none is
-// given. The cache's catalog would lack other versions, and a CRD just made.
-func (r *remote) locate(ctx context.Context, kind schema.GroupVersionKind) (endpoint, error) {
-	// Both become parts of a path.
-	if kind.Group != "" && validation.IsDNS1123Subdomain(kind.Group) != nil || kind.Version != "" && validation.IsDNS1123Label(kind.Version) != nil {
-		return endpoint{}, r.notServed(kind)
-	}
-	versions, err := r.versionsOf(ctx, kind)
-	if err != nil {
-		return endpoint{}, err
-	}
-	for _, version := range versions {
-		gv := schema.GroupVersion{Group: kind.Group, Version: version}
-		resources, known := r.discovered[gv]
-		if !known {
-			var list metav1.APIResourceList
-			if err := r.get(ctx, &list, apiPath(gv)); err != nil && !apierrors.IsNotFound(err) {
-				return endpoint{}, err
-			}
-			resources, r.discovered[gv] = list.APIResources, list.APIResources
-		}
-		for _, resource := range resources {
-			if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
-				scales := slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == resource.Name+"/scale" })
-				return endpoint{gv.WithResource(resource.Name), resource.Namespaced, scales}, nil
-			}
-		}
-	}
-	return endpoint{}, r.notServed(kind)
-}
-
-func (r *remote) versionsOf(ctx context.Context, kind schema.GroupVersionKind) ([]string, error) {
-	switch builtIn := kinds.Lookup(kind.GroupKind()); {
-	case kind.Version != "":
-		return []string{kind.Version}, nil
-	case builtIn != nil:
-		return []string{builtIn.Version}, nil
-	case kind.Group == "":
-		return []string{"v1"}, nil
-	}
-	var group metav1.APIGroup
-	if err := r.get(ctx, &group, "/apis/"+kind.Group); err != nil && !apierrors.IsNotFound(err) {
-		return nil, err
-	}
-	// They come in the server's order of preference.
-	versions := make([]string, len(group.Versions))
-	for i, version := range group.Versions {
-		versions[i] = version.Version
-	}
-	return versions, nil
-}
-
-func (r *remote) notServed(kind schema.GroupVersionKind) error {
-	return Problem{Code: CodeNotServed, Message: fmt.Sprintf("cluster %q does not serve the kind %.100q in %.300q",
-		r.cluster, kind.Kind, strings.TrimSuffix(kind.GroupVersion().String(), "/"))}
-}
-
 // noCluster says why a view has no cluster of a name.
 func noCluster(v *view.View, field, name string) Problem {
 	if err := v.ClustersUnread(); err != nil {
-		return Problem{field, err.Error(), CodeUnavailable}
+		return Problem{field, err.Error(), code.Unavailable}
 	}
-	return Problem{field, fmt.Sprintf("there is no cluster %.100q", name), CodeNotFound}
+	return Problem{field, fmt.Sprintf("there is no cluster %.100q", name), code.NotFound}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -69,7 +70,7 @@ func (h *handle) readValues(ctx context.Context, keys []string) (map[string][]by
 	for _, key := range keys {
 		value, ok := secret.Data[key]
 		if !ok {
-			return nil, Problem{"keys", fmt.Sprintf("the Secret has no key %.300q", key), CodeNotFound}
+			return nil, Problem{"keys", fmt.Sprintf("the Secret has no key %.300q", key), code.NotFound}
 		}
 		values[key] = value
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -113,7 +114,7 @@ func (h *handle) history(ctx context.Context, o *unstructured.Unstructured) ([]r
 func pickRevision(history []revision, number int64) (revision, error) {
 	if number == 0 {
 		if len(history) < 2 {
-			return revision{}, Problem{"toRevision", "there is no earlier revision to go back to", CodeNotFound}
+			return revision{}, Problem{"toRevision", "there is no earlier revision to go back to", code.NotFound}
 		}
 		return history[len(history)-2], nil
 	}
@@ -123,7 +124,7 @@ func pickRevision(history []revision, number int64) (revision, error) {
 			return r, nil
 		}
 	}
-	return revision{}, Problem{"toRevision", fmt.Sprintf("there is no revision %d; those kept are %v", number, kept), CodeNotFound}
+	return revision{}, Problem{"toRevision", fmt.Sprintf("there is no revision %d; those kept are %v", number, kept), code.NotFound}
 }
 
 // restoreReplicaSet gives a Deployment the template and the annotations that it had at a revision.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// The codes that more than one layer gives.
+// The codes of GraphQL errors. The errors in a mutation's payload have them too.
 const (
 	BadUserInput    = "BAD_USER_INPUT"
 	Unauthenticated = "UNAUTHENTICATED"
@@ -16,6 +16,19 @@ const (
 	// Unavailable means that the answer cannot be known just now.
 	Unavailable = "UNAVAILABLE"
 	Internal    = "INTERNAL"
+)
+
+// The codes that only the errors in a mutation's payload have.
+const (
+	NotFound      = "NOT_FOUND"
+	AlreadyExists = "ALREADY_EXISTS"
+	Conflict      = "CONFLICT"
+	NotServed     = "NOT_SERVED"
+	Unroutable    = "UNROUTABLE"
+	// Unchecked means that a dry run cannot judge an object, which needs an earlier one to exist.
+	Unchecked      = "UNCHECKED"
+	HostNotAllowed = "HOST_NOT_ALLOWED"
+	NotEnabled     = "NOT_ENABLED"
 )
 
 // coder is an error that any caller may be shown.

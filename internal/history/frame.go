@@ -11,9 +11,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-// MaxSeries is the most series that a bucket holds of one cluster's namespaces
+// maxSeries is the most series that a bucket holds of one cluster's namespaces
 // and workloads, and again of its nodes.
-const MaxSeries = 20_000
+const maxSeries = 20_000
 
 // id is a hash of a series' name. It is stored, so how it is made is part of the format.
 type id uint64
@@ -93,7 +93,7 @@ type frame struct {
 // frameOf returns the frame of one poll.
 func frameOf(cells map[id]cell) *frame {
 	ids := slices.Sorted(maps.Keys(cells))
-	f := &frame{polls: 1, full: len(ids) > MaxSeries, ids: slices.Clone(ids[:min(len(ids), MaxSeries)])}
+	f := &frame{polls: 1, full: len(ids) > maxSeries, ids: slices.Clone(ids[:min(len(ids), maxSeries)])}
 	f.cells = make([]cell, len(f.ids))
 	for i, series := range f.ids {
 		f.cells[i] = cells[series]
@@ -108,8 +108,8 @@ func (f *frame) plus(other *frame) *frame {
 		ids := slices.Concat(f.ids, other.ids)
 		slices.Sort(ids)
 		ids = slices.Compact(ids)
-		sum.full = sum.full || len(ids) > MaxSeries
-		sum.ids = slices.Clone(ids[:min(len(ids), MaxSeries)])
+		sum.full = sum.full || len(ids) > maxSeries
+		sum.ids = slices.Clone(ids[:min(len(ids), maxSeries)])
 	}
 	sum.cells = make([]cell, len(sum.ids))
 	i, j := 0, 0

@@ -104,7 +104,7 @@ func (r *Recorder) add(c *cache.Cluster, s source, last *lastPoll) {
 	cells := polled[s].read(c)
 	poll := frameOf(cells)
 	if poll.full && !last.full {
-		r.log.Warn("the cluster has too many series, so some get no usage history", "cluster", c.Name, "series", len(cells), "limit", MaxSeries)
+		r.log.Warn("the cluster has too many series, so some get no usage history", "cluster", c.Name, "series", len(cells), "limit", maxSeries)
 	}
 	last.full = poll.full
 	r.edit(func(b *Book) { b.add(c.Name, s, poll) })

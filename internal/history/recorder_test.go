@@ -86,7 +86,7 @@ func TestSeriesAreBounded(t *testing.T) {
 	job := func(i int) Subject {
 		return Subject{clusterName, kinds.Job.GroupKind, cache.Key{Namespace: "shop", Name: fmt.Sprint(i)}}
 	}
-	const perPoll = MaxSeries + 100
+	const perPoll = maxSeries + 100
 	for poll := range 2 {
 		cells := map[id]cell{idOf(shop.Kind, shop.Key): {Polls: 1}}
 		for i := range perPoll {
@@ -102,7 +102,7 @@ func TestSeriesAreBounded(t *testing.T) {
 		}
 		require.Equal(t, s.Message() == nil, s.CoveredPercent() > 0, "a series is kept, or says why not")
 	}
-	assert.Equal(t, MaxSeries-1, kept)
+	assert.Equal(t, maxSeries-1, kept)
 	assert.Positive(t, r.series(t, shop, "1m").CoveredPercent(), "namespaces come first")
 }
 

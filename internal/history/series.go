@@ -104,12 +104,12 @@ func countPartial(buckets []bucket, meter Meter) (n int) {
 	return n
 }
 
-// Message says so if the series lost buckets to [MaxSeries], and is otherwise nil.
+// Message says so if the series lost buckets to the limit on series, and is otherwise nil.
 func (s *Series) Message() *string {
 	if !s.crowded {
 		return nil
 	}
-	message := fmt.Sprintf("the cluster has had more than the %d series that are kept, and this one was left out", MaxSeries)
+	message := fmt.Sprintf("the cluster has had more than the %d series that are kept, and this one was left out", maxSeries)
 	return &message
 }
 

@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// MaxPoints is the most points that a window has.
-	MaxPoints = 1000
+	// maxPoints is the most points that a window has.
+	maxPoints = 1000
 	// defaultPoints is the most that it has where no step is given.
 	defaultPoints = 300
 )
 
-// ErrTooManyPoints is wrapped by the error for a window of more than [MaxPoints].
-var ErrTooManyPoints = fmt.Errorf("a history has at most %d points", MaxPoints)
+// ErrTooManyPoints is wrapped by the error for a window of too many points.
+var ErrTooManyPoints = fmt.Errorf("a history has at most %d points", maxPoints)
 
 // Window is a run of one tier's buckets that ends with the current one, and how it is cut into points.
 type Window struct {
@@ -48,7 +48,7 @@ func (b *Book) Window(rangeText, stepText *string) (Window, error) {
 	}
 	_, w.to = b.span(tiers[w.tier])
 	w.from, w.step = w.to-int64(length/time.Second), int64(min(step, length)/time.Second)
-	if w.Points() > MaxPoints {
+	if w.Points() > maxPoints {
 		return Window{}, fmt.Errorf("%w, and this has %d: take a longer step or a shorter range", ErrTooManyPoints, w.Points())
 	}
 	return w, nil

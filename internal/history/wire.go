@@ -35,7 +35,7 @@ func (f *frame) encode() []byte {
 func decode(start int64, data []byte) (*frame, error) {
 	var h header
 	r := bytes.NewReader(data)
-	if binary.Read(r, binary.BigEndian, &h) != nil || h.Series > MaxSeries || r.Len() != int(h.Series)*(binary.Size(id(0))+binary.Size(cell{})) {
+	if binary.Read(r, binary.BigEndian, &h) != nil || h.Series > maxSeries || r.Len() != int(h.Series)*(binary.Size(id(0))+binary.Size(cell{})) {
 		return nil, errDamaged
 	}
 	f := &frame{start: start, polls: h.Polls, full: h.Full, ids: make([]id, h.Series), cells: make([]cell, h.Series)}

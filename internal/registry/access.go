@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // access is all that is sealed: the credentials, and what decides who is shown them.
@@ -119,7 +121,7 @@ func (c *Cluster) exposes(old *Cluster) string {
 func (a *access) check(f *Faults) {
 	a.identity.check(f)
 	if len(a.Authority) > maxPastedBytes {
-		f.add(fieldAuthority, CodeLimitExceeded, "it may have at most %d KiB", maxPastedBytes>>10)
+		f.add(fieldAuthority, code.LimitExceeded, "it may have at most %d KiB", maxPastedBytes>>10)
 	} else if _, err := cert.ParseCertsPEM([]byte(a.Authority)); a.Authority != "" && err != nil {
 		f.bad(fieldAuthority, "the certificate authority is not a certificate in PEM form")
 	}
@@ -136,7 +138,7 @@ func (id identity) check(f *Faults) {
 	case id == identity{}:
 		f.bad(fieldCredentials, "there is no token, user name and password, or client certificate and key")
 	case max(len(id.Token), len(id.Username), len(id.Password), len(id.Certificate), len(id.Key)) > maxSecretBytes:
-		f.add(fieldCredentials, CodeLimitExceeded, "a credential may have at most %d KiB", maxSecretBytes>>10)
+		f.add(fieldCredentials, code.LimitExceeded, "a credential may have at most %d KiB", maxSecretBytes>>10)
 	case id.Token != "" && id.Username+id.Password != "":
 		f.bad(fieldCredentials, "give a token or a user name and password, not both")
 	case strings.ContainsFunc(id.Token, func(r rune) bool { return r <= ' ' || r > '~' }):

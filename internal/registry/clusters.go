@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // Register adds a cluster, whether or not it answers. By names who asked, for the log.
@@ -20,11 +22,11 @@ func (r *Registry) Register(ctx context.Context, by, name string, in ClusterInpu
 	err := r.change(ctx, func(s *State) error {
 		switch {
 		case s.cluster(name) >= 0:
-			return fault("name", CodeConflict, "a cluster %q is already registered", name)
+			return fault("name", code.Conflict, "a cluster %q is already registered", name)
 		case r.fleet.Reserves(name):
-			return fault("name", CodeConflict, "the name %q belongs to a cluster of the gateway's own configuration", name)
+			return fault("name", code.Conflict, "the name %q belongs to a cluster of the gateway's own configuration", name)
 		case len(s.Clusters) >= maxClusters:
-			return fault("", CodeLimitExceeded, "at most %d clusters can be registered", maxClusters)
+			return fault("", code.LimitExceeded, "at most %d clusters can be registered", maxClusters)
 		}
 		s.Clusters = append(s.Clusters, c)
 		return nil
@@ -94,11 +96,11 @@ func (r *Registry) find(s *State, name string) (int, error) {
 	case i >= 0:
 		return i, nil
 	case r.fleet.Serves(name):
-		return 0, fault("name", CodeBadUserInput, "cluster %q comes from the gateway's own configuration, and can be changed only there", name)
+		return 0, fault("name", code.BadUserInput, "cluster %q comes from the gateway's own configuration, and can be changed only there", name)
 	case s.Unread:
-		return 0, fault("", CodeUnavailable, "the registry has not been read from Redis yet")
+		return 0, fault("", code.Unavailable, "the registry has not been read from Redis yet")
 	default:
-		return 0, fault("name", CodeNotFound, "no cluster %.100q is registered", name)
+		return 0, fault("name", code.NotFound, "no cluster %.100q is registered", name)
 	}
 }
 
@@ -111,17 +113,17 @@ func (r *Registry) edited(ctx context.Context, old Cluster, in ClusterInput, f *
 		return &c
 	}
 	if len(r.opts.Allow.rules) == 0 {
-		f.add("", CodeNotEnabled, "registering clusters is off: start the gateway with --allow-host, to say where they may be")
+		f.add("", code.NotEnabled, "registering clusters is off: start the gateway with --allow-host, to say where they may be")
 	}
 	if r.opts.Key == nil {
-		f.add("", CodeNotEnabled, "there is no key to seal credentials with: start the gateway with --state-key-file")
+		f.add("", code.NotEnabled, "there is no key to seal credentials with: start the gateway with --state-key-file")
 	}
 	if len(*f) == 0 {
 		r.checkAllowed(ctx, &c, f)
 	}
 	if len(*f) == 0 {
 		if err := r.opts.Key.seal(&c); err != nil {
-			f.add("", CodeUnavailable, "the credentials cannot be sealed")
+			f.add("", code.Unavailable, "the credentials cannot be sealed")
 		}
 	}
 	return &c
@@ -131,7 +133,7 @@ func (r *Registry) edited(ctx context.Context, old Cluster, in ClusterInput, f *
 func (r *Registry) checkAllowed(ctx context.Context, c *Cluster, f *Faults) {
 	note := func(field string, err error) {
 		if err != nil {
-			f.add(field, CodeNotAllowed, "%v", err)
+			f.add(field, code.HostNotAllowed, "%v", err)
 		}
 	}
 	host, _ := parseHost(c.Host)

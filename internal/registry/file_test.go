@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // A release wrote this file. Never write it again: every later one must open it.
@@ -102,7 +104,7 @@ func TestOneWriterAtATime(t *testing.T) {
 	file := tempFile(t)
 	first, second := open(t, file), open(t, fileAt(t, file.path))
 	require.NoError(t, first.Register(t.Context(), "", "a", withToken(testHost)))
-	requireFault(t, second.Register(t.Context(), "", "b", withToken(testHost)), "", CodeUnavailable, "another process")
+	requireFault(t, second.Register(t.Context(), "", "b", withToken(testHost)), "", code.Unavailable, "another process")
 	require.Empty(t, second.State().Clusters)
 
 	require.NoError(t, file.Close())
@@ -115,7 +117,7 @@ func TestFileDamagedWhileRunningIsNotOverwritten(t *testing.T) {
 	r := open(t, file)
 	require.NoError(t, r.Register(t.Context(), "", "a", withToken(testHost)))
 	require.NoError(t, os.WriteFile(file.path, []byte("oops"), 0o600))
-	requireFault(t, r.Remove(t.Context(), "", "a"), "", CodeUnavailable, "damaged")
+	requireFault(t, r.Remove(t.Context(), "", "a"), "", code.Unavailable, "damaged")
 
 	require.NoError(t, os.Remove(file.path))
 	require.NoError(t, r.Register(t.Context(), "", "b", withToken(testHost)))

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // CreateGroup adds a resource group, and returns it.
@@ -12,7 +14,7 @@ func (r *Registry) CreateGroup(ctx context.Context, by, name string, in GroupInp
 	var g *Group
 	err := r.change(ctx, func(s *State) (err error) {
 		if len(s.Groups) >= maxGroups {
-			return fault("", CodeLimitExceeded, "there can be at most %d resource groups", maxGroups)
+			return fault("", code.LimitExceeded, "there can be at most %d resource groups", maxGroups)
 		}
 		g, err = r.editedGroup(s, Group{ID: uuid.NewString(), CreatedAt: now()}, &name, in)
 		s.Groups = append(s.Groups, g)
@@ -61,7 +63,7 @@ func (s *State) findGroup(name string) (int, error) {
 	if i := s.group(name); i >= 0 {
 		return i, nil
 	}
-	return 0, fault("name", CodeNotFound, "there is no resource group %.100q", name)
+	return 0, fault("name", code.NotFound, "there is no resource group %.100q", name)
 }
 
 func (r *Registry) editedGroup(s *State, g Group, name *string, in GroupInput) (*Group, error) {
@@ -72,7 +74,7 @@ func (r *Registry) editedGroup(s *State, g Group, name *string, in GroupInput) (
 
 	var f Faults
 	if i := s.group(g.Name); i >= 0 && s.Groups[i].ID != g.ID {
-		f.add("name", CodeConflict, "there is already a resource group %q", g.Name)
+		f.add("name", code.Conflict, "there is already a resource group %q", g.Name)
 	} else if g.Name == "" {
 		f.bad("name", "a resource group needs a name")
 	}
@@ -90,7 +92,7 @@ func (r *Registry) members(s *State, old []string, in GroupInput, f *Faults) []s
 		if i := slices.IndexFunc(names, func(name string) bool {
 			return !r.fleet.Serves(name) && s.cluster(name) < 0 && !slices.Contains(old, name)
 		}); i >= 0 {
-			f.add(field, CodeNotFound, "there is no cluster %.100q", names[i])
+			f.add(field, code.NotFound, "there is no cluster %.100q", names[i])
 		}
 	}
 	names := in.Clusters
@@ -107,7 +109,7 @@ func (r *Registry) members(s *State, old []string, in GroupInput, f *Faults) []s
 			return names
 		}
 	}
-	f.add("clusters", CodeLimitExceeded, "a resource group may have at most %d clusters", maxMembers)
+	f.add("clusters", code.LimitExceeded, "a resource group may have at most %d clusters", maxMembers)
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // The limits, which docs/registry.md states.
@@ -64,7 +66,7 @@ func set(to, from *string) {
 
 func (f *Faults) checkLength(field, text string, limit int) {
 	if utf8.RuneCountInString(text) > limit {
-		f.add(field, CodeLimitExceeded, "it may have at most %d characters", limit)
+		f.add(field, code.LimitExceeded, "it may have at most %d characters", limit)
 	}
 }
 
@@ -83,7 +85,7 @@ func (f *Faults) checkWith(field, text string, rule func(string) []string) {
 
 func (f *Faults) checkLabels(labels map[string]string) {
 	if len(labels) > maxLabels {
-		f.add("labels", CodeLimitExceeded, "a cluster may have at most %d labels", maxLabels)
+		f.add("labels", code.LimitExceeded, "a cluster may have at most %d labels", maxLabels)
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // yamlLine finds the one part of a YAML error that cannot quote the input.
@@ -17,7 +19,7 @@ var yamlLine = regexp.MustCompile(`yaml: (line \d+):`)
 // Only those values are kept: the text never reaches client-go's loading rules.
 func (c *Cluster) paste(text, contextName string, f *Faults) (ok bool) {
 	if len(text) > maxPastedBytes {
-		f.add(fieldKubeconfig, CodeLimitExceeded, "it may have at most %d KiB: keep one context, with `kubectl config view --minify --flatten`", maxPastedBytes>>10)
+		f.add(fieldKubeconfig, code.LimitExceeded, "it may have at most %d KiB: keep one context, with `kubectl config view --minify --flatten`", maxPastedBytes>>10)
 		return false
 	}
 	config, err := clientcmd.Load([]byte(text))

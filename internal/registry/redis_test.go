@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -108,7 +109,7 @@ func TestRedisThatLostChanges(t *testing.T) {
 	require.Equal(t, []string{"new"}, clusterNames(old), "a removal is no loss")
 
 	require.NoError(t, server.Client.ConfigSet(ctx, "maxmemory", "1").Err())
-	requireFault(t, old.Remove(ctx, "me", "new"), "", CodeUnavailable, "OOM")
+	requireFault(t, old.Remove(ctx, "me", "new"), "", code.Unavailable, "OOM")
 	require.Equal(t, []string{"new"}, clusterNames(old))
 }
 

@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -107,7 +106,7 @@ func (r *Registry) load(ctx context.Context) error {
 // called again, and must replace a cluster or group to change it.
 func (r *Registry) change(ctx context.Context, edit func(*State) error) error {
 	if r.opts.Storage == nil {
-		return fault("", CodeNotEnabled, "the gateway has nowhere to store this: start it with --state-file")
+		return fault("", code.NotEnabled, "the gateway has nowhere to store this: start it with --state-file")
 	}
 	var err error
 	if r.shared != nil {
@@ -119,7 +118,7 @@ func (r *Registry) change(ctx context.Context, edit func(*State) error) error {
 	}
 	if _, expected := errors.AsType[Faults](err); err != nil && !expected {
 		r.opts.Logger.Error("a change to the registry cannot be stored", "error", err)
-		return fault("", CodeUnavailable, "the change cannot be stored: %v", err)
+		return fault("", code.Unavailable, "the change cannot be stored: %v", err)
 	}
 	return err
 }
@@ -157,46 +156,4 @@ func (r *Registry) try(ctx context.Context, edit func(*State) error) error {
 	}
 	r.state.Store(next)
 	return nil
-}
-
-// The codes of a [Fault].
-const (
-	CodeBadUserInput  = code.BadUserInput
-	CodeNotFound      = "NOT_FOUND"
-	CodeConflict      = "CONFLICT"
-	CodeNotAllowed    = "HOST_NOT_ALLOWED"
-	CodeNotEnabled    = "NOT_ENABLED"
-	CodeLimitExceeded = code.LimitExceeded
-	CodeUnavailable   = code.Unavailable
-)
-
-// Fault is one reason why a request is refused. It never quotes a credential,
-// nor input that may be one pasted into the wrong field.
-type Fault struct {
-	// Field is the path to the input at fault, or empty.
-	Field, Code, Message string
-}
-
-// Faults is every reason why a request is refused.
-type Faults []Fault
-
-func (f Faults) Error() string { return f[0].Message }
-
-func fault(field, code, format string, args ...any) error {
-	return Faults{{field, code, fmt.Sprintf(format, args...)}}
-}
-
-func (f *Faults) add(field, code, format string, args ...any) {
-	*f = append(*f, Fault{field, code, fmt.Sprintf(format, args...)})
-}
-
-func (f *Faults) bad(field, format string, args ...any) {
-	f.add(field, CodeBadUserInput, format, args...)
-}
-
-func (f Faults) orNil() error {
-	if len(f) == 0 {
-		return nil
-	}
-	return f
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 func keyPair(t *testing.T) (certificate, key *string) {
@@ -37,40 +39,40 @@ func TestBadInput(t *testing.T) {
 		in                ClusterInput
 		field, code, part string
 	}{
-		{withToken("http://a.example.test"), "host", CodeBadUserInput, "https://"},
-		{withToken("https://me:hush@a.example.test"), "host", CodeBadUserInput, "password"},
-		{withToken("https://me:hush%zz@a.example.test"), "host", CodeBadUserInput, "URL"},
-		{withToken("https://a.example.test:99999"), "host", CodeBadUserInput, "port"},
-		{withToken("https://other.test"), "host", CodeNotAllowed, "other.test:443"},
-		{edit(func(in *ClusterInput) { in.ProxyURL = new("http://me:hush@other.test") }), "proxyUrl", CodeNotAllowed, "other.test:80"},
-		{edit(func(in *ClusterInput) { in.Labels = map[string]string{"a b": ""} }), "labels", CodeBadUserInput, `"a b"`},
-		{edit(func(in *ClusterInput) { in.Provider = new("a\nb") }), "provider", CodeBadUserInput, "one line"},
-		{edit(func(in *ClusterInput) { in.Description = new(strings.Repeat("é", 2001)) }), "description", CodeLimitExceeded, "2000"},
-		{with(CredentialsInput{}), "credentials", CodeBadUserInput, "no token"},
-		{with(CredentialsInput{Token: new("Bearer hush")}), "credentials.token", CodeBadUserInput, "Bearer"},
-		{with(CredentialsInput{Token: new(strings.Repeat("hush", 20_000))}), "credentials", CodeLimitExceeded, "64 KiB"},
-		{with(CredentialsInput{Token: new("hush"), Username: new("me")}), "credentials", CodeBadUserInput, "not both"},
-		{with(CredentialsInput{Password: new("hush")}), "credentials.username", CodeBadUserInput, "user name"},
-		{with(CredentialsInput{ClientKey: otherKey}), "credentials.clientCertificate", CodeBadUserInput, "missing"},
-		{with(CredentialsInput{ClientCertificate: certificate, ClientKey: otherKey}), "credentials.clientKey", CodeBadUserInput, "not the certificate's"},
-		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), fieldAuthority, CodeBadUserInput, "PEM"},
-		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), fieldKubeconfig, CodeBadUserInput, "not a valid"},
-		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: new("hush")}), "credentials.context", CodeBadUserInput, "no context"},
-		{kubeconfig("", "exec: {command: hush}"), fieldKubeconfig, CodeBadUserInput, "run a program"},
-		{kubeconfig("", "auth-provider: {name: oidc}"), fieldKubeconfig, CodeBadUserInput, "run a program"},
-		{kubeconfig("", "tokenFile: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
-		{kubeconfig("", "client-key: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
-		{kubeconfig("", "client-certificate: hush"), fieldKubeconfig, CodeBadUserInput, "name a file"},
-		{kubeconfig("certificate-authority: hush", ""), fieldKubeconfig, CodeBadUserInput, "name a file"},
-		{kubeconfig("", "as: root"), fieldKubeconfig, CodeBadUserInput, "impersonate"},
-		{kubeconfig("", "as-groups: [root]"), fieldKubeconfig, CodeBadUserInput, "impersonate"},
-		{kubeconfig("proxy-url: 'ftp://me:hush@a'", ""), fieldKubeconfig, CodeBadUserInput, "proxy"},
-		{kubeconfig("proxy-url: 'socks5://other.test'", ""), "proxyUrl", CodeNotAllowed, "other.test:1080"},
+		{withToken("http://a.example.test"), "host", code.BadUserInput, "https://"},
+		{withToken("https://me:hush@a.example.test"), "host", code.BadUserInput, "password"},
+		{withToken("https://me:hush%zz@a.example.test"), "host", code.BadUserInput, "URL"},
+		{withToken("https://a.example.test:99999"), "host", code.BadUserInput, "port"},
+		{withToken("https://other.test"), "host", code.HostNotAllowed, "other.test:443"},
+		{edit(func(in *ClusterInput) { in.ProxyURL = new("http://me:hush@other.test") }), "proxyUrl", code.HostNotAllowed, "other.test:80"},
+		{edit(func(in *ClusterInput) { in.Labels = map[string]string{"a b": ""} }), "labels", code.BadUserInput, `"a b"`},
+		{edit(func(in *ClusterInput) { in.Provider = new("a\nb") }), "provider", code.BadUserInput, "one line"},
+		{edit(func(in *ClusterInput) { in.Description = new(strings.Repeat("é", 2001)) }), "description", code.LimitExceeded, "2000"},
+		{with(CredentialsInput{}), "credentials", code.BadUserInput, "no token"},
+		{with(CredentialsInput{Token: new("Bearer hush")}), "credentials.token", code.BadUserInput, "Bearer"},
+		{with(CredentialsInput{Token: new(strings.Repeat("hush", 20_000))}), "credentials", code.LimitExceeded, "64 KiB"},
+		{with(CredentialsInput{Token: new("hush"), Username: new("me")}), "credentials", code.BadUserInput, "not both"},
+		{with(CredentialsInput{Password: new("hush")}), "credentials.username", code.BadUserInput, "user name"},
+		{with(CredentialsInput{ClientKey: otherKey}), "credentials.clientCertificate", code.BadUserInput, "missing"},
+		{with(CredentialsInput{ClientCertificate: certificate, ClientKey: otherKey}), "credentials.clientKey", code.BadUserInput, "not the certificate's"},
+		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), fieldAuthority, code.BadUserInput, "PEM"},
+		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), fieldKubeconfig, code.BadUserInput, "not a valid"},
+		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: new("hush")}), "credentials.context", code.BadUserInput, "no context"},
+		{kubeconfig("", "exec: {command: hush}"), fieldKubeconfig, code.BadUserInput, "run a program"},
+		{kubeconfig("", "auth-provider: {name: oidc}"), fieldKubeconfig, code.BadUserInput, "run a program"},
+		{kubeconfig("", "tokenFile: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "client-key: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "client-certificate: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("certificate-authority: hush", ""), fieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "as: root"), fieldKubeconfig, code.BadUserInput, "impersonate"},
+		{kubeconfig("", "as-groups: [root]"), fieldKubeconfig, code.BadUserInput, "impersonate"},
+		{kubeconfig("proxy-url: 'ftp://me:hush@a'", ""), fieldKubeconfig, code.BadUserInput, "proxy"},
+		{kubeconfig("proxy-url: 'socks5://other.test'", ""), "proxyUrl", code.HostNotAllowed, "other.test:1080"},
 	} {
 		requireFault(t, r.Register(t.Context(), "", "a", c.in), c.field, c.code, c.part)
 	}
-	requireFault(t, r.Register(t.Context(), "", "a/b", withToken(testHost)), "name", CodeBadUserInput, "letter")
-	requireFault(t, r.Register(t.Context(), "", "own", withToken(testHost)), "name", CodeConflict, "own configuration")
+	requireFault(t, r.Register(t.Context(), "", "a/b", withToken(testHost)), "name", code.BadUserInput, "letter")
+	requireFault(t, r.Register(t.Context(), "", "own", withToken(testHost)), "name", code.Conflict, "own configuration")
 	require.Empty(t, r.State().Clusters)
 }
 
@@ -85,11 +87,11 @@ func TestPastedAsSaved(t *testing.T) {
 func TestRegistrationIsOffByDefault(t *testing.T) {
 	r, err := tryOpen(t, &memory{}, testKey)
 	require.NoError(t, err)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--allow-host")
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--allow-host")
 	r, err = tryOpen(t, &memory{}, "", "*.example.test")
 	require.NoError(t, err)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--state-key-file")
-	requireFault(t, open(t, nil).Register(t.Context(), "", "a", withToken(testHost)), "", CodeNotEnabled, "--state-file")
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--state-key-file")
+	requireFault(t, open(t, nil).Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--state-file")
 }
 
 func TestStoredCredentialsGoNowhereNew(t *testing.T) {
@@ -106,9 +108,9 @@ func TestStoredCredentialsGoNowhereNew(t *testing.T) {
 		r, in := open(t, &memory{}), withToken(testHost)
 		in.Credentials.CertificateAuthority = authority
 		require.NoError(t, r.Register(t.Context(), "", "a", in))
-		requireFault(t, r.Update(t.Context(), "", "a", change), "credentials", CodeBadUserInput, cause)
+		requireFault(t, r.Update(t.Context(), "", "a", change), "credentials", code.BadUserInput, cause)
 		_, err := r.Draft(t.Context(), new("a"), change)
-		requireFault(t, err, "credentials", CodeBadUserInput, cause)
+		requireFault(t, err, "credentials", code.BadUserInput, cause)
 
 		if change.Credentials == nil {
 			change.Credentials = &CredentialsInput{}
@@ -140,13 +142,13 @@ func TestGroups(t *testing.T) {
 	r, ctx := open(t, &memory{}), t.Context()
 	require.NoError(t, r.Register(ctx, "", "a", withToken(testHost)))
 	_, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"a", "typo"}})
-	requireFault(t, err, "clusters", CodeNotFound, "typo")
+	requireFault(t, err, "clusters", code.NotFound, "typo")
 	_, err = r.CreateGroup(ctx, "", "g", GroupInput{Clusters: make([]string, maxMembers+1)})
-	requireFault(t, err, "clusters", CodeLimitExceeded, "2000")
+	requireFault(t, err, "clusters", code.LimitExceeded, "2000")
 	g, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"own", "a", "own"}})
 	require.NoError(t, err)
 	_, err = r.CreateGroup(ctx, "", " g ", GroupInput{})
-	requireFault(t, err, "name", CodeConflict, "already")
+	requireFault(t, err, "name", code.Conflict, "already")
 
 	require.NoError(t, r.Remove(ctx, "", "a"))
 	require.Equal(t, []string{"own"}, r.State().Groups[0].Clusters)
@@ -156,7 +158,7 @@ func TestGroups(t *testing.T) {
 	require.Equal(t, g.ID, renamed.ID)
 	require.Empty(t, renamed.Clusters)
 	_, err = r.DeleteGroup(ctx, "", "g")
-	requireFault(t, err, "name", CodeNotFound, `"g"`)
+	requireFault(t, err, "name", code.NotFound, `"g"`)
 }
 
 func TestCountsAreLimited(t *testing.T) {
@@ -165,16 +167,16 @@ func TestCountsAreLimited(t *testing.T) {
 		full.Clusters, full.Groups = append(full.Clusters, &Cluster{}), append(full.Groups, &Group{})
 	}
 	r.state.Store(full)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", CodeLimitExceeded, "1000")
+	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.LimitExceeded, "1000")
 	_, err := r.CreateGroup(t.Context(), "", "g", GroupInput{})
-	requireFault(t, err, "", CodeLimitExceeded, "1000")
+	requireFault(t, err, "", code.LimitExceeded, "1000")
 }
 
 func TestRegistriesShareAStorage(t *testing.T) {
 	storage := &memory{changed: make(chan struct{})}
 	first, second, follower := open(t, storage), open(t, storage), open(t, storage)
 	require.NoError(t, first.Register(t.Context(), "", "a", withToken(testHost)))
-	requireFault(t, second.Register(t.Context(), "", "a", withToken(testHost)), "name", CodeConflict, "already")
+	requireFault(t, second.Register(t.Context(), "", "a", withToken(testHost)), "name", code.Conflict, "already")
 	require.NoError(t, second.Register(t.Context(), "", "b", withToken(testHost)))
 
 	fleet, stopped := fakeFleet{make(chan struct{}, 1)}, make(chan struct{})
@@ -188,6 +190,6 @@ func TestRegistriesShareAStorage(t *testing.T) {
 	require.Equal(t, second.State(), follower.State())
 
 	storage.broken = errors.New("disk full")
-	requireFault(t, second.Remove(t.Context(), "", "a"), "", CodeUnavailable, "disk full")
+	requireFault(t, second.Remove(t.Context(), "", "a"), "", code.Unavailable, "disk full")
 	require.Len(t, second.State().Clusters, 2)
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // documentFormat rises whenever an older release would lose or misread something.
@@ -69,7 +71,7 @@ func (s *State) group(name string) int {
 func (s *State) encode() ([]byte, error) {
 	encoded, err := json.Marshal(document{documentFormat, s})
 	if len(encoded) > maxDocumentBytes {
-		return nil, fault("", CodeLimitExceeded, "the registry would outgrow %d MiB", maxDocumentBytes>>20)
+		return nil, fault("", code.LimitExceeded, "the registry would outgrow %d MiB", maxDocumentBytes>>20)
 	}
 	return encoded, err
 }

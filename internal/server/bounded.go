@@ -94,7 +94,3 @@ func (e *Execution) presentMetered(ctx context.Context, cause error) *gqlerror.E
 	}
 	return err
 }
-
-func failed(err error) *graphql.Response {
-	return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
-}

@@ -29,8 +29,8 @@ type QueryStore interface {
 
 type memoryQueries struct{ texts *sizedCache[string] }
 
-// NewMemoryQueries returns the default QueryStore, which keeps the most recently used in memory.
-func NewMemoryQueries() QueryStore { return memoryQueries{newSizedCache[string](persistedBytes)} }
+// newMemoryQueries returns the default QueryStore, which keeps the most recently used in memory.
+func newMemoryQueries() QueryStore { return memoryQueries{newSizedCache[string](persistedBytes)} }
 
 func (m memoryQueries) Get(_ context.Context, hash string) (string, bool) { return m.texts.get(hash) }
 func (m memoryQueries) Put(_ context.Context, hash, text string)          { m.texts.add(hash, text, len(text)) }

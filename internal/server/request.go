@@ -9,8 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 )
@@ -91,38 +89,4 @@ func decodeObject(text []byte, target any) error {
 		return errors.New("invalid JSON: text follows the object")
 	}
 	return nil
-}
-
-const (
-	mediaJSON     = "application/json"
-	mediaResponse = "application/graphql-response+json"
-	mediaEvents   = "text/event-stream"
-)
-
-// accepted is what a request's Accept header names.
-type accepted struct {
-	// json is the JSON type that the client likes best, or empty.
-	json   string
-	events bool
-}
-
-func parseAccept(r *http.Request) accepted {
-	var (
-		a    accepted
-		best float64
-	)
-	for part := range strings.SplitSeq(strings.Join(r.Header.Values("Accept"), ","), ",") {
-		mediaType, params, _ := mime.ParseMediaType(part)
-		quality := 1.0
-		if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
-			quality = q
-		}
-		switch {
-		case mediaType == mediaEvents:
-			a.events = quality > 0
-		case (mediaType == mediaJSON || mediaType == mediaResponse) && quality > best:
-			a.json, best = mediaType, quality
-		}
-	}
-	return a
 }

@@ -51,7 +51,7 @@ type Options struct {
 	TLSCertFile, TLSKeyFile string
 	// Limits bounds what one client may cost.
 	Limits Limits
-	// Queries keeps automatic persisted queries. The default is [NewMemoryQueries].
+	// Queries keeps automatic persisted queries. By default the most recently used are kept in memory.
 	Queries QueryStore
 	// AllowList, if set, is the file or directory of the only documents that may run.
 	AllowList string
@@ -130,7 +130,7 @@ func (s *Server) setLimits(opts Options) (err error) {
 	s.limits = opts.Limits.WithDefaults(s.gate.Mode() != access.ModeNone)
 	s.accounts, s.failures = newAccounts(&s.limits), newFailures(s.limits.AuthFailures)
 	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: newSizedCache[*ast.QueryDocument](cachedBytes)}
-	s.persisted = cmp.Or(opts.Queries, NewMemoryQueries())
+	s.persisted = cmp.Or(opts.Queries, newMemoryQueries())
 	if opts.AllowList != "" {
 		if s.allowed, err = readAllowList(opts.AllowList, s.documents); err != nil {
 			return fmt.Errorf("--allow-list: %w", err)

@@ -1,0 +1,16 @@
+package model
+
+import "github.com/fleetgraph/fleetgraph/internal/view"
+
+// Comparison is one workload across clusters.
+type Comparison struct {
+	Workloads   []Workload
+	MissingFrom []string
+	Differences []view.Difference
+	Coverage    view.Coverage
+}
+
+// NewComparison returns a comparison's model.
+func NewComparison(c *view.Comparison) *Comparison {
+	return &Comparison{each(c.Workloads, func(o *view.Object) Workload { return NewWorkload(*o) }), c.MissingFrom, c.Differences, c.Coverage}
+}

@@ -24,7 +24,7 @@ const whoAmI = `{ viewer { name groups isAdmin } }`
 
 func assertUnauthenticated(t *testing.T, g *h.Gateway, token, why string) {
 	t.Helper()
-	response := bearing(g, token).Do(t, whoAmI, nil)
+	response := g.Bearing(token).Do(t, whoAmI, nil)
 	assert.Equal(t, "UNAUTHENTICATED", response.Get("errors.0.extensions.code").Str, why)
 	assert.False(t, response.Get("data").Exists(), why)
 	assert.NotContains(t, response.Raw+g.Log(), token[strings.LastIndex(token, ".")+1:], why)
@@ -35,7 +35,7 @@ func TestOIDCTokens(t *testing.T) {
 	i, stranger := newIssuer(t), newIssuer(t)
 	g := i.gateway(t, "--admin-group", "ops")
 	good := i.token(t, h.Vars{"groups": []string{"ops", "system:masters"}})
-	assert.JSONEq(t, `{"name": "ana", "groups": ["ops", "system:authenticated"], "isAdmin": true}`, bearing(g, good).Query(t, whoAmI, nil).Get("viewer").Raw)
+	assert.JSONEq(t, `{"name": "ana", "groups": ["ops", "system:authenticated"], "isAdmin": true}`, g.Bearing(good).Query(t, whoAmI, nil).Get("viewer").Raw)
 
 	for why, token := range map[string]string{
 		"audience":    i.token(t, h.Vars{"aud": "another"}),
@@ -50,7 +50,7 @@ func TestOIDCTokens(t *testing.T) {
 
 	retired := i.token(t, h.Vars{"sub": "late"})
 	i.rotate(t, "second")
-	assert.Equal(t, "bo", bearing(g, i.token(t, h.Vars{"sub": "bo"})).Query(t, whoAmI, nil).Get("viewer.name").Str)
+	assert.Equal(t, "bo", g.Bearing(i.token(t, h.Vars{"sub": "bo"})).Query(t, whoAmI, nil).Get("viewer.name").Str)
 	assertUnauthenticated(t, g, retired, "retired key")
 	assert.NotContains(t, g.Log(), good)
 }
@@ -59,7 +59,7 @@ func TestStreamsEndWhenTheirTokenExpires(t *testing.T) {
 	t.Parallel()
 	i := newIssuer(t)
 	g, expires := i.gateway(t), time.Now().Add(10*time.Second).Truncate(time.Second)
-	g = bearing(g, i.token(t, h.Vars{"exp": expires.Unix()}))
+	g = g.Bearing(i.token(t, h.Vars{"exp": expires.Unix()}))
 	var streams []h.Stream
 	for _, transport := range []h.Transport{h.Socket, h.OlderSocket, h.SSE} {
 		for _, query := range []string{`subscription { clusters { synced } }`, `query @live { viewer { name } }`} {
@@ -99,14 +99,14 @@ func TestKubernetesTokensGoToOneCluster(t *testing.T) {
 
 	g := h.Start(t, nil, append(flags, "--auth-audience=fleetgraph")...).Ready(t)
 	name := "system:serviceaccount:" + namespace + ":robot"
-	assert.Equal(t, name, bearing(g, ours).Query(t, `{ viewer { name } pods { totalCount } }`, nil).Get("viewer.name").Str)
-	assert.Equal(t, name, bearing(g, ours).Subscribe(t, "query @live "+whoAmI, nil).Next().Get("name").Str)
+	assert.Equal(t, name, g.Bearing(ours).Query(t, `{ viewer { name } pods { totalCount } }`, nil).Get("viewer.name").Str)
+	assert.Equal(t, name, g.Bearing(ours).Subscribe(t, "query @live "+whoAmI, nil).Next().Get("name").Str)
 	assertUnauthenticated(t, g, theirs, "another audience")
 	assertUnauthenticated(t, g, usual, "the API server's audience")
 	assert.NotContains(t, g.Log(), ours)
 
 	g = h.Start(t, nil, flags...).Ready(t)
-	assert.Equal(t, name, bearing(g, usual).Query(t, whoAmI, nil).Get("viewer.name").Str)
+	assert.Equal(t, name, g.Bearing(usual).Query(t, whoAmI, nil).Get("viewer.name").Str)
 	assertUnauthenticated(t, g, ours, "not the API server's audience")
 
 	assert.Contains(t, other.Requests(), "/apis/authorization.k8s.io/v1/subjectaccessreviews")

@@ -96,7 +96,7 @@ func TestWhatCheckAsksForIsEnough(t *testing.T) {
 	r.grant(t, "all", check().JSON(t, 2).Get("clusters.0.missing").Array())
 	h.Eventually(t, func(at h.T) { assert.True(at, check().JSON(at, 0).Get("clusters.0.metrics").Bool()) })
 
-	g := bearing(h.Start(t, env).Ready(t), caller.Config.BearerToken)
+	g := h.Start(t, env).Ready(t).Bearing(caller.Config.BearerToken)
 	check().JSON(t, 0) // Though the gateway has locked the state file.
 	var lists []string
 	for _, field := range g.Query(t, `{ __type(name: "Query") { fields { name args { name type { kind } } type { name ofType { name } } } } }`, nil).Get("__type.fields").Array() {

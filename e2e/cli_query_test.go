@@ -18,9 +18,7 @@ import (
 // cutOff returns a context whose API server does not answer.
 func cutOff(t *testing.T, c *lab.Cluster, name string) lab.Context {
 	t.Helper()
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	proxy.Cut()
 	return lab.Context{Name: name, Config: config}
 }

@@ -98,9 +98,7 @@ func TestKubeconfigIsReloaded(t *testing.T) {
 func TestBrokenContextsDoNotStopTheOthers(t *testing.T) {
 	t.Parallel()
 	c := bare(t)
-	proxy, unreachable, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, unreachable := h.Proxy(t, c)
 	proxy.Cut()
 	refused := rest.CopyConfig(c.Config)
 	refused.BearerToken = "a-token-that-must-stay-private"

@@ -18,9 +18,7 @@ func TestDashboardShowsWhatItDoesNotKnow(t *testing.T) {
 	h.Create(t, c, podsPath("default"), `{metadata: {name: web}, status: {phase: Running},
 		spec: {nodeName: worker, containers: [{name: app, image: app, resources: {requests: {memory: 2Gi}}}]}}`)
 	through := func(name string) (*lab.Proxy, lab.Context) {
-		proxy, config, err := c.Proxy()
-		require.NoError(t, err)
-		t.Cleanup(proxy.Close)
+		proxy, config := h.Proxy(t, c)
 		return proxy, lab.Context{Name: name, Config: config}
 	}
 	deadLink, dead := through("dead")

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
 	"github.com/fleetgraph/fleetgraph/lab"
@@ -26,8 +25,8 @@ func TestUsageHistory(t *testing.T) {
 		for _, name := range []string{"postgres-0", "postgres-1"} {
 			sample := metrics.Get(`items.#(metadata.name=="` + name + `").containers.#.usage.memory`)
 			require.True(t, sample.Exists(), name)
-			used += addQuantities(h.Strings(sample))
-			requests += addQuantities(h.Strings(h.Get(t, c, podsPath("data")+"/"+name).Get("spec.containers.#.resources.requests.memory")))
+			used += sumQuantities(sample)
+			requests += sumQuantities(h.Get(t, c, podsPath("data")+"/"+name).Get("spec.containers.#.resources.requests.memory"))
 		}
 		front.Answer(podMetricsPath, http.StatusOK, metrics.Raw)
 	})
@@ -67,12 +66,4 @@ func TestUsageHistory(t *testing.T) {
 	assert.Equal(t, "FORBIDDEN", refused.Get("errors.0.extensions.code").Str)
 
 	requireNoStart(t, "--history", "--kubeconfig", kubeconfig, "--history", "1m")
-}
-
-func addQuantities(texts []string) (sum float64) {
-	for _, text := range texts {
-		quantity := resource.MustParse(text)
-		sum += quantity.AsApproximateFloat64()
-	}
-	return sum
 }

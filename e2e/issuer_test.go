@@ -68,8 +68,3 @@ func (i *issuer) gateway(t *testing.T, flags ...string) *h.Gateway {
 	return h.Start(t, nil, append(flags, "--kubeconfig", h.Kubeconfig(t, bare(t)), "--log-level", "debug",
 		"--auth", "oidc", "--oidc-issuer", i.URL, "--oidc-ca-file", ca, "--auth-audience", "fleetgraph")...).Ready(t)
 }
-
-// bearing returns the gateway as a caller with this token sees it.
-func bearing(g *h.Gateway, token string) *h.Gateway {
-	return &h.Gateway{Process: g.Process, URL: g.URL, Header: http.Header{"Authorization": {"Bearer " + token}}}
-}

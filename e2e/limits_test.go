@@ -2,10 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -19,20 +15,8 @@ import (
 // memoryCap is far below what any of the refused answers would take.
 const memoryCap = 768 << 20
 
-// peakMemory returns what the Go runtime has ever taken from the system.
-func peakMemory(t *testing.T, g *h.Gateway) float64 {
-	t.Helper()
-	response, err := http.Get(g.URL + "/metrics")
-	require.NoError(t, err)
-	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	match := regexp.MustCompile(`(?m)^go_memstats_sys_bytes (\S+)`).FindSubmatch(text)
-	require.NotNil(t, match)
-	bytes, err := strconv.ParseFloat(string(match[1]), 64)
-	require.NoError(t, err)
-	return bytes
-}
+// peakMemory is the metric of what the Go runtime has ever taken from the system.
+const peakMemory = "go_memstats_sys_bytes"
 
 func aliased(n int, field string) string {
 	var text strings.Builder
@@ -53,7 +37,7 @@ func TestOverLimitInputIsRefusedWhileOthersAreServed(t *testing.T) {
 	h.Kubectl(t, c, "create", "clusterrole", namespace, "--verb=get,list,watch", "--resource=pods,namespaces")
 	h.Kubectl(t, c, "create", "clusterrolebinding", namespace, "--clusterrole", namespace, "--group", namespace)
 	as := func(g *h.Gateway, user string) *h.Gateway {
-		return bearing(g, i.token(t, h.Vars{"sub": user, "groups": namespace}))
+		return g.Bearing(i.token(t, h.Vars{"sub": user, "groups": namespace}))
 	}
 	pods := func(levels int, fields string) string {
 		return fmt.Sprintf(`{ pods(filter: {namespaces: [%q]}) { items { %s %s %s } } }`, namespace,
@@ -86,7 +70,7 @@ func TestOverLimitInputIsRefusedWhileOthersAreServed(t *testing.T) {
 		})
 		served(t)
 		refusal.Wait()
-		peak := peakMemory(t, g)
+		peak := g.Metric(t, peakMemory)
 		t.Logf("%s: %.0f MiB so far", over.limit, peak/(1<<20))
 		assert.Less(t, peak, float64(memoryCap), over.limit)
 	}
@@ -105,5 +89,5 @@ func TestOverLimitInputIsRefusedWhileOthersAreServed(t *testing.T) {
 	}
 	assert.Contains(t, last, "operations a second")
 	served(t)
-	assert.Less(t, peakMemory(t, g), float64(memoryCap))
+	assert.Less(t, g.Metric(t, peakMemory), float64(memoryCap))
 }

@@ -121,9 +121,7 @@ func TestLogsSurviveACutConnection(t *testing.T) {
 	p := newLoggingPod(t, h.Namespace(t, c), "web", "", "app")
 	p.write("app", "history")
 	p.run(0, "app")
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	g := h.Serve(t, lab.Context{Name: "running", Config: config})
 
 	r := followLogs(t, g, `id: %s, tail: 0`, one(t, g, "pods", p.ns, "web", "id").Get("id").Raw)
@@ -193,11 +191,11 @@ func TestLogsWaitForASlowReader(t *testing.T) {
 	p.write("app", lines...)
 	p.run(0, "app")
 	g := h.Serve(t, c)
-	idle := metric(t, g, "go_memstats_heap_inuse_bytes")
+	idle := g.Metric(t, "go_memstats_heap_inuse_bytes")
 
 	r := followLogs(t, g, `cluster: "running", namespace: %q, name: "web", sinceSeconds: 3600`, p.ns)
 	awaitStall(t, g)
-	assert.Less(t, metric(t, g, "go_memstats_heap_inuse_bytes")-idle, float64(32<<20), "the log has 64 MiB")
+	assert.Less(t, g.Metric(t, "go_memstats_heap_inuse_bytes")-idle, float64(32<<20), "the log has 64 MiB")
 	r.expect("web/app", append([]string{"STARTED"}, lines...)...)
 }
 

@@ -69,9 +69,7 @@ func loggedURL(t *testing.T, g *h.Gateway, message string) string {
 func TestMetricsFollowTheClusters(t *testing.T) {
 	t.Parallel()
 	c := bare(t)
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	kubeconfig := h.Kubeconfig(t, lab.Context{Name: "flaky", Config: config}, cutOff(t, c, "down"), running(t))
 	g := h.Start(t, nil, "--kubeconfig", kubeconfig).Ready(t)
 	url := g.URL + "/metrics"

@@ -88,9 +88,7 @@ func TestSilentConnection(t *testing.T) {
 	c := bare(t)
 	ns := h.Namespace(t, c)
 	plainPod(t, c, ns, "before", "")
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	g := h.Serve(t, lab.Context{Name: "far", Config: config})
 
 	proxy.Silence()
@@ -109,9 +107,7 @@ func TestRelistSendsTheDifference(t *testing.T) {
 	for _, name := range []string{"kept", "changed", "removed"} {
 		plainPod(t, c, "default", name, "")
 	}
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	g := h.Serve(t, lab.Context{Name: "far", Config: config})
 	s := subscribe(t, g, "pods", nil, "name labels")
 	require.Len(t, s.Snapshot(), 3)

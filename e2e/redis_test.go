@@ -164,9 +164,7 @@ func TestRedisKeepsLastDataAndNoSecret(t *testing.T) {
 	h.Kubectl(t, c, "apply", "-n", ns, "-f", h.File(t, "secret.yaml",
 		`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "finalizers": ["example.com/not-so-secret"]}, "stringData": {"password": "`+value+`"}}`))
 	h.Kubectl(t, c, "create", "rolebinding", "reader", "-n", ns, "--clusterrole=cluster-admin", "--user", c.Users[0].Name)
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	flags := append(redis.Flags(), "--watch-secrets", "--kubeconfig", h.Kubeconfig(t, c, lab.Context{Name: "far", Config: config}))
 	first := h.Start(t, nil, flags...).Ready(t)
 	first.Await(t, fmt.Sprintf(`{ secrets(filter: {namespaces: [%q]}) { totalCount } }`, ns), `{"secrets": {"totalCount": 2}}`)
@@ -184,7 +182,7 @@ func TestRedisKeepsLastDataAndNoSecret(t *testing.T) {
 		items: [{cluster: {name: bare}}, {cluster: {name: far}}]}}`))
 
 	guarded := h.Start(t, nil, append(flags, "--auth=kubernetes", "--auth-cluster=bare")...).Ready(t)
-	pods := bearing(guarded, c.Users[0].Token).Query(t, query, nil).Get("pods")
+	pods := guarded.Bearing(c.Users[0].Token).Query(t, query, nil).Get("pods")
 	assert.Equal(t, []string{"bare"}, h.Strings(pods.Get("items.#.cluster.name")), "rights in the other cannot be established")
 	assert.Contains(t, h.Strings(pods.Get("coverage.gaps.#.cluster")), "far")
 }

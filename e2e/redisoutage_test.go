@@ -27,7 +27,7 @@ func (r *rig) survive(t *testing.T, fail, mend func()) {
 	stopAsking := repeat(t, 100*time.Millisecond, func(t h.T) {
 		for _, g := range r.replicas {
 			one(t, g, "pods", "default", "busy", "name")
-			assert.Empty(t, bearing(g, r.c.Users[0].Token).Query(t, `{ pods { items { name } } }`, nil).Get("pods.items").Array(), "a user with no rights")
+			assert.Empty(t, g.Bearing(r.c.Users[0].Token).Query(t, `{ pods { items { name } } }`, nil).Get("pods.items").Array(), "a user with no rights")
 		}
 	})
 	fail()

@@ -54,7 +54,7 @@ func (r *rig) add(t *testing.T, n int) {
 	t.Helper()
 	for range n {
 		g := h.Start(t, nil, r.flags...).Ready(t)
-		r.replicas = append(r.replicas, bearing(g, r.c.Config.BearerToken))
+		r.replicas = append(r.replicas, g.Bearing(r.c.Config.BearerToken))
 	}
 }
 

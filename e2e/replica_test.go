@@ -3,12 +3,8 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -128,26 +124,12 @@ func valuesAt(objects []gjson.Result, path string) []string {
 	return values
 }
 
-// metric reads one of the gateway's own figures.
-func metric(t h.T, g *h.Gateway, name string) float64 {
-	response, err := http.Get(g.URL + "/metrics")
-	require.NoError(t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(body)
-	require.NotNil(t, match, name)
-	value, err := strconv.ParseFloat(string(match[1]), 64)
-	require.NoError(t, err)
-	return value
-}
-
 // awaitStall waits until the gateway has all but stopped allocating.
 func awaitStall(t *testing.T, g *h.Gateway) {
 	t.Helper()
 	h.Eventually(t, func(t h.T) {
-		before := metric(t, g, "go_memstats_alloc_bytes_total")
+		before := g.Metric(t, "go_memstats_alloc_bytes_total")
 		time.Sleep(time.Second)
-		assert.Less(t, metric(t, g, "go_memstats_alloc_bytes_total")-before, float64(2<<20))
+		assert.Less(t, g.Metric(t, "go_memstats_alloc_bytes_total")-before, float64(2<<20))
 	})
 }

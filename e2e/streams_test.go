@@ -48,9 +48,7 @@ func (w churner) churn(t *testing.T, steps int) {
 func TestEveryClientEndsEqualToTheAPIServer(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{APIServerFlags: []string{"--watch-cache=false"}})
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	w := churner{rand.New(rand.NewPCG(4, 4)), c, map[string]bool{}}
 	w.churn(t, 40)
 	g := h.Serve(t, lab.Context{Name: "far", Config: config})
@@ -201,9 +199,7 @@ func TestStreamsShowClustersComeAndGo(t *testing.T) {
 	c := bare(t)
 	ns := h.Namespace(t, c)
 	plainPod(t, c, ns, "web", "")
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	far := lab.Context{Name: "far", Config: config}
 	kubeconfig := h.Kubeconfig(t, far)
 	g := h.Start(t, nil, "--kubeconfig", kubeconfig).Ready(t)
@@ -254,7 +250,7 @@ func TestClientsThatNeverRead(t *testing.T) {
 	c := lab.New(t, lab.Options{})
 	plainPod(t, c, "default", "large", "")
 	g := h.Serve(t, c)
-	goroutines, heap := metric(t, g, "go_goroutines"), metric(t, g, "go_memstats_heap_inuse_bytes")
+	goroutines, heap := g.Metric(t, "go_goroutines"), g.Metric(t, "go_memstats_heap_inuse_bytes")
 
 	// Eight copies of 200 kB make each payload large, at little cost to the API server.
 	fields := "{ resourceVersion " + strings.Join(numbered("copy", 8), ": annotations ") + ": annotations }"
@@ -270,15 +266,15 @@ func TestClientsThatNeverRead(t *testing.T) {
 		require.Equal(t, written.Get("metadata.resourceVersion").Str, reader.Changes()[0].Get("object.resourceVersion").Str)
 		if i == 8 {
 			// Their sockets are full by now. Had the reader waited for them, they would have timed out.
-			require.Greater(t, metric(t, g, "go_goroutines"), goroutines+float64(2*len(deaf)), "the clients are still there")
+			require.Greater(t, g.Metric(t, "go_goroutines"), goroutines+float64(2*len(deaf)), "the clients are still there")
 		}
 		// Even queues that shared their payloads would come to 160 MB, before the collector's slack.
-		require.Less(t, metric(t, g, "go_memstats_heap_inuse_bytes")-heap, float64(128<<20))
+		require.Less(t, g.Metric(t, "go_memstats_heap_inuse_bytes")-heap, float64(128<<20))
 	}
 
 	for _, stream := range deaf {
 		stream.Drop()
 	}
 	reader.Drop()
-	h.Eventually(t, func(t h.T) { assert.LessOrEqual(t, metric(t, g, "go_goroutines"), goroutines+1) })
+	h.Eventually(t, func(t h.T) { assert.LessOrEqual(t, g.Metric(t, "go_goroutines"), goroutines+1) })
 }

@@ -98,7 +98,7 @@ func TestTracesAndOperationLog(t *testing.T) {
 	const traceID, parentID, private = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7", "must-stay-private"
 	env := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + sink.httpURL, "OTEL_EXPORTER_OTLP_HEADERS=api-key=k1," + private, "OTEL_BSP_SCHEDULE_DELAY=50"}
 	user := c.Users[0]
-	g := bearing(h.Start(t, env, "--kubeconfig", h.Kubeconfig(t, c), "--auth=kubernetes", "--log-format=json", "--log-operations", "--log-level=debug").Ready(t), user.Token)
+	g := h.Start(t, env, "--kubeconfig", h.Kubeconfig(t, c), "--auth=kubernetes", "--log-format=json", "--log-operations", "--log-level=debug").Ready(t).Bearing(user.Token)
 
 	g.Do(t, `query Broken($n: Int) { pods(first: $n, filter: {names: ["`+private+`"]}) { totalCount } }`, h.Vars{"n": private})
 	g.Header.Set("traceparent", "00-"+traceID+"-"+parentID+"-00")

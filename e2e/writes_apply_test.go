@@ -101,9 +101,7 @@ func (d desk) testApplyToMany(t *testing.T) {
 	west := desk{c: lab.New(t, lab.Options{Name: "west"})}
 	h.Kubectl(t, west.c, "create", "namespace", ns)
 	west.allow(t, editor, ns, "create, patch", "configmaps")
-	proxy, cut, err := west.c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, cut := h.Proxy(t, west.c)
 	proxy.Cut()
 	config := h.File(t, "config.yaml", `clusters: {east: {labels: {env: prod}}, west: {labels: {env: prod}}, down: {labels: {env: prod}}}`)
 	g := newDesk(t, d.c, h.Kubeconfig(t, d.c, west.c, lab.Context{Name: "down", Config: cut}, lab.Context{Name: "other", Config: cut}), "--enable-writes", "--config", config,

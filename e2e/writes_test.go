@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/base64"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,11 +40,7 @@ func newDesk(t *testing.T, c *lab.Cluster, kubeconfig string, flags ...string) d
 	return desk{c: c, g: h.Start(t, nil, flags...).Ready(t)}
 }
 
-func (d desk) as(user int) *h.Gateway {
-	g := *d.g
-	g.Header = http.Header{"Authorization": {"Bearer " + d.c.Users[user].Token}}
-	return &g
-}
+func (d desk) as(user int) *h.Gateway { return d.g.Bearing(d.c.Users[user].Token) }
 
 // allow gives a user verbs on resources, in a namespace or else everywhere, and waits until that holds.
 func (d desk) allow(t *testing.T, user int, ns, verbs, resources string) {

@@ -60,9 +60,7 @@ func TestWriteTokenHoldsOnEveryReplica(t *testing.T) {
 func TestWriteTokenOnAGatewayThatIsBehind(t *testing.T) {
 	t.Parallel()
 	c := bare(t)
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	const origin = "http://localhost:5173"
 	ns, writer := h.Namespace(t, c), h.Start(t, nil, "--enable-writes", "--kubeconfig", h.Kubeconfig(t, c)).Ready(t)
 	behind := h.Start(t, nil, "--allow-origin", origin, "--kubeconfig", h.Kubeconfig(t, lab.Context{Name: c.Name, Config: config})).Ready(t)

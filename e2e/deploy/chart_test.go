@@ -22,21 +22,21 @@ func TestChartRunsWithExactlyItsRights(t *testing.T) {
 	assert.Contains(t, pod.Spec.Containers[0].Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: "921MiB"}, "90% of 1Gi")
 
 	anonymous := run(t, c, pod)
-	g := bearing(anonymous, token)
+	g := anonymous.Bearing(token)
 	g.Await(t, `{ viewer { name } }`, `{"viewer": {"name": "system:serviceaccount:default:caller"}}`)
-	for _, stranger := range []*h.Gateway{anonymous, bearing(g, c.Users[0].Token)} {
+	for _, stranger := range []*h.Gateway{anonymous, g.Bearing(c.Users[0].Token)} {
 		h.Eventually(t, func(t h.T) {
 			assert.Equal(t, "UNAUTHENTICATED", stranger.Do(t, `{ viewer { name } }`, nil).Get("errors.0.extensions.code").Str)
 		})
 	}
 	requireNoGap(t, g, c, "hub")
 
-	requireNoGap(t, bearing(run(t, c, pod, pagedLists), token), c, "hub")
+	requireNoGap(t, run(t, c, pod, pagedLists).Bearing(token), c, "hub")
 	requireEveryRightUsed(t, c, namespace, "fleetgraph")
 	h.Kubectl(t, c, "create", "role", "spare", "--namespace="+namespace, "--verb=get", "--resource=pods")
 	h.Kubectl(t, c, "create", "rolebinding", "spare", "--namespace="+namespace, "--role=spare", "--serviceaccount="+namespace+":fleetgraph")
 	assert.Equal(t, []right{{verb: "get", resource: "pods", namespace: namespace}}, unused(t, c, namespace, "fleetgraph"), "a spare right shows")
-	requireGapWithout(t, c, "fleetgraph:"+namespace, "hub", func() *h.Gateway { return bearing(run(t, c, pod), token) })
+	requireGapWithout(t, c, "fleetgraph:"+namespace, "hub", func() *h.Gateway { return run(t, c, pod).Bearing(token) })
 }
 
 const everyFeature = `
@@ -67,7 +67,7 @@ func TestChartWithEveryFeature(t *testing.T) {
 	})
 
 	leader := run(t, c, pods[0], pagedLists)
-	g := bearing(run(t, c, pods[1], pagedLists), token)
+	g := run(t, c, pods[1], pagedLists).Bearing(token)
 	requireNoGap(t, g, c, "hub")
 	requireKind(t, g, c, "hub", kinds.Secret)
 	assert.Contains(t, leader.Log()+g.Log(), "holding the lease")
@@ -76,7 +76,7 @@ func TestChartWithEveryFeature(t *testing.T) {
 		`{"resources": {"items": [{"columns": [{"value": "/metrics"}]}]}}`)
 
 	requireWrite(t, g, c, "hub", namespace, "by-account")
-	requireWrite(t, bearing(g, c.Users[0].Token), c, "hub", namespace, "by-user")
+	requireWrite(t, g.Bearing(c.Users[0].Token), c, "hub", namespace, "by-user")
 	g.Await(t, fmt.Sprintf(`mutation { secretReveal(cluster: "hub", namespace: %q, name: "secrets", keys: ["url"]) { values { key } } }`, namespace),
 		`{"secretReveal": {"values": [{"key": "url"}]}}`)
 	h.Eventually(t, func(t h.T) {

@@ -144,9 +144,7 @@ func TestABrokenSecretFailsAlone(t *testing.T) {
 func TestAnUnreachableHubDropsNobody(t *testing.T) {
 	t.Parallel()
 	c := hub(t)
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	namespace, direct := h.Namespace(t, c), kubeconfigOf(t, c, nil)
 	putSecret(t, namespace, "stays-kubeconfig", direct, of("stays"))
 	putSecret(t, namespace, "goes-kubeconfig", direct, of("goes"))

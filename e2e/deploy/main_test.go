@@ -4,7 +4,6 @@ package deploy_test
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,10 +90,6 @@ func install(t *testing.T, c *lab.Cluster, namespace, values string) []corev1.Po
 func callerToken(t *testing.T, c *lab.Cluster) string {
 	t.Helper()
 	return strings.TrimSpace(h.Kubectl(t, c, "create", "token", "caller", "--audience=fleetgraph", "--bound-object-kind=Pod", "--bound-object-name=caller"))
-}
-
-func bearing(g *h.Gateway, token string) *h.Gateway {
-	return &h.Gateway{Process: g.Process, URL: g.URL, Header: http.Header{"Authorization": {"Bearer " + token}}}
 }
 
 const countQuery = `query($cluster: String!, $group: String!, $kind: String!) {

@@ -48,7 +48,7 @@ clusters:
 	assert.Contains(t, granted(t, c, namespace, "fleetgraph"), right{verb: "list", resource: "secrets", namespace: secrets})
 	assert.NotContains(t, granted(t, c, namespace, "fleetgraph"), right{verb: "list", resource: "secrets"})
 
-	g := bearing(run(t, c, pod, pagedLists), token)
+	g := run(t, c, pod, pagedLists).Bearing(token)
 	requireNoGap(t, g, c, "o'hare")
 	requireNoGap(t, g, c, secrets+"/edge")
 	requireEveryRightUsed(t, c, "fleetgraph-member", "gateway")
@@ -57,5 +57,5 @@ clusters:
 	h.Kubectl(t, c, "apply", "--filename", shipped(t, "member-impersonation.yaml"))
 	requireWrite(t, g, c, "o'hare", namespace, "late")
 	requireEveryRightUsed(t, c, "fleetgraph-member", "gateway")
-	requireGapWithout(t, c, "fleetgraph-member", "o'hare", func() *h.Gateway { return bearing(run(t, c, pod), token) })
+	requireGapWithout(t, c, "fleetgraph-member", "o'hare", func() *h.Gateway { return run(t, c, pod).Bearing(token) })
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetgraph/fleetgraph/lab"
@@ -21,6 +22,15 @@ func Namespace(tb testing.TB, c *lab.Cluster) string {
 	namespace, err := c.Client.CoreV1().Namespaces().Create(tb.Context(), namespace, metav1.CreateOptions{})
 	require.NoError(tb, err)
 	return namespace.Name
+}
+
+// Proxy starts a proxy for an API server, and returns the way through it. It stops when the test ends.
+func Proxy(tb testing.TB, c *lab.Cluster) (*lab.Proxy, *rest.Config) {
+	tb.Helper()
+	proxy, config, err := c.Proxy()
+	require.NoError(tb, err)
+	tb.Cleanup(proxy.Close)
+	return proxy, config
 }
 
 // Kubectl returns the output of a kubectl command that must succeed.

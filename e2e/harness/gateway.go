@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -71,6 +73,31 @@ func (g *Gateway) Ready(tb testing.TB) *Gateway {
 	tb.Helper()
 	require.NoError(tb, lab.AwaitGateway(tb.Context(), g.Process, g.URL))
 	return g
+}
+
+// Bearing returns the same gateway, called with a bearer token.
+func (g *Gateway) Bearing(token string) *Gateway {
+	return &Gateway{Process: g.Process, URL: g.URL, Header: http.Header{"Authorization": {"Bearer " + token}}}
+}
+
+// Page returns the body of a GET that must succeed.
+func Page(t T, url string) string {
+	response, err := client.Get(url)
+	require.NoError(t, err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, response.StatusCode, url)
+	return string(body)
+}
+
+// Metric returns one of the gateway's own figures, which must have no labels.
+func (g *Gateway) Metric(t T, name string) float64 {
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindStringSubmatch(Page(t, g.URL+"/metrics"))
+	require.NotNil(t, match, name)
+	value, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(t, err)
+	return value
 }
 
 // Do posts an operation and returns the whole response, with its data and errors.

@@ -95,6 +95,3 @@ func (g *Gateway) events(ctx context.Context, tb testing.TB, operation Vars) fun
 		}
 	}
 }
-
-// Drop closes the connection without a word.
-func (s *Subscription) Drop() { _ = s.conn.CloseNow() }

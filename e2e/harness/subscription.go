@@ -97,3 +97,6 @@ func (s *Subscription) Changes() []gjson.Result {
 		}
 	}
 }
+
+// Drop closes the connection without a word.
+func (s *Subscription) Drop() { _ = s.conn.CloseNow() }

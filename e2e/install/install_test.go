@@ -4,7 +4,6 @@
 package install_test
 
 import (
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -67,17 +66,6 @@ func publish(t *testing.T) (repository string, env []string) {
 	return repository, env
 }
 
-func get(t *testing.T, url string) string {
-	t.Helper()
-	response, err := http.Get(url)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, url)
-	return string(body)
-}
-
 // serves starts a binary with nothing but a home that holds a kubeconfig, checks it, and returns its URL.
 func serves(t *testing.T, binary string) string {
 	t.Helper()
@@ -98,7 +86,7 @@ func serves(t *testing.T, binary string) string {
 		assert.ElementsMatch(t, h.Strings(h.Get(t, c, "/api/v1/namespaces").Get("items.#.metadata.name")), h.Strings(got))
 	})
 	for _, page := range []string{"/", "/graphiql"} {
-		assert.Contains(t, get(t, url+page), "<title>", page)
+		assert.Contains(t, h.Page(t, url+page), "<title>", page)
 	}
 	return url
 }
@@ -131,7 +119,7 @@ func TestReleaseArchiveServes(t *testing.T) {
 		assert.FileExists(t, filepath.Join(unpacked, name))
 	}
 	url := serves(t, filepath.Join(unpacked, "fleetgraph"))
-	assert.NotEmpty(t, get(t, url+"/graphiql/bundle/main.js"), "GraphiQL is inside the binary")
+	assert.NotEmpty(t, h.Page(t, url+"/graphiql/bundle/main.js"), "GraphiQL is inside the binary")
 }
 
 func TestGoInstallServes(t *testing.T) {

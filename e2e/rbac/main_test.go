@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -59,9 +58,7 @@ func serve(t *testing.T, c *lab.Cluster, endpoints []lab.Endpoint, flags ...stri
 }
 
 // as returns the same gateway, called with a user's token.
-func as(g *h.Gateway, user lab.User) *h.Gateway {
-	return &h.Gateway{Process: g.Process, URL: g.URL, Header: http.Header{"Authorization": {"Bearer " + user.Token}}}
-}
+func as(g *h.Gateway, user lab.User) *h.Gateway { return g.Bearing(user.Token) }
 
 // newAccount makes a service account, which has no rights.
 func newAccount(t *testing.T, c *lab.Cluster, namespace string) lab.User {

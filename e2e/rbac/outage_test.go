@@ -25,9 +25,7 @@ func TestOldVerdictsOutlastAnOutage(t *testing.T) {
 
 	endpoints, proxies := []lab.Endpoint{c}, map[string]*lab.Proxy{}
 	for _, name := range []string{"cut", "silent"} {
-		proxy, config, err := c.Proxy()
-		require.NoError(t, err)
-		t.Cleanup(proxy.Close)
+		proxy, config := h.Proxy(t, c)
 		endpoints, proxies[name] = append(endpoints, lab.Context{Name: name, Config: config}), proxy
 	}
 	admin := serve(t, c, endpoints, "--auth-grace", grace.String())
@@ -66,9 +64,7 @@ func TestOldVerdictsOutlastAnOutage(t *testing.T) {
 func TestOnlyAdminsSeeRawErrors(t *testing.T) {
 	t.Parallel()
 	c := home(t)
-	proxy, config, err := c.Proxy()
-	require.NoError(t, err)
-	t.Cleanup(proxy.Close)
+	proxy, config := h.Proxy(t, c)
 	proxy.Cut()
 	front := h.NewFront(t, c)
 	front.Answer("/api/v1/configmaps", 500, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 500, "message": "etcd.internal is down"}`)

@@ -77,8 +77,14 @@ func newInstaller(progress io.Writer) (installer, error) {
 	return in, nil
 }
 
+// given looks for a program in the directory that BinVariable names.
+func (in installer) given(name string) (path string, ok bool) {
+	path = filepath.Join(in.own, name)
+	return path, in.own != "" && exists(path)
+}
+
 func (in installer) find(ctx context.Context, p program) (string, error) {
-	if own := filepath.Join(in.own, p.name); in.own != "" && exists(own) {
+	if own, ok := in.given(p.name); ok {
 		return filepath.Abs(own)
 	}
 	if p.module == kubernetesModule {
@@ -92,11 +98,15 @@ func (in installer) find(ctx context.Context, p program) (string, error) {
 
 func (in installer) fetchKubernetes(ctx context.Context, prefix string) error {
 	return in.once(ctx, prefix, "fetching Kubernetes "+condaRelease+" from conda-forge", func(partial string) error {
-		_, err := output(ctx, "", "micromamba", "create", "--yes", "--quiet", "--prefix", partial,
-			"--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+condaRelease, "kubernetes-client="+condaRelease)
-		return err
+		return fetchConda(ctx, partial, "kubernetes-server="+condaRelease, "kubernetes-client="+condaRelease)
 	})
+}
+
+// fetchConda installs packages of conda-forge under a new prefix.
+func fetchConda(ctx context.Context, prefix string, packages ...string) error {
+	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+	_, err := output(ctx, "", "micromamba", append(args, packages...)...)
+	return err
 }
 
 func (in installer) build(ctx context.Context, p program) (string, error) {

@@ -29,15 +29,13 @@ func (p packager) install(ctx context.Context, progress io.Writer) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if own := filepath.Join(in.own, p.name); in.own != "" && exists(own) {
+	if own, ok := in.given(p.name); ok {
 		return filepath.Abs(own)
 	}
 	prefix := filepath.Join(in.cache, "conda-"+strings.ReplaceAll(p.conda, "=", "-"))
 	if _, missing := exec.LookPath("micromamba"); missing == nil || exists(prefix) {
 		err = in.once(ctx, prefix, "fetching "+p.name+" from conda-forge", func(partial string) error {
-			_, err := output(ctx, "", "micromamba", "create", "--yes", "--quiet", "--prefix", partial,
-				"--override-channels", "--channel", "conda-forge", p.conda)
-			return err
+			return fetchConda(ctx, partial, p.conda)
 		})
 	} else {
 		_, version, _ := strings.Cut(p.pkg, "@")

@@ -37,7 +37,7 @@ func InstallRedis(ctx context.Context, progress io.Writer) (string, error) {
 }
 
 func (in installer) findRedis(ctx context.Context) (string, error) {
-	if own := filepath.Join(in.own, redisProgram); in.own != "" && exists(own) {
+	if own, ok := in.given(redisProgram); ok {
 		return filepath.Abs(own)
 	}
 	if path, err := exec.LookPath(redisProgram); err == nil {
@@ -58,9 +58,7 @@ func (in installer) findRedis(ctx context.Context) (string, error) {
 }
 
 func fetchCondaRedis(ctx context.Context, prefix string) error {
-	_, err := output(ctx, "", "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", "redis-server>=7")
-	return err
+	return fetchConda(ctx, prefix, "redis-server>=7")
 }
 
 // fetchDebianRedis unpacks the packages. Installing them would need root, and would start a service.

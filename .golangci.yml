@@ -24,7 +24,8 @@ linters:
       require-explanation: true
       require-specific: true
     # Data flows down these rules, and a package imports only those above it.
-    # Each rule refuses the whole module except what it allows. Tests are exempt.
+    # Each rule refuses the whole module except what it allows, and a file must
+    # pass every rule that names it. Tests are exempt.
     depguard:
       rules:
         cache:
@@ -38,6 +39,20 @@ linters:
             - { pkg: github.com/vektah/gqlparser, desc: the cache knows no GraphQL }
           allow:
             - &cache github.com/fleetgraph/fleetgraph/cache
+        # These import nothing of ours. So does a new package, until it has a rule and a line here.
+        leaves:
+          list-mode: lax
+          files:
+            - "${base-path}/**"
+            - "!$test"
+            - "!${base-path}/{cache,graph,resolvers,web,cmd,lab,e2e,bench}/**"
+            - "!${base-path}/internal/{kinds,registry,fleet,access,history,view,live,actions}/**"
+            - "!${base-path}/internal/{telemetry,server,client,check,fakefleet}/**"
+          deny: [*module]
+        inner-leaves:
+          list-mode: lax
+          files: ["${base-path}/cache/internal/**", "${base-path}/internal/kinds/wire/**", "${base-path}/graph/lists/**", "!$test"]
+          deny: [*module]
         kinds:
           list-mode: lax
           files: ["${base-path}/internal/kinds/**", "!$test"]
@@ -45,12 +60,6 @@ linters:
           allow:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
-        code:
-          list-mode: lax
-          files: ["${base-path}/internal/code/**", "!$test"]
-          deny: [*module]
-          allow:
-            - &code github.com/fleetgraph/fleetgraph/internal/code
         registry:
           list-mode: lax
           files: ["${base-path}/internal/registry/**", "!$test"]
@@ -60,7 +69,7 @@ linters:
             - &terminal github.com/fleetgraph/fleetgraph/internal/terminal
             - *cache
             - *kinds
-            - *code
+            - &code github.com/fleetgraph/fleetgraph/internal/code
         fleet:
           list-mode: lax
           files: ["${base-path}/internal/fleet/**", "!$test"]
@@ -149,6 +158,13 @@ linters:
             - *view
             - *live
             - *actions
+        direct:
+          list-mode: lax
+          files: ["${base-path}/graph/direct/**", "!$test"]
+          deny:
+            - { pkg: github.com/fleetgraph/fleetgraph, desc: the direct executor knows models only through graph/tables }
+          allow:
+            - github.com/fleetgraph/fleetgraph/graph/lists
         resolvers:
           list-mode: lax
           files: ["${base-path}/resolvers/**", "!$test"]
@@ -168,7 +184,7 @@ linters:
             - *graph
         telemetry:
           list-mode: lax
-          files: ["${base-path}/internal/telemetry/**", "${base-path}/internal/terminal/**", "!$test"]
+          files: ["${base-path}/internal/telemetry/**", "!$test"]
           deny: [*module]
           allow:
             - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
@@ -211,6 +227,30 @@ linters:
           deny:
             - { pkg: github.com/fleetgraph/fleetgraph/lab, desc: only tests use the lab }
             - { pkg: github.com/fleetgraph/fleetgraph/e2e, desc: only tests use the harness }
+            - { pkg: github.com/fleetgraph/fleetgraph/bench, desc: the gateway holds no benchmark }
+            - { pkg: github.com/fleetgraph/fleetgraph/internal/fakefleet, desc: only tests use the fake fleet }
+        fakefleet:
+          list-mode: lax
+          files: ["${base-path}/internal/fakefleet/**", "!$test"]
+          deny: [*module]
+          allow: [*cache, *kinds]
+        lab:
+          list-mode: lax
+          files: ["${base-path}/lab/**", "${base-path}/e2e/**", "!$test"]
+          deny:
+            - &outside
+              pkg: github.com/fleetgraph/fleetgraph
+              desc: the lab, the harness and the benchmarks meet the gateway from outside
+          allow:
+            - &lab github.com/fleetgraph/fleetgraph/lab
+        bench:
+          list-mode: lax
+          files: ["${base-path}/bench/**", "!$test"]
+          deny: [*outside]
+          allow:
+            - github.com/fleetgraph/fleetgraph/bench
+            - *lab
+            - *kinds
 
 formatters:
   enable:

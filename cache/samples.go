@@ -139,7 +139,7 @@ func (s *Samples) read(r *Record, into *Reading) bool {
 	slot := slotOf(maphash.String(hashSeed, r.Namespace), maphash.String(hashSeed, r.Name), len(s.slots))
 	for ; s.slots[slot] != 0; slot = (slot + 1) % len(s.slots) {
 		d := decoder{rest: s.data[s.slots[slot]-1:]}
-		if string(d.bytes()) == r.Namespace && string(d.bytes()) == r.Name {
+		if string(d.bytes()) == r.Namespace && string(d.bytes()) == r.Name { //nolint:gocritic // Each call reads on.
 			into.At, into.Used = d.int(), d.amount()
 			into.containers = d.rest
 			return into.At >= r.Created

@@ -93,9 +93,9 @@ func TestQueryStatusTellsErrorsFromGaps(t *testing.T) {
 
 		h.Run(t, append(where, `{ namespaces(filter: {clusters: ["bare"]}) { totalCount } }`)...).JSON(t, 0)
 
-		out = h.Run(t, append(where, "{\n  pods {\n    nmae } }")...)
+		out = h.Run(t, append(where, "{\n  pods {\n    nope } }")...)
 		assert.JSONEq(t, `[{"line": 3, "column": 5}]`, out.JSON(t, 2).Get("errors.0.locations").Raw)
-		assert.Contains(t, out.Stderr, `GRAPHQL_VALIDATION_FAILED: Cannot query field "nmae"`)
+		assert.Contains(t, out.Stderr, `GRAPHQL_VALIDATION_FAILED: Cannot query field "nope"`)
 
 		out = h.Run(t, append(where, `mutation { namespaceCreate(cluster: "bare", name: "default") { writeToken } }`)...)
 		assert.JSONEq(t, `{"namespaceCreate": {"writeToken": null}}`, out.JSON(t, 2).Get("data").Raw)

@@ -58,7 +58,7 @@ func TestCompletion(t *testing.T) {
 
 // waysToSave holds what editors and PowerShell make of a file.
 var waysToSave = map[string]func(text string) (string, error){
-	"CRLF":     func(text string) (string, error) { return withCRLF(text), nil },
+	"CRLF":     func(text string) (string, error) { return unicode.UTF8.NewEncoder().String(withCRLF(text)) },
 	"BOM":      unicode.UTF8BOM.NewEncoder().String,
 	"UTF-16LE": func(text string) (string, error) { return asUTF16(unicode.LittleEndian, text) },
 	"UTF-16BE": func(text string) (string, error) { return asUTF16(unicode.BigEndian, text) },

@@ -62,11 +62,11 @@ func (r *Run) finish(room []byte) []byte {
 	if cap(r.out) > maxKeptBytes {
 		return r.out
 	}
-	text := append(room[:0], r.out...)
+	room = append(room[:0], r.out...)
 	clear(r.path[:cap(r.path)])
 	*r = Run{out: r.out[:0], path: r.path[:0], keys: r.keys}
 	runs.Put(r)
-	return text
+	return room
 }
 
 // Execute returns the data of a query, or that of a subscription's next

@@ -93,14 +93,15 @@ func (t *tokens) check(ctx context.Context, key, token string, last outcome) out
 	defer cancel()
 	id, err := t.verify(ctx, token)
 	now := time.Now()
-	if err == nil {
+	switch {
+	case err == nil:
 		last = outcome{caller: t.gate.newCaller(id, expiry(token)), verified: now}
-	} else if code.Of(err) != "" {
+	case code.Of(err) != "":
 		last = outcome{err: err, tried: now}
 		t.accepted.Remove(key)
 		t.refused.Add(key, last)
 		return last
-	} else {
+	default:
 		t.gate.opts.Logger.Warn("a token cannot be checked", "cause", err)
 		if last.caller == nil || now.Sub(last.verified) > t.gate.opts.Grace {
 			return outcome{err: code.Errorf(code.Unavailable, "the token cannot be checked just now; the gateway's log says why")}

@@ -20,7 +20,7 @@ func (m *podMaker) leavePending() {
 
 func (m *podMaker) signStatus(manager string, at metav1.Time, fields []byte) {
 	entry := &m.pod.ManagedFields[1]
-	entry.Manager, *entry.Time, entry.FieldsV1.Raw = manager, at, fields
+	entry.Manager, *entry.Time, entry.FieldsV1.Raw = manager, at, fields //nolint:staticcheck // SetRawBytes would copy them for every pod.
 }
 
 // course is what has happened to a pod on a node. Its times are in seconds since the start.
@@ -70,7 +70,7 @@ func (m *podMaker) run(d *dice, node int, c course) {
 	}
 	containersReady := ready
 	containersReady.Type = corev1.ContainersReady
-	pod.Status.Conditions = append(old.Conditions[:0],
+	pod.Status.Conditions = append(old.Conditions[:0], //nolint:gocritic // It reuses the last pod's room.
 		corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.started)},
 		corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.born)},
 		ready, containersReady,

@@ -132,11 +132,12 @@ func firstPart(literal []byte) (n, flags int) {
 			if digits++; digits == minHex && digits <= i {
 				return i + 1 - digits, 0
 			}
-		} else if digits >= minHex {
-			break
-		} else {
-			digits = 0
+			continue
 		}
+		if digits >= minHex {
+			break
+		}
+		digits = 0
 	}
 	if digits >= minHex {
 		return digits &^ 1, flagHex

@@ -12,7 +12,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	playBaseline()
+	playRole()
 	m.Run()
 }
 

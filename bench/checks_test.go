@@ -35,7 +35,7 @@ func TestCheckHeaviest(t *testing.T) {
 
 func TestWrongAnswersAreRefused(t *testing.T) {
 	ctx := t.Context()
-	src, err := startSource(sim.Options{Clusters: 2, Pods: 100})
+	src, err := startSource(t.Context(), sim.Options{Clusters: 2, Pods: 100})
 	require.NoError(t, err)
 	defer src.stop()
 	p := page{rows: 2, selector: sim.Selector}

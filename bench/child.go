@@ -6,26 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// A baseline runs in a copy of this program, so that it has a heap and a collector of its own, as the gateway has.
-// These variables tell the copy which baseline it is, and the file that it works from.
+// A baseline or a simulated fleet runs in a copy of this program, so that it has a heap and a collector of its own,
+// as the gateway has. These variables tell the copy its role, and the file that it works from.
 const (
-	baselineVariable = "FLEETGRAPH_BENCH_BASELINE"
+	roleVariable = "FLEETGRAPH_BENCH_ROLE"
 	inputVariable    = "FLEETGRAPH_BENCH_INPUT"
 )
 
-var baselines = map[string]func(input string) error{"informers": runInformers, "plain": servePlain}
+var roles = map[string]func(input string) error{"fleet": serveFleet, "informers": runInformers, "plain": servePlain}
 
-// playBaseline does not return if this process is such a copy.
-func playBaseline() {
-	play := baselines[os.Getenv(baselineVariable)]
+// playRole does not return if this process is such a copy.
+func playRole() {
+	play := roles[os.Getenv(roleVariable)]
 	if play == nil {
 		return
 	}
@@ -35,7 +38,7 @@ func playBaseline() {
 	os.Exit(0)
 }
 
-// tell gives a baseline's one report to the process that started it.
+// tell gives a child's one report to the process that started it.
 func tell(report any) error {
 	text, err := json.Marshal(report)
 	if err == nil {
@@ -44,10 +47,23 @@ func tell(report any) error {
 	return err
 }
 
+// serveAndTell serves on loopback for good, and reports its URL.
+func serveAndTell(handler http.Handler) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	if err := tell("http://" + listener.Addr().String()); err != nil {
+		return err
+	}
+	return http.Serve(listener, handler)
+}
+
 var reportLine = regexp.MustCompile(`report=(.*)\n`)
 
-// startBaseline returns a baseline's process once it has told its report. The caller must kill it.
-func startBaseline(ctx context.Context, name, input string, report any) (*lab.Process, error) {
+// startChild returns a child's process once it has told its report. The caller must kill it.
+// The wrapper, if any, is a command that runs it.
+func startChild(ctx context.Context, name, input string, report any, wrapper ...string) (*lab.Process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -56,14 +72,15 @@ func startBaseline(ctx context.Context, name, input string, report any) (*lab.Pr
 	if err := os.RemoveAll(logPath); err != nil {
 		return nil, err
 	}
-	p, err := lab.StartProcess(self, nil, []string{baselineVariable + "=" + name, inputVariable + "=" + input}, logPath)
+	command := slices.Concat(wrapper, []string{self})
+	p, err := lab.StartProcess(command[0], command[1:], []string{roleVariable + "=" + name, inputVariable + "=" + input}, logPath)
 	if err != nil {
 		return nil, err
 	}
 	var match []string
 	err = awaitProcess(ctx, p, func() error {
 		if match = reportLine.FindStringSubmatch(p.Log()); match == nil {
-			return errors.New("the baseline has not reported")
+			return errors.New("the child has not reported")
 		}
 		return nil
 	})

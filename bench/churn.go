@@ -28,6 +28,10 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	before, err := r.liveHeap(ctx)
+	if err != nil {
+		return nil, err
+	}
 	log.Print("timing queries at rest")
 	idle, err := s.load(ctx, r)
 	if err != nil {
@@ -46,10 +50,10 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 	under := fmt.Sprintf("under %s changes a second", thousands(int(busy.rate+0.5)))
 	idleP99 := percentile(idle.times, 99)
 	rows := []row{
-		{"Changes delivered a second, " + r.src.String(), "the rate asked for", busy.rate, s.churn, "%.0f", reached},
+		{"Changes that the source sent a second, " + r.src.String(), "the rate asked for", busy.rate, s.churn, "%.0f", reached},
 		{fmt.Sprintf("Query p99 %s (%s queries)", under, thousands(len(busy.times))), "at rest", percentile(busy.times, 99), idleP99, "%.1f ms", latency},
 		{"Query median " + under, "at rest", percentile(busy.times, 50), percentile(idle.times, 50), "%.1f ms", nil},
-		{"Processor time " + under, "at rest, with the same queries and polls", busy.cores, idle.cores, "%.2f cores", nil},
+		{"Processor time " + under, "at rest, with the same queries", busy.cores, idle.cores, "%.2f cores", nil},
 		{fmt.Sprintf("Lag p99 %s (%d followed)", under, len(lags)), "a query's p99 at rest", percentile(lags, 99), idleP99, "%.1f ms", lag},
 	}
 
@@ -58,7 +62,12 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return rows, fmt.Errorf("%w; its log ends:\n%s", err, r.Tail())
 	}
-	return append(rows, row{"Pods at the source's version afterwards", "the source's pods", float64(same), float64(all), "%.0f", equal()}), nil
+	rows = append(rows, row{"Pods at the source's version afterwards", "the source's pods", float64(same), float64(all), "%.0f", equal()})
+	after, err := r.liveHeap(ctx)
+	if err != nil {
+		return rows, err
+	}
+	return append(rows, row{"Live heap afterwards, with the changes in the logs", "before the churn", after / 1e6, before / 1e6, "%.0f MB", nil}), nil
 }
 
 // loadUnderChurn also returns how long some changes took to show in a query.
@@ -67,14 +76,16 @@ func (cfg config) loadUnderChurn(ctx context.Context, r *rig) (busy load, lags [
 	if err != nil {
 		return busy, nil, err
 	}
-	r.src.SetChurn(cfg.churn)
+	started := time.Now()
+	before, startErr := r.src.setChurn(ctx, cfg.churn)
 	busy, err = cfg.load(ctx, r)
-	r.src.SetChurn(0)
+	after, stopErr := r.src.setChurn(ctx, 0)
+	took := time.Since(started)
 	// A source that is short of processor time makes its changes on schedule, but sends them late.
 	share, shareErr := probe.delivered(ctx)
-	busy.rate *= share
+	busy.rate = share * float64(after-before) / took.Seconds()
 	lags, lagErr := probe.finish()
-	return busy, lags, errors.Join(err, shareErr, lagErr)
+	return busy, lags, errors.Join(startErr, err, stopErr, shareErr, lagErr)
 }
 
 // load asks for the pages in turn, on a fixed schedule. A slow answer holds back no other query, which would hide it.
@@ -86,7 +97,7 @@ func (cfg config) load(ctx context.Context, r *rig) (l load, err error) {
 		return l, err
 	}
 	asking, askCtx := errgroup.WithContext(ctx)
-	started, changes := time.Now(), r.src.Changes()
+	started := time.Now()
 	for i := 0; i < len(l.times) && sleep(askCtx, time.Until(started.Add(time.Duration(i)*interval))) == nil; i++ {
 		asking.Go(func() (err error) {
 			l.times[i], err = r.timeMovingPage(askCtx, pages[i%len(pages)])
@@ -94,7 +105,6 @@ func (cfg config) load(ctx context.Context, r *rig) (l load, err error) {
 		})
 	}
 	_ = sleep(askCtx, time.Until(started.Add(cfg.window))) // Whatever cuts it short is reported below.
-	l.rate = float64(r.src.Changes()-changes) / time.Since(started).Seconds()
 	if err := errors.Join(asking.Wait(), context.Cause(ctx)); err != nil {
 		return l, err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -74,7 +73,7 @@ func (s *suite) measureExecutor(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	var baseline endpoint
-	p, err := startBaseline(ctx, "plain", input, &baseline.url)
+	p, err := startChild(ctx, "plain", input, &baseline.url)
 	if err != nil {
 		return nil, err
 	}
@@ -173,12 +172,5 @@ func servePlain(input string) error {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(&answer) // The client checks what it gets.
 	})
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	if err := tell("http://" + listener.Addr().String()); err != nil {
-		return err
-	}
-	return http.Serve(listener, mux)
+	return serveAndTell(mux)
 }

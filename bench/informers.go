@@ -37,7 +37,7 @@ func measureInformers(ctx context.Context, src *source) (informerCost, error) {
 	log.Printf("syncing stock informers with %s", src)
 	var report informerReport
 	launched := time.Now()
-	p, err := startBaseline(ctx, "informers", src.kubeconfig, &report)
+	p, err := startChild(ctx, "informers", src.kubeconfig, &report)
 	if err != nil {
 		return informerCost{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,9 @@ type lagProbe struct {
 	// next is the earliest time, in Unix nanoseconds, at which another change is followed.
 	next     atomic.Int64
 	finished atomic.Bool
+
+	mu   sync.Mutex
+	lags []time.Duration
 }
 
 // rawWatch is a watch of one cluster's pods.
@@ -38,7 +42,6 @@ type rawWatch struct {
 	watch.Interface
 	from   uint64
 	events atomic.Uint64
-	lags   []time.Duration
 }
 
 // version returns the cluster's present resourceVersion. In a simulated cluster each change adds one.
@@ -68,17 +71,15 @@ func (r *rig) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
 	return p, nil
 }
 
-// read follows one change of a cluster at a time, and skips those that come meanwhile.
+// read follows changes at a steady pace, however late the earlier ones are, so that a stall counts for as long as it lasts.
 func (p *lagProbe) read(ctx context.Context, w *rawWatch) error {
 	var following errgroup.Group
-	following.SetLimit(1)
 	for event := range w.ResultChan() {
 		w.events.Add(1)
 		pod, ok := event.Object.(*corev1.Pod)
 		if seen := time.Now(); ok && event.Type == watch.Modified && seen.UnixNano() > p.next.Load() {
-			if following.TryGo(func() error { return p.follow(ctx, w, pod, seen) }) {
-				p.next.Store(seen.Add(lagInterval).UnixNano())
-			}
+			p.next.Store(seen.Add(lagInterval).UnixNano())
+			following.Go(func() error { return p.follow(ctx, w, pod, seen) })
 		}
 	}
 	if !p.finished.Load() {
@@ -132,22 +133,21 @@ func (p *lagProbe) follow(ctx context.Context, w *rawWatch, pod *corev1.Pod, see
 			return err
 		}
 	}
-	w.lags = append(w.lags, time.Since(seen))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lags = append(p.lags, time.Since(seen))
 	return nil
 }
 
 // finish waits for the changes that are being followed, and returns all the lags.
-func (p *lagProbe) finish() (lags []time.Duration, err error) {
+func (p *lagProbe) finish() ([]time.Duration, error) {
 	p.finished.Store(true)
 	for _, w := range p.watches {
 		w.Stop()
 	}
-	err = p.group.Wait()
-	for _, w := range p.watches {
-		lags = append(lags, w.lags...)
-	}
-	if err == nil && len(lags) == 0 {
+	err := p.group.Wait()
+	if err == nil && len(p.lags) == 0 {
 		err = errors.New("no change could be followed")
 	}
-	return lags, err
+	return p.lags, err
 }

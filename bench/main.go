@@ -39,7 +39,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	// Informers complain when they are stopped.
 	klog.SetLogger(klog.Logger{})
-	playBaseline()
+	playRole()
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}

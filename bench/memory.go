@@ -16,7 +16,7 @@ func (cfg config) medium() sim.Options {
 
 // informerCost runs stock informers on a new source.
 func (cfg config) informerCost(ctx context.Context, options sim.Options) (informerCost, error) {
-	src, err := startSource(options)
+	src, err := startSource(ctx, options)
 	if err != nil {
 		return informerCost{}, err
 	}
@@ -111,6 +111,8 @@ func (s *suite) measureMillion(ctx context.Context) ([]row, error) {
 	}
 	what, perPod := "Heap per pod, "+pods+", with their nodes, workloads and usage", heap/float64(s.large)/1000
 	return append(rows,
+		// Go is slow to return memory, so the settled RSS may still hold some of the peak. The live heap cannot.
+		row{"Peak RSS in the first sync, " + pods, "twice the live heap, where Go collects", r.peakRSS / 1e6, 2 * heap / 1e6, "%.0f MB", atMost(2)},
 		row{what, "a stock informer" + atMedium, perPod, stock.perPod, "%.2f kB", atMost(0.1)},
 		row{what, "an informer that drops managedFields", perPod, stock.leanPerPod, "%.2f kB", nil},
 	), nil

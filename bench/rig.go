@@ -24,7 +24,7 @@ type rig struct {
 
 // startRig returns a rig, which the caller must stop.
 func (cfg config) startRig(ctx context.Context, options sim.Options) (*rig, error) {
-	src, err := startSource(options)
+	src, err := startSource(ctx, options)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ import (
 
 // source is a simulated fleet, with clients that read it as they would real API servers.
 type source struct {
-	*sim.Fleet
+	*simulator
 	options         sim.Options
 	dir, kubeconfig string
 	// remotes are in the order of their names.
@@ -44,16 +44,13 @@ type remote struct {
 	metrics *metrics.Clientset
 }
 
-func startSource(options sim.Options) (*source, error) {
-	fleet, err := sim.Start(options)
+func startSource(ctx context.Context, options sim.Options) (*source, error) {
+	dir, err := os.MkdirTemp("", "fleetgraph-bench-")
 	if err != nil {
 		return nil, err
 	}
-	src := &source{Fleet: fleet, options: options, facts: map[podKey]podFacts{}}
-	if src.dir, err = os.MkdirTemp("", "fleetgraph-bench-"); err == nil {
-		src.kubeconfig = filepath.Join(src.dir, "kubeconfig")
-		err = fleet.WriteKubeconfig(src.kubeconfig)
-	}
+	src := &source{options: options, dir: dir, kubeconfig: filepath.Join(dir, kubeconfigName), facts: map[podKey]podFacts{}}
+	src.simulator, err = startSimulator(ctx, options, dir)
 	if err == nil {
 		src.remotes, err = connect(src.kubeconfig)
 	}
@@ -65,7 +62,9 @@ func startSource(options sim.Options) (*source, error) {
 }
 
 func (s *source) stop() {
-	s.Close()
+	if s.simulator != nil {
+		s.process.Kill()
+	}
 	_ = os.RemoveAll(s.dir) // It is temporary anyway.
 }
 

@@ -14,6 +14,8 @@ import (
 const (
 	// A dictionary holds so many examples, of so many bytes each and in all.
 	maxExamples, maxExample, maxDictionary = 4, 6 << 10, 12 << 10
+	// maxFounder is how much of a body its siblings build on. Reading any of them expands that much.
+	maxFounder = 16 << 10
 	// maxScratch is the largest buffer that is kept for the next object.
 	maxScratch = 64 << 10
 )
@@ -150,7 +152,7 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 		s.window, shape.dictionary = append(s.window[:0], p.dictionary.String()...), p.dictionary.String()
 		return shape.compact(&Shape{})
 	}
-	sibling := p.families[controller.UID].Value()
+	sibling, body := p.families[controller.UID].Value(), body[:min(len(body), maxFounder)]
 	// A family's first pod is often still pending, and lacks the status
 	// that its running siblings share: move on to a fuller example.
 	if sibling != nil && sibling.expand(s) == nil && len(body) <= len(s.window)*9/8 {

@@ -90,6 +90,19 @@ func TestSiblingsCostAFractionOfTheirBodies(t *testing.T) {
 	runtime.KeepAlive(records)
 }
 
+func TestSmallSiblingsDoNotPayForAHugeFounder(t *testing.T) {
+	var packer cache.Packer
+	sibling(&packer, "a", nil, noise(1, 1<<20))
+	small := sibling(&packer, "a", nil, noise(0, 100))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := small.Body()
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; err != nil || took > 256<<10 {
+		t.Errorf("reading 100 bytes allocated %d (%v)", took, err)
+	}
+}
+
 func TestShapeAnswersLabelSelectors(t *testing.T) {
 	want := map[string]string{"app": "web", "app.kubernetes.io/name": "shop", "empty": ""}
 	r := record("a", "1", want)

@@ -46,14 +46,8 @@ func (p *Poll) Add(sample Sample) {
 	p.entries = append(p.entries, pollEntry{uint32(from), uint32(len(p.data))})
 }
 
-// AddAll copies another poll's samples into this one.
-func (p *Poll) AddAll(other *Poll) {
-	shift := uint32(len(p.data))
-	p.data = append(p.data, other.data...)
-	for _, e := range other.entries {
-		p.entries = append(p.entries, pollEntry{e.from + shift, e.to + shift})
-	}
-}
+// Reset empties the poll, and keeps its room for the next.
+func (p *Poll) Reset() { p.data, p.entries = p.data[:0], p.entries[:0] }
 
 // containers reads those of a sample that has used so much in all.
 func (d *decoder) containers(rest Amount, visit func(name []byte, used Amount)) {

@@ -96,17 +96,23 @@ func (t *Table) Scan(in Range, from *Key, backward bool) iter.Seq[*Record] {
 func (t *Table) Count(in Range) int { return t.CountUpTo(in, t.records.Len()) }
 
 // CountUpTo is Count for a caller who need not know how far it goes beyond a limit.
-func (t *Table) CountUpTo(in Range, limit int) (n int) {
+func (t *Table) CountUpTo(in Range, limit int) int {
+	n, _ := t.Tally(in, limit)
+	return n
+}
+
+// Tally is CountUpTo, and also returns the number of runs that it visited.
+func (t *Table) Tally(in Range, limit int) (n, runs int) {
 	if in == (Range{}) {
-		return min(t.records.Len(), limit)
+		return min(t.records.Len(), limit), 0
 	}
 	first, past := in.bounds()
 	for start, end := range t.stretches(in.Term, first, past, false) {
-		if n += end - start; n >= limit {
-			return limit
+		if n, runs = n+end-start, runs+1; n >= limit {
+			return limit, runs
 		}
 	}
-	return n
+	return n, runs
 }
 
 // swap replaces old with next in a writer's private table. Either may be nil.

@@ -138,7 +138,7 @@ func (e *encoder) shape(s *Shape, dictionary string) {
 // shape leaves the dictionary to the caller.
 func (d *decoder) shape() (s *Shape, dictionary []byte) {
 	s, dictionary = &Shape{}, d.bytes()
-	s.founder, s.Terms = d.text(), make([]string, d.count())
+	s.founder, s.Terms = d.interned(), make([]string, d.count())
 	for i := range s.Terms {
 		s.Terms[i] = d.interned()
 	}

@@ -24,6 +24,18 @@ type Plan struct {
 	tariff Tariff
 	root   *object
 	top    atomic.Pointer[selection]
+	size   atomic.Int64
+}
+
+// About what a plan keeps for a step, for each type that its value may have, and for a value among its arguments.
+const stepBytes, choiceBytes, valueBytes = 400, 8, 50
+
+// Size returns about how many bytes the plan has grown to. The plan may be nil.
+func (p *Plan) Size() int {
+	if p == nil {
+		return 0
+	}
+	return int(p.size.Load())
 }
 
 // selection is a selection set as it applies to one object type.
@@ -88,8 +100,12 @@ func (p *Plan) compiled(place *atomic.Pointer[selection], of *object, selections
 			s.selections = make([]atomic.Pointer[selection], len(s.possible.objects))
 		}
 	}
-	place.Store(&steps)
-	return steps
+	if place.CompareAndSwap(nil, &steps) {
+		for i := range steps {
+			p.size.Add(int64(stepBytes + len(steps[i].key) + choiceBytes*len(steps[i].selections)))
+		}
+	}
+	return *place.Load()
 }
 
 // selectionFor returns what a step selects of one of its values.
@@ -132,8 +148,8 @@ func (r *Run) arguments(s *step) (args []any, ok bool) {
 	for i, argument := range s.definition.Arguments {
 		converted[i] = byName[argument.Name]
 	}
-	if countValues(raw) <= maxKeptValues {
-		s.args.Store(&converted)
+	if values := countValues(raw); values <= maxKeptValues && s.args.CompareAndSwap(nil, &converted) {
+		r.plan.size.Add(int64(valueBytes * (values + len(converted))))
 	}
 	return converted, true
 }

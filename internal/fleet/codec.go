@@ -3,7 +3,9 @@ package fleet
 import (
 	"bytes"
 	"slices"
+	"strings"
 
+	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,16 +14,21 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
+	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// codecs are client-go's, but decode less of the protobuf that comes in bulk.
-var codecs = func() runtime.NegotiatedSerializer {
+// stock are client-go's codecs, with the metrics API's types.
+var stock = func() serializer.CodecFactory {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientscheme.AddToScheme(scheme))
 	utilruntime.Must(metricsv1beta1.AddToScheme(scheme))
-	stock := serializer.NewCodecFactory(scheme).WithoutConversion()
+	return serializer.NewCodecFactory(scheme)
+}()
+
+// codecs are the stock ones, but decode less of the protobuf that comes in bulk.
+var codecs = func() runtime.NegotiatedSerializer {
 	media := slices.Clone(stock.SupportedMediaTypes())
 	for i := range media {
 		if media[i].MediaType == runtime.ContentTypeProtobuf {
@@ -30,7 +37,7 @@ var codecs = func() runtime.NegotiatedSerializer {
 			media[i].Serializer, media[i].StreamSerializer = skimmer{media[i].Serializer}, &stream
 		}
 	}
-	return withMedia{stock, media}
+	return withMedia{stock.WithoutConversion(), media}
 }()
 
 type withMedia struct {
@@ -41,14 +48,18 @@ type withMedia struct {
 // SupportedMediaTypes implements [runtime.NegotiatedSerializer].
 func (w withMedia) SupportedMediaTypes() []runtime.SerializerInfo { return w.media }
 
-// skimmer yields a [kinds.Skimmed] for a watched object and a [podUsage] for a
-// list of pods' metrics. It leaves all else, and every complaint, to the stock serializer.
+// skimmer yields a [kinds.Skimmed] for each object of a watch or a list. It leaves all else,
+// and every complaint, to the stock serializer.
 type skimmer struct{ runtime.Serializer }
 
 // envelopePrefix precedes the [runtime.Unknown] in which the API sends protobuf.
 var envelopePrefix = []byte("k8s\x00")
 
-var podUsageKind = metricsv1beta1.SchemeGroupVersion.WithKind("PodMetricsList")
+// The numbers of the fields of that envelope, and of any list.
+const (
+	fieldTypeMeta, fieldRaw   = 1, 2
+	fieldListMeta, fieldItems = 1, 2
+)
 
 // Decode implements [runtime.Decoder].
 func (s skimmer) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
@@ -63,21 +74,42 @@ func (s skimmer) Decode(data []byte, defaults *schema.GroupVersionKind, into run
 func skim(envelope []byte) (runtime.Object, schema.GroupVersionKind) {
 	var r wire.Reader
 	var meta runtime.TypeMeta
-	r.Check(meta.Unmarshal(r.Field(envelope, 1)))
-	encoded := r.Field(envelope, 2)
+	r.Check(meta.Unmarshal(r.Field(envelope, fieldTypeMeta)))
+	encoded := r.Field(envelope, fieldRaw)
 	named := meta.GroupVersionKind()
-	switch kind := kinds.Lookup(named.GroupKind()); {
-	case r.Err != nil:
-	case named == podUsageKind:
-		if usage, err := readPodUsage(encoded); err == nil {
-			return usage, named
-		}
-	case kind != nil && kind.Version == named.Version:
+	name, isList := strings.CutSuffix(named.Kind, "List")
+	switch kind := kinds.Lookup(cache.Kind{Group: named.Group, Kind: name}); {
+	case r.Err != nil || kind == nil || kind.Version != named.Version:
+	case isList:
+		return skimList(kind, encoded), named
+	default:
 		if o := kind.Skim(encoded); o != nil {
 			return o, named
 		}
 	}
 	return nil, named
+}
+
+// skimList returns nil unless there are items, and it can skim them all.
+func skimList(kind *kinds.Kind, encoded []byte) runtime.Object {
+	var r wire.Reader
+	list := &metainternal.List{}
+	for number, value := range r.Fields(encoded) {
+		switch number {
+		case fieldListMeta:
+			r.Check(list.ListMeta.Unmarshal(value))
+		case fieldItems:
+			item := kind.Skim(value)
+			if item == nil {
+				return nil
+			}
+			list.Items = append(list.Items, item)
+		}
+	}
+	if r.Err != nil || len(list.Items) == 0 {
+		return nil
+	}
+	return list
 }
 
 // eventReader reads a watch event without copying its object, which the

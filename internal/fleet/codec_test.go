@@ -1,16 +1,21 @@
 package fleet
 
 import (
+	"bytes"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
@@ -19,7 +24,7 @@ func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
 			"cpu": resource.MustParse(cpu), "memory": resource.MustParse(memory), "swap": resource.MustParse("1Mi"),
 		}}
 	}
-	seed, err := (&metricsv1beta1.PodMetricsList{ListMeta: metav1.ListMeta{Continue: "next"}, Items: []metricsv1beta1.PodMetrics{
+	seed, err := (&metricsv1beta1.PodMetricsList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}, Items: []metricsv1beta1.PodMetrics{
 		{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Labels: map[string]string{"app": "web"}},
 			Timestamp:  metav1.NewTime(time.Unix(1700000000, 0)), Window: metav1.Duration{Duration: time.Minute},
@@ -31,21 +36,21 @@ func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		// Of any input, it is enough not to panic. What a server could send is what the types encode.
-		_, _ = readPodUsage(encoded)
+		_ = readSamples(bytes.NewReader(append(bytes.Clone(envelopePrefix), encoded...)), kinds.Pod.Resource, &cache.Poll{})
 		var list metricsv1beta1.PodMetricsList
 		if list.Unmarshal(encoded) != nil {
 			return
 		}
-		encoded, err := list.Marshal()
+		list.SetGroupVersionKind(metricsv1beta1.SchemeGroupVersion.WithKind("PodMetricsList"))
+		sent, err := runtime.Encode(protobuf.NewSerializer(nil, nil), &list)
 		require.NoError(t, err)
-		var sent metricsv1beta1.PodMetricsList
-		require.NoError(t, sent.Unmarshal(encoded))
 		var want, got cache.Poll
-		usage, err := readPodUsage(encoded)
-		require.NoError(t, err)
-		require.NoError(t, addSamples(&want, &sent))
-		require.NoError(t, addSamples(&got, usage))
+		require.NoError(t, decodeSamples(bytes.NewReader(sent), &want))
+		require.NoError(t, readSamples(iotest.OneByteReader(bytes.NewReader(sent)), kinds.Pod.Resource, &got))
 		require.Equal(t, want, got)
-		require.Equal(t, sent.ListMeta, usage.ListMeta)
+		// The last four bytes are the envelope's empty content type and encoding.
+		for cut := 0; cut < len(sent)-4; cut += 1 + len(sent)/1000 {
+			require.Error(t, readSamples(bytes.NewReader(sent[:cut]), kinds.Pod.Resource, &got), "cut off at %d", cut)
+		}
 	})
 }

@@ -13,6 +13,17 @@ const frameHeader = 4
 
 var gulps = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<10) }}
 
+func startGulp(from io.Reader) *bufio.Reader {
+	buffer := gulps.Get().(*bufio.Reader)
+	buffer.Reset(from)
+	return buffer
+}
+
+func endGulp(buffer *bufio.Reader) {
+	buffer.Reset(nil)
+	gulps.Put(buffer)
+}
+
 // gulpingFramer reads all the events that have arrived at once. HTTP/2 answers
 // each read of some 4 kB with a write, which would be one for every pod.
 type gulpingFramer struct{ runtime.Framer }
@@ -34,14 +45,12 @@ func (g *gulper) Read(p []byte) (int, error) {
 		if len(p) <= frameHeader {
 			return g.ReadCloser.Read(p)
 		}
-		g.buffer = gulps.Get().(*bufio.Reader)
-		g.buffer.Reset(g.ReadCloser)
+		g.buffer = startGulp(g.ReadCloser)
 	}
 	n, err := g.buffer.Read(p)
 	// A body repeats the error that ended it, so none is lost with the buffer.
 	if g.buffer.Buffered() == 0 {
-		g.buffer.Reset(nil)
-		gulps.Put(g.buffer)
+		endGulp(g.buffer)
 		g.buffer = nil
 	}
 	return n, err

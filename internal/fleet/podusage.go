@@ -1,43 +1,50 @@
 package fleet
 
 import (
+	"bufio"
+	"cmp"
+	"io"
+	"unsafe"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// podUsage is a PodMetricsList, read straight into samples. Every poll has all
-// pods, and the maps of the API's own types would be most of the gateway's garbage.
-type podUsage struct {
-	metav1.TypeMeta
-	metav1.ListMeta
-	poll cache.Poll
-}
-
-// DeepCopyObject implements [runtime.Object]. Nothing changes a list once it is read.
-func (u *podUsage) DeepCopyObject() runtime.Object { return u }
-
-type usageReader struct{ wire.Reader }
-
-func readPodUsage(list []byte) (*podUsage, error) {
-	r, usage := &usageReader{}, &podUsage{}
+// readPodUsage reads a PodMetricsList in its envelope, a pod at a time. Every poll has all
+// pods, so holding it whole, or in the API's own types, would be most of the gateway's garbage.
+func readPodUsage(envelope *bufio.Reader, into *cache.Poll) error {
+	var r usageReader
 	var sample cache.Sample
-	for number, value := range r.Fields(list) {
-		switch number {
-		case 1:
-			r.Check(usage.ListMeta.Unmarshal(value))
-		case 2:
-			sample = cache.Sample{Containers: sample.Containers[:0]}
-			r.podSample(value, &sample)
-			usage.poll.Add(sample)
+	listed := false
+	stream := wire.Stream{From: envelope}
+	for number, size := range stream.Fields(wire.ToTheEnd) {
+		if number != fieldRaw {
+			stream.Value(size)
+			continue
+		}
+		listed = true
+		for number, size := range stream.Fields(size) {
+			if item := stream.Value(size); number == fieldItems {
+				sample = cache.Sample{Containers: sample.Containers[:0]}
+				r.podSample(item, &sample)
+				into.Add(sample)
+			}
 		}
 	}
-	return usage, r.Err
+	if !listed {
+		r.Check(io.ErrUnexpectedEOF)
+	}
+	return cmp.Or(stream.Err, r.Err)
 }
+
+// borrow returns text that is good while its bytes stay as they are: until the next pod is read.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) } //nolint:gosec // See above.
+
+type usageReader struct{ wire.Reader }
 
 func (r *usageReader) podSample(pod []byte, into *cache.Sample) {
 	var at metav1.Time
@@ -59,9 +66,9 @@ func (r *usageReader) key(metadata []byte) (key cache.Key) {
 	for number, value := range r.Fields(metadata) {
 		switch number {
 		case 1:
-			key.Name = string(value)
+			key.Name = borrow(value)
 		case 3:
-			key.Namespace = string(value)
+			key.Namespace = borrow(value)
 		}
 	}
 	return key
@@ -71,7 +78,7 @@ func (r *usageReader) containerSample(container []byte) (sample cache.ContainerS
 	for number, value := range r.Fields(container) {
 		switch number {
 		case 1:
-			sample.Name = string(value)
+			sample.Name = borrow(value)
 		case 2:
 			r.addUsage(value, &sample.Used)
 		}
@@ -88,7 +95,9 @@ func (r *usageReader) addUsage(entry []byte, into *cache.Amount) {
 		case 1:
 			name = value
 		case 2:
-			r.Check(quantity.Unmarshal(value))
+			var err error
+			quantity, err = resource.ParseQuantity(borrow(r.Field(value, 1)))
+			r.Check(err)
 		}
 	}
 	switch corev1.ResourceName(name) {

@@ -1,15 +1,11 @@
 package fleet
 
 import (
-	"context"
-	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -56,16 +52,18 @@ func usageInterval(base time.Duration, samples int) time.Duration {
 	return time.Duration(float64(base) * stretch)
 }
 
+var polls = sync.Pool{New: func() any { return new(cache.Poll) }}
+
 // pollOnce publishes one poll's result, and returns the number of samples in it.
 func (s *session) pollOnce(t *table) int {
 	at := endpoint{
 		group: metricsv1beta1.GroupName, version: metricsv1beta1.SchemeGroupVersion.Version,
 		resource: t.kind.Resource, namespace: t.currentStatus().OnlyNamespace, typed: true,
 	}
-	var poll cache.Poll
-	ctx, cancel := context.WithTimeout(s.ctx, pollTimeout)
-	defer cancel()
-	_, err := s.conn.list(ctx, at, func(page runtime.Object) error { return addSamples(&poll, page) })
+	poll := polls.Get().(*cache.Poll)
+	defer polls.Put(poll)
+	poll.Reset()
+	err := s.conn.readUsage(s.ctx, at, poll)
 	unavailable := func(message string) { t.setSamples(&cache.Samples{State: cache.SamplesUnavailable, Message: message}) }
 	switch {
 	case s.ctx.Err() != nil:
@@ -82,40 +80,4 @@ func (s *session) pollOnce(t *table) int {
 		t.outdateSamples("metrics.k8s.io does not answer: " + describe(err))
 	}
 	return 0
-}
-
-func addSamples(poll *cache.Poll, page runtime.Object) error {
-	if usage, ok := page.(*podUsage); ok {
-		poll.AddAll(&usage.poll)
-		return nil
-	}
-	return meta.EachListItem(page, func(o runtime.Object) error {
-		sample, err := sampleOf(o)
-		poll.Add(sample)
-		return err
-	})
-}
-
-func sampleOf(o runtime.Object) (cache.Sample, error) {
-	switch m := o.(type) {
-	case *metricsv1beta1.NodeMetrics:
-		return cache.Sample{Key: cache.Key{Name: m.Name}, At: m.Timestamp.Unix(), Used: amountOf(m.Usage)}, nil
-	case *metricsv1beta1.PodMetrics:
-		sample := cache.Sample{Key: cache.Key{Namespace: m.Namespace, Name: m.Name}, At: m.Timestamp.Unix()}
-		sample.Containers = make([]cache.ContainerSample, len(m.Containers))
-		for i, container := range m.Containers {
-			sample.Containers[i] = cache.ContainerSample{Name: container.Name, Used: amountOf(container.Usage)}
-			sample.Used = sample.Used.Add(sample.Containers[i].Used)
-		}
-		return sample, nil
-	default:
-		return cache.Sample{}, fmt.Errorf("the list holds a %T", o)
-	}
-}
-
-func amountOf(usage corev1.ResourceList) cache.Amount {
-	return cache.Amount{
-		cache.CPU:    cache.NewQuantity(usage[corev1.ResourceCPU]),
-		cache.Memory: cache.NewQuantity(usage[corev1.ResourceMemory]),
-	}
 }

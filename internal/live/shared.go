@@ -42,6 +42,8 @@ type Operation struct {
 	// Hold counts memory that the operation keeps, or with a negative number
 	// lets go. An error ends the stream.
 	Hold func(ctx context.Context, bytes int64) error
+	// Compiled returns the bytes that Execute keeps from one run to the next.
+	Compiled func() int
 	// Panicked logs a recovered value, and returns what subscribers are told.
 	Panicked func(ctx context.Context, value any) error
 }
@@ -182,8 +184,9 @@ func (s *shared) fail(err error) {
 	s.announce()
 }
 
-// hold says how many bytes the operation now keeps.
+// hold says how many bytes the operation now keeps, besides its compiled form.
 func (s *shared) hold(bytes int) error {
+	bytes += s.op.Compiled()
 	err := s.op.Hold(s.ctx, int64(bytes)-s.held)
 	if err == nil {
 		s.held = int64(bytes)

@@ -159,6 +159,7 @@ func (e *Execution) operation(op *graphql.OperationContext, caller *access.Calle
 	return live.Operation{
 		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Round: e.round, Hold: hold,
 		Execute:  func(ctx context.Context) *graphql.Response { return e.execute(graphql.WithOperationContext(ctx, op)) },
+		Compiled: tariffOf(op).plan.Size,
 		Panicked: func(ctx context.Context, value any) error { return op.RecoverFunc(ctx, value) },
 	}
 }

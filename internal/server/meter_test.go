@@ -138,7 +138,12 @@ func TestStreamsAreBounded(t *testing.T) {
 	for _, query := range []string{rows("yaml"), changes, liveQuery} {
 		wantFailure(t, slow.last(t, query), code.LimitExceeded, "longer than the limit")
 	}
-	for _, query := range []string{changes, liveQuery} {
+	// Its answer is 10 kB, and its plan twenty times that.
+	var aliases strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&aliases, "a%d: totalCount ", i)
+	}
+	for _, query := range []string{changes, liveQuery, "query @live { pods { " + aliases.String() + "} }"} {
 		wantFailure(t, small.last(t, query), code.LimitExceeded, "streams would hold")
 	}
 	for _, query := range []string{"subscription { pods { synced } }", "query @live { pods { totalCount } }"} {

@@ -2,6 +2,7 @@ package view_test
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -256,4 +257,20 @@ func TestAnIndexedPageCostsThePageAndAScanIsMetered(t *testing.T) {
 		}
 	}
 	wantError(t, page(&view.Filter{Search: new("nothing")}, nil), code.LimitExceeded, "1000 units")
+}
+
+func TestCountingPaysForTheRunsThatItVisits(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one")
+	for i := range 400 {
+		f.Clusters[0].Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "shop", Name: fmt.Sprintf("%03d", i), Labels: map[string]string{"half": fmt.Sprint(i / 200), "odd": fmt.Sprint(i % 2)},
+		}})
+	}
+	for selector, affordable := range map[string]bool{"half=1": true, "odd=1": false} {
+		v := view.New(f.Store.Snapshot(), view.Options{Budget: 100})
+		n := list(t, v, view.All(kinds.Pod), &view.Filter{LabelSelector: &selector}, nil).Count()
+		if (v.Err() == nil) != affordable || affordable && n != 200 {
+			t.Errorf("%s: counted %d, with the error %v", selector, n, v.Err())
+		}
+	}
 }

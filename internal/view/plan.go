@@ -168,7 +168,7 @@ func (l *List) addSources(s source, p part) {
 		}
 		size := 0
 		for _, term := range terms {
-			size += s.table.CountUpTo(cache.Range{Term: term, Namespace: s.in.Namespace}, least)
+			size += s.countUpTo(cache.Range{Term: term, Namespace: s.in.Namespace}, least)
 		}
 		if size < least {
 			best, least = i, size

@@ -26,12 +26,12 @@ type climb struct {
 // climbOf returns a climb that stands at from, or false if the source is better read another way.
 func (p *picker) climbOf(s *source) (climb, bool) {
 	metric, ok := rankedOrders[p.order.By]
-	// The ranking is of the whole table, so the work of a walk would tell of hidden pods.
-	if !ok || s.table == nil || s.keys != nil || !s.cluster.mayList(s.kind, "") {
+	// The ranking is of the whole table, so the work of a walk would tell of hidden pods, or of their hidden usage.
+	if !ok || s.table == nil || s.keys != nil || !s.cluster.mayList(s.kind, "") || !s.cluster.mayMeasure(s.kind, cache.Key{}) {
 		return climb{}, false
 	}
 	samples, least := s.samples(), (s.table.Count(cache.Range{})+rankedShare-1)/rankedShare
-	if samples == nil || s.table.CountUpTo(s.in, least) < least {
+	if samples == nil || s.countUpTo(s.in, least) < least {
 		return climb{}, false
 	}
 	s.read()

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -70,4 +71,33 @@ func TestClustersAreAskedTogether(t *testing.T) {
 		require.Equal(t, []string{"a:Pod:own:app", "b:Pod:own:app", "c:Pod:own:app"}, names(list(t, v, view.All(kinds.Pod), nil, nil)))
 		require.Equal(t, 2*roundTrip, time.Since(began), "cluster-wide, and then by namespace")
 	})
+}
+
+// ownUsage allows everything, but usage only in the namespace "own".
+type ownUsage struct{ access.Rights }
+
+func (ownUsage) Allows(q access.Question, key cache.Key) bool {
+	return q.Resource.Group != "metrics.k8s.io" || key.Namespace == "own"
+}
+
+func TestWorkDoesNotTellOfHiddenUsage(t *testing.T) {
+	work := func(hidden int64) int64 {
+		f := fakefleet.New(cache.Options{}, "one")
+		used := map[cache.Key]cache.Amount{}
+		for i := range 10 {
+			for namespace, bytes := range map[string]int64{"own": 50, "other": hidden} {
+				key := cache.Key{Namespace: namespace, Name: strconv.Itoa(i)}
+				f.Clusters[0].Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}})
+				used[key] = fakefleet.Amount(0, bytes)
+			}
+		}
+		f.Clusters[0].SetUsage(kinds.Pod, used)
+		v := view.New(f.Store.Snapshot(), view.Options{Rights: ownUsage{access.Everything}})
+		l := list(t, v, view.All(kinds.Pod), &view.Filter{Namespaces: []string{"own"}}, &view.Order{By: view.ByMemoryUsed, Descending: true})
+		_, err := l.Page(view.Paging{First: new(2)})
+		require.NoError(t, err)
+		spent, _ := v.Work()
+		return spent
+	}
+	require.Equal(t, work(1), work(100))
 }

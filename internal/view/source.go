@@ -2,6 +2,7 @@ package view
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -106,11 +107,21 @@ func (s *source) resolve() {
 func (s *source) count() (n int) {
 	if s.exact() {
 		s.read()
-		return s.table.Count(s.in)
+		return s.countUpTo(s.in, math.MaxInt)
 	}
 	for range s.all() {
 		n++
 	}
+	return n
+}
+
+// countUpTo counts a range of the source's table, and pays for the runs that this visits.
+func (s *source) countUpTo(in cache.Range, limit int) int {
+	if s.cluster.v.Stopped() {
+		return 0
+	}
+	n, runs := s.table.Tally(in, limit)
+	s.cluster.v.spend(runs)
 	return n
 }
 

@@ -20,8 +20,8 @@ import (
 // A baseline or a simulated fleet runs in a copy of this program, so that it has a heap and a collector of its own,
 // as the gateway has. These variables tell the copy its role, and the file that it works from.
 const (
-	roleVariable = "FLEETGRAPH_BENCH_ROLE"
-	inputVariable    = "FLEETGRAPH_BENCH_INPUT"
+	roleVariable  = "FLEETGRAPH_BENCH_ROLE"
+	inputVariable = "FLEETGRAPH_BENCH_INPUT"
 )
 
 var roles = map[string]func(input string) error{"fleet": serveFleet, "informers": runInformers, "plain": servePlain}

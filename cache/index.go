@@ -91,8 +91,14 @@ func (t *Table) reindex(before, old, next, after *Record) {
 		return r.has(term) || r == nil && before.has(term) && after.has(term)
 	}
 	candidates := [...]*Record{next, old, before}
+	// Among its siblings, a record differs only in its node.
+	amongSiblings := before != nil && after != nil && before.Shape == after.Shape &&
+		(old == nil || old.Shape == before.Shape) && (next == nil || next.Shape == before.Shape)
 	for i, r := range candidates {
 		for term := range r.allTerms {
+			if amongSiblings && !strings.HasPrefix(term, nodePrefix) {
+				continue
+			}
 			if slices.ContainsFunc(candidates[:i], func(done *Record) bool { return done.has(term) }) {
 				continue
 			}

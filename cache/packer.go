@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"weak"
 
 	"github.com/fleetgraph/fleetgraph/cache/internal/delta"
 )
@@ -36,13 +35,11 @@ type basis struct {
 type Packer struct {
 	mu sync.Mutex
 	// families holds the latest shape under each controller's UID.
-	families map[string]weak.Pointer[Shape]
-	sweepAt  int
+	families shapeMap[string]
+	gists    shapeMap[Gist]
 	// dictionary is that of new shapes. Earlier ones share its start.
 	dictionary strings.Builder
 	examples   int
-	// twins are the latest records that were packed with a gist, latest first.
-	twins [4]twin
 }
 
 type scratch struct {
@@ -141,6 +138,12 @@ func (b basis) expand(s *scratch) (err error) {
 	return err
 }
 
+// suits expands the basis, and reports whether a body should be stored on it. A family's first
+// pod is often still pending, and lacks the status that its running siblings share.
+func (b basis) suits(body []byte, s *scratch) bool {
+	return b.expand(s) == nil && (b.founder == "" || min(len(body), maxFounder) <= len(s.window)*9/8)
+}
+
 // share gives a shape its basis, and returns its sibling's shape instead if
 // they are equal. It leaves the basis expanded.
 func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
@@ -152,10 +155,8 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 		s.window, shape.dictionary = append(s.window[:0], p.dictionary.String()...), p.dictionary.String()
 		return shape.compact(&Shape{})
 	}
-	sibling, body := p.families[controller.UID].Value(), body[:min(len(body), maxFounder)]
-	// A family's first pod is often still pending, and lacks the status
-	// that its running siblings share: move on to a fuller example.
-	if sibling != nil && sibling.expand(s) == nil && len(body) <= len(s.window)*9/8 {
+	sibling, body := p.families.get(controller.UID), body[:min(len(body), maxFounder)]
+	if sibling != nil && sibling.suits(body, s) {
 		if shape.basis = sibling.basis; shape.equal(sibling) {
 			return sibling
 		}
@@ -169,7 +170,7 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 		sibling = &Shape{}
 	}
 	shape = shape.compact(sibling)
-	p.remember(shape)
+	p.families.set(shape.Controller().UID, shape)
 	return shape
 }
 
@@ -221,15 +222,4 @@ func (s *Shape) compact(sibling *Shape) *Shape {
 		}
 	}
 	return s
-}
-
-func (p *Packer) remember(shape *Shape) {
-	if p.families == nil {
-		p.families = map[string]weak.Pointer[Shape]{}
-	}
-	if len(p.families) >= p.sweepAt {
-		maps.DeleteFunc(p.families, func(_ string, s weak.Pointer[Shape]) bool { return s.Value() == nil })
-		p.sweepAt = 2*len(p.families) + 64
-	}
-	p.families[shape.Controller().UID] = weak.Make(shape)
 }

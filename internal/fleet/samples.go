@@ -32,13 +32,13 @@ func readSamples(body io.Reader, resource string, into *cache.Poll) error {
 	buffer := startGulp(body)
 	defer endGulp(buffer)
 	// Whatever keeps the start from being read is met again by the decoder.
-	if start, _ := buffer.Peek(len(envelopePrefix)); resource != kinds.Pod.Resource || !bytes.Equal(start, envelopePrefix) {
+	if start, _ := buffer.Peek(len(envelopePrefix)); !bytes.Equal(start, envelopePrefix) {
 		return decodeSamples(buffer, into)
 	}
 	if _, err := buffer.Discard(len(envelopePrefix)); err != nil {
 		return err
 	}
-	return readPodUsage(buffer, into)
+	return streamSamples(buffer, resource == kinds.Pod.Resource, into)
 }
 
 // decodeSamples reads any list of the metrics API, in any encoding.

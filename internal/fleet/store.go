@@ -81,6 +81,9 @@ func (a *attempt) Update(o any) error {
 
 // Delete receives a deleted object.
 func (a *attempt) Delete(o any) error {
+	if skimmed, ok := o.(*kinds.Skimmed); ok {
+		skimmed.Release()
+	}
 	name, err := informer.ObjectToName(o)
 	if err == nil {
 		a.table.remove(cache.Key{Namespace: name.Namespace, Name: name.Name})

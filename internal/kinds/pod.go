@@ -35,10 +35,15 @@ var Pod = define(Kind{
 const nodeLost = "NodeLost"
 
 func describePod(pod *corev1.Pod, r *cache.Record) {
+	describePodState(pod, r)
+	r.Load = podLoad(pod)
+}
+
+// describePodState leaves the record's shape alone.
+func describePodState(pod *corev1.Pod, r *cache.Record) {
 	row := podRowOf(pod)
 	r.Status, r.Ready, r.Desired, r.Restarts = row.status, row.ready, row.total, row.restarts
 	r.Node = pod.Spec.NodeName
-	r.Load = podLoad(pod)
 	r.Activity = podActivity(pod)
 }
 

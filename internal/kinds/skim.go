@@ -1,11 +1,8 @@
 package kinds
 
 import (
-	"bytes"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,43 +35,30 @@ var unread = wire.Fields{
 	reflect.TypeFor[corev1.NodeStatus]():               {"Images"},
 }
 
-// personal is what else tells a pod from its siblings. Its gist is what is left without that.
-var personal = wire.Fields{
-	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations", "CreationTimestamp", "Name", "ResourceVersion", "UID"},
-	reflect.TypeFor[corev1.PodSpec]():    {"NodeName"},
-	// Admission names the token's volume at random.
-	reflect.TypeFor[corev1.Volume](): {"Name"},
-}
-
 // The numbers of the fields that are read without a decoder.
 const (
-	fieldMetadata, fieldSpec = 1, 2
-	fieldNodeName            = 10
+	fieldMetadata = 1
 
 	fieldName, fieldNamespace, fieldUID, fieldResourceVersion, fieldCreated = 1, 3, 5, 6, 8
 )
 
-// masks leave an object's body, and of that the gist from which its hot fields are worked out.
-type masks struct{ body, gist wire.Mask }
+// masks leave an object's body, and of that what its hot fields are worked out from.
+type masks struct{ body, hot wire.Mask }
 
 func masksOf(message reflect.Type) func() masks {
 	return sync.OnceValue(func() masks {
-		dropped := maps.Clone(unread)
-		if message == reflect.TypeFor[corev1.Pod]() {
-			for inner, names := range personal {
-				dropped[inner] = slices.Concat(dropped[inner], names)
-			}
-		}
 		// The metadata of a template within the object is stored as it is.
-		return masks{wire.MaskOf(message, unstored)[:fieldMetadata+1], wire.MaskOf(message, dropped)}
+		return masks{wire.MaskOf(message, unstored)[:fieldMetadata+1], wire.MaskOf(message, unread)}
 	})
 }
 
-// Skimmed is an object of which only the identity is decoded. It is good for [Kind.Pack] alone.
+// Skimmed is an object of which only the identity is decoded. It is good for one call of [Kind.Pack] alone.
 type Skimmed struct {
 	metav1.PartialObjectMetadata
 	kind *Kind
-	body []byte
+	// body lies in buffer, which is from the pool.
+	body   []byte
+	buffer *[]byte
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -100,64 +84,51 @@ func (k *Kind) Skim(encoded []byte) *Skimmed {
 			r.Check(s.CreationTimestamp.Unmarshal(value))
 		}
 	}
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
+	s.buffer = buffers.Get().(*[]byte)
 	var err error
-	if *buffer, err = k.masks().body.Apply((*buffer)[:0], encoded); err != nil || r.Err != nil || s.Name == "" {
+	if s.body, err = k.masks().body.Apply((*s.buffer)[:0], encoded); err != nil || r.Err != nil || s.Name == "" {
 		return nil
 	}
-	s.body = bytes.Clone(*buffer)
 	return s
 }
 
-func (k *Kind) packSkimmed(packer *cache.Packer, s *Skimmed) (r *cache.Record, err error) {
-	gist := buffers.Get().(*[]byte)
-	defer buffers.Put(gist)
-	if *gist, err = k.masks().gist.Apply((*gist)[:0], s.body); err == nil {
-		if k.GroupKind == Pod.GroupKind {
-			r, err = packPod(packer, s, *gist)
-		} else {
-			r, err = k.decodeAndPack(packer, *gist, s.body)
-		}
+// Release gives up all but the identity. Packing does so too.
+func (s *Skimmed) Release() {
+	if s.buffer != nil {
+		*s.buffer = s.body
+		buffers.Put(s.buffer)
 	}
-	if err != nil {
+	s.body, s.buffer = nil, nil
+}
+
+func (k *Kind) packSkimmed(packer *cache.Packer, s *Skimmed) (r *cache.Record, err error) {
+	if s.buffer == nil {
+		return nil, fmt.Errorf("%s %s has been released", k.Kind, s.Name)
+	}
+	if k.GroupKind == Pod.GroupKind {
+		r, err = k.packPod(packer, s)
+	} else {
+		r, err = k.decodeAndPack(packer, s, k.New())
+	}
+	if s.Release(); err != nil {
 		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, s.Name, err)
 	}
 	return r, nil
 }
 
-func (k *Kind) decodeAndPack(packer *cache.Packer, encoded, body []byte) (*cache.Record, error) {
-	o := k.New()
-	if err := k.unmarshal(encoded, o); err != nil {
+func (k *Kind) decodeAndPack(packer *cache.Packer, s *Skimmed, into Object) (*cache.Record, error) {
+	if err := withMasked(k.masks().hot, s.body, func(left []byte) error { return k.unmarshal(left, into) }); err != nil {
 		return nil, err
 	}
-	return k.record(packer, o, body), nil
+	return k.record(packer, into, s.body), nil
 }
 
-// packPod decodes only the first of a run of pods that have one gist.
-func packPod(packer *cache.Packer, s *Skimmed, gist []byte) (*cache.Record, error) {
-	// The mask has been through these bytes, so they are well formed.
-	var reader wire.Reader
-	node := string(reader.Field(reader.Field(s.body, fieldSpec), fieldNodeName))
-	// Health depends on whether there is a node, so only pods that have one are twins.
-	if node != "" {
-		if twin := packer.PackTwin(gist, s.body, func(r *cache.Record) { identify(r, s); r.Node = node }); twin != nil {
-			return twin, nil
-		}
+// withMasked lends what a mask leaves of a message.
+func withMasked(mask wire.Mask, message []byte, use func(left []byte) error) (err error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	if *buffer, err = mask.Apply((*buffer)[:0], message); err != nil {
+		return err
 	}
-	var pod corev1.Pod
-	if err := pod.Unmarshal(gist); err != nil {
-		return nil, err
-	}
-	// Such a volume's claim is named after the pod and the volume.
-	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
-		return s.kind.decodeAndPack(packer, s.body, s.body)
-	}
-	pod.Name, pod.UID, pod.ResourceVersion, pod.CreationTimestamp = s.Name, s.UID, s.ResourceVersion, s.CreationTimestamp
-	pod.Spec.NodeName = node
-	r := s.kind.record(packer, &pod, s.body)
-	if node != "" {
-		packer.Note(gist, r)
-	}
-	return r, nil
+	return use(*buffer)
 }

@@ -29,6 +29,11 @@ func filler(seed int64) *randfill.Filler {
 		func(s *string, c randfill.Continue) { *s = words[c.Intn(len(words))] },
 		func(s *corev1.ResourceName, c randfill.Continue) { *s = corev1.ResourceName(words[2+c.Intn(3)]) },
 		func(s *corev1.PodPhase, c randfill.Continue) { *s = corev1.PodPhase(words[8+c.Intn(3)]) },
+		func(s *corev1.PodCondition, c randfill.Continue) {
+			if c.FillNoCustom(s); c.Intn(8) == 0 {
+				s.Type, s.Reason = corev1.PodResizePending, corev1.PodReasonInfeasible
+			}
+		},
 		func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte("{}") },
 		func(n *int32, c randfill.Continue) { *n = c.Int31n(4) },
 		func(f *metav1.FieldsV1, _ randfill.Continue) { f.SetRawString("{}") },
@@ -106,31 +111,31 @@ func redraw(f *randfill.Filler, value reflect.Value) {
 	}
 }
 
-func TestTwinsPackAsWholePodsDo(t *testing.T) {
-	twins := 0
-	for seed := range int64(200) {
+func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
+	known := 0
+	for seed := range int64(400) {
 		var packer cache.Packer
 		var pod corev1.Pod
 		var last *cache.Record
 		f := filler(seed)
 		f.Fill(&pod)
-		// Without an owner, only a twin has another pod's shape.
+		// Without an owner, only a pod that is known by its gist has another pod's shape.
 		pod.OwnerReferences = nil
 		for i := range 4 {
 			redraw(f, reflect.ValueOf(&pod))
 			pod.Name = fmt.Sprint("pod-", i)
 			r := requireSamePacking(t, Pod, &packer, &pod)
 			if last != nil && r.Shape == last.Shape {
-				twins++
+				known++
 			}
 			last = r
 		}
 	}
-	require.Greater(t, twins, 100)
+	require.Greater(t, known, 100)
 }
 
 func TestMasksNameFieldsThatExist(t *testing.T) {
-	for _, fields := range []wire.Fields{unstored, unread, personal} {
+	for _, fields := range []wire.Fields{unstored, unread, personal, shaping} {
 		for message, names := range fields {
 			for _, name := range names {
 				if field, ok := message.FieldByName(name); !ok || field.Tag.Get("protobuf") == "" {
@@ -156,10 +161,11 @@ func FuzzSkim(f *testing.F) {
 		if skimmed == nil {
 			return
 		}
+		body := slices.Clone(skimmed.body)
 		if _, err := Pod.Pack(new(cache.Packer), skimmed); err != nil || want.Unmarshal(encoded) != nil {
 			return
 		}
-		require.NoError(t, got.Unmarshal(skimmed.body))
+		require.NoError(t, got.Unmarshal(body))
 		want.ManagedFields = nil
 		require.Equal(t, want, got)
 	})

@@ -21,7 +21,7 @@ type Mask []struct {
 }
 
 // MaskOf returns the mask that takes some fields out of a type, at any depth.
-func MaskOf(message reflect.Type, dropped Fields) (m Mask) {
+func MaskOf(message reflect.Type, dropped ...Fields) (m Mask) {
 	for message.Kind() == reflect.Pointer || message.Kind() == reflect.Slice {
 		message = message.Elem()
 	}
@@ -36,8 +36,8 @@ func MaskOf(message reflect.Type, dropped Fields) (m Mask) {
 		if err != nil {
 			continue
 		}
-		drop, inner := slices.Contains(dropped[message], field.Name), MaskOf(field.Type, dropped)
-		if drop || inner != nil {
+		drop := slices.ContainsFunc(dropped, func(f Fields) bool { return slices.Contains(f[message], field.Name) })
+		if inner := MaskOf(field.Type, dropped...); drop || inner != nil {
 			m = append(m, make(Mask, max(0, number+1-len(m)))...)
 			m[number].drop, m[number].inner = drop, inner
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
+func FuzzSamplesReadAsTheGeneratedDecoderDoes(f *testing.F) {
 	container := func(name, cpu, memory string) metricsv1beta1.ContainerMetrics {
 		return metricsv1beta1.ContainerMetrics{Name: name, Usage: corev1.ResourceList{
 			"cpu": resource.MustParse(cpu), "memory": resource.MustParse(memory), "swap": resource.MustParse("1Mi"),
@@ -42,15 +42,28 @@ func FuzzPodUsageReadsAsTheGeneratedDecoderDoes(f *testing.F) {
 			return
 		}
 		list.SetGroupVersionKind(metricsv1beta1.SchemeGroupVersion.WithKind("PodMetricsList"))
-		sent, err := runtime.Encode(protobuf.NewSerializer(nil, nil), &list)
-		require.NoError(t, err)
-		var want, got cache.Poll
-		require.NoError(t, decodeSamples(bytes.NewReader(sent), &want))
-		require.NoError(t, readSamples(iotest.OneByteReader(bytes.NewReader(sent)), kinds.Pod.Resource, &got))
-		require.Equal(t, want, got)
-		// The last four bytes are the envelope's empty content type and encoding.
-		for cut := 0; cut < len(sent)-4; cut += 1 + len(sent)/1000 {
-			require.Error(t, readSamples(bytes.NewReader(sent[:cut]), kinds.Pod.Resource, &got), "cut off at %d", cut)
+		requireSameSamples(t, kinds.Pod, &list)
+		var nodes metricsv1beta1.NodeMetricsList
+		nodes.SetGroupVersionKind(metricsv1beta1.SchemeGroupVersion.WithKind("NodeMetricsList"))
+		for _, pod := range list.Items {
+			for _, c := range pod.Containers {
+				nodes.Items = append(nodes.Items, metricsv1beta1.NodeMetrics{ObjectMeta: metav1.ObjectMeta{Name: c.Name}, Timestamp: pod.Timestamp, Usage: c.Usage})
+			}
 		}
+		requireSameSamples(t, kinds.Node, &nodes)
 	})
+}
+
+func requireSameSamples(t *testing.T, of *kinds.Kind, list runtime.Object) {
+	t.Helper()
+	sent, err := runtime.Encode(protobuf.NewSerializer(nil, nil), list)
+	require.NoError(t, err)
+	var want, got cache.Poll
+	require.NoError(t, decodeSamples(bytes.NewReader(sent), &want))
+	require.NoError(t, readSamples(iotest.OneByteReader(bytes.NewReader(sent)), of.Resource, &got))
+	require.Equal(t, want, got)
+	// The last four bytes are the envelope's empty content type and encoding.
+	for cut := 0; cut < len(sent)-4; cut += 1 + len(sent)/1000 {
+		require.Error(t, readSamples(bytes.NewReader(sent[:cut]), of.Resource, &got), "cut off at %d", cut)
+	}
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// readPodUsage reads a PodMetricsList in its envelope, a pod at a time. Every poll has all
-// pods, so holding it whole, or in the API's own types, would be most of the gateway's garbage.
-func readPodUsage(envelope *bufio.Reader, into *cache.Poll) error {
-	var r usageReader
+// streamSamples reads a PodMetricsList or a NodeMetricsList in its envelope, an item at a time. Every poll
+// has all pods, so holding it whole, or in the API's own types, would be most of the gateway's garbage.
+func streamSamples(envelope *bufio.Reader, ofPods bool, into *cache.Poll) error {
+	r := usageReader{ofPods: ofPods}
 	var sample cache.Sample
 	listed := false
 	stream := wire.Stream{From: envelope}
@@ -30,7 +30,7 @@ func readPodUsage(envelope *bufio.Reader, into *cache.Poll) error {
 		for number, size := range stream.Fields(size) {
 			if item := stream.Value(size); number == fieldItems {
 				sample = cache.Sample{Containers: sample.Containers[:0]}
-				r.podSample(item, &sample)
+				r.sample(item, &sample)
 				into.Add(sample)
 			}
 		}
@@ -41,20 +41,28 @@ func readPodUsage(envelope *bufio.Reader, into *cache.Poll) error {
 	return cmp.Or(stream.Err, r.Err)
 }
 
-// borrow returns text that is good while its bytes stay as they are: until the next pod is read.
+// borrow returns text that is good while its bytes stay as they are: until the next item is read.
 func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) } //nolint:gosec // See above.
 
-type usageReader struct{ wire.Reader }
+type usageReader struct {
+	wire.Reader
+	ofPods bool
+}
 
-func (r *usageReader) podSample(pod []byte, into *cache.Sample) {
+func (r *usageReader) sample(item []byte, into *cache.Sample) {
 	var at metav1.Time
-	for number, value := range r.Fields(pod) {
+	for number, value := range r.Fields(item) {
 		switch number {
 		case 1:
 			into.Key = r.key(value)
 		case 2:
 			r.Check(at.Unmarshal(value))
 		case 4:
+			// A node has its usage where a pod has its containers.
+			if !r.ofPods {
+				r.addUsage(value, &into.Used)
+				continue
+			}
 			container := r.containerSample(value)
 			into.Containers, into.Used = append(into.Containers, container), into.Used.Add(container.Used)
 		}

@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -78,6 +80,45 @@ func TestQueryCommand(t *testing.T) {
 		assert.Contains(t, out.Stderr, want)
 		assert.Empty(t, out.Stdout, want)
 	}
+
+	// Or the write would go to the kubeconfig's cluster, and not to the gateway that was meant.
+	out := h.Command{Env: []string{"FLEETGRAPH_URL=" + g.URL, "KUBECONFIG=" + kubeconfig}}.
+		Run(t, "query", "--enable-writes", fmt.Sprintf(`mutation { namespaceCreate(cluster: "bare", name: "%s-2") { writeToken } }`, ns))
+	assert.Equal(t, 1, out.Status)
+	assert.Contains(t, out.Stderr, "--enable-writes has no effect with FLEETGRAPH_URL")
+}
+
+func TestQueryStatusTellsOfACut(t *testing.T) {
+	t.Parallel()
+	c := running(t)
+	ns := h.Namespace(t, c)
+	newLoggingPod(t, ns, "web", "", "app").write("app", numbered("", 10_001)...)
+	g := h.Serve(t, c)
+	ask := func(arguments string) h.Outcome {
+		return h.Run(t, "query", "--url", g.URL, fmt.Sprintf(`{ pod(cluster: "running", namespace: %q, name: "web") { logs%s { lines { text } } } }`, ns, arguments))
+	}
+	out := ask("")
+	assert.EqualValues(t, 10_000, out.JSON(t, 3).Get("data.pod.logs.lines.#").Int())
+	assert.Contains(t, out.Stderr, "a limit has cut a Log")
+	assert.JSONEq(t, `{"lines": [{"text": "10000"}]}`, ask("(tail: 1)").JSON(t, 0).Get("data.pod.logs").Raw)
+}
+
+func TestWatchOutlivesItsToken(t *testing.T) {
+	t.Parallel()
+	i := newIssuer(t)
+	g := i.gateway(t)
+	brief := i.token(t, h.Vars{"exp": time.Now().Add(15 * time.Second).Unix()})
+	file := h.File(t, "token", brief)
+	args := []string{"query", "--watch", "--url", g.URL, "{ viewer { name } }"}
+	renewed, left := h.Launch(t, nil, append(args, "--token-file", file)...), h.Launch(t, []string{"FLEETGRAPH_TOKEN=" + brief}, args...)
+	awaitLine(t, renewed, "data.viewer.name", `"ana"`)
+	awaitLine(t, left, "data.viewer.name", `"ana"`)
+
+	require.NoError(t, os.WriteFile(file, []byte(i.token(t, h.Vars{"sub": "bo"})), 0o600))
+	awaitLine(t, renewed, "data.viewer.name", `"bo"`)
+	require.NoError(t, renewed.Stop(syscall.SIGINT, h.Patience))
+	awaitLine(t, left, "errors.0.extensions.code", `"UNAUTHENTICATED"`)
+	assert.ErrorContains(t, left.Wait(), "exit status 2")
 }
 
 func TestQueryStatusTellsErrorsFromGaps(t *testing.T) {

@@ -22,8 +22,8 @@ const queryHelp = `Run a GraphQL operation, and print the response as JSON.
 The document is the argument, a --file, or standard input. With --url it goes to a gateway.
 Without, this command reads the clusters of your kubeconfig itself, and opens no port.
 
-It exits with 0 for a whole answer, 2 for one with errors, 3 for one that lacks part of the
-fleet, and 1 if it got none.`
+It exits with 0 for a whole answer, 2 for one with errors, 3 for one that may be
+partial, and 1 if it got none.`
 
 const queryExamples = `  fleetgraph query '{ pods { totalCount } }'
   fleetgraph query --url https://fleet.example.com --token-file token -f top.graphql --var first=5
@@ -61,7 +61,7 @@ func (q *query) run(cmd *cobra.Command, args []string) error {
 	if q.timeout <= 0 {
 		return errors.New("--timeout must be above zero")
 	}
-	isRemote, err := q.remote.chosen(q.local.givenFlag())
+	isRemote, err := q.remote.chosen(&q.local)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,13 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
+// clusterFlags say which clusters to read.
+var clusterFlags = []string{flagKubeconfig, "context", flagConfig}
+
 // localFlags are those of `serve` that `query` takes too. Variables and the config file may set any.
-var localFlags = []string{
-	flagKubeconfig, "context", flagConfig, "watch-secrets", "enable-writes", "enable-secret-values",
-	"max-work", "max-response-size", "max-time", "log-level",
-}
+var localFlags = slices.Concat(clusterFlags, []string{
+	"watch-secrets", "enable-writes", "enable-secret-values", "max-work", "max-response-size", "max-time", "log-level",
+})
 
 // local is a gateway inside `query`, for that one operation.
 type local struct {
@@ -37,10 +39,10 @@ func (l *local) addFlags(flags *pflag.FlagSet) {
 	}
 }
 
-// givenFlag returns one of localFlags that is on the command line, or nothing.
-func (l *local) givenFlag() string {
-	if i := slices.IndexFunc(localFlags, l.settings.Changed); i >= 0 {
-		return localFlags[i]
+// given returns one of the flags that is on the command line, or nothing.
+func (l *local) given(flags []string) string {
+	if i := slices.IndexFunc(flags, l.settings.Changed); i >= 0 {
+		return flags[i]
 	}
 	return ""
 }

@@ -25,7 +25,11 @@ import (
 const tokenVariable = "FLEETGRAPH_TOKEN"
 
 // remote holds the flags that name a gateway.
-type remote struct{ url, tokenFile, caFile string }
+type remote struct {
+	url, tokenFile, caFile string
+	// from is the flag or the variable that gave url.
+	from string
+}
 
 func (r *remote) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.url, "url", "", "`URL` of a gateway (default $FLEETGRAPH_URL)")
@@ -33,13 +37,16 @@ func (r *remote) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.caFile, "ca-file", "", "PEM `FILE` of the authorities to trust for it (default $FLEETGRAPH_CA_FILE, or the system's)")
 }
 
-// chosen reports whether the operation goes to a gateway. A flag for running without one beats the variable.
-func (r *remote) chosen(localFlag string) (bool, error) {
-	if r.url != "" && localFlag != "" {
-		return false, fmt.Errorf("--%s has no effect with --url: the gateway has its own settings", localFlag)
+// chosen reports whether the operation goes to a gateway. Only a flag that names other clusters beats
+// the variable: under any other, a mutation would go unnoticed to the clusters of the user's kubeconfig.
+func (r *remote) chosen(l *local) (bool, error) {
+	r.from = "--url"
+	if r.url == "" && l.given(clusterFlags) == "" {
+		r.from = variableName("url")
+		r.url = os.Getenv(r.from)
 	}
-	if r.url == "" && localFlag == "" {
-		r.url = os.Getenv(variableName("url"))
+	if flag := l.given(localFlags); r.url != "" && flag != "" {
+		return false, fmt.Errorf("--%s has no effect with %s: the gateway has its own settings", flag, r.from)
 	}
 	if r.url == "" && r.tokenFile+r.caFile != "" {
 		return false, errors.New("--token-file and --ca-file need --url")
@@ -49,7 +56,7 @@ func (r *remote) chosen(localFlag string) (bool, error) {
 
 func (r *remote) use(ctx context.Context, warnings io.Writer, send func(context.Context, *client.Client) error) error {
 	if !isWebURL(r.url) {
-		return errors.New("--url: want a URL such as http://127.0.0.1:8080")
+		return fmt.Errorf("%s: want a URL such as http://127.0.0.1:8080", r.from)
 	}
 	endpoint, err := url.Parse(r.url)
 	if err != nil {

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/tidwall/gjson"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
 // Answer is a response, or one payload of a stream.
@@ -15,12 +18,14 @@ type Answer struct {
 	JSON []byte
 	// Failed means that it has errors, or that a mutation's payload has.
 	Failed bool
-	// Incomplete means that some coverage has a gap.
+	// Incomplete means that some coverage has a gap, that a limit has cut something, or that neither can be ruled out.
 	Incomplete bool
 	// Notes say why, for people. They are distinct, and may hold any character.
 	Notes []string
 
 	noted map[string]bool
+	// lapsed means that it has nothing but the gateway's word that the token no longer holds, or cannot be checked.
+	lapsed bool
 }
 
 func (a *Answer) note(format string, args ...any) {
@@ -32,17 +37,25 @@ func (a *Answer) note(format string, args ...any) {
 // read judges a response. It reports false for text that is none.
 func (r *Request) read(text []byte) (*Answer, bool) {
 	response := gjson.ParseBytes(text)
-	data, errs := response.Get("data"), response.Get("errors")
-	if !gjson.ValidBytes(text) || !data.Exists() && !errs.Get("0.message").Exists() && !response.Get("extensions.patch").Exists() {
+	data, errs, patch := response.Get("data"), response.Get("errors"), response.Get("extensions.patch")
+	if !gjson.ValidBytes(text) || !data.Exists() && !errs.Get("0.message").Exists() && !patch.Exists() {
 		return nil, false
 	}
 	a := &Answer{noted: map[string]bool{}}
+	cause := errs.Get("0.extensions.code").Str
+	a.lapsed = !data.IsObject() && !patch.Exists() && (cause == code.Unauthenticated || cause == code.Unavailable)
 	for _, err := range errs.Array() {
 		a.Failed = true
 		a.note("%s: %s", err.Get("extensions.code").Str, err.Get("message").Str)
 	}
-	if r.operation == nil && data.IsObject() {
+	switch {
+	case r.operation == nil && (data.IsObject() || patch.Exists()):
+		a.Incomplete = true
 		a.note("this version of fleetgraph does not know the whole document, so it has not looked for gaps")
+	case r.patched && data.Exists():
+		r.held = []byte(data.Raw)
+	case r.patched && patch.Exists():
+		r.judgePatched(a, patch)
 	}
 	a.copyObject(response, func(key string) func(gjson.Result) {
 		if key == "data" && r.operation != nil {
@@ -53,13 +66,28 @@ func (r *Request) read(text []byte) (*Answer, bool) {
 	return a, true
 }
 
+// judgePatched judges the data that a patch leads to, as the patch itself says nothing of a gap that lasts.
+func (r *Request) judgePatched(a *Answer, patch gjson.Result) {
+	steps, err := jsonpatch.DecodePatch([]byte(patch.Raw))
+	if err == nil {
+		r.held, err = steps.Apply(r.held)
+	}
+	if err != nil || len(r.held) == 0 {
+		r.held, a.Incomplete = nil, true
+		a.note("a patch does not fit the answer before it, so gaps were not looked for")
+		return
+	}
+	a.copyValue(gjson.ParseBytes(r.held), fieldsOf(r.operation.SelectionSet))
+	a.JSON = nil
+}
+
 // fields holds what is selected, by response key. Fragments' type conditions are ignored, since the answer shows which held.
 type fields map[string]*selected
 
 type selected struct {
-	// name and typeName are those of the first field with the key.
-	name, typeName string
-	sets           ast.SelectionSet
+	// first is the first field with the key.
+	first *ast.Field
+	sets  ast.SelectionSet
 	// below is made from sets when it is first needed.
 	below fields
 }
@@ -75,7 +103,7 @@ func (all fields) add(set ast.SelectionSet, spread map[string]bool) {
 		switch s := selection.(type) {
 		case *ast.Field:
 			if all[s.Alias] == nil {
-				all[s.Alias] = &selected{name: s.Name, typeName: s.Definition.Type.Name()}
+				all[s.Alias] = &selected{first: s}
 			}
 			all[s.Alias].sets = slices.Concat(all[s.Alias].sets, s.SelectionSet)
 		case *ast.InlineFragment:
@@ -134,6 +162,9 @@ func (a *Answer) copyField(parent gjson.Result, key string, field *selected) fun
 	case key == coverageAlias || key == errorsAlias:
 		a.noteOwn(key, parent.Get(key))
 		return nil
+	case key == cutAlias:
+		a.judge(field, parent.Get(key))
+		return nil
 	case field.below == nil:
 		field.below = fieldsOf(field.sets)
 	}
@@ -159,12 +190,16 @@ func (a *Answer) noteOwn(alias string, value gjson.Result) {
 
 // judge looks at what the user selected, which is all there is of a document that was sent as it is.
 func (a *Answer) judge(field *selected, value gjson.Result) {
-	switch field.typeName {
+	if tellsOfCut(field.first.Definition) && value.Bool() {
+		a.Incomplete = true
+		a.note("incomplete: a limit has cut a %s; see its `%s`", field.first.ObjectDefinition.Name, field.first.Name)
+	}
+	switch field.first.Definition.Type.Name() {
 	case "UserError":
 		a.Failed = a.Failed || len(value.Array()) > 0
 	case "Coverage":
 		for key, part := range field.below {
-			if part.name == "complete" && value.Get(key).Type == gjson.False || part.name == "gaps" && len(value.Get(key).Array()) > 0 {
+			if name := part.first.Name; name == "complete" && value.Get(key).Type == gjson.False || name == "gaps" && len(value.Get(key).Array()) > 0 {
 				a.Incomplete = true
 			}
 		}

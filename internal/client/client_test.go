@@ -22,7 +22,8 @@ var schema = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	input Filter { name: String }
 	type Query { pods(filter: Filter, name: String, first: Int, health: Health, names: [String!]): Pods! }
 	type Pods { count: Int! items: [Pod!]! coverage: Coverage! }
-	type Pod { labels: JSON peers: Pods! }
+	type Pod { labels: JSON peers: Pods! log: Log! }
+	type Log { text: String! truncated: Boolean! }
 	type Coverage { complete: Boolean! gaps: [Gap!]! }
 	type Gap { cluster: String! reason: String! message: String! }
 `})
@@ -43,6 +44,50 @@ func TestAnswersLoseOnlyWhatTheClientSelected(t *testing.T) {
 	for _, other := range []string{``, `<html>`, `{}`, `[]`, `{"errors":[]}`, `{"data":{`} {
 		_, ok := r.read([]byte(other))
 		assert.False(t, ok, other)
+	}
+}
+
+func TestWhatMayBePartialIsIncomplete(t *testing.T) {
+	const (
+		gap     = `{"gaps":[{"cluster":"x","reason":"STALE","message":"why"}]}`
+		patched = `query @live(patch: true) { pods { count coverage { complete } } }`
+		partial = `{"data":{"pods":{"count":1,"coverage":{"complete":false}}}}`
+	)
+	patch := func(path, value string) string {
+		return `{"extensions":{"patch":[{"op":"replace","path":"` + path + `","value":` + value + `}]}}`
+	}
+	for name, test := range map[string]struct {
+		document  string
+		responses []string
+		want      []bool
+	}{
+		"a cut that was not selected": {`{ pods { items { log { text } } } }`, []string{
+			`{"data":{"pods":{"items":[{"log":{"_fleetgraphCut":true,"text":""}}]}}}`,
+			`{"data":{"pods":{"items":[{"log":{"_fleetgraphCut":false,"text":""}}]}}}`,
+		}, []bool{true, false}},
+		"no patches after all": {`query @live(patch: false) { pods { count } }`,
+			[]string{`{"data":{"pods":{"_fleetgraphCoverage":` + gap + `,"count":1}}}`}, []bool{true}},
+		"a gap that patches keep, close and open": {patched, []string{
+			partial, patch("/pods/count", "2"), patch("/pods/coverage/complete", "true"), patch("", `{"pods":{"count":1,"coverage":{"complete":false}}}`),
+			patch("/pods/coverage/complete", "true"),
+		}, []bool{true, true, false, true, false}},
+		"a patch of nothing":         {patched, []string{patch("/pods/count", "2")}, []bool{true}},
+		"a field of a newer gateway": {`{ pods { novel } }`, []string{`{"data":{"pods":{"novel":1}}}`}, []bool{true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, err := Prepare(schema, Input{Document: test.document, Watch: true})
+			require.NoError(t, err)
+			for i, response := range test.responses {
+				answer, ok := r.read([]byte(response))
+				require.True(t, ok)
+				assert.Equal(t, test.want[i], answer.Incomplete, response)
+				if strings.Contains(response, "_fleetgraph") {
+					assert.NotContains(t, string(answer.JSON), "_fleetgraph")
+				} else {
+					assert.Equal(t, response, string(answer.JSON))
+				}
+			}
+		})
 	}
 }
 
@@ -85,11 +130,11 @@ func FuzzEditsKeepTheDocument(f *testing.F) {
 		require.NotNil(t, r.operation, r.body.Query)
 		assert.NotNil(t, r.operation.Directives.ForName("live"))
 		assert.Equal(t, strings.Count(document, "\n"), strings.Count(r.body.Query, "\n"))
-		if fieldsOf(r.operation.SelectionSet)["pods"] != nil && fieldsOf(r.operation.SelectionSet)["pods"].name == "pods" {
+		if fieldsOf(r.operation.SelectionSet)["pods"] != nil && fieldsOf(r.operation.SelectionSet)["pods"].first.Name == "pods" {
 			assert.Contains(t, r.body.Query, coverageAlias)
 		}
 		if !strings.Contains(document, "@live") {
-			assert.Equal(t, printed(t, document), printed(t, strings.NewReplacer(coverageSelection, "", " @live {", "{").Replace(r.body.Query)))
+			assert.Equal(t, printed(t, document), printed(t, strings.NewReplacer(coverageSelection, "", " "+cutAlias+": truncated ", "", " @live {", "{").Replace(r.body.Query)))
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 const (
 	coverageAlias = "_fleetgraphCoverage"
 	errorsAlias   = "_fleetgraphErrors"
+	cutAlias      = "_fleetgraphCut"
 
 	coverageSelection = " " + coverageAlias + ": coverage { gaps { cluster reason message } } "
 	errorsSelection   = " " + errorsAlias + ": errors { code message } "
@@ -33,11 +34,14 @@ type Input struct {
 	Exact bool
 }
 
-// Request is an operation that is ready to send.
+// Request is an operation that is ready to send. One goroutine uses it at a time.
 type Request struct {
 	body body
 	// operation is nil if this program's schema does not accept the document. The gateway's may, and has the last word.
 	operation *ast.OperationDefinition
+	// held is the data that a patch would apply to. It is kept only if patched is set.
+	held    []byte
+	patched bool
 }
 
 type body struct {
@@ -73,7 +77,7 @@ func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 		r.body.Query = makeLive(in.Document, op)
 	}
 	doc, errs := gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
-	if errs == nil && !in.Exact && !asksForPatches(op) {
+	if r.patched = asksForPatches(op); errs == nil && !in.Exact && !r.patched {
 		r.body.Query = selectOutcomes(schema, doc, r.body.Query)
 		doc, errs = gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
 	}
@@ -90,7 +94,11 @@ func isStream(op *ast.OperationDefinition) bool {
 // asksForPatches reports whether answers may be patches, which would address the client's own fields too.
 func asksForPatches(op *ast.OperationDefinition) bool {
 	live := op.Directives.ForName("live")
-	return live != nil && live.Arguments.ForName("patch") != nil
+	if live == nil {
+		return false
+	}
+	patch := live.Arguments.ForName("patch")
+	return patch != nil && (patch.Value.Kind != ast.BooleanValue || patch.Value.Raw == "true")
 }
 
 func checkWatch(op *ast.OperationDefinition, in Input) error {
@@ -113,26 +121,33 @@ func makeLive(text string, op *ast.OperationDefinition) string {
 	return replaceBraces(text, map[int]string{start: opening})
 }
 
-// selectOutcomes adds `coverage` wherever there is one, and `errors` to each mutation.
+// selectOutcomes adds `coverage` and the signs of a cut wherever there are any, and `errors` to each mutation.
 func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string) string {
 	openings := map[int]string{}
 	var events validator.Events
 	events.OnField(func(_ *validator.Walker, field *ast.Field) {
-		result := schema.Types[field.Definition.Type.Name()]
-		switch {
-		case hasField(result, "coverage", "Coverage"):
-			openings[field.Position.Start] = "{" + coverageSelection
-		case field.ObjectDefinition == schema.Mutation && hasField(result, "errors", "UserError"):
-			openings[field.Position.Start] = "{" + errorsSelection
+		var added string
+		for _, part := range schema.Types[field.Definition.Type.Name()].Fields {
+			switch typeName := part.Type.Name(); {
+			case part.Name == "coverage" && typeName == "Coverage":
+				added += coverageSelection
+			case part.Name == "errors" && typeName == "UserError" && field.ObjectDefinition == schema.Mutation:
+				added += errorsSelection
+			case tellsOfCut(part):
+				added += " " + cutAlias + ": " + part.Name + " "
+			}
+		}
+		if added != "" {
+			openings[field.Position.Start] = "{" + added
 		}
 	})
 	validator.Walk(schema, doc, &events)
 	return replaceBraces(text, openings)
 }
 
-func hasField(of *ast.Definition, name, typeName string) bool {
-	field := of.Fields.ForName(name)
-	return field != nil && field.Type.Name() == typeName
+// tellsOfCut reports whether a field is true, or above zero, when a limit has left out part of its object.
+func tellsOfCut(field *ast.FieldDefinition) bool {
+	return field.Name == "truncated" || field.Name == "omitted"
 }
 
 // replaceBraces replaces the brace that opens the selections of each field or operation, given by where that starts.

@@ -140,6 +140,35 @@ func TestCheckAndQueryCoverDiscoveredClusters(t *testing.T) {
 	assert.EqualValues(t, 1, out.JSON(t, 0).Get("data.namespaces.totalCount").Int())
 }
 
+func TestCheckFindsCustomKindsThatAreNotServed(t *testing.T) {
+	t.Parallel()
+	c := running(t)
+	command := h.Command{Env: []string{"KUBECONFIG=" + h.Kubeconfig(t, c)}}
+	h.Eventually(t, func(at h.T) {
+		report := command.Run(t, "check", "-o=json", "--custom-kind=logs.kwok.x-k8s.io", "--custom-kind=leases.coordination.k8s.io").JSON(at, 0)
+		assert.Equal(at, "[]", report.Get("clusters.0.unserved").Raw)
+	})
+	report := command.Run(t, "check", "-o=json", "--custom-kind=logs.kwok.x-k8s.io", "--custom-kind=lgos.kwok.x-k8s.io").JSON(t, 3)
+	assert.Equal(t, []string{"lgos.kwok.x-k8s.io"}, h.Strings(report.Get("clusters.0.unserved")))
+	assert.Contains(t, command.Run(t, "check", "--custom-kind=logs").Stdout, `does not serve "logs"`)
+}
+
+func TestCheckRefusesWhatServeWould(t *testing.T) {
+	t.Parallel()
+	command, absent := h.Command{Env: []string{"KUBECONFIG=" + h.Kubeconfig(t, bare(t))}}, filepath.Join(t.TempDir(), "absent")
+	for want, flags := range map[string][]string{
+		"--allow-list":  {"--allow-list", absent},
+		absent:          {"--tls-cert-file", absent, "--tls-key-file", absent},
+		"--history":     {"--history=1s"},
+		"no origin":     {"--allow-origin=no origin"},
+		"in lower case": {"--custom-kind=Certificate"},
+	} {
+		out := command.Run(t, append([]string{"check"}, flags...)...)
+		assert.Equal(t, 1, out.Status, want)
+		assert.Contains(t, out.Stderr, want)
+	}
+}
+
 func TestCheckNeverShowsUnknownAsFine(t *testing.T) {
 	t.Parallel()
 	c := bare(t)

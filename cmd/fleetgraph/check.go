@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -20,11 +23,12 @@ missing, and whether it serves usage. It takes the flags, variables and config f
 changes nothing, and may run beside a gateway.
 
 It exits with 0 if all is there, 2 if a cluster is out of reach or lacks a permission, 3 if
-only metrics are missing, and 1 if it could not check.`
+only metrics or a custom kind are missing, and 1 if it could not check.`
 
 func newCheckCommand() *cobra.Command {
 	var cfg config
 	var output string
+	var customKinds []string
 	settings := pflag.NewFlagSet("", pflag.ContinueOnError)
 	cfg.addFlags(settings)
 	cmd := &cobra.Command{
@@ -39,7 +43,11 @@ func newCheckCommand() *cobra.Command {
 			if err := cfg.resolve(settings); err != nil {
 				return err
 			}
-			report, err := examineFleet(cmd.Context(), &cfg, cmd.ErrOrStderr())
+			custom, err := parseCustomKinds(customKinds)
+			if err != nil {
+				return err
+			}
+			report, err := examineFleet(cmd.Context(), &cfg, custom, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -48,11 +56,22 @@ func newCheckCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&output, "output", "o", "table", "`FORMAT` of the report: table or json")
+	cmd.Flags().StringArrayVar(&customKinds, "custom-kind", nil, "also check the kind `RESOURCE.GROUP`, such as certificates.cert-manager.io; repeatable")
 	cmd.Flags().AddFlagSet(settings)
 	return cmd
 }
 
-func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Report, error) {
+func parseCustomKinds(names []string) (kinds []schema.GroupResource, _ error) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("--custom-kind %q: want the plural in lower case and the group, as in certificates.cert-manager.io", name)
+		}
+		kinds = append(kinds, schema.ParseGroupResource(name))
+	}
+	return kinds, nil
+}
+
+func examineFleet(ctx context.Context, cfg *config, custom []schema.GroupResource, stderr io.Writer) (*check.Report, error) {
 	log, err := cfg.newLogger(stderr)
 	if err != nil {
 		return nil, err
@@ -62,7 +81,7 @@ func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Re
 	if err := g.openFleet(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := g.openGate(); err != nil { // It refuses what serve would.
+	if err := g.openServer(nil); err != nil { // It refuses what serve would, and starts nothing.
 		return nil, err
 	}
 	faults := g.clusters.Discover(ctx)
@@ -71,7 +90,7 @@ func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Re
 	for _, cluster := range snapshot.Clusters {
 		names = append(names, cluster.Name)
 	}
-	report := check.Run(ctx, g.clusters, names, func(name string) check.Features { return g.features(snapshot.Cluster(name)) })
+	report := check.Run(ctx, g.clusters, names, func(name string) check.Features { return g.features(snapshot.Cluster(name), custom) })
 	report.Problems = append(report.Problems, faults...)
 	if snapshot.Groups.Unread.Clusters {
 		report.Problems = append(report.Problems, "the registry cannot be read, so its clusters were not checked")
@@ -81,11 +100,11 @@ func examineFleet(ctx context.Context, cfg *config, stderr io.Writer) (*check.Re
 	return report, context.Cause(ctx)
 }
 
-func (g *gateway) features(cluster *cache.Cluster) check.Features {
+func (g *gateway) features(cluster *cache.Cluster, custom []schema.GroupResource) check.Features {
 	cfg := g.cfg
 	f := check.Features{
 		Auth: access.Mode(cfg.auth), WatchSecrets: cfg.watchSecrets, Discovery: g.clusters.DiscoveryPermissions(cluster.Name),
-		Writes: cfg.enable.writes, SecretValues: cfg.enable.secretValues, Logs: cfg.enable.logs,
+		Writes: cfg.enable.writes, SecretValues: cfg.enable.secretValues, Logs: cfg.enable.logs, CustomKinds: custom,
 	}
 	// Without --auth-cluster, the gate has made sure that only one cluster is configured.
 	configured := cluster.Profile.Source == cache.FromKubeconfig || cluster.Profile.Source == cache.FromInCluster
@@ -106,7 +125,7 @@ func printReport(to io.Writer, report *check.Report, asJSON bool) (err error) {
 		return err
 	case report.Failed():
 		return exitFailed
-	case report.LacksMetrics():
+	case report.Incomplete():
 		return exitIncomplete
 	}
 	return nil

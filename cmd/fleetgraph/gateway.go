@@ -94,7 +94,8 @@ func (g *gateway) openServer(tracer trace.Tracer) error {
 	if err != nil {
 		return err
 	}
-	gate, err := g.openGate()
+	cfg.access.Mode, cfg.access.Logger = access.Mode(cfg.auth), g.log
+	gate, err := access.New(g.store, g.clusters, cfg.access)
 	if err != nil {
 		return err
 	}
@@ -121,11 +122,6 @@ func (g *gateway) openServer(tracer trace.Tracer) error {
 		Logger:       g.log,
 	})
 	return err
-}
-
-func (g *gateway) openGate() (*access.Gate, error) {
-	g.cfg.access.Mode, g.cfg.access.Logger = access.Mode(g.cfg.auth), g.log
-	return access.New(g.store, g.clusters, g.cfg.access)
 }
 
 func (g *gateway) observe(tracer trace.Tracer) *telemetry.Operations {

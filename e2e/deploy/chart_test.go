@@ -14,6 +14,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
+const checkMonitors = "--custom-kind=servicemonitors.monitoring.coreos.com"
+
 func TestChartRunsWithExactlyItsRights(t *testing.T) {
 	t.Parallel()
 	c := audited(t)
@@ -36,7 +38,11 @@ func TestChartRunsWithExactlyItsRights(t *testing.T) {
 	h.Kubectl(t, c, "create", "role", "spare", "--namespace="+namespace, "--verb=get", "--resource=pods")
 	h.Kubectl(t, c, "create", "rolebinding", "spare", "--namespace="+namespace, "--role=spare", "--serviceaccount="+namespace+":fleetgraph")
 	assert.Equal(t, []right{{verb: "get", resource: "pods", namespace: namespace}}, unused(t, c, namespace, "fleetgraph"), "a spare right shows")
+
+	assert.Equal(t, `["hub"]`, requireCheck(t, c, pod, 0).Get("clusters.#.name").Raw)
 	requireGapWithout(t, c, "fleetgraph:"+namespace, "hub", func() *h.Gateway { return run(t, c, pod).Bearing(token) })
+	assert.JSONEq(t, `[["list", "cronjobs"], ["list", "jobs"], ["list", "servicemonitors"]]`,
+		requireCheck(t, c, pod, 2, checkMonitors).Get(`clusters.0.missing.#(verb=="list")#.[verb,resource]`).Raw)
 }
 
 const everyFeature = `
@@ -84,6 +90,7 @@ func TestChartWithEveryFeature(t *testing.T) {
 		assert.NotEmpty(t, logs.Get("pods.items.0.logs.lines").Array())
 	})
 	requireEveryRightUsed(t, c, namespace, "fleetgraph")
+	requireCheck(t, c, pods[0], 0, checkMonitors)
 }
 
 func TestChartWithOIDCAndTLSAndAClaim(t *testing.T) {

@@ -54,7 +54,9 @@ clusters:
 	requireEveryRightUsed(t, c, "fleetgraph-member", "gateway")
 
 	h.Eventually(t, func(t h.T) { assert.Contains(t, write(t, g, "o'hare", namespace, "early"), "right to impersonate") })
+	assert.JSONEq(t, `[]`, requireCheck(t, c, pod, 2).Get(`clusters.#.missing|@flatten|#(verb!="impersonate")#`).Raw)
 	h.Kubectl(t, c, "apply", "--filename", shipped(t, "member-impersonation.yaml"))
+	assert.ElementsMatch(t, []string{"hub", "o'hare", secrets + "/edge"}, h.Strings(requireCheck(t, c, pod, 0).Get("clusters.#.name")))
 	requireWrite(t, g, c, "o'hare", namespace, "late")
 	requireEveryRightUsed(t, c, "fleetgraph-member", "gateway")
 	requireGapWithout(t, c, "fleetgraph-member", "o'hare", func() *h.Gateway { return run(t, c, pod).Bearing(token) })

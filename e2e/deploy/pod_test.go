@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,8 +28,8 @@ type kubelet struct {
 	moved *strings.Replacer
 }
 
-// run starts a pod's gateway with further variables, and returns once the pod's probes pass.
-func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway {
+// enter writes a pod's volumes, and returns the variables that a command in its container has.
+func enter(t *testing.T, c *lab.Cluster, pod corev1.Pod) (env []string) {
 	t.Helper()
 	root, container := t.TempDir(), pod.Spec.Containers[0]
 	moves := []string{"https://kubernetes.default.svc\n", c.Config.Host + "\n"}
@@ -49,14 +50,18 @@ func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway
 		if from := variable.ValueFrom; from != nil {
 			variable.Value = k.secret(from.SecretKeyRef.Name)[from.SecretKeyRef.Key]
 		}
-		env = append(env, variable.Name+"="+variable.Value)
+		env = append(env, variable.Name+"="+k.moved.Replace(variable.Value))
 	}
+	return env
+}
+
+// run starts a pod's gateway with further variables, and returns once the pod's probes pass.
+func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway {
+	t.Helper()
+	container := pod.Spec.Containers[0]
 	require.Equal(t, "serve", container.Args[0])
-	flags := []string{"--metrics-listen", "127.0.0.1:0"}
-	for _, arg := range container.Args[1:] {
-		flags = append(flags, k.moved.Replace(arg))
-	}
-	g := h.Start(t, env, flags...).Ready(t)
+	flags := append([]string{"--metrics-listen", "127.0.0.1:0"}, container.Args[1:]...)
+	g := h.Start(t, append(env, enter(t, c, pod)...), flags...).Ready(t)
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
 		response, err := http.Get(g.URL + probe.HTTPGet.Path)
 		require.NoError(t, err)
@@ -64,6 +69,16 @@ func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway
 		require.Equal(t, http.StatusOK, response.StatusCode, probe.HTTPGet.Path)
 	}
 	return g
+}
+
+// requireCheck runs `fleetgraph check` as `kubectl exec` would, until it has this status. It returns the report.
+func requireCheck(t *testing.T, c *lab.Cluster, pod corev1.Pod, status int, flags ...string) (report gjson.Result) {
+	t.Helper()
+	inPod := h.Command{Env: enter(t, c, pod)}
+	h.Eventually(t, func(at h.T) {
+		report = inPod.Run(t, append([]string{"check", "--output=json"}, flags...)...).JSON(at, status)
+	})
+	return report
 }
 
 func projections(volume corev1.Volume) []corev1.VolumeProjection {

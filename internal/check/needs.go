@@ -3,6 +3,8 @@
 package check
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -16,6 +18,8 @@ type Features struct {
 	WatchSecrets, Writes, SecretValues, Logs bool
 	// Discovery holds what a hub must allow.
 	Discovery []fleet.Permission
+	// CustomKinds are the further kinds that callers will query.
+	CustomKinds []schema.GroupResource
 }
 
 // Need is a permission, and what the gateway uses it for.
@@ -53,6 +57,9 @@ func (f Features) needs() (n needs) {
 		} else if f.WatchSecrets {
 			n.add("--watch-secrets", kind.Group, kind.Resource, "", "list", "watch")
 		}
+	}
+	for _, kind := range f.CustomKinds {
+		n.add("--custom-kind", kind.Group, kind.Resource, "", "list", "watch")
 	}
 	n.add("usage", "metrics.k8s.io", "pods", "", "list")
 	n.add("usage", "metrics.k8s.io", "nodes", "", "list")

@@ -32,6 +32,8 @@ type Cluster struct {
 	Version   *string `json:"version"`
 	Metrics   *bool   `json:"metrics"`
 	Missing   []Need  `json:"missing"`
+	// Unserved holds the custom kinds that it does not have.
+	Unserved []string `json:"unserved"`
 	// Messages give the causes of whatever is false or null.
 	Messages []string `json:"messages"`
 }
@@ -43,7 +45,7 @@ func Run(ctx context.Context, clusters *fleet.Fleet, names []string, features fu
 	examining.SetLimit(atOnce)
 	for i, name := range names {
 		examining.Go(func() error {
-			r.Clusters[i] = examine(ctx, clusters, name, features(name).needs())
+			r.Clusters[i] = examine(ctx, clusters, name, features(name))
 			return nil
 		})
 	}
@@ -51,16 +53,24 @@ func Run(ctx context.Context, clusters *fleet.Fleet, names []string, features fu
 	return r
 }
 
-func examine(ctx context.Context, clusters *fleet.Fleet, name string, needed []Need) Cluster {
+func examine(ctx context.Context, clusters *fleet.Fleet, name string, features Features) Cluster {
+	needed := features.needs()
 	var permissions []fleet.Permission
 	for _, need := range needed {
 		permissions = append(permissions, need.permission())
 	}
-	e := clusters.Examine(ctx, name, permissions)
+	e := clusters.Examine(ctx, name, permissions, features.CustomKinds)
 	c := Cluster{Name: name, Reachable: e.Reachable, Metrics: e.Metrics}
-	c.Messages = slices.DeleteFunc([]string{e.Message, e.MetricsMessage}, func(message string) bool { return message == "" })
+	c.Messages = slices.DeleteFunc([]string{e.Message, e.MetricsMessage, e.KindsMessage}, func(message string) bool { return message == "" })
 	if e.Version != "" {
 		c.Version = &e.Version
+	}
+	if e.Unserved != nil {
+		c.Unserved = []string{}
+	}
+	for _, kind := range e.Unserved {
+		c.Unserved = append(c.Unserved, kind.String())
+		c.Messages = append(c.Messages, fmt.Sprintf("the cluster does not serve %q", kind))
 	}
 	if e.Missing != nil {
 		c.Missing = slices.DeleteFunc(needed, func(need Need) bool { return !slices.Contains(e.Missing, need.permission()) })
@@ -73,9 +83,11 @@ func (r *Report) Failed() bool {
 	return len(r.Problems) > 0 || slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Missing == nil || len(c.Missing) > 0 })
 }
 
-// LacksMetrics reports whether a cluster is not known to serve usage.
-func (r *Report) LacksMetrics() bool {
-	return slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Metrics == nil || !*c.Metrics })
+// Incomplete reports whether a cluster is not known to serve usage and every custom kind.
+func (r *Report) Incomplete() bool {
+	return slices.ContainsFunc(r.Clusters, func(c Cluster) bool {
+		return c.Metrics == nil || !*c.Metrics || c.Unserved == nil || len(c.Unserved) > 0
+	})
 }
 
 // WriteTable writes the report for people.

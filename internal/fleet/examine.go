@@ -2,25 +2,31 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
 // examineTimeout leaves room for a hundred reviews over a slow link.
 const examineTimeout = 30 * time.Second
 
-// Examination is a [Trial] of a cluster's metrics API too.
+// Examination is a [Trial] of a cluster's metrics API and custom kinds too.
 type Examination struct {
 	Trial
 	// Metrics is nil if the cluster has not said whether it serves usage. MetricsMessage says why it is not true.
 	Metrics        *bool
 	MetricsMessage string
+	// Unserved is nil if the cluster has not said which of the custom kinds it lacks. KindsMessage then says why.
+	Unserved     []schema.GroupResource
+	KindsMessage string
 }
 
-// Examine is Try for the given permissions.
-func (f *Fleet) Examine(ctx context.Context, name string, needed []Permission) Examination {
+// Examine is Try for the given permissions and custom kinds.
+func (f *Fleet) Examine(ctx context.Context, name string, needed []Permission, custom []schema.GroupResource) Examination {
 	c := f.cluster(name)
 	if c == nil {
 		return Examination{Trial: Trial{Message: "it is no longer in the fleet"}}
@@ -28,6 +34,10 @@ func (f *Fleet) Examine(ctx context.Context, name string, needed []Permission) E
 	var e Examination
 	e.Trial = *f.tryWith(ctx, c.source.Load(), examineTimeout, func(ctx context.Context, conn *connection) ([]Permission, error) {
 		e.Metrics, e.MetricsMessage = conn.servesMetrics(ctx)
+		var err error
+		if e.Unserved, err = conn.unserved(ctx, custom); err != nil {
+			e.KindsMessage = "the custom kinds cannot be checked: " + describe(err)
+		}
 		return conn.lacks(ctx, needed)
 	})
 	return e
@@ -61,6 +71,28 @@ func (f *Fleet) DiscoveryPermissions(name string) (needed []Permission) {
 		}
 	}
 	return needed
+}
+
+// unserved returns those of the resources that the cluster has no way to list. A review allows any name, a mistyped one too.
+func (c *connection) unserved(ctx context.Context, resources []schema.GroupResource) ([]schema.GroupResource, error) {
+	if len(resources) == 0 {
+		return []schema.GroupResource{}, nil
+	}
+	l := c.discover(ctx)
+	if l.err != nil {
+		return nil, l.err
+	}
+	served := map[schema.GroupResource]bool{}
+	for kind, as := range l.preferred {
+		served[schema.GroupResource{Group: kind.Group, Resource: as.Resource}] = true
+	}
+	lacking := slices.DeleteFunc(slices.Clone(resources), func(r schema.GroupResource) bool { return served[r] })
+	for _, r := range lacking {
+		if cause, failed := l.failedGroups[r.Group]; failed {
+			return nil, fmt.Errorf("%s: %s", r, cause)
+		}
+	}
+	return lacking, nil
 }
 
 // servesMetrics asks for the group's discovery document, which takes no right and which only a running metrics server has.

@@ -52,8 +52,11 @@ spec:
           image: {{ include "fleetgraph.image" . | quote }}
           imagePullPolicy: {{ $v.image.pullPolicy }}
           # As a flag, the mode beats any variable.
-          args: [serve, --config=/etc/fleetgraph/config/config.json, --auth={{ $v.auth.mode }}]
+          args: [serve, --auth={{ $v.auth.mode }}]
           env:
+            # As a variable, it also reaches a `fleetgraph check` that is run in the pod.
+            - name: FLEETGRAPH_CONFIG
+              value: /etc/fleetgraph/config/config.json
             - name: GOMEMLIMIT
               value: {{ include "fleetgraph.memoryLimit" . }}
             {{- if $v.redis.urlSecret.name }}

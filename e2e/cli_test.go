@@ -54,6 +54,7 @@ func TestCompletion(t *testing.T) {
 	for _, name := range []string{"bash", "zsh", "fish", "powershell"} {
 		assert.Contains(t, h.Run(t, "completion", name).Stdout, "__complete", name)
 	}
+	assert.Equal(t, h.Outcome{Status: 1, Stderr: "fleetgraph: completion needs a shell: bash, zsh, fish or powershell\n"}, h.Run(t, "completion", "bsh"))
 }
 
 // waysToSave holds what editors and PowerShell make of a file.

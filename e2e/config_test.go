@@ -70,6 +70,19 @@ func TestKubeconfigAsUsersSaveIt(t *testing.T) {
 	}
 }
 
+func TestKubeconfigFromAPipe(t *testing.T) {
+	t.Parallel()
+	clean, err := os.ReadFile(h.Kubeconfig(t, bare(t)))
+	require.NoError(t, err)
+	const document = `{ clusters { items { name state } } }`
+	for _, out := range []h.Outcome{
+		h.Command{Stdin: string(clean)}.Run(t, "query", "--kubeconfig=/dev/stdin", document),
+		h.Command{Stdin: string(clean), Env: []string{"KUBECONFIG=/dev/stdin"}}.Run(t, "query", document),
+	} {
+		assert.JSONEq(t, `[{"name": "bare", "state": "READY"}]`, out.JSON(t, 0).Get("data.clusters.items").Raw)
+	}
+}
+
 func TestKubeconfigIsReloaded(t *testing.T) {
 	t.Parallel()
 	c := bare(t)
@@ -122,6 +135,22 @@ func TestBrokenContextsDoNotStopTheOthers(t *testing.T) {
 
 	proxy.Restore()
 	awaitState(t, g, "down", "READY")
+}
+
+func TestMalformedPasswordsStayPrivate(t *testing.T) {
+	t.Parallel()
+	c := bare(t)
+	path := h.Kubeconfig(t, lab.Context{Name: "server", Config: c.Config}, lab.Context{Name: "proxy", Config: c.Config})
+	file, err := clientcmd.LoadFromFile(path)
+	require.NoError(t, err)
+	address := strings.Replace(c.Config.Host, "://", "://ana:open sesame@", 1)
+	file.Clusters["server"].Server, file.Clusters["proxy"].ProxyURL = address, address
+	require.NoError(t, clientcmd.WriteToFile(*file, path))
+	for _, args := range [][]string{{"check"}, {"query", "{ clusters { items { host message } } }"}} {
+		out := h.Run(t, append(args, "--kubeconfig", path, "--log-level=debug")...)
+		assert.Equal(t, 2, strings.Count(out.Stdout, "percent-encode"), out.Stdout)
+		assert.NotContains(t, out.Stdout+out.Stderr, "sesame")
+	}
 }
 
 func TestClusterLabelsAndContextChoice(t *testing.T) {

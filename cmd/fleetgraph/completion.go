@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
 	"strings"
 
@@ -17,6 +18,19 @@ var flagChoices = map[string][]string{
 	"log-level":  {"debug", "info", "warn", "error"},
 	"log-format": {"text", "json"},
 	"output":     {"table", "json"},
+}
+
+// addCompletionCommand adds cobra's, which by itself answers an unknown shell with help that the user's shell would then run.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return errors.New("completion needs a shell: bash, zsh, fish or powershell")
+			}
+		}
+	}
 }
 
 // addCompletions tells the shell what each of a command's flags takes.

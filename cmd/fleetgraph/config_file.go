@@ -1,14 +1,16 @@
 package main
 
 import (
-	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -101,11 +103,11 @@ func (c *config) locate(path string) (string, error) {
 
 // readYAML returns the one document of a file, which may be empty.
 func readYAML(path string) (*yaml.Node, error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path, nil)
 	if err != nil {
 		return nil, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(withYAMLEscapes(text)))
 	var root yaml.Node
 	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -118,6 +120,20 @@ func readYAML(path string) (*yaml.Node, error) {
 		return root.Content[0], nil
 	}
 	return &root, nil
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withYAMLEscapes rewrites the strings of a JSON text, since the YAML reader knows neither \/ nor surrogate pairs.
+func withYAMLEscapes(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	return jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
+		var value string
+		_ = json.Unmarshal([]byte(quoted), &value) // The text is valid.
+		return strconv.Quote(value)                // YAML has Go's escapes.
+	})
 }
 
 // eachKey visits a mapping in the order of its keys, and names the key in an error.

@@ -112,6 +112,12 @@ clusters:
 	}
 }
 
+// PHP's encoder writes the first of these escapes, and Python's the second.
+func TestFileMayHaveEveryEscapeOfJSON(t *testing.T) {
+	got, err := load(t, `{"context": ["a\/b", "\ud83d\ude80", "\\/\"\u007f\u0085"]}`, nil)
+	expect(t, got, err, config{listen: "127.0.0.1:8080", auth: "none", contexts: []string{"a/b", "🚀", "\\/\"\x7f\u0085"}})
+}
+
 func TestAccessSettings(t *testing.T) {
 	got, err := load(t, `
 auth: oidc

@@ -58,5 +58,6 @@ func newRootCommand() *cobra.Command {
 	for _, cmd := range root.Commands() {
 		addCompletions(cmd)
 	}
+	addCompletionCommand(root)
 	return root
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,6 +129,13 @@ func (k *kubeconfig) prefixAmong(holders []*kubeconfig) string {
 
 // refresh loads the files again if that could change anything.
 func (k *kubeconfig) refresh() {
+	// A pipe, such as a shell's <(…), can be read only once.
+	if slices.ContainsFunc(k.rules.GetLoadingPrecedence(), isPipe) {
+		if k.contexts == nil && k.err == nil {
+			k.load()
+		}
+		return
+	}
 	previous := k.seen
 	if k.seen = k.hash(); previous != "" && k.seen != previous {
 		// Half a file can be valid YAML, so wait until it has stopped changing.
@@ -138,6 +146,15 @@ func (k *kubeconfig) refresh() {
 		return
 	}
 	k.loaded = k.seen
+	k.load()
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
+}
+
+func (k *kubeconfig) load() {
 	config, err := k.rules.Load()
 	switch {
 	case err != nil:
@@ -177,6 +194,12 @@ func (k *kubeconfig) resolve(src *source, config *clientcmdapi.Config) error {
 	cluster, user := config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo]
 	if cluster == nil {
 		return fmt.Errorf("its cluster %q is not defined", context.Cluster)
+	}
+	for _, address := range []string{cluster.Server, cluster.ProxyURL} {
+		// client-go would quote it, and where a malformed password ends cannot be told from its message.
+		if _, err := url.Parse(address); err != nil && strings.Contains(address, "@") {
+			return fmt.Errorf("the server or proxy-url of its cluster %q is no URL; percent-encode any password", context.Cluster)
+		}
 	}
 	if src.server = cluster.Server; src.server == "" {
 		return fmt.Errorf("its cluster %q has no server", context.Cluster)

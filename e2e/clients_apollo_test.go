@@ -104,6 +104,7 @@ func checkApolloCache(t *testing.T, p *clientPods, s *clientScript) {
 	}
 	pages()
 	s.await("joined", `[name,usage.cpu.requests,usage.cpu.limits,usage.memory.requests]`, `["a", 0.25, 2, 1048576]`)
+	s.await("values", "#.value", `[{"__typename": "PodTemplate", "a": 1, "b": 2}]`)
 
 	s.await("changes", podRows, p.rows(unhidden))
 	p.label("e", "step: followed")

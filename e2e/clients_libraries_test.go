@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -99,24 +100,14 @@ func TestGraphQLOverHTTPAudit(t *testing.T) {
 	out, err := cmd.Output()
 	require.NoError(t, err)
 
-	passed, all := map[string]int{}, map[string]int{}
+	audits := map[string]int{}
 	for _, audit := range gjson.ParseBytes(out).Array() {
 		name := audit.Get("name").Str
 		level, _, _ := strings.Cut(name, " ")
-		all[level]++
-		switch {
-		case audit.Get("status").Str == "ok":
-			passed[level]++
-		case level == "MAY":
-			t.Logf("not taken up: %s: %s", name, audit.Get("reason"))
-		default:
-			t.Errorf("%s: %s", name, audit.Get("reason"))
-		}
+		audits[level]++
+		assert.Equal(t, "ok", audit.Get("status").Str, "%s: %s", name, audit.Get("reason"))
 	}
-	for _, level := range []string{"MUST", "SHOULD", "MAY"} {
-		assert.Positive(t, all[level], level)
-		t.Logf("%s: %d of %d", level, passed[level], all[level])
-	}
+	assert.Contains(t, contentOf(t, "../docs/clients.md"), fmt.Sprintf("All %d MUST, %d SHOULD and %d MAY audits", audits["MUST"], audits["SHOULD"], audits["MAY"]))
 }
 
 func TestSchemaCheck(t *testing.T) {

@@ -1,10 +1,12 @@
 // Runs the example's Apollo client. clients_apollo_test.go copies it beside the example's sources.
 // Usage: apollo URL NAMESPACE. Each line of output is a name, and what the client holds under it.
 import { createInterface } from "node:readline";
+import { gql } from "@apollo/client";
 
 import { applyChanges } from "./changes";
 import { connect } from "./client";
 import { graphql } from "./gql";
+import generated from "./gql/possible-types";
 
 const Page = graphql(`
   query Page($filter: Filter, $order: Order, $after: String) {
@@ -63,6 +65,16 @@ const [id] = await Promise.all([page("ascending", false), page("descending", tru
 await client.query({ query: Cpu, variables: { id } });
 await client.query({ query: Rest, variables: { id } });
 report("joined", client.readQuery({ query: Whole, variables: { id } })?.node);
+
+// A type that implements an interface, but not Node, escapes the pattern for values. Its answers must be joined all the same.
+const { Node: entities, ...interfaces } = generated.possibleTypes;
+const values = Object.values(interfaces).flat().filter((type) => !entities.includes(type)).map((__typename) => {
+  const { cache } = connect(url);
+  cache.writeQuery({ query: gql("{ value { a } }"), data: { value: { __typename, a: 1 } } });
+  cache.writeQuery({ query: gql("{ value { b } }"), data: { value: { __typename, b: 2 } } });
+  return cache.readQuery({ query: gql("{ value { a b } }") });
+});
+report("values", values);
 
 let held = new Map<string, { name: string }>();
 const changes = client.subscribe({ query: Changes, variables: { filter: { ...filter, labelSelector: "!hidden" } } });

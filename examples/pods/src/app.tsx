@@ -33,7 +33,13 @@ function Failing() {
     });
     return () => subscription.unsubscribe();
   }, [client]);
-  return pods ? <List title="Failing" pods={pods} /> : <Waiting error={error} />;
+  if (!pods) return <Waiting error={error} />;
+  return (
+    <>
+      <List title="Failing" pods={pods.slice(0, 10)} />
+      {pods.length > 10 && <p>and {pods.length - 10} more</p>}
+    </>
+  );
 }
 
 /** A query, read a page at a time. */

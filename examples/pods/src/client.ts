@@ -12,8 +12,8 @@ const paged = relayStylePagination((args) =>
 
 export function connect(url: string, headers: Record<string, string> = {}) {
   const cache = new InMemoryCache({
-    // Value stands for every type that implements no interface.
-    possibleTypes: { ...generated.possibleTypes, Value: [".+"] },
+    // Value stands for every type that is no Node. The pattern matches only those that implement no interface.
+    possibleTypes: { ...generated.possibleTypes, Value: [".+", "PodTemplate"] },
     typePolicies: {
       Value: { keyFields: false, merge: true },
       Query: { fields: { pods: paged } }, // Name each list that you page.

@@ -62,6 +62,11 @@ func TestDashboardShowsWhatItDoesNotKnow(t *testing.T) {
 	plainPod(t, c, "default", "while-away", "")
 	g = h.Start(t, nil, "--kubeconfig", kubeconfig, "--listen", strings.TrimPrefix(g.URL, "http://"), "--history=0")
 	assert.Equal(t, "Live", d.awaitList(podNames, "web", "while-away").Get("connection").Str)
+	d.do("click", "link", "Workloads")
+	h.Create(t, c, appsPath("default", "deployments"), `{metadata: {name: web}, spec: {selector: {matchLabels: {app: web}},
+		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: app}]}}}}`)
+	d.awaitList("tables.Workloads.#.Name", "web")
+	d.awaitText("notices", "No metrics")
 	d.do("click", "link", "Nodes")
 	d.awaitText("notices", "History is missing", "--history=0")
 

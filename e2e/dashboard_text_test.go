@@ -12,10 +12,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// Markup, the characters that end a part of a URL, a colour code and a mark that reverses text; and how they must look.
+// Markup, the characters that end a part of a URL, a colour code, marks that reorder text, and a line separator; and how they must look.
 const (
-	markup      = "<b>bold</b><i title=\"'\">&amp; a:b?c#d%e \x1b[31mred\u202e"
-	markupShown = `<b>bold</b><i title="'">&amp; a:b?c#d%e \x1b[31mred\u202e`
+	markup      = "<b>bold</b><i title=\"'\">&amp; a:b?c#d%e \x1b[31mred\u202e\u200f\u061c\u2028"
+	markupShown = `<b>bold</b><i title="'">&amp; a:b?c#d%e \x1b[31mred\u202e\u200f\u061c\u2028`
 )
 
 func TestDashboardKeepsTextAsText(t *testing.T) {
@@ -33,7 +33,7 @@ func TestDashboardKeepsTextAsText(t *testing.T) {
 		t.Helper()
 		page := d.awaitText(path, markupShown)
 		assert.NotContains(t, h.Strings(page.Get("elements")), "b", path)
-		assert.False(t, strings.ContainsAny(page.Get("text").Str+page.Get("title").Str, "\x1b\u202e"), path)
+		assert.False(t, strings.ContainsAny(page.Get("text").Str+page.Get("title").Str, "\x1b\u202e\u200f\u061c\u2028"), path)
 	}
 	isText("tables.Clusters.0.Name")
 	d.do("click", "link", markupShown)

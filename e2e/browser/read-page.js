@@ -34,6 +34,7 @@ export function readPage() {
     tiles: Object.fromEntries(all(".tile").map((tile) => all(":scope > span", tile).map(text))),
     facts: Object.fromEntries(all("dl > div").map((pair) => all("dt, dd", pair).map((part) => part.textContent))),
     controls: Object.fromEntries(all("input, select").map((input) => [nameOf(input), Reflect.get(input, "value")])),
+    suggestions: Object.fromEntries(all("datalist").map((list) => [list.id.split("-")[0], all("option", list).map((option) => option.getAttribute("value"))])),
     total: text(all(".pager .total")[0]),
     yaml: all("pre")[0]?.textContent,
     log: log && {

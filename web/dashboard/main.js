@@ -10,20 +10,30 @@ import { shell } from "./views/shell.js";
 const root = /** @type {HTMLElement} */ (document.getElementById("app"));
 const place = () => JSON.stringify([route().path, route().params.name]);
 let drawnPlace = place();
+// After a drawing, answers wait this many times as long as it took. A long table under churn would otherwise leave no time for input.
+const rest = 4;
+let restedAt = 0;
 let frame = 0;
 
 function draw() {
   cancelAnimationFrame(frame);
   frame = 0;
+  const start = performance.now();
   const { title, content } = withOperations(shell);
   document.title = `${visible(title)} · Fleetgraph`;
   render(root, content);
   resumeScroll();
+  const end = performance.now();
+  restedAt = end + Math.min((end - start) * rest, 1000);
 }
 
-/** However fast answers come, they cost one drawing a frame, and none in a hidden tab. */
+/** However fast answers come, they cost at most one drawing a frame, and none in a hidden tab. */
 function drawSoon() {
-  frame ||= requestAnimationFrame(draw);
+  frame ||= requestAnimationFrame(() => {
+    frame = 0;
+    if (performance.now() < restedAt) drawSoon();
+    else draw();
+  });
 }
 
 onNavigate(() => {

@@ -1,7 +1,7 @@
 // Turns values into text.
 
-// Control characters other than tab and newline, and the marks that reverse the direction of text.
-const hidden = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+// Control characters and line breaks other than tab and newline, and the marks that change the direction of text.
+const hidden = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 /**
  * Spells out the characters that would hide or reorder text, or act on a terminal that it is pasted into.
@@ -10,7 +10,7 @@ const hidden = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 export function visible(text) {
   return text.replace(hidden, (character) => {
     const hex = character.charCodeAt(0).toString(16);
-    return hex.length > 2 ? `\\u${hex}` : `\\x${hex.padStart(2, "0")}`;
+    return hex.length > 2 ? `\\u${hex.padStart(4, "0")}` : `\\x${hex.padStart(2, "0")}`;
   });
 }
 
@@ -26,7 +26,18 @@ function fixed(digits) {
 }
 
 export const whole = fixed(0);
-const tenths = fixed(1);
+
+/**
+ * From a thousand on, decimals would only crowd a column.
+ * @param {number} digits
+ * @returns {(value: number) => string}
+ */
+function brief(digits) {
+  const exact = fixed(digits);
+  return (value) => (value < 1000 ? exact : whole)(value);
+}
+
+const tenths = brief(1);
 
 /** @typedef {Record<import("../types.js").Measure, (value: number) => string>} Units */
 
@@ -34,7 +45,7 @@ const tenths = fixed(1);
 export const smallUnits = { cpu: (cores) => `${whole(cores * 1000)}m`, memory: (bytes) => `${whole(bytes / 2 ** 20)} Mi` };
 
 /** @type {Units} For nodes and clusters. */
-export const largeUnits = { cpu: fixed(2), memory: (bytes) => `${tenths(bytes / 2 ** 30)} Gi` };
+export const largeUnits = { cpu: brief(2), memory: (bytes) => `${tenths(bytes / 2 ** 30)} Gi` };
 
 /** @param {number} fraction */
 export const percent = (fraction) => `${whole(fraction * 100)}%`;
@@ -46,6 +57,12 @@ export function age(time) {
   if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)}m`;
   if (seconds < 2 * 86400) return `${Math.floor(seconds / 3600)}h`;
   return `${Math.floor(seconds / 86400)}d`;
+}
+
+/** @type {(from: string, to: string) => string} */
+export function span(from, to) {
+  const minutes = Math.round((Date.parse(to) - Date.parse(from)) / 60_000);
+  return minutes > 60 && minutes % 60 === 0 ? `${minutes / 60} hours` : `${minutes} minutes`;
 }
 
 const clockFormat = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });

@@ -2,7 +2,7 @@
 import { savedToken, saveToken } from "./token.js";
 
 /**
- * @typedef {{ message: string, path?: (string | number)[] }} Fault
+ * @typedef {{ message: string, path?: (string | number)[], extensions?: { code?: string } }} Fault
  * @typedef {{ data?: unknown, errors?: Fault[], extensions?: { patch?: import("./patch.js").Step[] } }} Response
  * @typedef {object} Operation
  * @property {{ query: string, variables: object }} request
@@ -17,6 +17,8 @@ const longestPause = 10_000;
 export const connection = {
   /** @type {"connecting" | "live" | "lost" | "signedOut"} */
   state: "connecting",
+  /** How often it has become live. */
+  openings: 0,
   /** When the gateway was last heard. */
   heardAt: 0,
   /** Why the connection was lost, or the token is no longer held. */
@@ -91,6 +93,7 @@ function receive(message) {
 
 function resume() {
   failures = 0;
+  connection.openings++;
   become("live");
   for (const [id, operation] of operations) {
     operation.answered = false;

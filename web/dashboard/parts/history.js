@@ -5,6 +5,9 @@ import { h } from "../core/dom.js";
 import { minute, percent } from "../core/format.js";
 import { figure } from "./marks.js";
 
+/** The range of a sparkline. Its points are minutes. */
+export const recent = "30m";
+
 const height = 100;
 const headroom = 1.15;
 
@@ -54,7 +57,7 @@ const hasData = (history, measure) => history.points.some((point) => point[measu
 export function sparkline(history, measure) {
   if (!history || !hasData(history, measure)) return h("div.sparkline.unknown", {}, "no history");
   const { shapes, frame } = plot(history.points, measure);
-  return h("svg.sparkline", { ...frame, "aria-label": `Recent use of ${measure}` }, shapes);
+  return h("svg.sparkline", frame, h("title", {}, `Use of ${measure} in the last ${history.points.length} minutes`), shapes);
 }
 
 /**

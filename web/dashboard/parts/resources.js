@@ -1,15 +1,15 @@
 // The usage of one object or cluster: its bars and its history.
 /** @import { FullHistory, Measure, Usage } from "../types.js" */
 import { h } from "../core/dom.js";
-import { largeUnits, smallUnits } from "../core/format.js";
+import { largeUnits, smallUnits, span } from "../core/format.js";
 import { route } from "../core/router.js";
 import { choice } from "./controls.js";
 import { chart } from "./history.js";
-import { section } from "./marks.js";
+import { note, section } from "./marks.js";
 import { gaps, withMetricsNotice } from "./notices.js";
 import { allocatable, bars } from "./usage.js";
 
-/** The URL's range of history. Without one, the gateway answers with a day, or with all that it keeps if that is less. */
+/** The URL's range of history. A day is the gateway's default. */
 export function range() {
   const { range = "1h" } = route().params;
   return range === "day" ? undefined : range;
@@ -18,8 +18,9 @@ export function range() {
 /**
  * @param {Usage<FullHistory>} usage
  * @param {boolean} machine Whether it is a node's or a cluster's.
+ * @param {string | undefined} refusal Why the history is not of the range that was asked for.
  */
-export function usageSection(usage, machine) {
+export function usageSection(usage, machine, refusal) {
   /** @type {(title: string, measure: Measure) => import("../core/dom.js").Child} */
   const panel = (title, measure) =>
     h(
@@ -35,5 +36,6 @@ export function usageSection(usage, machine) {
     "history" in usage && h("div.aside", {}, ranges),
     gaps(usage.coverage),
     withMetricsNotice(usage, h("div.columns", {}, panel("CPU", "cpu"), panel("Memory", "memory"))),
+    refusal && usage.history && note(`The charts show the last ${span(usage.history.from, usage.history.to)}: ${refusal}.`),
   );
 }

@@ -1,6 +1,6 @@
 // Tables, and the order and paging of a connection.
 /** @import { Child } from "../core/dom.js" */
-/** @import { Connection } from "../types.js" */
+/** @import { Connection, Coverage } from "../types.js" */
 import { h } from "../core/dom.js";
 import { change, route } from "../core/router.js";
 import { choice } from "./controls.js";
@@ -30,6 +30,21 @@ export function paging() {
   const { size = "", after, before } = route().params;
   const length = Number(pageSizes.includes(size) ? size : usualSize);
   return before ? { last: length, before } : { first: length, after };
+}
+
+/**
+ * The URL's page of a list that came whole. Its cursors are positions.
+ * @template T
+ * @param {T[]} all
+ * @param {Coverage} coverage
+ * @returns {Connection<T>}
+ */
+export function pageOf(all, coverage) {
+  const { first = 0, last = 0, after, before } = paging();
+  const cursor = Math.min(Math.max(parseInt(before ?? after ?? "", 10) || 0, 0), all.length);
+  const [start, end] = [Math.max(cursor - last, 0), Math.min(cursor + first, all.length)];
+  const pageInfo = { hasPreviousPage: start > 0, hasNextPage: end < all.length, startCursor: String(start), endCursor: String(end) };
+  return { items: all.slice(start, end), totalCount: all.length, coverage, pageInfo };
 }
 
 /** The URL's order, as a connection's argument. */
@@ -66,7 +81,7 @@ export function table({ label, columns, key, stale }, items) {
 }
 
 /**
- * One page of a connection, with the means to reach the others.
+ * One page of a connection. The means to reach the others come first, so that nobody need scroll or tab through the rows to find them.
  * @template T
  * @param {Layout<T>} layout
  * @param {Connection<T>} list
@@ -75,7 +90,7 @@ export function table({ label, columns, key, stale }, items) {
 export function pagedTable(layout, list, { pending, nothing = "Nothing matches." }) {
   const { items, totalCount, coverage } = list;
   const why = totalCount > 0 ? "This page is now empty." : isPartial(coverage) ? "Nothing in the part that is known." : nothing;
-  return h("div.paged", { "aria-busy": String(pending) }, items.length ? table(layout, items) : h("div.card", {}, empty(why)), pager(list, pending));
+  return h("div.paged", { "aria-busy": String(pending) }, pager(list, pending), items.length ? table(layout, items) : h("div.card", {}, empty(why)));
 }
 
 /**
@@ -98,8 +113,12 @@ function pager(list, pending) {
     { "aria-label": "Pages" },
     h("span.total", {}, `${list.items.length} of `, count(list)),
     choice("Rows", "size", pageSizes.map((length) => [length === usualSize ? "" : length, length])),
-    button("First", paged, {}),
-    button("Previous", hasPreviousPage && startCursor !== null, { before: startCursor }),
-    button("Next", hasNextPage && endCursor !== null, { after: endCursor }),
+    h(
+      "span.turns",
+      {},
+      button("First", paged, {}),
+      button("Previous", hasPreviousPage && startCursor !== null, { before: startCursor }),
+      button("Next", hasNextPage && endCursor !== null, { after: endCursor }),
+    ),
   );
 }

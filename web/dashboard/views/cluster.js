@@ -1,10 +1,11 @@
 // One cluster.
-/** @import { Answer } from "../core/store.js" */
+/** @import { Ranged } from "../core/range.js" */
 /** @import { FullHistory, Usage } from "../types.js" */
 /** @import { Cluster } from "./clusters.js" */
 import { h } from "../core/dom.js";
+import { watchRange } from "../core/range.js";
 import { route } from "../core/router.js";
-import { load, watch } from "../core/store.js";
+import { load } from "../core/store.js";
 import { ago, chips, empty, facts, section, status } from "../parts/marks.js";
 import { progress } from "../parts/notices.js";
 import { range, usageSection } from "../parts/resources.js";
@@ -27,8 +28,8 @@ const about = ({ description, version, host, lastContactAt, labels }) =>
 /** @returns {import("./shell.js").View} */
 export function cluster() {
   const { name = "" } = route().params;
-  /** @type {Answer<{ cluster: Details | null }>} */
-  const answer = watch(query, { name, range: range() }, { keep: true });
+  /** @type {Ranged<{ cluster: Details | null }>} */
+  const { answer, refusal } = watchRange(query, { name }, range());
   const found = answer.data?.cluster?.name === name ? answer.data.cluster : null;
   const missing = !answer.pending && answer.errors.length === 0;
   return {
@@ -38,7 +39,7 @@ export function cluster() {
     content: [
       progress(answer),
       found
-        ? [tiles(found, name), usageSection(found.usage, true), section("Details", h("div.card.padded", {}, about(found)))]
+        ? [tiles(found, name), usageSection(found.usage, true, refusal), section("Details", h("div.card.padded", {}, about(found)))]
         : missing && empty("The fleet has no cluster of this name."),
     ],
   };

@@ -3,6 +3,7 @@
 /** @import { Count, Resource, Usage } from "../types.js" */
 import { load } from "../core/store.js";
 import { column, objectLayout } from "../parts/columns.js";
+import { recent } from "../parts/history.js";
 import { listView } from "../parts/list.js";
 import { count, note, objectLink } from "../parts/marks.js";
 import { gauge } from "../parts/usage.js";
@@ -21,4 +22,4 @@ const columns = [
   { title: "Memory", look: "gauged", order: "MEMORY_USED", cell: ({ usage }) => gauge(usage, "memory") },
 ];
 
-export const nodes = () => listView({ query, layout: objectLayout("Nodes", columns), namespaced: false });
+export const nodes = () => listView({ query, layout: objectLayout("Nodes", columns), namespaced: false, range: recent });

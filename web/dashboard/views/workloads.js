@@ -26,4 +26,4 @@ const columns = [
   column.age,
 ];
 
-export const workloads = () => listView({ query, layout: objectLayout("Workloads", columns), kinds: workloadKinds });
+export const workloads = () => listView({ query, layout: objectLayout("Workloads", columns), kinds: workloadKinds, placed: true });

@@ -2,12 +2,11 @@
 /** @import { Answer } from "../../core/store.js" */
 /** @import { Layout } from "../../parts/table.js" */
 /** @import { Coverage, Ref } from "../../types.js" */
-import { h } from "../../core/dom.js";
 import { words } from "../../core/format.js";
 import { load, watch } from "../../core/store.js";
-import { empty, objectLink, status, unknown } from "../../parts/marks.js";
-import { gaps, notice, progress } from "../../parts/notices.js";
-import { table } from "../../parts/table.js";
+import { objectLink, status, unknown } from "../../parts/marks.js";
+import { gaps, progress } from "../../parts/notices.js";
+import { pagedTable, pageOf } from "../../parts/table.js";
 
 /**
  * @typedef {Ref & { health: string }} End
@@ -63,15 +62,13 @@ function rows(edges, id) {
 }
 
 /** @type {import("../object.js").Tab} */
-export function edges({ fullName, id }) {
+export function edges({ fullName, id, cluster }) {
   /** @type {Answer<{ object: { related: { edges: Edge[], truncated: boolean, coverage: Coverage } } | null }>} */
   const answer = watch(query, { name: fullName });
   const related = answer.data?.object?.related;
-  const found = related && [
-    gaps(related.coverage),
-    related.truncated && notice("warn", "There are more edges than can be shown."),
-    related.edges.length ? table(layout, rows(related.edges, id)) : h("div.card", {}, empty("No edges are known.")),
-  ];
+  const cut = related?.truncated ? [{ cluster: cluster.name, reason: "TRUNCATED", message: "the gateway follows edges to 5,000 objects at most" }] : [];
+  const list = related && pageOf(rows(related.edges, id), { gaps: [...cut, ...related.coverage.gaps] });
+  const found = list && [gaps(list.coverage), pagedTable(layout, list, { pending: false, nothing: "It has no edges." })];
   // A target that cannot be seen is often both an error and a gap, for one cause.
   const errors = answer.errors.filter(({ message }) => !related?.coverage.gaps.some((gap) => message.includes(gap.message)));
   return { answer, content: [progress({ ...answer, errors }), found] };

@@ -1,9 +1,10 @@
 // An object's facts, usage, containers, conditions and annotations.
-/** @import { Answer } from "../../core/store.js" */
+/** @import { Ranged } from "../../core/range.js" */
 /** @import { Layout } from "../../parts/table.js" */
 /** @import { FullHistory, Ref, Usage } from "../../types.js" */
 import { h } from "../../core/dom.js";
-import { load, watch } from "../../core/store.js";
+import { watchRange } from "../../core/range.js";
+import { load } from "../../core/store.js";
 import { ago, chips, facts, none, objectLink, section, sorted, status, unknown } from "../../parts/marks.js";
 import { progress } from "../../parts/notices.js";
 import { range, usageSection } from "../../parts/resources.js";
@@ -93,14 +94,17 @@ const about = (object) =>
     ["Labels", Object.keys(object.labels).length > 0 && chips(object.labels)],
   ]);
 
-/** @param {Details} object */
-function sections(object) {
+/**
+ * @param {Details} object
+ * @param {string | undefined} refusal
+ */
+function sections(object, refusal) {
   const containers = [...(object.initContainers ?? []), ...(object.containers ?? [])];
   const conditions = object.conditions.map((condition, index) => ({ ...condition, index }));
   const annotations = sorted(object.annotations).map(([key, value]) => /** @type {[string, string]} */ ([key, value || '""']));
   return [
     section("Details", h("div.card.padded", {}, about(object))),
-    object.usage && usageSection(object.usage, "nodeInfo" in object),
+    object.usage && usageSection(object.usage, "nodeInfo" in object, refusal),
     containers.length > 0 && section("Containers", table(containerLayout, containers)),
     conditions.length > 0 && section("Conditions", table(conditionLayout, conditions)),
     annotations.length > 0 && section("Annotations", h("div.card.padded.annotations", {}, facts(annotations))),
@@ -109,8 +113,8 @@ function sections(object) {
 
 /** @type {import("../object.js").Tab} */
 export function overview({ fullName }) {
-  /** @type {Answer<{ object: Details | null }>} */
-  const answer = watch(query, { name: fullName, range: range() }, { keep: true });
+  /** @type {Ranged<{ object: Details | null }>} */
+  const { answer, refusal } = watchRange(query, { name: fullName }, range());
   const object = answer.data?.object;
-  return { answer, content: [progress(answer), object?.fullName === fullName && sections(object)] };
+  return { answer, content: [progress(answer), object?.fullName === fullName && sections(object, refusal)] };
 }

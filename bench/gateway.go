@@ -54,13 +54,8 @@ func launchGateway(ctx context.Context, binary, dir string, flags ...string) (*g
 		return nil, err
 	}
 	args := append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)
-	p, err := lab.StartProcess(binary, args, []string{"HOME=" + home}, filepath.Join(home, "log"))
+	p, url, err := lab.StartGateway(ctx, binary, args, home, filepath.Join(home, "log"))
 	if err != nil {
-		return nil, err
-	}
-	url, err := lab.GatewayURL(ctx, p)
-	if err != nil {
-		p.Kill()
 		return nil, err
 	}
 	return &gateway{p, endpoint{url: url}}, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // probed is a gateway whose memory can be read.
@@ -21,15 +22,16 @@ type probed struct {
 }
 
 func launchProbed(ctx context.Context, binary, dir string, flags ...string) (*probed, error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	g, err := launchGateway(ctx, binary, dir, append(flags, "--pprof", "127.0.0.1:0")...)
 	if err != nil {
 		return nil, err
 	}
-	if err := free.Close(); err != nil {
+	url, err := lab.ProfilesURL(ctx, g.Process)
+	if err != nil {
+		g.Kill()
 		return nil, err
 	}
-	g, err := launchGateway(ctx, binary, dir, append(flags, "--pprof", free.Addr().String())...)
-	return &probed{g, endpoint{url: "http://" + free.Addr().String()}}, err
+	return &probed{g, endpoint{url: url}}, nil
 }
 
 // liveHeap returns the bytes on the heap after a collection. The first of three empties the pools, and taking the
@@ -37,7 +39,7 @@ func launchProbed(ctx context.Context, binary, dir string, flags ...string) (*pr
 func (p *probed) liveHeap(ctx context.Context) (float64, error) {
 	least := math.Inf(1)
 	for range 3 {
-		profile, err := p.pprof.call(ctx, http.MethodGet, "/debug/pprof/heap?gc=1&debug=1", nil)
+		profile, err := p.pprof.call(ctx, http.MethodGet, "heap?gc=1&debug=1", nil)
 		if err != nil {
 			return 0, err
 		}

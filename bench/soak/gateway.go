@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -27,8 +25,6 @@ type gateway struct {
 	*lab.Process
 	home, url, profiles string
 }
-
-var profilesLine = regexp.MustCompile(`msg="serving profiles" .*\burl=(\S+)`)
 
 func startGateway(ctx context.Context, binary string, fleet *sim.Fleet) (_ *gateway, err error) {
 	g := &gateway{}
@@ -46,21 +42,13 @@ func startGateway(ctx context.Context, binary string, fleet *sim.Fleet) (_ *gate
 	}
 	// Usage history grows until it is full. The shortest fills early on, and must then age out like any other.
 	args := []string{"serve", "--listen", "127.0.0.1:0", "--pprof", "127.0.0.1:0", "--history", "5m", "--kubeconfig", kubeconfig}
-	if g.Process, err = lab.StartProcess(binary, args, []string{"HOME=" + g.home}, filepath.Join(g.home, "log")); err != nil {
+	if g.Process, g.url, err = lab.StartGateway(ctx, binary, args, g.home, filepath.Join(g.home, "log")); err != nil {
 		return nil, err
 	}
-	if g.url, err = lab.GatewayURL(ctx, g.Process); err != nil {
+	if g.profiles, err = lab.ProfilesURL(ctx, g.Process); err != nil {
 		return nil, err
 	}
-	if err := lab.AwaitGateway(ctx, g.Process, g.url); err != nil {
-		return nil, err
-	}
-	match := profilesLine.FindStringSubmatch(g.Log())
-	if match == nil {
-		return nil, errors.New("the gateway has not logged where it serves profiles")
-	}
-	g.profiles = match[1]
-	return g, nil
+	return g, lab.AwaitGateway(ctx, g.Process, g.url)
 }
 
 func (g *gateway) stop() {

@@ -24,11 +24,11 @@ func patchBetween(from, to *graphql.Response) *graphql.Response {
 	}
 	operations, err := jsondiff.CompareJSON(before, after, options...)
 	if err != nil {
-		return failure(fmt.Errorf("compare answers: %w", err))
+		return Failure(fmt.Errorf("compare answers: %w", err))
 	}
 	patch, err := json.Marshal(append(jsondiff.Patch{}, operations...))
 	if err != nil {
-		return failure(fmt.Errorf("encode a patch: %w", err))
+		return Failure(fmt.Errorf("encode a patch: %w", err))
 	}
 	if len(patch) > len(after) {
 		patch = fmt.Appendf(nil, `[{"op":"replace","path":"","value":%s}]`, after)

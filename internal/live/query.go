@@ -85,7 +85,7 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 			return nil
 		}
 		if failed != nil {
-			return &answer{response: failure(failed), final: true}
+			return &answer{response: Failure(failed), final: true}
 		}
 		if sent == nil || latest.fingerprint != sent.fingerprint {
 			return latest

@@ -255,7 +255,7 @@ func fingerprintOf(r *graphql.Response) fingerprint {
 	return fingerprint(hash[:])
 }
 
-// failure is a response that holds only an error.
-func failure(err error) *graphql.Response {
+// Failure returns a response that holds only an error.
+func Failure(err error) *graphql.Response {
 	return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
 }

@@ -53,7 +53,7 @@ const sourceBytes = 16 << 20
 func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
 	if op.Hold != nil {
 		if err := op.Hold(ctx, sourceBytes); err != nil {
-			return graphql.OneShot(failure(err))
+			return graphql.OneShot(Failure(err))
 		}
 		context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -sourceBytes) })
 	}
@@ -70,7 +70,7 @@ func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graph
 		case errors.Is(err, io.EOF) || ctx.Err() != nil:
 			return nil
 		case ended:
-			return failure(err)
+			return Failure(err)
 		}
 		sent, _ := op.inRounds(func(ctx context.Context) (frame, bool) {
 			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(ctx), Budget: op.View.Budget, Context: ctx})

@@ -86,7 +86,7 @@ func (s *stream) refill() <-chan struct{} {
 	switch behind := f.count - s.count; {
 	case f.isRevoked():
 	case f.failed != nil:
-		failed := frame{response: failure(f.failed), final: true}
+		failed := frame{response: Failure(f.failed), final: true}
 		s.pending = func(context.Context) (frame, bool) { return failed, false }
 	case !s.started || behind > uint64(len(f.rounds)):
 		f.attempt(s.rejoin)
@@ -123,7 +123,7 @@ func (s *stream) rejoin(ctx context.Context) error {
 func (op Operation) inRounds(render func(context.Context) (frame, bool)) func(context.Context) (frame, bool) {
 	return func(ctx context.Context) (next frame, more bool) {
 		if err := op.work(ctx, func(ctx context.Context) error { next, more = render(ctx); return nil }); err != nil {
-			return frame{response: failure(err), final: true}, false
+			return frame{response: Failure(err), final: true}, false
 		}
 		return next, more
 	}
@@ -145,7 +145,7 @@ func (f *feed) snapshot(at moment) func(context.Context) (frame, bool) {
 	return func(ctx context.Context) (frame, bool) {
 		page, err := f.selection.In(f.op.newView(ctx, at.snapshot)).Page(paging)
 		if err != nil {
-			return frame{response: failure(err), final: true}, false
+			return frame{response: Failure(err), final: true}, false
 		}
 		deltas := make([]delta, page.Len())
 		for i := range deltas {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -77,7 +78,7 @@ func (e *Execution) metered(ctx context.Context, v *view.View, op *graphql.Opera
 		v.Fail(context.Cause(ctx)) // Whatever was being waited for is missing.
 	}
 	if err := v.Err(); err != nil {
-		return failed(err)
+		return live.Failure(err)
 	}
 	return response
 }

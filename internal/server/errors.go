@@ -90,8 +90,3 @@ func (s *Server) panicked(value any) *gqlerror.Error {
 	s.log.Error("panic in an operation", "panic", value, "stack", string(debug.Stack()))
 	return withCode(gqlerror.Errorf("internal error; the gateway's log has the details"), code.Internal)
 }
-
-// failed returns a response that holds only an error.
-func failed(err error) *graphql.Response {
-	return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
-}

@@ -128,7 +128,7 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 	// Checking the request can scan and wait for reviews, so it is a round like any other.
 	round, done, err := e.round(ctx)
 	if err != nil {
-		return graphql.OneShot(failed(err))
+		return graphql.OneShot(live.Failure(err))
 	}
 	defer done()
 	opts := e.viewOptions(round, caller)
@@ -185,11 +185,11 @@ func (e *Execution) execute(ctx context.Context) *graphql.Response {
 	return e.metered(ctx, view.FromContext(ctx), op, func(ctx context.Context) (response *graphql.Response) {
 		defer func() {
 			if value := recover(); value != nil {
-				response = failed(op.RecoverFunc(ctx, value))
+				response = live.Failure(op.RecoverFunc(ctx, value))
 			}
 		}()
 		if response = e.respond(ctx, op); response == nil {
-			return failed(context.Canceled)
+			return live.Failure(context.Canceled)
 		}
 		return response
 	})

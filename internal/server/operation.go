@@ -13,6 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/live"
 )
 
 type streamingKey struct{}
@@ -98,7 +99,7 @@ func holding(a *account, write func(*graphql.Response) bool) func(*graphql.Respo
 	return func(resp *graphql.Response) bool {
 		size := int64(len(resp.Data))
 		if err := a.hold(size); err != nil {
-			write(failed(err))
+			write(live.Failure(err))
 			return false
 		}
 		defer a.held.Add(-size)

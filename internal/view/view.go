@@ -1,5 +1,5 @@
 // Package view is one caller's read of one snapshot: it filters, orders and
-// pages objects, follows edges and adds up usage. Nothing else reads the cache.
+// pages objects, follows edges and adds up usage. Whatever an answer shows is read here.
 //
 // Every read passes through a [View], which checks the caller's rights, counts
 // the work against a budget, and can note what was read so that a live query

@@ -43,14 +43,10 @@ func listenAddresses(first string, replicas int) (addresses []string, err error)
 func (d *demo) startGateway(ctx context.Context, args []string) (err error) {
 	d.log.Print("Starting a gateway")
 	g := &gateway{logPath: filepath.Join(d.dir, fmt.Sprintf("gateway-%d.log", len(d.gateways)+1))}
-	// An empty environment keeps out the user's FLEETGRAPH_ settings, which speak of other clusters.
-	if g.Process, err = lab.StartProcess(d.options.Gateway, args, []string{"HOME=" + d.dir}, g.logPath); err != nil {
+	if g.Process, g.url, err = lab.StartGateway(ctx, d.options.Gateway, args, d.dir, g.logPath); err != nil {
 		return err
 	}
 	d.gateways = append(d.gateways, g)
-	if g.url, err = lab.GatewayURL(ctx, g.Process); err != nil {
-		return err
-	}
 	return lab.AwaitGateway(ctx, g.Process, g.url)
 }
 

@@ -91,16 +91,16 @@ func (t *Table) reindex(before, old, next, after *Record) {
 		return r.has(term) || r == nil && before.has(term) && after.has(term)
 	}
 	candidates := [...]*Record{next, old, before}
-	// Among its siblings, a record differs only in its node.
-	amongSiblings := before != nil && after != nil && before.Shape == after.Shape &&
-		(old == nil || old.Shape == before.Shape) && (next == nil || next.Shape == before.Shape)
+	terms := (*Record).allTerms
+	sameShape := old != nil && next != nil && old.Shape == next.Shape
+	amongSiblings := before != nil && after != nil && before.Shape == after.Shape && (old == nil || next == nil) && cmp.Or(old, next).Shape == before.Shape
+	if sameShape || amongSiblings {
+		terms = (*Record).ownTerms
+	}
 	for i, r := range candidates {
-		for term := range r.allTerms {
-			if amongSiblings && !strings.HasPrefix(term, nodePrefix) {
-				continue
-			}
+		terms(r, func(term string) bool {
 			if slices.ContainsFunc(candidates[:i], func(done *Record) bool { return done.has(term) }) {
-				continue
+				return true
 			}
 			switch was, is := inRun(old, term), inRun(next, term); {
 			case was && !is:
@@ -108,7 +108,8 @@ func (t *Table) reindex(before, old, next, after *Record) {
 			case is && !was:
 				t.join(term, before, key, after)
 			}
-		}
+			return true
+		})
 	}
 }
 

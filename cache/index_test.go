@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,15 +18,20 @@ func (t *Table) runs() (runs []string) {
 // Edits must join runs as well as cut them, or the index would grow under churn.
 func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 	random, table := rand.New(rand.NewPCG(1, 1)), newTable()
+	shapes := map[string]*Shape{}
 	for step := range 5000 {
 		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}
 		old := table.Get(key)
-		next := &Record{Key: &key, Shape: &Shape{Load: &Load{}}, Node: fmt.Sprint(random.IntN(2))}
+		next := &Record{Key: &key, Shape: &Shape{Load: &Load{}}, Node: fmt.Sprint(random.IntN(2)), Health: Health(random.IntN(5))}
 		for i, term := range []string{"l:common", "l:even", "l:rare"} {
 			if random.IntN(10) < 9-4*i {
 				next.Terms = append(next.Terms, term)
 			}
 		}
+		// Siblings and versions have one shape, which edits take a shorter way with.
+		shape := fmt.Sprint(next.Terms)
+		shapes[shape] = cmp.Or(shapes[shape], next.Shape)
+		next.Shape = shapes[shape]
 		if old != nil && random.IntN(2) == 0 {
 			next = nil
 		}

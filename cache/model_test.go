@@ -57,7 +57,7 @@ func (m model) sorted() []object {
 }
 
 func allRanges() []cache.Range {
-	terms := []string{"", "unused"}
+	terms := []string{"", "unused", cache.Unwell}
 	for _, node := range nodes {
 		terms = append(terms, cache.NodeTerm(node))
 	}
@@ -88,6 +88,9 @@ func newObject(packer *cache.Packer, key cache.Key, version int, seed uint64) ob
 		r.Terms = append(r.Terms, "i:"+pick(values))
 	}
 	o := object{key: key, terms: slices.Clone(r.Terms), body: fmt.Sprint("the body of ", key, " at version ", version)}
+	if r.Health >= cache.Degraded {
+		o.terms = append(o.terms, cache.Unwell)
+	}
 	labels := map[string]string{}
 	if random.IntN(3) > 0 {
 		labels["app"] = pick(values)

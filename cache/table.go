@@ -129,7 +129,7 @@ func (t *Table) swap(old, next *Record) {
 		t.records = t.records.Delete(at)
 	default:
 		at, next.Key = t.position(*old.Key), old.Key
-		if old.Shape != next.Shape || old.Node != next.Node {
+		if old.Shape != next.Shape || old.Node != next.Node || old.has(Unwell) != next.has(Unwell) {
 			t.reindex(t.records.At(at-1), old, next, t.records.At(at+1))
 		}
 		t.records = t.records.Set(at, next)

@@ -14,6 +14,9 @@ const (
 	nodePrefix       = "n:"
 )
 
+// Unwell finds the records whose own health is [Degraded] or [HealthUnknown].
+const Unwell = "h:"
+
 // CensusPrefix starts the terms of which readers follow only whether any record has them.
 const CensusPrefix = "k:"
 
@@ -50,10 +53,13 @@ func (r *Record) has(term string) bool {
 	if node, ok := strings.CutPrefix(term, nodePrefix); ok {
 		return r.Load != nil && r.Node == node
 	}
+	if term == Unwell {
+		return r.Health == Degraded || r.Health == HealthUnknown
+	}
 	return r.HasTerm(term)
 }
 
-// allTerms yields the shape's terms and the node's, which siblings do not share. The record may be nil.
+// allTerms yields the shape's terms, and then the record's own. The record may be nil.
 func (r *Record) allTerms(yield func(string) bool) {
 	if r == nil {
 		return
@@ -62,6 +68,14 @@ func (r *Record) allTerms(yield func(string) bool) {
 		if !yield(term) {
 			return
 		}
+	}
+	r.ownTerms(yield)
+}
+
+// ownTerms yields the terms that siblings do not share. The record may be nil.
+func (r *Record) ownTerms(yield func(string) bool) {
+	if r == nil || r.has(Unwell) && !yield(Unwell) {
+		return
 	}
 	if r.Load != nil {
 		yield(NodeTerm(r.Node))

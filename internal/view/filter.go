@@ -121,14 +121,22 @@ func (m *matcher) addHotFields() {
 
 // choicesFor returns the conditions that the index can answer for a kind.
 func (m *matcher) choicesFor(kind *kinds.Kind) [][]string {
-	if kind != kinds.Pod || m.filter.Nodes == nil {
-		return m.choices
+	choices := slices.Clip(m.choices)
+	if kind != kinds.Pod {
+		return choices
 	}
-	var terms []string
-	for _, node := range m.filter.Nodes {
-		terms = append(terms, cache.NodeTerm(node))
+	if m.filter.Nodes != nil {
+		var terms []string
+		for _, node := range m.filter.Nodes {
+			terms = append(terms, cache.NodeTerm(node))
+		}
+		choices = append(choices, terms)
 	}
-	return append(slices.Clip(m.choices), terms)
+	well := func(h Health) bool { return h != healthNames[cache.Degraded] && h != healthNames[cache.HealthUnknown] }
+	if m.filter.Health != nil && !slices.ContainsFunc(m.filter.Health, well) {
+		choices = append(choices, []string{cache.Unwell})
+	}
+	return choices
 }
 
 func (m *matcher) check(holds func(Object) bool) { m.checks = append(m.checks, holds) }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,30 +18,59 @@ import (
 func Problems() Scope {
 	return Scope{name: "problems", nested: true, judgesPods: true, partsOfKinds: problemsOfKinds, parts: func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
+		suspects := sync.OnceValue(c.aboveFailingPods)
+		failing := func(o Object) bool {
+			// The view that finds the suspects must be the one that notes what was read.
+			if o.View() == c.v && c.mayList(kinds.Pod, "") && !suspects()[o.UID] {
+				return false
+			}
+			return o.degradedPods() > 0
+		}
 		for i := range parts {
-			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || o.degradedPods() > 0 })
+			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || failing(o) })
 		}
 		return append(parts,
-			part{kind: kinds.Node, keep: unwell},
-			part{kind: kinds.PersistentVolumeClaim, keep: unwell, optional: true},
-			part{kind: kinds.Pod, keep: both(unwell, func(pod Object) bool {
+			part{kind: kinds.Node, in: unwell},
+			part{kind: kinds.PersistentVolumeClaim, in: unwell, optional: true},
+			part{kind: kinds.Pod, in: unwell, keep: func(pod Object) bool {
 				// Nothing speaks for a pod whose workload is gone, or hidden from the caller.
 				workload, _ := pod.Workload()
 				return workload == nil
-			})},
+			}},
 		), gaps
 	}}
 }
 
-func unwell(o Object) bool {
-	return o.Record.Health == cache.Degraded || o.Record.Health == cache.HealthUnknown
+var unwell = cache.Range{Term: cache.Unwell}
+
+// aboveFailingPods returns the UIDs of all that controls a failing pod, however far up. It is
+// for a caller who may list every pod, and saves adding up the pods of each healthy workload.
+func (c Cluster) aboveFailingPods() map[string]bool {
+	above := map[string]bool{}
+	t, _ := c.table(kinds.Pod)
+	if t == nil {
+		return above
+	}
+	pods := source{cluster: c, kind: kinds.Pod, table: t, in: unwell, keep: Object.failing}
+	for pod := range pods.all() {
+		for below := &pod; below != nil; {
+			owner := below.workloadController()
+			if owner == nil || above[owner.UID] {
+				break
+			}
+			above[owner.UID] = true
+			kind := kinds.Of(owner.GroupKind())
+			below, _ = c.peek(kind, below.ownerKey(kind, *owner), owner.UID)
+		}
+	}
+	return above
 }
 
 func problemsOfKinds(c Cluster, filter *Filter) (parts []part) {
 	named, _ := c.kindsFor(filter)
 	for _, kind := range named {
 		parts = append(parts, part{kind: kind, keep: func(o Object) bool {
-			return unwell(o) || o.degradedPods() > 0 || o.Record.Health == cache.Progressing && o.complaint() != nil
+			return unwell.Holds(o.Record) || o.degradedPods() > 0 || o.Record.Health == cache.Progressing && o.complaint() != nil
 		}})
 	}
 	return parts

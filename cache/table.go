@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -44,6 +45,7 @@ type Table struct {
 	Samples *Samples
 
 	records tree.Tree[*Record]
+	lookup  lookup
 	// index is ordered by term, then by key.
 	index  tree.Tree[run]
 	totals tree.Tree[*subtotal]
@@ -51,20 +53,16 @@ type Table struct {
 
 func newTable() *Table { return &Table{Samples: &Samples{}} }
 
-func (t *Table) find(key Key) (r *Record, at int, found bool) {
-	return t.records.Search(func(r *Record) int { return r.Compare(key) })
-}
-
 // position returns the number of records before a key.
 func (t *Table) position(key Key) int {
-	_, at, _ := t.find(key)
+	_, at, _ := t.records.Search(func(r *Record) int { return r.Compare(key) })
 	return at
 }
 
 // Get returns the record with this key, or nil.
 func (t *Table) Get(key Key) *Record {
-	r, _, _ := t.find(key)
-	return r
+	h, _, _ := t.lookup.find(key)
+	return h.Record
 }
 
 // All yields the range's records in key order.
@@ -134,6 +132,7 @@ func (t *Table) swap(old, next *Record) {
 		}
 		t.records = t.records.Set(at, next)
 	}
+	t.lookup = t.lookup.with(*cmp.Or(old, next).Key, next)
 	t.retotal(old, next)
 }
 
@@ -147,7 +146,7 @@ func (t *Table) load(records []*Record) {
 			distinct = append(distinct, r)
 		}
 	}
-	t.records, t.index = tree.Of(distinct), indexOf(distinct)
+	t.records, t.lookup, t.index = tree.Of(distinct), lookupOf(distinct), indexOf(distinct)
 	t.recount()
 }
 

@@ -19,6 +19,7 @@ type cluster struct {
 	opts    Options
 	slots   chan struct{}
 	log     *slog.Logger
+	store   *cache.Store
 	writer  *cache.Writer
 	catalog catalog
 	server  string
@@ -50,6 +51,7 @@ func newCluster(f *Fleet, src source) *cluster {
 		opts:       f.opts,
 		slots:      f.slots,
 		log:        f.opts.Logger.With("cluster", src.name),
+		store:      f.store,
 		writer:     f.store.Add(src.name, status),
 		server:     src.server,
 		tables:     map[cache.Kind]*table{},

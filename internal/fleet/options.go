@@ -49,7 +49,7 @@ type Options struct {
 	// discovery, refused rights, and kinds without a watch. Default 30 s.
 	RefreshInterval time.Duration
 	// UsageInterval is the time between two polls of a cluster's metrics API,
-	// for up to 10,000 samples. Default 15 s.
+	// for up to 10,000 samples and 300,000 pods in the fleet. Default 15 s.
 	UsageInterval time.Duration
 	// IdleTimeout is how long an on-demand watch outlasts its last use. Default 10 min.
 	IdleTimeout time.Duration

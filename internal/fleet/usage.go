@@ -9,12 +9,14 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 const (
-	// samplesPerInterval is how many samples are polled at the full rate.
-	samplesPerInterval = 10_000
-	// maxUsageStretch bounds how much longer a big cluster's interval gets.
+	// samplesPerInterval is how many of a cluster's samples are polled at the full rate, and podsPerInterval
+	// how many pods of the fleet. A million would otherwise take half a core for good.
+	samplesPerInterval, podsPerInterval = 10_000, 300_000
+	// maxUsageStretch bounds how much longer the interval gets.
 	maxUsageStretch = 4
 	// eagerPolls is how many empty polls in a row are repeated early.
 	eagerPolls = 30
@@ -31,7 +33,7 @@ func (s *session) pollUsage(w *watcher) {
 	interval := s.cluster.opts.UsageInterval
 	for staggered, misses := false, 0; s.ctx.Err() == nil; {
 		count := s.pollOnce(w.table)
-		wait := usageInterval(interval, count)
+		wait := usageInterval(interval, count, podsIn(s.cluster.store.Snapshot()))
 		if misses++; count > 0 {
 			misses = 0
 		}
@@ -47,8 +49,17 @@ func (s *session) pollUsage(w *watcher) {
 	}
 }
 
-func usageInterval(base time.Duration, samples int) time.Duration {
-	stretch := min(max(float64(samples)/samplesPerInterval, 1), maxUsageStretch)
+func podsIn(fleet *cache.Snapshot) (n int) {
+	for _, c := range fleet.Clusters {
+		if t := c.Table(kinds.Pod.GroupKind); t != nil {
+			n += t.Count(cache.Range{})
+		}
+	}
+	return n
+}
+
+func usageInterval(base time.Duration, samples, fleetPods int) time.Duration {
+	stretch := min(max(float64(samples)/samplesPerInterval, float64(fleetPods)/podsPerInterval, 1), maxUsageStretch)
 	return time.Duration(float64(base) * stretch)
 }
 

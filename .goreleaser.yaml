@@ -19,6 +19,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CONTRIBUTING.md
       - docs
       - deploy/chart
       - deploy/member*

@@ -18,6 +18,7 @@ import (
 type cluster struct {
 	opts    Options
 	slots   chan struct{}
+	turns   chan struct{}
 	log     *slog.Logger
 	store   *cache.Store
 	writer  *cache.Writer
@@ -50,6 +51,7 @@ func newCluster(f *Fleet, src source) *cluster {
 	c := &cluster{
 		opts:       f.opts,
 		slots:      f.slots,
+		turns:      f.turns,
 		log:        f.opts.Logger.With("cluster", src.name),
 		store:      f.store,
 		writer:     f.store.Add(src.name, status),
@@ -187,4 +189,11 @@ func (c *cluster) setState(state cache.ClusterState, message string) {
 	default:
 		c.log.Warn("cluster is "+stateNames[state], "cause", message)
 	}
+}
+
+// admitChange waits until a change may be applied. Go has no priorities, so changes keep
+// off one processor: queries would otherwise queue behind each burst of them.
+func (c *cluster) admitChange() (done func()) {
+	c.turns <- struct{}{}
+	return func() { <-c.turns }
 }

@@ -2,17 +2,18 @@
 // only writer.
 //
 // A provider, the registry and the Secrets of a hub say which clusters exist.
-// Each cluster has a session for as long
-// as it answers probes; the session runs discovery, one watcher per table and
-// the usage polls. When probes fail the session ends and the tables keep their
-// data. The next session lists everything again, and the cache logs only the
-// difference. Clusters fail alone, and so do the tables of one cluster.
+// Each cluster has a session for as long as it answers probes; the session runs
+// discovery, one watcher per table and the usage polls. When probes fail the
+// session ends and the tables keep their data. The next session lists everything
+// again, and the cache logs only the difference. Clusters fail alone, and so do
+// the tables of one cluster.
 package fleet
 
 import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ type Fleet struct {
 	hub      *hub
 	// slots holds one token for each list that is being received.
 	slots chan struct{}
+	// turns holds one for each change that is being applied.
+	turns chan struct{}
 	ready atomic.Bool
 
 	// added tells Run of clusters to start.
@@ -56,6 +59,7 @@ func New(store *cache.Store, opts Options) (*Fleet, error) {
 	opts = opts.withDefaults()
 	clientLog.Store(opts.Logger)
 	f := &Fleet{store: store, opts: opts, slots: make(chan struct{}, opts.MaxSyncs), added: newSignal(), founders: map[string]bool{}}
+	f.turns = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1))
 	var err error
 	if f.provider, err = newProvider(opts); err != nil {
 		return nil, err

@@ -69,6 +69,7 @@ func (a *attempt) Add(o any) error { return a.Update(o) }
 
 // Update receives a changed object.
 func (a *attempt) Update(o any) error {
+	defer a.session.cluster.admitChange()()
 	p := a.pack(o)
 	if p.err != nil {
 		// The reflector would carry on, and leave the table wrong.
@@ -81,6 +82,7 @@ func (a *attempt) Update(o any) error {
 
 // Delete receives a deleted object.
 func (a *attempt) Delete(o any) error {
+	defer a.session.cluster.admitChange()()
 	if skimmed, ok := o.(*kinds.Skimmed); ok {
 		skimmed.Release()
 	}

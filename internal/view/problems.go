@@ -18,10 +18,10 @@ import (
 func Problems() Scope {
 	return Scope{name: "problems", nested: true, judgesPods: true, partsOfKinds: problemsOfKinds, parts: func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
-		suspects := sync.OnceValue(c.aboveFailingPods)
+		suspects := &suspects{cluster: c}
 		failing := func(o Object) bool {
 			// The view that finds the suspects must be the one that notes what was read.
-			if o.View() == c.v && c.mayList(kinds.Pod, "") && !suspects()[o.UID] {
+			if o.View() == c.v && c.mayList(kinds.Pod, "") && !suspects.include(o) {
 				return false
 			}
 			return o.degradedPods() > 0
@@ -43,19 +43,40 @@ func Problems() Scope {
 
 var unwell = cache.Range{Term: cache.Unwell}
 
-// aboveFailingPods returns the UIDs of all that controls a failing pod, however far up. It is
-// for a caller who may list every pod, and saves adding up the pods of each healthy workload.
-func (c Cluster) aboveFailingPods() map[string]bool {
-	above := map[string]bool{}
+// suspects are the workloads that may have a failing pod. They are for a caller
+// who may list every pod, and save adding up the pods of each healthy workload.
+type suspects struct {
+	cluster Cluster
+
+	mu          sync.Mutex
+	byNamespace map[string]map[string]bool
+}
+
+func (s *suspects) include(workload Object) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byNamespace == nil {
+		s.byNamespace = map[string]map[string]bool{}
+	}
+	if s.byNamespace[workload.Namespace] == nil {
+		s.byNamespace[workload.Namespace] = s.cluster.aboveFailingPods(workload.Namespace)
+	}
+	return s.byNamespace[workload.Namespace][workload.UID]
+}
+
+// aboveFailingPods returns the UIDs of all that controls a failing pod of a namespace, or of any, however far up.
+func (c Cluster) aboveFailingPods(namespace string) map[string]bool {
+	above, passed := map[string]bool{}, map[*cache.Record]bool{}
 	t, _ := c.table(kinds.Pod)
 	if t == nil {
 		return above
 	}
-	pods := source{cluster: c, kind: kinds.Pod, table: t, in: unwell, keep: Object.failing}
+	pods := source{cluster: c, kind: kinds.Pod, table: t, in: cache.Range{Term: cache.Unwell, Namespace: namespace}, keep: Object.failing}
 	for pod := range pods.all() {
-		for below := &pod; below != nil; {
+		for below := &pod; below != nil && !passed[below.Record]; {
+			passed[below.Record] = true
 			owner := below.workloadController()
-			if owner == nil || above[owner.UID] {
+			if owner == nil {
 				break
 			}
 			above[owner.UID] = true

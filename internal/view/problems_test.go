@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
@@ -53,6 +54,21 @@ func TestHealthyPodsCostNoSearchForUnhealthyOnes(t *testing.T) {
 		v := look(f)
 		require.Equal(t, []string{"one:Pod:shop:0"}, names(list(t, v, view.Problems(), nil, nil)))
 		require.Equal(t, []string{"one:Pod:shop:0"}, names(list(t, v, view.All(kinds.Pod), &view.Filter{Health: []view.Health{"DEGRADED"}}, nil)))
+		spent, _ := v.Work()
+		return spent
+	}
+	require.Equal(t, work(1), work(100))
+}
+
+func TestANamespacesProblemsCostNothingForThoseOfAnother(t *testing.T) {
+	work := func(failed int) int64 {
+		f := fakefleet.New(cache.Options{}, "one")
+		f.Clusters[0].Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}})
+		for i := range failed {
+			f.Clusters[0].Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "jobs", Name: fmt.Sprint(i)}, Status: corev1.PodStatus{Phase: corev1.PodFailed}})
+		}
+		v := look(f)
+		require.Empty(t, names(list(t, v, view.Problems().In(get(t, v, "one:Namespace::shop")), nil, nil)))
 		spent, _ := v.Work()
 		return spent
 	}

@@ -135,7 +135,7 @@ func (f largeFleet) suggests() {
 
 // listsWorkloadsWithoutVisitingEveryPod matters because the query runs again whenever a pod changes.
 func (f largeFleet) listsWorkloadsWithoutVisitingEveryPod() {
-	query := strings.NewReplacer("$patch: Boolean! = false", "", "@live(patch: $patch)", "").Replace(contentOf(f.t, "../web/dashboard/queries/workloads.graphql"))
+	query := strings.NewReplacer("$patch: Boolean! = false", "", "@live(patch: $patch)", "").Replace(h.Page(f.t, f.gateway.URL+"/dashboard/queries/workloads.graphql"))
 	response := f.gateway.Do(f.t, query, h.Vars{"first": 1})
 	require.Empty(f.t, response.Get("errors").Raw)
 	assert.Less(f.t, response.Get("extensions.cost.used").Int(), int64(manyPods))

@@ -6,6 +6,8 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"path"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -34,9 +36,31 @@ func Dashboard(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	if path.Dir(name) == "dashboard/queries" {
+		content = withFragments(content)
+	}
 	w.Header().Set("Content-Security-Policy", dashboardPolicy)
 	// The files' names stay the same across releases, so a browser must ask whether they changed.
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", fmt.Sprintf(`W/"%x"`, sha256.Sum256(content)))
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}
+
+var spread = regexp.MustCompile(`\.\.\.([A-Z]\w*)`)
+
+// withFragments appends the shared fragments that a query spreads, and those that these do.
+func withFragments(query []byte) []byte {
+	added := map[string]bool{}
+	for read := 0; read < len(query); {
+		spreads := spread.FindAllSubmatch(query[read:], -1)
+		read = len(query)
+		for _, match := range spreads {
+			name := string(match[1])
+			// One that has no file is the query's own.
+			if fragment, err := dashboardFiles.ReadFile("dashboard/fragments/" + name + ".graphql"); err == nil && !added[name] {
+				query, added[name] = append(append(query, '\n'), fragment...), true
+			}
+		}
+	}
+	return query
 }

@@ -35,8 +35,10 @@ func dashboardSources(t *testing.T, extension string) map[string]string {
 func TestDashboardQueriesAreValidAndUsed(t *testing.T) {
 	schema := resolvers.NewSchema(resolvers.Options{}).Schema()
 	var valid, loaded []string
-	for name, query := range dashboardSources(t, ".graphql") {
-		_, errs := gqlparser.LoadQueryWithRules(schema, query, nil)
+	names, err := fs.Glob(dashboardFiles, "dashboard/queries/*")
+	require.NoError(t, err)
+	for _, name := range names {
+		_, errs := gqlparser.LoadQueryWithRules(schema, getDashboard("/"+name, "").Body.String(), nil)
 		assert.Empty(t, errs, name)
 		valid = append(valid, name)
 	}

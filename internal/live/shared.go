@@ -180,13 +180,14 @@ func (s *shared) attempt(round func(context.Context) error) {
 
 func (s *shared) fail(err error) {
 	s.failed = cmp.Or(s.failed, err)
-	_ = s.hold(0) // Letting go cannot fail.
+	_ = s.holdInAll(0) // Letting go cannot fail.
 	s.announce()
 }
 
 // hold says how many bytes the operation now keeps, besides its compiled form.
-func (s *shared) hold(bytes int) error {
-	bytes += s.op.Compiled()
+func (s *shared) hold(bytes int) error { return s.holdInAll(bytes + s.op.Compiled()) }
+
+func (s *shared) holdInAll(bytes int) error {
 	err := s.op.Hold(s.ctx, int64(bytes)-s.held)
 	if err == nil {
 		s.held = int64(bytes)

@@ -191,8 +191,8 @@ func (c *cluster) setState(state cache.ClusterState, message string) {
 	}
 }
 
-// admitChange waits until a change may be applied. Go has no priorities, so changes keep
-// off one processor: queries would otherwise queue behind each burst of them.
+// admitChange waits until a change may be applied. Go has no priorities, so only as many
+// run as there are processors: queries would otherwise queue behind each burst of them.
 func (c *cluster) admitChange() (done func()) {
 	c.turns <- struct{}{}
 	return func() { <-c.turns }

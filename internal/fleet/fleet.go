@@ -59,7 +59,7 @@ func New(store *cache.Store, opts Options) (*Fleet, error) {
 	opts = opts.withDefaults()
 	clientLog.Store(opts.Logger)
 	f := &Fleet{store: store, opts: opts, slots: make(chan struct{}, opts.MaxSyncs), added: newSignal(), founders: map[string]bool{}}
-	f.turns = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1))
+	f.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
 	var err error
 	if f.provider, err = newProvider(opts); err != nil {
 		return nil, err

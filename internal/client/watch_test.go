@@ -16,7 +16,7 @@ func TestWatchTellsSilenceFromQuietAndFromASlowReader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, ln := Piped()
 		var tries atomic.Int32
-		gateway := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		gateway := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			send := func(text string) {
 				w.Header().Set("Content-Type", mediaEvents)
 				_, _ = fmt.Fprint(w, text)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -200,7 +201,7 @@ func TestIdenticalOperationsExecuteOnceAndOnlyForWhatTheyRead(t *testing.T) {
 
 func TestAKindOnDemandIsAwaitedBrieflyAndKeptInUse(t *testing.T) {
 	inBubble(t, 0, func(t *testing.T, g *gateway) {
-		c, wants := g.Clusters[0], 0
+		c, wants := g.Clusters[0], new(atomic.Int64)
 		c.Put(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a"}})
 		c.Writer.Drop(kinds.ConfigMap.GroupKind)
 		c.Writer.SetTableStatus(kinds.ConfigMap.GroupKind, cache.TableStatus{})
@@ -212,7 +213,7 @@ func TestAKindOnDemandIsAwaitedBrieflyAndKeptInUse(t *testing.T) {
 		}
 
 		g.onWant = func(string, cache.Kind) {
-			if wants++; wants == 1 {
+			if wants.Add(1) == 1 {
 				time.AfterFunc(time.Second, func() { c.Relist(kinds.ConfigMap) })
 			}
 		}
@@ -220,10 +221,10 @@ func TestAKindOnDemandIsAwaitedBrieflyAndKeptInUse(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		g.mirror(`configMaps(filter: {}`, `{ name }`).check()
-		before := wants
+		before := wants.Load()
 		time.Sleep(5 * time.Minute)
-		if synctest.Wait(); wants < before+5 {
-			t.Errorf("an idle subscription asked for its kind %d times in five minutes", wants-before)
+		if synctest.Wait(); wants.Load() < before+5 {
+			t.Errorf("an idle subscription asked for its kind %d times in five minutes", wants.Load()-before)
 		}
 	})
 }

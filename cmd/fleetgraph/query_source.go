@@ -80,19 +80,22 @@ func (s *querySource) documentFile(args []string, stdin io.Reader) (string, erro
 
 // readText returns a file's text: UTF-8, or what its byte-order mark says. A nil stdin makes "-" a plain name.
 func readText(path string, stdin io.Reader) (string, error) {
-	var content []byte
-	var err error
-	if path == standardInput && stdin != nil {
-		path = "standard input"
-		content, err = io.ReadAll(stdin)
-	} else {
-		content, err = os.ReadFile(path)
-	}
+	content, name, err := readInput(path, stdin)
 	if err != nil {
 		return "", err
 	}
 	if content, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content); err != nil {
-		return "", fmt.Errorf("%s: %w; save it as UTF-8", path, err)
+		return "", fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	return string(content), nil
+}
+
+// readInput reads a file, or standard input if that is given and the path names it. The name is for messages.
+func readInput(path string, stdin io.Reader) (content []byte, name string, err error) {
+	if path == standardInput && stdin != nil {
+		content, err = io.ReadAll(stdin)
+		return content, "standard input", err
+	}
+	content, err = os.ReadFile(path)
+	return content, path, err
 }

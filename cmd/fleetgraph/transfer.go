@@ -149,13 +149,8 @@ If it holds clusters, --state-key-file must be the key that sealed them.`,
 	return cmd
 }
 
-func readArchive(path string, stdin io.Reader, key *registry.Key) (_ *registry.Archive, err error) {
-	var content []byte
-	if path == "-" {
-		content, err = io.ReadAll(stdin)
-	} else {
-		content, err = os.ReadFile(path)
-	}
+func readArchive(path string, stdin io.Reader, key *registry.Key) (*registry.Archive, error) {
+	content, _, err := readInput(path, stdin)
 	if err != nil {
 		return nil, err
 	}

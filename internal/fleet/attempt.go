@@ -9,7 +9,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -106,11 +105,9 @@ func (a *attempt) list(ctx context.Context, _ metav1.ListOptions) (runtime.Objec
 		return list, nil
 	}
 	var err error
-	list.ResourceVersion, err = a.session.conn.list(ctx, a.at, func(page runtime.Object) error {
-		return meta.EachListItem(page, func(o runtime.Object) error {
-			list.Items = append(list.Items, a.pack(o))
-			return nil
-		})
+	list.ResourceVersion, err = a.session.conn.list(ctx, a.at, func(o runtime.Object) error {
+		list.Items = append(list.Items, a.pack(o))
+		return nil
 	})
 	if err != nil {
 		return nil, err

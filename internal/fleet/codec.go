@@ -90,7 +90,7 @@ func skim(envelope []byte) (runtime.Object, schema.GroupVersionKind) {
 	return nil, named
 }
 
-// skimList returns nil unless there are items, and it can skim them all.
+// skimList returns nil unless it can skim every item.
 func skimList(kind *kinds.Kind, encoded []byte) runtime.Object {
 	var r wire.Reader
 	list := &metainternal.List{}
@@ -106,7 +106,7 @@ func skimList(kind *kinds.Kind, encoded []byte) runtime.Object {
 			list.Items = append(list.Items, item)
 		}
 	}
-	if r.Err != nil || len(list.Items) == 0 {
+	if r.Err != nil {
 		return nil
 	}
 	return list

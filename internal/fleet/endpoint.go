@@ -55,7 +55,7 @@ func (c *connection) page(ctx context.Context, at endpoint, opts metav1.ListOpti
 // list visits a collection's current objects a page at a time, and returns its
 // resourceVersion. It never asks for version 0, as a reflector would: the
 // server then ignores the page size, and may answer from the past.
-func (c *connection) list(ctx context.Context, at endpoint, visit func(page runtime.Object) error) (string, error) {
+func (c *connection) list(ctx context.Context, at endpoint, visit func(runtime.Object) error) (string, error) {
 	opts := metav1.ListOptions{Limit: pageSize}
 	for {
 		page, err := c.page(ctx, at, opts)
@@ -66,7 +66,7 @@ func (c *connection) list(ctx context.Context, at endpoint, visit func(page runt
 		if err != nil {
 			return "", err
 		}
-		if err := visit(page); err != nil {
+		if err := meta.EachListItem(page, visit); err != nil {
 			return "", err
 		}
 		if opts.Continue = position.GetContinue(); opts.Continue == "" {

@@ -184,14 +184,12 @@ func (h *hub) endpoint(s *shelf) endpoint {
 // list fills a shelf, and returns the version from which to watch.
 func (h *hub) list(ctx context.Context, conn *connection, s *shelf) (string, error) {
 	listed := found{}
-	version, err := conn.list(ctx, h.endpoint(s), func(page runtime.Object) error {
-		secrets, ok := page.(*corev1.SecretList)
+	version, err := conn.list(ctx, h.endpoint(s), func(o runtime.Object) error {
+		secret, ok := o.(*corev1.Secret)
 		if !ok {
-			return fmt.Errorf("the list of Secrets came as a %T", page)
+			return fmt.Errorf("the list of Secrets holds a %T", o)
 		}
-		for i := range secrets.Items {
-			listed.put(&secrets.Items[i], h.allow)
-		}
+		listed.put(secret, h.allow)
 		return nil
 	})
 	if err == nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -61,23 +60,16 @@ func decodeSamples(body io.Reader, into *cache.Poll) error {
 func sampleOf(o runtime.Object) (cache.Sample, error) {
 	switch m := o.(type) {
 	case *metricsv1beta1.NodeMetrics:
-		return cache.Sample{Key: cache.Key{Name: m.Name}, At: m.Timestamp.Unix(), Used: amountOf(m.Usage)}, nil
+		return cache.Sample{Key: cache.Key{Name: m.Name}, At: m.Timestamp.Unix(), Used: kinds.AmountOf(m.Usage)}, nil
 	case *metricsv1beta1.PodMetrics:
 		sample := cache.Sample{Key: cache.Key{Namespace: m.Namespace, Name: m.Name}, At: m.Timestamp.Unix()}
 		sample.Containers = make([]cache.ContainerSample, len(m.Containers))
 		for i, container := range m.Containers {
-			sample.Containers[i] = cache.ContainerSample{Name: container.Name, Used: amountOf(container.Usage)}
+			sample.Containers[i] = cache.ContainerSample{Name: container.Name, Used: kinds.AmountOf(container.Usage)}
 			sample.Used = sample.Used.Add(sample.Containers[i].Used)
 		}
 		return sample, nil
 	default:
 		return cache.Sample{}, fmt.Errorf("the list holds a %T", o)
-	}
-}
-
-func amountOf(usage corev1.ResourceList) cache.Amount {
-	return cache.Amount{
-		cache.CPU:    cache.NewQuantity(usage[corev1.ResourceCPU]),
-		cache.Memory: cache.NewQuantity(usage[corev1.ResourceMemory]),
 	}
 }

@@ -22,7 +22,7 @@ var metricNames = [...]corev1.ResourceName{cache.CPU: corev1.ResourceCPU, cache.
 
 func podLoad(pod *corev1.Pod) *cache.Load {
 	requests := resourcehelper.PodRequests(pod, asScheduler)
-	load := &cache.Load{Requests: amountOf(requests), Limits: amountOf(resourcehelper.PodLimits(pod, asScheduler))}
+	load := &cache.Load{Requests: AmountOf(requests), Limits: AmountOf(resourcehelper.PodLimits(pod, asScheduler))}
 	for metric, name := range metricNames {
 		load.Unbounded[metric] = isUnbounded(&pod.Spec, name)
 	}
@@ -72,7 +72,8 @@ func isUnbounded(spec *corev1.PodSpec, name corev1.ResourceName) bool {
 		slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool { return isSidecar(&c) && !limits(&c.Resources) })
 }
 
-func amountOf(list corev1.ResourceList) cache.Amount {
+// AmountOf returns the CPU and the memory in a list.
+func AmountOf(list corev1.ResourceList) cache.Amount {
 	var amount cache.Amount
 	for metric, name := range metricNames {
 		amount[metric] = cache.NewQuantity(list[name])

@@ -57,7 +57,7 @@ func describeNode(node *corev1.Node, r *cache.Record) {
 	if node.Spec.Unschedulable {
 		r.Status += ",SchedulingDisabled"
 	}
-	r.Load = &cache.Load{Allocatable: amountOf(node.Status.Allocatable)}
+	r.Load = &cache.Load{Allocatable: AmountOf(node.Status.Allocatable)}
 	r.Activity = cache.Running
 }
 

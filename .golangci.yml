@@ -97,6 +97,7 @@ linters:
           deny: [*module]
           allow:
             - &history github.com/fleetgraph/fleetgraph/internal/history
+            - github.com/fleetgraph/fleetgraph/internal/duration
             - *cache
             - *kinds
             - *code

@@ -17,7 +17,7 @@ func (c *config) addAccessFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.auth, "auth", "none", "`MODE` of authentication: none (your own rights, on loopback only), kubernetes or oidc")
 	flags.StringVar(&a.AuthCluster, "auth-cluster", "", "`NAME` of the cluster that reviews tokens, under --auth kubernetes (default the only one)")
 	flags.StringArrayVar(&a.Audiences, "auth-audience", nil, "`AUDIENCE` that a token must be meant for; repeatable (default the API server's; needed for oidc)")
-	flags.DurationVar(&a.Grace, "auth-grace", access.DefaultGrace, "how long a cluster's last verdicts hold while it gives no new ones")
+	durationVar(flags, &a.Grace, "auth-grace", access.DefaultGrace, "how long a cluster's last verdicts hold while it gives no new ones")
 	flags.StringArrayVar(&a.AdminGroups, "admin-group", nil, "`GROUP` whose members are the gateway's admins; repeatable")
 	flags.StringVar(&a.OIDC.Issuer, "oidc-issuer", "", "https `URL` of the issuer, exactly as its tokens state it")
 	flags.StringVar(&a.OIDC.CAFile, "oidc-ca-file", "", "PEM `FILE` of the authorities to trust for the issuer (default the system's)")

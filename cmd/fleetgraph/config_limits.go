@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fleetgraph/fleetgraph/internal/duration"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
@@ -24,8 +25,8 @@ func (c *config) addLimitFlags(flags *pflag.FlagSet) {
 	size := func(name string, target *int64, shown int64, usage string) {
 		add(name, limit[int64]{target, "SIZE", "a size such as 8Mi", parseQuantity}, resource.NewQuantity(shown, resource.BinarySI).String(), usage)
 	}
-	duration := func(name string, target *time.Duration, shown time.Duration, usage string) {
-		add(name, limit[time.Duration]{target, "DURATION", "a duration such as 30s", time.ParseDuration}, shown.String(), usage)
+	period := func(name string, target *time.Duration, shown time.Duration, usage string) {
+		add(name, limit[time.Duration]{target, "DURATION", "a duration such as 30s", duration.Parse}, shown.String(), usage)
 	}
 	size("max-request-size", &l.RequestBytes, usual.RequestBytes, "most bytes in a request or a websocket message")
 	count("max-tokens", &l.QueryTokens, usual.QueryTokens, "most lexical tokens in a document")
@@ -34,12 +35,12 @@ func (c *config) addLimitFlags(flags *pflag.FlagSet) {
 	count("max-validation", &l.Validation, usual.Validation, "most steps to validate a document")
 	add("max-work", limit[int64]{&l.Work, "N", "a whole number", parseQuantity}, strconv.FormatInt(usual.Work, 10), "most units of work in an operation; see extensions.cost")
 	size("max-response-size", &l.ResponseBytes, usual.ResponseBytes, "most bytes in a response")
-	duration("max-time", &l.Time, usual.Time, "longest that an operation, or one run of a stream, may take")
+	period("max-time", &l.Time, usual.Time, "longest that an operation, or one run of a stream, may take")
 	count("max-rate", &l.Rate, usual.Rate, "most operations a second for one caller; no limit under --auth none")
 	count("max-auth-failures", &l.AuthFailures, usual.AuthFailures, "most bad tokens a second from one address")
 	count("max-operations", &l.Operations, usual.Operations, "most operations running at once")
 	count("max-caller-operations", &l.CallerOperations, usual.CallerOperations, "most operations running at once for one caller; 32 under --auth none")
-	duration("max-queue-time", &l.QueueTime, usual.QueueTime, "longest that an operation waits for its turn")
+	period("max-queue-time", &l.QueueTime, usual.QueueTime, "longest that an operation waits for its turn")
 	count("max-subscriptions", &l.Subscriptions, usual.Subscriptions, "most subscriptions and live queries of one caller; 20000 under --auth none")
 	size("max-stream-memory", &l.StreamBytes, usual.StreamBytes, "most memory held by one caller's streams; no limit under --auth none")
 	count("max-socket-operations", &l.SocketOperations, usual.SocketOperations, "most operations running on one websocket")

@@ -14,7 +14,7 @@ import (
 )
 
 func (c *config) addHistoryFlag(flags *pflag.FlagSet) {
-	flags.DurationVar(&c.history, "history", history.DefaultRetention, "`DURATION` of usage history to keep, up to 168h; 0 keeps none")
+	durationVar(flags, &c.history, "history", history.DefaultRetention, "`DURATION` of usage history to keep, up to 7d; 0 keeps none")
 }
 
 // openHistory gives the store a history, and returns what keeps it until a context ends. The client may be nil.

@@ -51,7 +51,7 @@ func newQueryCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	q.source.addFlags(flags)
-	flags.DurationVar(&q.timeout, "timeout", 2*time.Minute, "longest `DURATION` to wait for the first answer")
+	durationVar(flags, &q.timeout, "timeout", 2*time.Minute, "longest `DURATION` to wait for the first answer")
 	q.remote.addFlags(flags)
 	q.local.addFlags(flags)
 	return cmd

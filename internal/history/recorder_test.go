@@ -117,7 +117,7 @@ func TestWindows(t *testing.T) {
 	for _, c := range []struct{ span, step, want string }{
 		{"-", "-", "288 of 5m"}, {"2h", "-", "120 of 1m"}, {"168h", "-", "288 of 35m"}, {"24h", "1h", "24 of 1h"},
 		{"1ns", "-", "1 of 1m"}, {"1h", "2000000h", "1 of 1h"}, {"3h", "1h30m", "2 of 1h30m"}, {"10h", "10m", "60 of 10m"},
-		{"7d", "-", `range: "7d" is not a positive duration`}, {"", "-", `range: "" is not`}, {"-1h", "-", "not a positive"},
+		{"7d", "-", "288 of 35m"}, {"7", "-", `range: "7" is not a positive duration`}, {"", "-", `range: "" is not`}, {"-1h", "-", "not a positive"},
 		{"1h", "0", `step: "0" is not a positive`}, {"169h", "-", "range is 169h, but the gateway keeps 168h"},
 		{"24h", "1m", "step is 1m, but must be a multiple of 5m for a range of 24h"}, {"1h", "30s", "step is 30s, but must be a multiple of 1m"},
 		{"168h", "5m", "at most 1000 points, and this has 2016"},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/internal/duration"
 )
 
 const (
@@ -66,9 +68,9 @@ func parseDuration(name string, text *string, otherwise time.Duration) (time.Dur
 	if text == nil {
 		return otherwise, nil
 	}
-	d, err := time.ParseDuration(*text)
+	d, err := duration.Parse(*text)
 	if err != nil || d <= 0 {
-		return 0, fmt.Errorf(`%s: %.40q is not a positive duration in hours or minutes, such as "24h", "5m" or "1h30m"`, name, *text)
+		return 0, fmt.Errorf(`%s: %.40q is not a positive duration, such as "7d", "5m" or "1h30m"`, name, *text)
 	}
 	return d, nil
 }

@@ -43,7 +43,7 @@ func persistedAs(query string) h.Vars {
 
 func TestRegistryInRedis(t *testing.T) {
 	t.Parallel()
-	c, redis := bare(t), lab.NewRedis(t, lab.RedisOptions{})
+	c, redis := bare(t), lab.NewRedis(t, lab.RedisOptions{Persistent: true})
 	withFile, _ := registryFlags(t, c)
 	flags := slices.Concat(withFile[2:], redis.Flags(), []string{"--kubeconfig", h.Kubeconfig(t, c)})
 	a, b := h.Start(t, nil, flags...), h.Start(t, nil, flags...)
@@ -107,7 +107,7 @@ func TestRegistryInRedis(t *testing.T) {
 
 func TestExportAndImport(t *testing.T) {
 	t.Parallel()
-	c, redis := bare(t), lab.NewRedis(t, lab.RedisOptions{})
+	c, redis := bare(t), lab.NewRedis(t, lab.RedisOptions{Persistent: true})
 	withFile, stateFile := registryFlags(t, c)
 	key := withFile[2:4]
 	run := func(succeeds bool, says string, args ...[]string) {

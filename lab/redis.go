@@ -20,6 +20,9 @@ import (
 // The client would print every attempt to reach a server that is still starting.
 func init() { logging.Disable() }
 
+// HideRedisConfig is a line for [RedisOptions.Config]. It refuses CONFIG GET, as managed services do.
+const HideRedisConfig = "user default on nopass ~* &* +@all -config|get"
+
 // Topology is how Redis servers are arranged.
 type Topology string
 
@@ -37,9 +40,13 @@ type RedisOptions struct {
 	Topology Topology
 	TLS      bool
 	Password string
+	// Persistent turns on the append-only file, without which a gateway stores no registry.
+	Persistent bool
+	// Config holds more lines of redis.conf, for every server.
+	Config []string
 }
 
-// Redis is a running Redis. It saves nothing unless it is sent SAVE. Its methods are for one goroutine at a time.
+// Redis is a running Redis. By default it saves nothing unless it is sent SAVE. Its methods are for one goroutine at a time.
 type Redis struct {
 	// Client reaches the data, wherever it is.
 	Client goredis.UniversalClient
@@ -202,7 +209,10 @@ func (r *Redis) config(server *redisServer) string {
 	if r.options.Password != "" {
 		lines = append(lines, fmt.Sprintf("requirepass %[1]q\nmasterauth %[1]q", r.options.Password))
 	}
-	return strings.Join(lines, "\n") + "\n"
+	if r.options.Persistent {
+		lines = append(lines, "appendonly yes")
+	}
+	return strings.Join(append(lines, r.options.Config...), "\n") + "\n"
 }
 
 func (r *Redis) run(ctx context.Context, server *redisServer) (err error) {

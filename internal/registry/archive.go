@@ -69,6 +69,11 @@ func (a *Archive) Import(ctx context.Context, to Target, force bool) error {
 	if err != nil {
 		return err
 	}
+	if shared, ok := to.(Shared); ok {
+		if err := shared.CheckDurable(ctx); err != nil {
+			return err
+		}
+	}
 	old, err := Export(ctx, to)
 	if errors.Is(err, errDamaged) && force {
 		old, err = &Archive{State: &State{}}, to.Discard(ctx)

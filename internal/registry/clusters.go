@@ -58,7 +58,7 @@ func (r *Registry) Update(ctx context.Context, by, name string, in ClusterInput)
 
 // Remove forgets a registered cluster, and takes it out of its groups.
 func (r *Registry) Remove(ctx context.Context, by, name string) error {
-	err := r.change(ctx, func(s *State) error {
+	err := r.remove(ctx, func(s *State) error {
 		i, err := r.find(s, name)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func (r *Registry) UpdateGroup(ctx context.Context, by, name string, newName *st
 // DeleteGroup deletes a resource group, and returns what it was. Its clusters stay.
 func (r *Registry) DeleteGroup(ctx context.Context, by, name string) (*Group, error) {
 	var g *Group
-	err := r.change(ctx, func(s *State) error {
+	err := r.remove(ctx, func(s *State) error {
 		i, err := s.findGroup(name)
 		if err == nil {
 			g = s.Groups[i]

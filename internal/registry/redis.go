@@ -21,13 +21,15 @@ const (
 	redisFormat = 1
 	// pollEvery bounds how long a lost notice, or a lost document, goes unnoticed.
 	pollEvery = 500 * time.Millisecond
+	// restoreWithin is how long a running replica takes to write back a lost document.
+	restoreWithin = 2 * pollEvery
 )
 
 // swapScript stores a revision if the stored version is ARGV[1], where 0 is
 // none. A user that may not publish still has the other replicas' polls.
 var swapScript = goredis.NewScript(`
 if (redis.call('HGET', KEYS[1], 'version') or '0') ~= ARGV[1] then return 0 end
-redis.call('HSET', KEYS[1], 'version', ARGV[2], 'history', ARGV[3], 'sha256', ARGV[4], 'document', ARGV[5])
+redis.call('HSET', KEYS[1], 'version', ARGV[2], 'history', ARGV[3], 'sha256', ARGV[4], 'document', ARGV[5], 'stamps', ARGV[6])
 redis.pcall('PUBLISH', KEYS[1], ARGV[2])
 return 1`)
 
@@ -141,13 +143,13 @@ func (s *Redis) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if stored.follows(held) {
+	if stored.includes(held.version()) {
 		s.held.Store(stored)
 		return nil
 	}
 	next, message := held, "Redis has lost changes to the registry; this replica has written them back"
-	if !held.follows(stored) {
-		message = "Redis lost changes to the registry and has taken others since; this replica has merged them, so check for entries that were removed or edited meanwhile"
+	if !held.includes(stored.version()) {
+		message = "Redis lost changes to the registry and has taken others since; this replica has merged them"
 		if next, err = stored.merge(held); err != nil {
 			return err
 		}
@@ -156,26 +158,33 @@ func (s *Redis) catchUp(ctx context.Context) error {
 		return fmt.Errorf("writing back the changes that Redis has lost: %w", err)
 	}
 	s.log.Warn(message, "found", stored.version(), "written", next.version())
+	s.persist(ctx)
 	return nil
 }
 
-// Swap implements [Storage]. What outlasts a crash of Redis is up to its persistence, and to the running replicas.
+// Swap implements [Storage]. It warns if only the running replicas would carry the change through a crash of Redis.
 func (s *Redis) Swap(ctx context.Context, version uint64, document []byte) (uint64, error) {
 	held := s.held.Load()
 	if held.version() != version {
 		return 0, ErrConflict
 	}
-	next := newRevision(document, held.history)
-	err := s.store(ctx, version, next)
+	next, err := newRevision(document, held)
+	if err != nil {
+		return 0, err
+	}
+	err = s.store(ctx, version, next)
 	if _, refused := errors.AsType[goredis.Error](err); errors.Is(err, errAway) && !refused {
 		return 0, fmt.Errorf("%w; it may have taken the change all the same", err)
+	}
+	if err == nil {
+		s.persist(ctx)
 	}
 	return next.version(), err
 }
 
 func (s *Redis) store(ctx context.Context, over uint64, next *revision) error {
 	swapped, err := redis.Within(ctx, func(ctx context.Context) (bool, error) {
-		return swapScript.Run(ctx, s.client, []string{s.key}, over, next.version(), next.historyText(), next.checksum(), next.document).Bool()
+		return swapScript.Run(ctx, s.client, []string{s.key}, over, next.version(), next.historyText(), next.checksum(), next.document, next.stampsText()).Bool()
 	})
 	if err != nil {
 		return redisError(err)

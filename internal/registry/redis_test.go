@@ -18,6 +18,9 @@ import (
 
 const patience = time.Minute
 
+// undisclosed is a Redis that keeps nothing unless it is sent SAVE, and does not say so.
+var undisclosed = lab.RedisOptions{Config: []string{lab.HideRedisConfig}}
+
 func storageIn(t *testing.T, server *lab.Redis) *Redis {
 	client, err := redis.Connect(redis.Options{URL: server.URL()})
 	require.NoError(t, err)
@@ -49,7 +52,7 @@ func TestRedisLosesNoChangeOfConcurrentReplicas(t *testing.T) {
 	for _, topology := range []lab.Topology{lab.Standalone, lab.Sentinel, lab.Sharded} {
 		t.Run(string(topology), func(t *testing.T) {
 			t.Parallel()
-			server := lab.NewRedis(t, lab.RedisOptions{Topology: topology})
+			server := lab.NewRedis(t, lab.RedisOptions{Topology: topology, Persistent: true})
 			watcher := follow(t, open(t, storageIn(t, server)))
 			var writers sync.WaitGroup
 			for i := range 3 {
@@ -82,7 +85,8 @@ func TestRedisLosesNoChangeOfConcurrentReplicas(t *testing.T) {
 }
 
 func TestRedisThatLostChanges(t *testing.T) {
-	server, ctx := lab.NewRedis(t, lab.RedisOptions{}), t.Context()
+	t.Parallel()
+	server, ctx := lab.NewRedis(t, undisclosed), t.Context()
 	fresh := func() *Registry { return open(t, storageIn(t, server)) }
 	old := fresh()
 	require.NoError(t, old.Register(ctx, "me", "removed", withToken(testHost)))
@@ -114,7 +118,8 @@ func TestRedisThatLostChanges(t *testing.T) {
 }
 
 func TestDamageInRedisIsOverwrittenOnlyByForce(t *testing.T) {
-	server, ctx := lab.NewRedis(t, lab.RedisOptions{}), t.Context()
+	t.Parallel()
+	server, ctx := lab.NewRedis(t, lab.RedisOptions{Persistent: true}), t.Context()
 	storage := storageIn(t, server)
 	r := open(t, storage)
 	require.NoError(t, r.Register(ctx, "me", "a", withToken(testHost)))

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
@@ -86,7 +87,7 @@ func (r *Registry) State() *State { return r.state.Load() }
 func (r *Registry) HoldsClusters() bool { return r.opts.Key != nil }
 
 func (r *Registry) load(ctx context.Context) error {
-	document, version, err := r.opts.Storage.Load(ctx)
+	document, version, err := r.read(ctx)
 	if old := r.State(); err != nil || !old.Unread && old.version == version {
 		return err
 	}
@@ -102,16 +103,46 @@ func (r *Registry) load(ctx context.Context) error {
 	return nil
 }
 
-// change stores what edit makes of a copy of the latest state. Edit may be
-// called again, and must replace a cluster or group to change it.
+// read returns what the storage holds. A shared one that is empty at the first
+// look may just have been flushed, so running replicas get time to restore its clusters.
+func (r *Registry) read(ctx context.Context) (document []byte, version uint64, err error) {
+	document, version, err = r.opts.Storage.Load(ctx)
+	if err != nil || document != nil || r.shared == nil || !r.State().Unread {
+		return document, version, err
+	}
+	if r.HoldsClusters() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(restoreWithin):
+		}
+		document, version, err = r.opts.Storage.Load(ctx)
+	}
+	if err == nil && document == nil {
+		r.reportEmpty(ctx)
+	}
+	return document, version, err
+}
+
+// change stores what edit makes of a copy of the latest state, if it will last.
+// Edit may be called again, and must replace a cluster or group to change it.
 func (r *Registry) change(ctx context.Context, edit func(*State) error) error {
+	return r.commit(ctx, Shared.CheckDurable, edit)
+}
+
+// remove is change for an edit that only takes away, which any storage may be given.
+func (r *Registry) remove(ctx context.Context, edit func(*State) error) error {
+	return r.commit(ctx, Shared.Reach, edit)
+}
+
+// commit stores an edit, unless the storage is shared and fails a check.
+func (r *Registry) commit(ctx context.Context, check func(Shared, context.Context) error, edit func(*State) error) error {
 	if r.opts.Storage == nil {
 		return fault("", code.NotEnabled, "the gateway has nowhere to store this: start it with --state-file")
 	}
 	var err error
 	if r.shared != nil {
 		// Outside the lock, so that changes do not queue to find that the storage is away.
-		err = r.shared.Reach(ctx)
+		err = check(r.shared, ctx)
 	}
 	if err == nil {
 		err = r.swap(ctx, edit)

@@ -20,16 +20,21 @@ type revision struct {
 	document []byte
 	// history holds the versions whose changes the document has, in rising order.
 	history []uint64
+	// stamps dates the document's entries, by ID.
+	stamps map[string]stamp
 }
 
 // newRevision takes its version from the clock, so that none that Redis lost is given out again.
-func newRevision(document []byte, ancestors ...[]uint64) *revision {
-	history := slices.Concat(ancestors...)
+func newRevision(document []byte, parents ...*revision) (*revision, error) {
+	var history []uint64
+	for _, parent := range parents {
+		history = append(history, parent.history...)
+	}
 	slices.Sort(history)
-	r := &revision{document, slices.Compact(history)}
+	r := &revision{document: document, history: slices.Compact(history)}
 	r.history = append(r.history, max(r.version()+1, uint64(time.Now().UnixMicro())))
 	r.history = r.history[max(0, len(r.history)-maxHistory):]
-	return r
+	return r, r.inheritStamps(parents...)
 }
 
 // parseRevision reads the fields of the hash in Redis.
@@ -41,6 +46,10 @@ func parseRevision(fields map[string]string) (*revision, error) {
 	err := json.Unmarshal([]byte(fields["history"]), &r.history)
 	if err != nil || fields["sha256"] != r.checksum() || fields["version"] != strconv.FormatUint(r.version(), 10) {
 		return nil, damaged(errors.New("its checksum does not match"))
+	}
+	var stamps storedStamps
+	if json.Unmarshal([]byte(fields["stamps"]), &stamps) == nil && stamps.Version == r.version() {
+		r.stamps = stamps.Entries
 	}
 	return r, nil
 }
@@ -61,35 +70,18 @@ func (r *revision) checksum() string {
 	return fmt.Sprintf("%x", sha256.Sum256(append(r.historyText(), r.document...)))
 }
 
-// follows reports whether r has the changes of old. It is taken to have those from before its history.
-func (r *revision) follows(old *revision) bool {
-	version := old.version()
+// includes reports whether r has the changes of a version. It is taken to have those from before its history.
+func (r *revision) includes(version uint64) bool {
 	return version == 0 || slices.Contains(r.history, version) || len(r.history) == maxHistory && version < r.history[0]
 }
 
-// merge returns a revision with the entries of both. Of two with one ID or name, the later revision's stays.
-func (r *revision) merge(other *revision) (*revision, error) {
-	if other.version() > r.version() {
-		r, other = other, r
-	}
-	state, err := parse(r.document)
-	if err != nil {
-		return nil, err
-	}
-	earlier, err := parse(other.document)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range earlier.Clusters {
-		if state.cluster(c.Name) < 0 {
-			state.Clusters = append(state.Clusters, c)
-		}
-	}
-	for _, g := range earlier.Groups {
-		if !slices.ContainsFunc(state.Groups, func(kept *Group) bool { return kept.ID == g.ID || kept.Name == g.Name }) {
-			state.Groups = append(state.Groups, g)
-		}
-	}
-	document, err := state.encode()
-	return newRevision(document, r.history, other.history), err
+// storedStamps is the field of the hash that holds the stamps. It is optional, and is of no use with another version.
+type storedStamps struct {
+	Version uint64           `json:"version"`
+	Entries map[string]stamp `json:"entries"`
+}
+
+func (r *revision) stampsText() []byte {
+	text, _ := json.Marshal(storedStamps{r.version(), r.stamps}) // Strings and numbers always encode.
+	return text
 }

@@ -30,6 +30,8 @@ type Shared interface {
 	Storage
 	// Reach fails if the storage is away. It may be called at any time.
 	Reach(ctx context.Context) error
+	// CheckDurable fails if the storage is known to lose what it takes. It may be called at any time.
+	CheckDurable(ctx context.Context) error
 	// Watch feeds Changed until ctx ends.
 	Watch(ctx context.Context)
 }

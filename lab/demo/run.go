@@ -102,7 +102,7 @@ func (d *demo) startGateways(ctx context.Context) error {
 	args := []string{"serve", "--kubeconfig", d.kubeconfig(), "--config", configPath}
 	if len(d.addresses) > 1 {
 		d.log.Print("Starting Redis")
-		if d.redis, err = lab.StartRedis(ctx, lab.RedisOptions{}); err != nil {
+		if d.redis, err = lab.StartRedis(ctx, lab.RedisOptions{Persistent: true}); err != nil {
 			return err
 		}
 		args = append(args, d.redis.Flags()...)

@@ -16,10 +16,18 @@ var CronJob = define(Kind{
 	Version:   "v1", Resource: "cronjobs", Namespaced: true, Watch: Always, Workload: true,
 	RefersTo: podTargets,
 }, rules[*batchv1.CronJob]{
-	describe: func(c *batchv1.CronJob, r *cache.Record) { r.Status = cronJobVerdict(c).status },
-	health:   func(c *batchv1.CronJob) (cache.Health, string) { return cronJobVerdict(c).judgement() },
+	describe: describeCronJob,
+	health:   cronJobVerdict,
 	template: func(c *batchv1.CronJob) *corev1.PodTemplateSpec { return &c.Spec.JobTemplate.Spec.Template },
 })
+
+func describeCronJob(c *batchv1.CronJob, r *cache.Record) {
+	r.Status = cronJobVerdict(c).word
+	// A Job that the API server refuses leaves no trace in the status.
+	if r.Status != terminating && r.Health != cache.Suspended {
+		r.Terms = append(r.Terms, MayFailToCreate)
+	}
+}
 
 func cronJobVerdict(c *batchv1.CronJob) verdict {
 	scheduled, succeeded := c.Status.LastScheduleTime, c.Status.LastSuccessfulTime
@@ -33,5 +41,5 @@ func cronJobVerdict(c *batchv1.CronJob) verdict {
 	case scheduled != nil && (succeeded == nil || succeeded.Before(scheduled)):
 		return verdict{"Failed", cache.Degraded, "The run scheduled for " + scheduled.UTC().Format(time.RFC3339) + " did not succeed"}
 	}
-	return verdict{status: "Scheduled"}
+	return verdict{word: "Scheduled"}
 }

@@ -16,28 +16,32 @@ import (
 
 // customHealth is kstatus' verdict, sharpened by common conventions that it
 // does not know and would call current.
-func customHealth(u *unstructured.Unstructured) (cache.Health, string) {
+func customHealth(u *unstructured.Unstructured) verdict {
 	if u.GetDeletionTimestamp() != nil {
-		return cache.Progressing, terminating
+		return verdict{terminating, cache.Progressing, terminating}
 	}
 	if why := customSuspension(u); why != "" {
-		return cache.Suspended, why
+		return verdict{"Suspended", cache.Suspended, why}
 	}
-	if why := customFailure(u); why != "" {
-		return cache.Degraded, why
+	if c := failedCondition(u); c != nil {
+		return verdict{conditionReason(c), cache.Degraded, explainCondition(c)}
+	}
+	reason := conditionReason(unreadyCondition(u))
+	if why := inPhase(u, "Degraded", "Failed", "Error"); why != "" {
+		return verdict{cmp.Or(reason, customPhase(u)), cache.Degraded, why}
 	}
 	switch result, err := kstatus.Compute(withNumericGeneration(u)); {
 	case err != nil:
-		return cache.HealthUnknown, explain("The status cannot be read", err.Error())
+		return verdict{"UnreadableStatus", cache.HealthUnknown, explain("The status cannot be read", err.Error())}
 	case result.Status == kstatus.FailedStatus:
-		return cache.Degraded, cmp.Or(result.Message, "Failed")
+		return verdict{cmp.Or(reason, "Failed"), cache.Degraded, cmp.Or(result.Message, "Failed")}
 	case result.Status != kstatus.CurrentStatus:
-		return cache.Progressing, cmp.Or(result.Message, customWait(u), "In progress")
+		return verdict{reason, cache.Progressing, cmp.Or(result.Message, customWait(u), "In progress")}
 	}
 	if why := customWait(u); why != "" {
-		return cache.Progressing, why
+		return verdict{reason, cache.Progressing, why}
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }
 
 func customSuspension(u *unstructured.Unstructured) string {
@@ -47,10 +51,6 @@ func customSuspension(u *unstructured.Unstructured) string {
 		}
 	}
 	return inPhase(u, "Paused", "Suspended")
-}
-
-func customFailure(u *unstructured.Unstructured) string {
-	return cmp.Or(explainCondition(failedCondition(u)), inPhase(u, "Degraded", "Failed", "Error"))
 }
 
 func customWait(u *unstructured.Unstructured) string {
@@ -82,6 +82,18 @@ func findCondition(u *unstructured.Unstructured, status metav1.ConditionStatus, 
 		}
 	}
 	return nil
+}
+
+// conditionReason names what a condition reports, such as NotReady. It is empty for nil.
+func conditionReason(c *metav1.Condition) string {
+	switch {
+	case c == nil:
+		return ""
+	case c.Status == metav1.ConditionFalse:
+		return cmp.Or(c.Reason, "Not"+c.Type)
+	default:
+		return cmp.Or(c.Reason, c.Type)
+	}
 }
 
 func explainCondition(c *metav1.Condition) string {

@@ -26,5 +26,7 @@ func daemonSetRollout(d *appsv1.DaemonSet) rollout {
 	if d.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
 		r.toUpdate = r.desired
 	}
+	// A rollout with a surge creates a node's new pod while the old one still counts.
+	r.awaitsPods = r.current < r.desired || r.updated < r.toUpdate || s.ObservedGeneration < d.Generation
 	return r
 }

@@ -19,6 +19,9 @@ var Deployment = define(Kind{
 	template: func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template },
 }))
 
+// replicaSetCreateError is the controller's reason when the API server refuses a new ReplicaSet.
+const replicaSetCreateError = "ReplicaSetCreateError"
+
 func deploymentRollout(d *appsv1.Deployment) rollout {
 	desired := ptr.Deref(d.Spec.Replicas, 1)
 	r := rollout{
@@ -33,6 +36,7 @@ func deploymentRollout(d *appsv1.Deployment) rollout {
 			r.failure = explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
 		case c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse && r.failure == "":
 			r.failure = explain(cmp.Or(c.Reason, "Not progressing"), c.Message)
+			r.blocked = c.Reason == replicaSetCreateError
 		}
 	}
 	return r

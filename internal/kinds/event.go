@@ -17,7 +17,7 @@ var Event = define(Kind{
 	RefersToAny: true,
 }, rules[*corev1.Event]{
 	describe: describeEvent,
-	refs:     eventRefs,
+	refs:     func(e *corev1.Event, refs *refList) { refs.addRef(eventRef(e)) },
 	fields: map[string]func(*corev1.Event) string{
 		"involvedObject.apiVersion":      func(e *corev1.Event) string { return e.InvolvedObject.APIVersion },
 		"involvedObject.fieldPath":       func(e *corev1.Event) string { return e.InvolvedObject.FieldPath },
@@ -65,12 +65,14 @@ func eventTimes(e *corev1.Event) []time.Time {
 
 func describeEvent(e *corev1.Event, r *cache.Record) {
 	r.Status = e.Type
+	r.Terms = append(r.Terms, creationTerms(e)...)
 	if seen := EventLastSeen(e); !seen.IsZero() {
 		r.Seen = seen.UnixMicro()
 	}
 }
 
-func eventRefs(e *corev1.Event, refs *refList) {
+// eventRef returns the reference to what an event is about.
+func eventRef(e *corev1.Event) Ref {
 	about := &e.InvolvedObject
 	ref := Ref{
 		Relation: Concerns, Kind: about.GroupVersionKind().GroupKind(),
@@ -89,5 +91,5 @@ func eventRefs(e *corev1.Event, refs *refList) {
 		// The kubelet gives its node's name as the UID.
 		ref.UID = ""
 	}
-	refs.addRef(ref)
+	return ref
 }

@@ -24,19 +24,19 @@ var HorizontalPodAutoscaler = define(Kind{
 	},
 })
 
-func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) (cache.Health, string) {
+func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) verdict {
 	if len(a.Status.Conditions) == 0 {
-		return cache.Progressing, "Waiting for the controller's first reading"
+		return inProgress("Waiting for the controller's first reading")
 	}
 	for _, c := range a.Status.Conditions {
 		if c.Status != corev1.ConditionFalse || (c.Type != autoscalingv2.AbleToScale && c.Type != autoscalingv2.ScalingActive) {
 			continue
 		}
-		why := explain(cmp.Or(c.Reason, "Not "+string(c.Type)), c.Message)
+		v := degraded(cmp.Or(c.Reason, "Not"+string(c.Type)), c.Message)
 		if c.Reason == "ScalingDisabled" {
-			return cache.Suspended, why
+			v.health = cache.Suspended
 		}
-		return cache.Degraded, why
+		return v
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }

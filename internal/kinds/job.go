@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,7 @@ var Job = define(Kind{
 	RefersTo: podTargets,
 }, rules[*batchv1.Job]{
 	describe: describeJob,
-	health:   func(job *batchv1.Job) (cache.Health, string) { return jobVerdict(job).judgement() },
+	health:   jobVerdict,
 	template: func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
 	fields: map[string]func(*batchv1.Job) string{
 		"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
@@ -31,8 +32,8 @@ const jobRunning = "Running"
 // describeJob counts as desired the pods that should be running now.
 func describeJob(job *batchv1.Job, r *cache.Record) {
 	v := jobVerdict(job)
-	r.Status, r.Ready, r.Desired = v.status, ptr.Deref(job.Status.Ready, cache.Unknown), 0
-	if v.status != jobRunning || v.health == cache.Suspended {
+	r.Status, r.Ready, r.Desired = v.word, ptr.Deref(job.Status.Ready, cache.Unknown), 0
+	if v.word != jobRunning || v.health == cache.Suspended {
 		return
 	}
 	r.Desired = ptr.Deref(job.Spec.Parallelism, 1)
@@ -42,9 +43,23 @@ func describeJob(job *batchv1.Job, r *cache.Record) {
 		// A work queue starts no more pods after its first success.
 		r.Desired = job.Status.Active
 	}
+	if job.Status.Active < r.Desired {
+		r.Terms = append(r.Terms, MayFailToCreate)
+	}
 }
 
-// jobVerdict has the STATUS column of kubectl as its status.
+// JobFailedAt returns when a failed job failed, or else when it was created.
+func JobFailedAt(job *batchv1.Job) time.Time {
+	for _, c := range job.Status.Conditions {
+		failed := c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget
+		if failed && c.Status == corev1.ConditionTrue && !c.LastTransitionTime.IsZero() {
+			return c.LastTransitionTime.Time
+		}
+	}
+	return job.CreationTimestamp.Time
+}
+
+// jobVerdict has the STATUS column of kubectl as its word.
 func jobVerdict(job *batchv1.Job) verdict {
 	holds := map[batchv1.JobConditionType]string{}
 	for _, c := range job.Status.Conditions {
@@ -55,7 +70,7 @@ func jobVerdict(job *batchv1.Job) verdict {
 	const suspended = "The job is suspended"
 	switch {
 	case holds[batchv1.JobComplete] != "":
-		return verdict{status: "Complete"}
+		return verdict{word: "Complete"}
 	case holds[batchv1.JobFailed] != "":
 		return verdict{"Failed", cache.Degraded, holds[batchv1.JobFailed]}
 	case job.DeletionTimestamp != nil:

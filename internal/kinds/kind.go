@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -118,20 +117,6 @@ func Of(kind cache.Kind) *Kind {
 // APIVersion returns the group and version as objects state them, such as apps/v1.
 func (k *Kind) APIVersion() string { return k.WithVersion(k.Version).GroupVersion().String() }
 
-// Health judges an object of the kind on its own, and says in one line why
-// unless it is healthy.
-func (k *Kind) Health(o Object) (cache.Health, string) {
-	health, why := cache.Healthy, ""
-	if k.rules.health != nil {
-		health, why = k.rules.health(o)
-	}
-	if health == cache.Healthy && o.GetDeletionTimestamp() != nil {
-		return cache.Progressing, terminating
-	}
-	// Messages quote what controllers and containers wrote, which may span lines.
-	return health, strings.Join(strings.Fields(why), " ")
-}
-
 // PodTemplate returns what a workload makes its pods from, and nil for any other object.
 func (k *Kind) PodTemplate(o Object) *corev1.PodTemplateSpec {
 	if k.rules.template == nil {
@@ -178,7 +163,7 @@ func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record
 			Controller: owner.Controller != nil && *owner.Controller,
 		})
 	}
-	r.Health, _ = k.Health(o)
+	r.Health = k.judge(o).health
 	if k.rules.describe != nil {
 		k.rules.describe(o, r)
 	}

@@ -24,9 +24,9 @@ var Namespace = define(Kind{
 // IsSystemNamespace reports whether a name has the prefix that Kubernetes reserves for itself.
 func IsSystemNamespace(name string) bool { return strings.HasPrefix(name, "kube-") }
 
-func namespaceHealth(ns *corev1.Namespace) (cache.Health, string) {
+func namespaceHealth(ns *corev1.Namespace) verdict {
 	if ns.Status.Phase != corev1.NamespaceTerminating {
-		return cache.Healthy, ""
+		return verdict{}
 	}
 	var remaining string
 	for _, c := range ns.Status.Conditions {
@@ -35,10 +35,10 @@ func namespaceHealth(ns *corev1.Namespace) (cache.Health, string) {
 		}
 		switch c.Type {
 		case corev1.NamespaceDeletionDiscoveryFailure, corev1.NamespaceDeletionContentFailure, corev1.NamespaceDeletionGVParsingFailure:
-			return cache.Degraded, explain(cmp.Or(c.Reason, string(c.Type)), c.Message)
+			return degraded(cmp.Or(c.Reason, string(c.Type)), c.Message)
 		default:
 			remaining = c.Message
 		}
 	}
-	return cache.Progressing, explain(terminating, remaining)
+	return inProgress(explain(terminating, remaining))
 }

@@ -61,26 +61,26 @@ func describeNode(node *corev1.Node, r *cache.Record) {
 	r.Activity = cache.Running
 }
 
-func nodeHealth(node *corev1.Node) (cache.Health, string) {
+func nodeHealth(node *corev1.Node) verdict {
 	switch ready := nodeCondition(node, corev1.NodeReady); {
 	case ready == nil:
-		return cache.HealthUnknown, "The node has not reported whether it is ready"
+		return verdict{"Unknown", cache.HealthUnknown, "The node has not reported whether it is ready"}
 	case ready.Status == corev1.ConditionFalse:
-		return cache.Degraded, explain("NotReady", cmp.Or(ready.Message, ready.Reason))
+		return degraded("NotReady", cmp.Or(ready.Message, ready.Reason))
 	case ready.Status != corev1.ConditionTrue:
-		return cache.HealthUnknown, explain("Readiness is unknown", cmp.Or(ready.Message, ready.Reason))
+		return verdict{"NotReady", cache.HealthUnknown, explain("Readiness is unknown", cmp.Or(ready.Message, ready.Reason))}
 	}
 	for _, trouble := range []corev1.NodeConditionType{
 		corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable,
 	} {
 		if c := nodeCondition(node, trouble); c != nil && c.Status == corev1.ConditionTrue {
-			return cache.Degraded, explain(string(trouble), c.Message)
+			return degraded(string(trouble), c.Message)
 		}
 	}
 	if node.Spec.Unschedulable {
-		return cache.Suspended, "Cordoned: no new pods are scheduled here"
+		return verdict{"SchedulingDisabled", cache.Suspended, "Cordoned: no new pods are scheduled here"}
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }
 
 // nodeCondition returns the last condition of a type, as kubectl reads it, or nil.

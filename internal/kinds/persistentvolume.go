@@ -23,16 +23,16 @@ var PersistentVolume = define(Kind{
 	},
 })
 
-func volumeHealth(v *corev1.PersistentVolume) (cache.Health, string) {
+func volumeHealth(v *corev1.PersistentVolume) verdict {
 	switch v.Status.Phase {
 	case corev1.VolumeFailed:
-		return cache.Degraded, explain("Reclaiming the volume failed", cmp.Or(v.Status.Message, v.Status.Reason))
+		return verdict{"Failed", cache.Degraded, explain("Reclaiming the volume failed", cmp.Or(v.Status.Message, v.Status.Reason))}
 	case corev1.VolumeReleased:
-		return cache.Suspended, "Its claim is gone, and it has not been reclaimed"
+		return verdict{"Released", cache.Suspended, "Its claim is gone, and it has not been reclaimed"}
 	case corev1.VolumeAvailable, corev1.VolumeBound:
-		return cache.Healthy, ""
+		return verdict{}
 	default:
-		return cache.Progressing, "Not yet available"
+		return inProgress("Not yet available")
 	}
 }
 

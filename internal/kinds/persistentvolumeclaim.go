@@ -23,14 +23,14 @@ var PersistentVolumeClaim = define(Kind{
 	},
 })
 
-func claimHealth(claim *corev1.PersistentVolumeClaim) (cache.Health, string) {
+func claimHealth(claim *corev1.PersistentVolumeClaim) verdict {
 	if claim.Status.Phase == corev1.ClaimLost {
-		return cache.Degraded, explain("Its volume is lost", claim.Spec.VolumeName)
+		return verdict{"Lost", cache.Degraded, explain("Its volume is lost", claim.Spec.VolumeName)}
 	}
 	if claim.Status.Phase != corev1.ClaimBound {
-		return cache.Progressing, "Waiting for a volume"
+		return inProgress("Waiting for a volume")
 	}
-	health, why := cache.Healthy, ""
+	var v verdict
 	for _, c := range claim.Status.Conditions {
 		if c.Status != corev1.ConditionTrue {
 			continue
@@ -38,11 +38,11 @@ func claimHealth(claim *corev1.PersistentVolumeClaim) (cache.Health, string) {
 		switch c.Type {
 		case corev1.PersistentVolumeClaimControllerResizeError, corev1.PersistentVolumeClaimNodeResizeError,
 			corev1.PersistentVolumeClaimVolumeModifyVolumeError:
-			return cache.Degraded, explain(string(c.Type), c.Message)
+			return degraded(string(c.Type), c.Message)
 		case corev1.PersistentVolumeClaimResizing, corev1.PersistentVolumeClaimFileSystemResizePending,
 			corev1.PersistentVolumeClaimVolumeModifyingVolume:
-			health, why = cache.Progressing, explain(string(c.Type), c.Message)
+			v = inProgress(explain(string(c.Type), c.Message))
 		}
 	}
-	return health, why
+	return v
 }

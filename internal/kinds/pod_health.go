@@ -11,29 +11,32 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-func podHealth(pod *corev1.Pod) (cache.Health, string) {
+func podHealth(pod *corev1.Pod) verdict {
 	status, scheduled := &pod.Status, podCondition(pod, corev1.PodScheduled)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
-		return cache.Healthy, ""
+		return verdict{}
 	case status.Phase == corev1.PodFailed:
-		return cache.Degraded, cmp.Or(explain(status.Reason, status.Message), containerFault(pod), "The pod failed")
+		fault := containerFault(pod)
+		why := cmp.Or(explain(status.Reason, status.Message), fault.why, "The pod failed")
+		return verdict{cmp.Or(status.Reason, fault.word, "Failed"), cache.Degraded, why}
 	case status.Phase == corev1.PodUnknown, status.Reason == nodeLost:
-		return cache.HealthUnknown, cmp.Or(explain(status.Reason, status.Message), "The pod's node does not report on it")
+		why := cmp.Or(explain(status.Reason, status.Message), "The pod's node does not report on it")
+		return verdict{cmp.Or(status.Reason, "Unknown"), cache.HealthUnknown, why}
 	case pod.DeletionTimestamp != nil:
-		return cache.Progressing, terminating
+		return inProgress(terminating)
 	case len(pod.Spec.SchedulingGates) > 0, scheduled.Reason == corev1.PodReasonSchedulingGated:
-		return cache.Suspended, explain("Held by scheduling gates", gateNames(pod))
+		return verdict{health: cache.Suspended, why: explain("Held by scheduling gates", gateNames(pod))}
 	case scheduled.Status == corev1.ConditionFalse && pod.Spec.NodeName == "":
-		return cache.Degraded, explain(cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message)
+		return verdict{health: cache.Degraded, why: explain(cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message)}
 	}
-	if fault := containerFault(pod); fault != "" {
-		return cache.Degraded, fault
+	if fault := containerFault(pod); fault.health != cache.Healthy {
+		return fault
 	}
 	if wait := podWait(pod); wait != "" {
-		return cache.Progressing, wait
+		return inProgress(wait)
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }
 
 func gateNames(pod *corev1.Pod) string {
@@ -44,24 +47,33 @@ func gateNames(pod *corev1.Pod) string {
 	return strings.Join(names, ", ")
 }
 
-// containerFault describes the first container that cannot start or has failed, if any.
-func containerFault(pod *corev1.Pod) string {
+// containerFault is the verdict on the first container that cannot start or has failed, if any.
+// Its word is the one that kubectl prints for that container.
+func containerFault(pod *corev1.Pod) verdict {
 	apps := pod.Status.ContainerStatuses
 	appsExited := len(apps) > 0 && !slices.ContainsFunc(apps, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil })
 	// Once the apps are done, the kubelet stops the sidecars, and how they exit means nothing.
 	if !appsExited {
 		for _, s := range pod.Status.InitContainerStatuses {
 			if fault := faultOf(s); fault != "" {
-				return "Init container " + fault
+				return verdict{"Init:" + stateReason(s), cache.Degraded, "Init container " + fault}
 			}
 		}
 	}
 	for _, s := range apps {
 		if fault := faultOf(s); fault != "" {
-			return "Container " + fault
+			return verdict{stateReason(s), cache.Degraded, "Container " + fault}
 		}
 	}
-	return ""
+	return verdict{}
+}
+
+// stateReason names the state of a container that waits or has exited.
+func stateReason(s corev1.ContainerStatus) string {
+	if exit := s.State.Terminated; exit != nil {
+		return exitReason(exit)
+	}
+	return waitingReason(s)
 }
 
 func faultOf(s corev1.ContainerStatus) string {

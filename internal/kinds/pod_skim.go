@@ -82,7 +82,7 @@ func (k *Kind) packPodState(packer *cache.Packer, s *Skimmed, shape *cache.Shape
 	draft := &cache.Record{Shape: shape}
 	identify(draft, s)
 	describePodState(pod, draft)
-	draft.Health, _ = k.Health(pod)
+	draft.Health = k.judge(pod).health
 	return packer.PackShaped(draft, s.body), nil
 }
 

@@ -18,18 +18,19 @@ var PodDisruptionBudget = define(Kind{
 	selector: func(b *policyv1.PodDisruptionBudget) labels.Selector { return parseSelector(b.Spec.Selector) },
 })
 
-func budgetHealth(b *policyv1.PodDisruptionBudget) (cache.Health, string) {
+func budgetHealth(b *policyv1.PodDisruptionBudget) verdict {
 	// A failed sync does not advance observedGeneration, so it is looked for first.
 	for _, c := range b.Status.Conditions {
 		if c.Type == policyv1.DisruptionAllowedCondition && c.Reason == policyv1.SyncFailedReason {
-			return cache.Degraded, explain(c.Reason, c.Message)
+			return degraded(c.Reason, c.Message)
 		}
 	}
 	switch s := &b.Status; {
 	case s.ObservedGeneration < b.Generation:
-		return cache.Progressing, unobserved
+		return inProgress(unobserved)
 	case s.CurrentHealthy < s.DesiredHealthy:
-		return cache.Degraded, fmt.Sprintf("%d of the %d pods that it requires are healthy", s.CurrentHealthy, s.DesiredHealthy)
+		why := fmt.Sprintf("%d of the %d pods that it requires are healthy", s.CurrentHealthy, s.DesiredHealthy)
+		return verdict{policyv1.InsufficientPodsReason, cache.Degraded, why}
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }

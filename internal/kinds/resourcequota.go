@@ -17,7 +17,7 @@ var ResourceQuota = define(Kind{
 }, rules[*corev1.ResourceQuota]{health: quotaHealth})
 
 // quotaHealth lets a quota be full: allowing one of something, and having it, is no fault.
-func quotaHealth(quota *corev1.ResourceQuota) (cache.Health, string) {
+func quotaHealth(quota *corev1.ResourceQuota) verdict {
 	var exceeded []string
 	for name, hard := range quota.Status.Hard {
 		if used := quota.Status.Used[name]; used.Cmp(hard) > 0 {
@@ -25,8 +25,8 @@ func quotaHealth(quota *corev1.ResourceQuota) (cache.Health, string) {
 		}
 	}
 	if len(exceeded) == 0 {
-		return cache.Healthy, ""
+		return verdict{}
 	}
 	slices.Sort(exceeded)
-	return cache.Degraded, explain("Over quota", strings.Join(exceeded, ", "))
+	return verdict{"OverQuota", cache.Degraded, explain("Over quota", strings.Join(exceeded, ", "))}
 }

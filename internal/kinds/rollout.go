@@ -8,15 +8,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// verdict is a workload's status and health, which one set of rules decides together.
-type verdict struct {
-	status string
-	health cache.Health
-	why    string
-}
-
-func (v verdict) judgement() (cache.Health, string) { return v.health, v.why }
-
 // rollout holds the counts by which any replicated workload is judged.
 type rollout struct {
 	object             metav1.Object
@@ -28,10 +19,17 @@ type rollout struct {
 	paused            bool
 	// failure is why the controller gave up or cannot go on.
 	failure string
+	// blocked says that the failure keeps the controller from advancing observedGeneration.
+	blocked bool
+	// awaitsPods says that the controller has pods to create, and would report a failure only as an Event.
+	awaitsPods bool
 }
 
 func (r rollout) describe(record *cache.Record) {
-	record.Status, record.Ready, record.Desired = r.verdict().status, r.ready, r.desired
+	record.Status, record.Ready, record.Desired = r.verdict().word, r.ready, r.desired
+	if r.awaitsPods && record.Health == cache.Progressing && record.Status != terminating {
+		record.Terms = append(record.Terms, MayFailToCreate)
+	}
 }
 
 func (r rollout) verdict() verdict {
@@ -43,11 +41,11 @@ func (r rollout) verdict() verdict {
 		return verdict{terminating, cache.Progressing, terminating}
 	case r.paused:
 		return verdict{"Paused", cache.Suspended, "The rollout is paused"}
-	case r.observedGeneration < r.object.GetGeneration():
+	case r.observedGeneration < r.object.GetGeneration() && !r.blocked:
 		// The rest of the status is about an earlier spec.
 		return verdict{"Updating", cache.Progressing, unobserved}
 	case r.desired == 0 && r.current == 0:
-		return verdict{status: "ScaledToZero"}
+		return verdict{word: "ScaledToZero"}
 	case r.failure != "":
 		return verdict{"Failed", cache.Degraded, r.failure}
 	case r.updated < min(r.toUpdate, r.current):
@@ -61,12 +59,12 @@ func (r rollout) verdict() verdict {
 	case r.available < r.desired:
 		return progressing("NotReady", "%d of %d pods are available", r.available, r.desired)
 	}
-	return verdict{status: "Ready"}
+	return verdict{word: "Ready"}
 }
 
 // replicated completes the rules of a workload that is judged by its rollout.
 func replicated[T Object](rolloutOf func(T) rollout, r rules[T]) rules[T] {
 	r.describe = func(o T, record *cache.Record) { rolloutOf(o).describe(record) }
-	r.health = func(o T) (cache.Health, string) { return rolloutOf(o).verdict().judgement() }
+	r.health = func(o T) verdict { return rolloutOf(o).verdict() }
 	return r
 }

@@ -15,8 +15,8 @@ type rules[T Object] struct {
 	present func(T) Object
 	// describe fills in the hot fields beyond identity, labels and owners.
 	describe func(T, *cache.Record)
-	// health judges the object on its own, and says why unless it is healthy.
-	health func(T) (cache.Health, string)
+	// health judges the object on its own.
+	health func(T) verdict
 	// template returns what a workload makes its pods from.
 	template func(T) *corev1.PodTemplateSpec
 	// refs adds what the object names. By default that is what its template names.
@@ -32,6 +32,7 @@ func (r rules[T]) untyped() rules[Object] {
 	u := rules[Object]{
 		present:  untypedGetter(r.present),
 		describe: untypedFiller(r.describe),
+		health:   untypedGetter(r.health),
 		template: untypedGetter(r.template),
 		refs:     untypedFiller(r.refs),
 		selector: untypedGetter(r.selector),
@@ -39,9 +40,6 @@ func (r rules[T]) untyped() rules[Object] {
 	}
 	if r.scrub != nil {
 		u.scrub = func(o Object) { r.scrub(o.(T)) }
-	}
-	if r.health != nil {
-		u.health = func(o Object) (cache.Health, string) { return r.health(o.(T)) }
 	}
 	for name, read := range r.fields {
 		u.fields[name] = untypedGetter(read)

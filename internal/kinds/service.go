@@ -20,11 +20,11 @@ var Service = define(Kind{
 	},
 })
 
-func serviceHealth(s *corev1.Service) (cache.Health, string) {
+func serviceHealth(s *corev1.Service) verdict {
 	if s.Spec.Type == corev1.ServiceTypeLoadBalancer && len(s.Status.LoadBalancer.Ingress)+len(s.Spec.ExternalIPs) == 0 {
-		return cache.Progressing, "Waiting for the load balancer's address"
+		return inProgress("Waiting for the load balancer's address")
 	}
-	return cache.Healthy, ""
+	return verdict{}
 }
 
 func serviceSelector(s *corev1.Service) labels.Selector {

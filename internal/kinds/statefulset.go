@@ -28,6 +28,7 @@ func statefulSetRollout(s *appsv1.StatefulSet) rollout {
 		// As in kubectl's rollout status, a ready pod counts without waiting out minReadySeconds.
 		desired: desired, current: s.Status.Replicas, ready: s.Status.ReadyReplicas, available: s.Status.ReadyReplicas,
 		updated: s.Status.UpdatedReplicas, toUpdate: desired,
+		awaitsPods: s.Status.Replicas < desired,
 	}
 	switch strategy := s.Spec.UpdateStrategy; {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType, s.Status.UpdateRevision == s.Status.CurrentRevision && strategy.RollingUpdate == nil:

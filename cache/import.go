@@ -83,7 +83,7 @@ func (w *Writer) Follow(image *Image) *Importer {
 	}
 	c, status := &w.cluster, &image.Status
 	c.State, c.Message, c.Version, c.Catalog, c.LastContact = status.State, status.Message, status.Version, status.Catalog, image.LastContact
-	c.Position, c.log, c.ancestors = image.position, nil, nil
+	c.Position, c.log, c.ancestors = image.position, changeLog{}, nil
 	// The position may be one that readers have seen with other content.
 	c.Revision++
 	w.tables, w.following, w.dirty = image.tables, true, true
@@ -147,7 +147,7 @@ func (im *Importer) Apply(ops []Op) error {
 	c := &w.cluster
 	if c.Position.Sequence != to.Sequence {
 		// The exporter fell behind its own log, and could only compare snapshots.
-		c.Position, c.log, c.ancestors = to, nil, nil
+		c.Position, c.log, c.ancestors = to, changeLog{}, nil
 		c.Revision++
 	} else if from.Epoch != to.Epoch {
 		c.branch(from, to.Epoch)

@@ -63,9 +63,131 @@ func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
 		return nil, false
 	}
 	behind := c.Position.Sequence - from.Sequence
-	if behind > uint64(len(c.log)) {
+	kept := uint64(len(c.log.changes))
+	if behind > kept {
 		return nil, false
 	}
 	// Clipped, because the writer goes on appending to the same array.
-	return slices.Clip(c.log[uint64(len(c.log))-behind:]), true
+	return slices.Clip(c.log.changes[kept-behind:]), true
+}
+
+// maxClusterLogBytes bounds one cluster's log, however much the others leave of [Options.LogBytes].
+const maxClusterLogBytes = 32 << 20
+
+// changeLog is a cluster's latest changes, oldest first. Copies share its
+// array, but each reads only the entries that it was made with.
+type changeLog struct {
+	changes []Change
+	// bytes estimates the memory that the changes keep alive.
+	bytes int64
+}
+
+// add appends a change. A full log drops its older half, so that copying is rare.
+func (l *changeLog) add(change Change, size int) {
+	if len(l.changes) >= 2*size {
+		l.trim(size, l.bytes)
+	}
+	l.changes, l.bytes = append(l.changes, change), l.bytes+change.bytes()
+	if l.bytes > maxClusterLogBytes {
+		l.trim(len(l.changes), maxClusterLogBytes/2)
+	}
+}
+
+// trim drops the oldest changes until the rest are within both bounds.
+func (l *changeLog) trim(count int, bytes int64) {
+	rest := l.changes
+	for len(rest) > count || l.bytes > bytes {
+		rest, l.bytes = rest[1:], l.bytes-rest[0].bytes()
+	}
+	// A new array, since the old one would keep the dropped records alive.
+	l.changes = append([]Change(nil), rest...)
+}
+
+// About the fixed sizes of a log entry with its record, of a shape, and of a term or owner in it.
+const changeBytes, shapeBytes, termBytes, ownerBytes = 256, 96, 16, 72
+
+// bytes estimates the memory that a change keeps alive. It counts one version
+// of the object, since the other is in the table or in a neighbouring change.
+func (c Change) bytes() int64 {
+	sameShape := c.Old != nil && c.New != nil && c.Old.Shape == c.New.Shape
+	return int64(changeBytes + max(c.Old.bytes(sameShape), c.New.bytes(sameShape)))
+}
+
+// bytes returns the size of the parts of a record, which may be nil, that vary in length.
+func (r *Record) bytes(sharesShape bool) int {
+	if r == nil {
+		return 0
+	}
+	size := len(r.UID) + len(r.ResourceVersion) + len(r.Status) + len(r.packed)
+	if sharesShape {
+		return size
+	}
+	size += shapeBytes + len(r.founder) + ownerBytes*len(r.Owners)
+	for _, term := range r.Terms {
+		size += termBytes + len(term)
+	}
+	return size
+}
+
+// trimLogs halves the largest log until all of them together are within
+// [Options.LogBytes]. The writer's lock is held, and its draft is about to be published.
+func (w *Writer) trimLogs() {
+	for {
+		largest := w.store.logToTrim(w)
+		switch {
+		case largest == nil:
+			return
+		case largest == w:
+			w.halveLog()
+		case largest.mu.TryLock():
+			largest.publishHalvedLog()
+			largest.mu.Unlock()
+		default:
+			// No cluster waits for another. The next commit of any of them tries again.
+			return
+		}
+	}
+}
+
+func (w *Writer) halveLog() {
+	log := &w.cluster.log
+	log.trim(len(log.changes), log.bytes/2)
+}
+
+// publishHalvedLog halves the log of the last commit, and publishes none of the edits since.
+func (w *Writer) publishHalvedLog() {
+	committed, _ := w.Snapshot()
+	if committed == nil {
+		return
+	}
+	trimmed := *committed
+	trimmed.log.trim(len(trimmed.log.changes), trimmed.log.bytes/2)
+	uncommitted := int(w.cluster.Position.Sequence - committed.Position.Sequence)
+	w.cluster.log.trim(len(trimmed.log.changes)+uncommitted, w.cluster.log.bytes)
+	w.store.commit(w, &trimmed)
+}
+
+// logToTrim returns the writer of the largest log, or nil if the logs are
+// within their bound. For the committing writer it counts the draft.
+func (s *Store) logToTrim(committing *Writer) *Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.writers[committing.name] != committing {
+		return nil
+	}
+	var total, most int64
+	var largest string
+	for _, c := range s.current.Load().Clusters {
+		bytes := c.log.bytes
+		if c.Name == committing.name {
+			bytes = committing.cluster.log.bytes
+		}
+		if total += bytes; bytes > most {
+			most, largest = bytes, c.Name
+		}
+	}
+	if total <= s.logBytes {
+		return nil
+	}
+	return s.writers[largest]
 }

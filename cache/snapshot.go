@@ -78,7 +78,7 @@ type Cluster struct {
 	// ancestors are where earlier epochs were left, latest first. The log runs on through them.
 	ancestors []Position
 	tables    map[Kind]*Table
-	log       []Change
+	log       changeLog
 }
 
 // Table returns the table of a kind, or nil if that kind is not watched.

@@ -8,20 +8,28 @@ import (
 	"sync/atomic"
 )
 
-// DefaultLogSize is the default of [Options.LogSize].
-const DefaultLogSize = 4096
+// The defaults of [Options].
+const (
+	DefaultLogSize  = 4096
+	DefaultLogBytes = 256 << 20
+)
 
 // Options configures a [Store].
 type Options struct {
-	// LogSize is how many changes each cluster's log reaches back at least. It
-	// holds up to twice as many, each of which keeps an old record alive.
+	// LogSize is how many changes each cluster's log reaches back, if they fit
+	// in its bytes. It holds up to twice as many.
 	LogSize int
+	// LogBytes bounds the memory that the logs of all clusters together keep
+	// alive, which is mostly old records. The largest log gives way first, and
+	// no cluster's takes more than 32 MiB.
+	LogBytes int64
 }
 
 // Store publishes snapshots. It is safe for concurrent use.
 type Store struct {
-	logSize int
-	current atomic.Pointer[Snapshot]
+	logSize  int
+	logBytes int64
+	current  atomic.Pointer[Snapshot]
 
 	mu sync.Mutex
 	// writers holds the one writer that may publish each cluster.
@@ -30,7 +38,10 @@ type Store struct {
 
 // NewStore returns a store without clusters.
 func NewStore(opts Options) *Store {
-	s := &Store{logSize: cmp.Or(opts.LogSize, DefaultLogSize), writers: map[string]*Writer{}}
+	s := &Store{
+		logSize: cmp.Or(opts.LogSize, DefaultLogSize), logBytes: cmp.Or(max(opts.LogBytes, 0), DefaultLogBytes),
+		writers: map[string]*Writer{},
+	}
 	s.current.Store(&Snapshot{superseded: make(chan struct{})})
 	return s
 }

@@ -8,8 +8,21 @@ import (
 // Topic names something that a reader can read and a change can touch, so that
 // a reader can be woken for just what it read. It is a hash: a collision wakes
 // a reader for nothing, and never hides a change.
+//
+// Its top bits depend only on the cluster. For a topic of records, the next
+// ones depend only on the kind; for any other topic they are zero.
 type Topic uint64
 
+const (
+	clusterBits Topic = 0xffff_c000_0000_0000
+	kindBits    Topic = 0x0000_3ffc_0000_0000
+	detailBits  Topic = 0x0000_0003_ffff_ffff
+)
+
+// FleetTopic is touched when a cluster joins, leaves or is replaced. No [Change] yields it.
+const FleetTopic Topic = 1
+
+// topicParts names a topic that is not one of records.
 type topicParts struct {
 	cluster string
 	subject Subject
@@ -18,7 +31,27 @@ type topicParts struct {
 	name    string
 }
 
-func (p topicParts) topic() Topic { return Topic(maphash.Comparable(hashSeed, p)) }
+func (p topicParts) topic() Topic { return PresenceTopic(p.cluster) | hashInto(detailBits, p) }
+
+func hashInto[T comparable](bits Topic, value T) Topic {
+	return Topic(maphash.Comparable(hashSeed, value)) & bits
+}
+
+// PresenceTopic is read by whoever looks a cluster up by its name. No [Change]
+// yields it. When a cluster joins or leaves, all of its topics are touched.
+func PresenceTopic(cluster string) Topic { return hashInto(clusterBits, cluster) }
+
+// Cluster returns the [PresenceTopic] of the topic's cluster.
+func (t Topic) Cluster() Topic { return t & clusterBits }
+
+// TableTopic stands for all the topics of one table's records.
+func TableTopic(cluster string, kind Kind) Topic {
+	const lowestKindBit = detailBits + 1
+	return PresenceTopic(cluster) | max(hashInto(kindBits, kind), lowestKindBit)
+}
+
+// Table returns the [TableTopic] of a topic of records. For any other, it is [Topic.Cluster].
+func (t Topic) Table() Topic { return t &^ detailBits }
 
 // SubjectTopic is touched by every change with this subject and kind, other
 // than one to a record.
@@ -35,12 +68,17 @@ func LoadedKindsTopic(cluster string) Topic { return SubjectTopic(cluster, Table
 
 // RangeTopic is touched by a change to a record that is, or was, in the range.
 func RangeTopic(cluster string, kind Kind, in Range) Topic {
-	return topicParts{cluster: cluster, kind: kind, in: in}.topic()
+	return TableTopic(cluster, kind).within(in, "")
 }
 
 // KeyTopic is touched when the object with this key changes, comes or goes.
 func KeyTopic(cluster string, kind Kind, key Key) Topic {
-	return topicParts{cluster: cluster, kind: kind, in: Range{Namespace: key.Namespace}, name: key.Name}.topic()
+	return TableTopic(cluster, kind).within(Range{Namespace: key.Namespace}, key.Name)
+}
+
+// within narrows a table's topic to a range, or to one name in it.
+func (t Topic) within(in Range, name string) Topic {
+	return t | hashInto(detailBits, [...]string{in.Term, in.Namespace, name})
 }
 
 // Topics yields what a change in this cluster touches, some of it twice.
@@ -52,12 +90,11 @@ func (c Change) Topics(cluster string) iter.Seq[Topic] {
 			}
 			return
 		}
-		key := c.Key()
+		table, key := TableTopic(cluster, c.Kind), c.Key()
 		touch := func(term string) bool {
-			return yield(RangeTopic(cluster, c.Kind, Range{Term: term})) &&
-				yield(RangeTopic(cluster, c.Kind, Range{Term: term, Namespace: key.Namespace}))
+			return yield(table.within(Range{Term: term}, "")) && yield(table.within(Range{Term: term, Namespace: key.Namespace}, ""))
 		}
-		if !yield(KeyTopic(cluster, c.Kind, key)) || !touch("") {
+		if !yield(table.within(Range{Namespace: key.Namespace}, key.Name)) || !touch("") {
 			return
 		}
 		for _, r := range [...]*Record{c.Old, c.New} {

@@ -3,7 +3,6 @@ package cache
 import (
 	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 )
@@ -191,6 +190,7 @@ func (w *Writer) commit() {
 		clear(w.edited)
 	}
 	w.dirty, w.committedAt = false, time.Now()
+	w.trimLogs()
 	published := w.cluster
 	w.store.commit(w, &published)
 }
@@ -223,12 +223,8 @@ func (w *Writer) record(change Change) {
 	}
 }
 
-// append adds to the log. Published clusters share its array, but each
-// reads only the entries that it was published with.
+// append adds to the log.
 func (w *Writer) append(change Change) {
-	if size := w.store.logSize; len(w.cluster.log) >= 2*size {
-		w.cluster.log = slices.Clone(w.cluster.log[size:])
-	}
-	w.cluster.log = append(w.cluster.log, change)
+	w.cluster.log.add(change, w.store.logSize)
 	w.cluster.Position.Sequence++
 }

@@ -8,14 +8,14 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
+	"go.opentelemetry.io/contrib/exporters/autoexport"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -26,22 +26,27 @@ const flushTimeout = 2 * time.Second
 
 // openTraces follows OpenTelemetry's standard variables. Unless they ask for traces, the tracer is nil.
 func openTraces(ctx context.Context, log *slog.Logger) (_ trace.Tracer, flush func(), err error) {
-	if on, err := wantsTraces(); !on {
-		return nil, func() {}, err
+	names := exporterNames()
+	if len(names) == 0 {
+		return nil, func() {}, nil
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces are not working in full", "error", err) }))
 	otel.SetLogger(logr.New(withoutValues{log}))
-	exporter, err := newExporter(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
 	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
 		resource.WithAttributes(attribute.String("service.name", "fleetgraph"), attribute.String("service.version", currentVersion())),
 		resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
+	options := []sdktrace.TracerProviderOption{sdktrace.WithResource(service)}
+	for _, name := range names {
+		exporter, err := newExporter(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		options = append(options, sdktrace.WithBatcher(exporter))
+	}
+	provider := sdktrace.NewTracerProvider(options...)
 	return provider.Tracer("github.com/fleetgraph/fleetgraph"), func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 		defer cancel()
@@ -51,37 +56,42 @@ func openTraces(ctx context.Context, log *slog.Logger) (_ trace.Tracer, flush fu
 	}, nil
 }
 
-// otlpSetting returns the variable for traces, or else the one for all signals.
-func otlpSetting(name string) string {
-	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
+const exporterVariable = "OTEL_TRACES_EXPORTER"
+
+func otlpEndpoint() string {
+	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")))
 }
 
-func wantsTraces() (bool, error) {
-	switch exporter := strings.ToLower(os.Getenv("OTEL_TRACES_EXPORTER")); {
-	case exporter == "none", strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"):
-		return false, nil
-	case exporter == "":
-		return otlpSetting("ENDPOINT") != "", nil
-	case exporter == "otlp":
-		return true, nil
-	default:
-		return false, fmt.Errorf("OTEL_TRACES_EXPORTER %q is neither otlp nor none", exporter)
+// exporterNames returns the exporters that the environment asks for. OpenTelemetry's default, otlp, needs an endpoint here.
+func exporterNames() []string {
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv(exporterVariable)), ",", " "))
+	switch {
+	case strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"), slices.Contains(names, "none"):
+		return nil
+	case len(names) == 0 && otlpEndpoint() != "":
+		return []string{"otlp"}
 	}
+	return names
 }
 
-func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
-	// The exporters would pass over a bad one, and send to their default address.
-	if endpoint := otlpSetting("ENDPOINT"); endpoint != "" && !isWebURL(strings.TrimSpace(endpoint)) {
+func newExporter(ctx context.Context, name string) (sdktrace.SpanExporter, error) {
+	// The exporter would ignore a bad endpoint, and send to its default address.
+	if endpoint := otlpEndpoint(); name == "otlp" && endpoint != "" && !isWebURL(endpoint) {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT: want a URL such as http://collector:4318")
 	}
-	switch protocol := otlpSetting("PROTOCOL"); protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
-		return otlptracegrpc.New(ctx)
-	default:
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL %q is neither http/protobuf nor grpc", protocol)
+	// autoexport reads the variable itself, and takes only a single name in lower case.
+	defer os.Setenv(exporterVariable, os.Getenv(exporterVariable))
+	if err := os.Setenv(exporterVariable, name); err != nil {
+		return nil, err
 	}
+	exporter, err := autoexport.NewSpanExporter(ctx)
+	switch {
+	case err == nil:
+		return exporter, nil
+	case name == "otlp":
+		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL or another setting of OTLP: %w", err)
+	}
+	return nil, fmt.Errorf("%s %q: %w; want otlp, console or none", exporterVariable, name, err)
 }
 
 func isWebURL(text string) bool {

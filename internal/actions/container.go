@@ -111,9 +111,13 @@ func (c *container) follow() *state {
 			pause = firstPause
 		}
 		// A log also ends when a proxy tires of it, so only the status says that the run has.
+		interrupted := s.holds.Done()
+		if retryAfter(err) > 0 {
+			interrupted = c.pod.present.Done() // A new run does not shorten the wait that the server asked for.
+		}
 		select {
-		case <-s.holds.Done():
-		case <-time.After(pause):
+		case <-interrupted:
+		case <-time.After(max(pause, retryAfter(err))):
 		}
 		if c.pod.present.Err() != nil && err == nil {
 			c.end()

@@ -30,7 +30,7 @@ func (h *handle) recordCreator(ctx context.Context) {
 	metadata := fields{"uid": h.answer.GetUID(), "annotations": fields{kinds.CreatorAnnotation: name}}
 	err := h.patch(ctx, types.MergePatchType, fields{"metadata": metadata})
 	if h.Warnings = warnings; err != nil {
-		h.warn("the object was created, but its creator was not recorded: %s", problemsOf(err, h.Ref)[0].Message)
+		h.warn("the object was created, but recording its creator failed: %s", problemsOf(err, h.Ref)[0].Message)
 	}
 }
 

@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -140,7 +141,7 @@ func (s *Session) fetch(ctx context.Context, pod podName, request corev1.PodLogO
 	if s.bytes.Load() > maxFetchedBytes {
 		return nil, nil
 	}
-	body, err := s.openLog(ctx, pod, request)
+	body, err := retryThrottled(ctx, func() (io.ReadCloser, error) { return s.openLog(ctx, pod, request) })
 	if err != nil {
 		return nil, err
 	}

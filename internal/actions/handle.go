@@ -100,8 +100,11 @@ func (h *handle) write(ctx context.Context, method, contentType string, body any
 	} else if len(reply.warnings) > 0 {
 		h.warn("the API server gave a warning%s", withheld)
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		h.answer, h.Created = answer, h.Created || reply.created
+	case reply.sent && !h.DryRun && !isRefusal(err):
+		return unknownOutcome{err}
 	}
 	return h.explainRouting(err)
 }

@@ -47,9 +47,16 @@ var (
 func problemsOf(err error, ref view.Ref) []Problem {
 	var (
 		problem Problem
+		unknown unknownOutcome
 		refusal apierrors.APIStatus
 	)
 	switch {
+	case errors.As(err, &unknown):
+		problems := problemsOf(unknown.error, ref)
+		for i := range problems {
+			problems[i].Message += "; the write may or may not have been made"
+		}
+		return problems
 	case errors.As(err, &problem):
 		return []Problem{problem}
 	case code.Of(err) != "":

@@ -79,20 +79,31 @@ func (r *remote) close() { utilnet.CloseIdleConnectionsFor(r.private) }
 
 // reply is what an API server says besides the body.
 type reply struct {
+	// sent means that the request may have reached it.
+	sent     bool
 	created  bool
 	warnings []string
 }
 
-// send makes one request and decodes its answer. Only an API server's own errors keep their text.
+// send makes a request, again while it is throttled, and decodes its answer. Only an API server's own errors keep their text.
 func (r *remote) send(ctx context.Context, method string, into any, build func(*rest.Request)) (reply, error) {
 	if r.broken != nil {
 		return reply{}, r.broken
 	}
+	answer, err := retryThrottled(ctx, func() (reply, error) { return r.sendOnce(ctx, method, into, build) })
+	if delay := retryAfter(err); delay > 0 {
+		r.broken = unavailable("cluster %q: its API server is throttling requests (429), and did not carry out this one; try again in %s", r.cluster, delay)
+		return reply{}, r.broken
+	}
+	return answer, err
+}
+
+func (r *remote) sendOnce(ctx context.Context, method string, into any, build func(*rest.Request)) (reply, error) {
 	request := r.client.Verb(method).MaxRetries(0)
 	build(request)
-	limit, doubt := readTime, ""
+	limit := readTime
 	if method != http.MethodGet {
-		limit, doubt = writeTime, "; the write may or may not have been made"
+		limit = writeTime
 		// A client that hangs up must not leave the audit line without an outcome.
 		ctx = context.WithoutCancel(ctx)
 	}
@@ -110,20 +121,26 @@ func (r *remote) send(ctx context.Context, method string, into any, build func(*
 	case <-ctx.Done():
 	}
 	r.broken = unavailable("cluster %q: its API server does not answer; nothing was sent", r.cluster)
-	if doubt == "" {
+	if method == http.MethodGet {
 		return reply{}, r.broken
 	}
-	return reply{}, unavailable("cluster %q: its API server did not answer%s", r.cluster, doubt)
+	return reply{sent: true}, unavailable("cluster %q: its API server did not answer", r.cluster)
 }
 
-func decodeReply(result rest.Result, into any) (answer reply, _ error) {
+func decodeReply(result rest.Result, into any) (reply, error) {
+	answer := reply{sent: true}
 	for _, warning := range result.Warnings() {
 		answer.warnings = append(answer.warnings, warning.Text)
 	}
-	if err := result.WasCreated(&answer.created).Error(); err != nil {
+	// The error from Raw has the delay of the Retry-After header; the one from Error has only the body's.
+	body, rawErr := result.Raw()
+	err := result.WasCreated(&answer.created).Error()
+	switch {
+	case retryAfter(rawErr) > retryAfter(err):
+		return answer, rawErr
+	case err != nil:
 		return answer, err
-	}
-	if body, _ := result.Raw(); utiljson.Unmarshal(body, into) != nil {
+	case utiljson.Unmarshal(body, into) != nil:
 		return answer, errOddAnswer
 	}
 	return answer, nil

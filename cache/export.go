@@ -75,7 +75,7 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	}
 	e.follow(c, changes, compared)
 	for kind, t := range c.tables {
-		if before := e.last.tables[kind]; before != nil && before.Checkpoint != t.Checkpoint {
+		if before := e.last.tables[kind]; before != nil && !before.Checkpoint.equal(t.Checkpoint) {
 			e.table(kind, t, Op{})
 		}
 	}

@@ -15,8 +15,8 @@ import (
 
 // During a deploy, new replicas read what old ones wrote. If this fails, leave
 // the file as it is and raise the format version in cache/redis.
-func TestFieldsOfVersion2Open(t *testing.T) {
-	text, err := os.ReadFile("testdata/fields-v2.json")
+func TestFieldsOfVersion3Open(t *testing.T) {
+	text, err := os.ReadFile("testdata/fields-v3.json")
 	require.NoError(t, err)
 	var fields map[string][]byte
 	require.NoError(t, json.Unmarshal(text, &fields))
@@ -27,7 +27,9 @@ func TestFieldsOfVersion2Open(t *testing.T) {
 		Columns: []cache.Column{{Name: "Size", JSONPath: ".spec.size", Priority: 1}}}, c.Catalog.Kinds[pods])
 
 	table := c.Table(pods)
-	assert.Equal(t, []any{ready, cache.Checkpoint{APIVersion: "v1", ResourceVersion: "42"}}, []any{table.TableStatus, table.Checkpoint})
+	assert.Equal(t, "uid:u,ca:c", c.Identity)
+	assert.Equal(t, cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{{Name: "shop", State: cache.TableReady, OnDemand: true}}}, table.TableStatus)
+	assert.Equal(t, cache.Checkpoint{APIVersion: "v1", ResourceVersions: map[string]string{"shop": "42"}}, table.Checkpoint)
 	r := table.Get(cache.Key{Namespace: "shop", Name: "web-1"})
 	require.NotNil(t, r)
 	assert.Equal(t, []any{"uid-1", "41", "worker", "Running", int32(3)}, []any{r.UID, r.ResourceVersion, r.Node, r.Status, r.Restarts})

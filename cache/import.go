@@ -82,8 +82,9 @@ func (w *Writer) Follow(image *Image) *Importer {
 		}
 	}
 	c, status := &w.cluster, &image.Status
-	c.State, c.Message, c.Version, c.Catalog, c.LastContact = status.State, status.Message, status.Version, status.Catalog, image.LastContact
 	c.Position, c.log, c.ancestors = image.position, changeLog{}, nil
+	c.State, c.Message, c.Version, c.Identity = status.State, status.Message, status.Version, status.Identity
+	c.Catalog, c.LastContact = status.Catalog, image.LastContact
 	// The position may be one that readers have seen with other content.
 	c.Revision++
 	w.tables, w.following, w.dirty = image.tables, true, true

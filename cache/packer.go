@@ -128,6 +128,20 @@ func (r *Record) Body() ([]byte, error) {
 }
 
 // expand fills the window with the founder's body, or without one the dictionary.
+// same reports whether two records hold one version of one object. The resourceVersion does not
+// settle that: a cluster that was restored from a backup gives out the same ones again.
+func (r *Record) same(other *Record) bool {
+	if r.UID != other.UID || r.ResourceVersion != other.ResourceVersion || r.ResourceVersion == "" {
+		return false
+	}
+	if r.basis == other.basis {
+		return r.packed == other.packed
+	}
+	body, err := r.Body()
+	otherBody, otherErr := other.Body()
+	return err == nil && otherErr == nil && slices.Equal(body, otherBody)
+}
+
 func (b basis) expand(s *scratch) (err error) {
 	if s.window = append(s.window[:0], b.dictionary...); b.founder == "" {
 		return nil

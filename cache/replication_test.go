@@ -28,7 +28,7 @@ func describeRecord(t require.TestingT, r *cache.Record) string {
 
 // describeCluster spells out all that a reader can learn of a cluster, but for its log.
 func describeCluster(t require.TestingT, c *cache.Cluster) []string {
-	lines := []string{fmt.Sprint(c.Position, c.State, c.Message, c.Version, c.Catalog, c.LastContact.UnixMilli())}
+	lines := []string{fmt.Sprint(c.Position, c.State, c.Message, c.Version, c.Identity, c.Catalog, c.LastContact.UnixMilli())}
 	for kind, table := range c.Tables() {
 		totals, _ := table.Totals(cache.Range{})
 		lines = append(lines, fmt.Sprint(kind, table.TableStatus, table.Checkpoint, totals, table.Samples.State, table.Samples.Message, slices.Collect(table.Suffixes(""))))
@@ -78,7 +78,7 @@ func disturb(t *rapid.T, f *fakefleet.Fleet) {
 			}}
 		})
 	case 13:
-		w.SetCheckpoint(pods, cache.Checkpoint{APIVersion: "v1", ResourceVersion: fakefleet.Pick(t, "1", "2")})
+		w.SetCheckpoint(pods, cache.Checkpoint{APIVersion: "v1", ResourceVersions: map[string]string{fakefleet.Pick(t, "", "shop"): fakefleet.Pick(t, "1", "2")}})
 		w.SetContact(time.Unix(fakefleet.Pick[int64](t, 1, 2), 0))
 	case 15:
 		w.SetTableStatus(cache.Kind{Kind: "Pod/web"}, cache.TableStatus{State: cache.TableNotServed})

@@ -13,7 +13,7 @@ type SamplesState uint8
 
 // The states of a poll.
 const (
-	// SamplesPending means that no poll has finished yet.
+	// SamplesPending means that no poll has brought any yet.
 	SamplesPending SamplesState = iota
 	SamplesFresh
 	// SamplesStale means that the last poll got no answer, and these are older.

@@ -58,6 +58,9 @@ type ClusterStatus struct {
 	Message string
 	// Version is the API server's, such as v1.34.1, once known.
 	Version string
+	// Identity tells the cluster from others behind the same name or URL. It is empty until the cluster
+	// has answered. Compare two with [SameIdentity], not with ==.
+	Identity string
 	// Catalog is nil until discovery has answered.
 	Catalog *Catalog
 }

@@ -8,35 +8,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/internal/tree"
 )
 
-// TableState says whether a table follows its cluster.
-type TableState uint8
-
-// The table states.
-const (
-	// TableSyncing means that the first list is still under way.
-	TableSyncing TableState = iota
-	TableReady
-	// TableForbidden means that the gateway may not list the kind.
-	TableForbidden
-	// TableNotServed means that the cluster has no such kind.
-	TableNotServed
-	// TableFailed means that the kind cannot be listed now. The table keeps what it had.
-	TableFailed
-)
-
-// TableStatus says how much of a kind a table holds.
-type TableStatus struct {
-	State TableState
-	// Message is why the state is not TableReady.
-	Message string
-	// OnlyNamespace is set when the gateway may list this namespace and no other.
-	OnlyNamespace string
-}
-
-// Checkpoint is where a watch can go on from without listing again. The table
-// holds every change up to there. The zero value is nowhere.
-type Checkpoint struct{ APIVersion, ResourceVersion string }
-
 // Table holds one kind's records in one cluster. It is immutable.
 type Table struct {
 	TableStatus

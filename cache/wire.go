@@ -179,19 +179,43 @@ func (d *decoder) samples() *Samples {
 
 func (e *encoder) table(t *Table) {
 	e.uint(uint64(t.State))
-	e.text(t.Message, t.OnlyNamespace, t.Checkpoint.APIVersion, t.Checkpoint.ResourceVersion)
+	e.text(t.Message, t.Checkpoint.APIVersion)
+	e.count(len(t.Namespaces))
+	for _, n := range t.Namespaces {
+		e.text(n.Name)
+		e.uint(uint64(n.State))
+		e.text(n.Message)
+		e.bool(n.OnDemand)
+	}
+	e.count(len(t.Checkpoint.ResourceVersions))
+	for namespace, version := range t.Checkpoint.ResourceVersions {
+		e.text(namespace, version)
+	}
 }
 
 func (d *decoder) table() (TableStatus, Checkpoint) {
-	status := TableStatus{TableState(d.uint()), d.text(), d.text()}
-	d.broken = d.broken || status.State > TableFailed
-	return status, Checkpoint{d.text(), d.text()}
+	status, checkpoint := TableStatus{State: d.tableState(), Message: d.text()}, Checkpoint{APIVersion: d.text()}
+	for range d.count() {
+		status.Namespaces = append(status.Namespaces, NamespaceStatus{d.text(), d.tableState(), d.text(), d.bool()})
+	}
+	checkpoint.ResourceVersions = map[string]string{}
+	for range d.count() {
+		namespace := d.text()
+		checkpoint.ResourceVersions[namespace] = d.text()
+	}
+	return status, checkpoint
+}
+
+func (d *decoder) tableState() TableState {
+	state := d.uint()
+	d.broken = d.broken || state > uint64(TableFailed)
+	return TableState(state)
 }
 
 // status writes the part of a status that comes from the cluster. The rest is each process's own.
 func (e *encoder) status(s *ClusterStatus) {
 	e.uint(uint64(s.State))
-	e.text(s.Message, s.Version)
+	e.text(s.Message, s.Version, s.Identity)
 	if e.bool(s.Catalog != nil); s.Catalog == nil {
 		return
 	}
@@ -216,7 +240,7 @@ func (e *encoder) status(s *ClusterStatus) {
 }
 
 func (d *decoder) status(s *ClusterStatus) {
-	s.State, s.Message, s.Version, s.Catalog = ClusterState(d.uint()), d.text(), d.text(), nil
+	s.State, s.Message, s.Version, s.Identity, s.Catalog = ClusterState(d.uint()), d.text(), d.text(), d.text(), nil
 	if d.broken = d.broken || s.State > Unreachable; !d.bool() {
 		return
 	}

@@ -40,11 +40,9 @@ func (w *Writer) Put(kind Kind, r *Record) {
 }
 
 func (w *Writer) put(kind Kind, r *Record) {
-	old := w.table(kind).Get(*r.Key)
-	if old != nil && old.UID == r.UID && old.ResourceVersion == r.ResourceVersion && r.ResourceVersion != "" {
-		return
+	if old := w.table(kind).Get(*r.Key); old == nil || !old.same(r) {
+		w.swap(kind, old, r)
 	}
-	w.swap(kind, old, r)
 }
 
 // Delete removes the record with this key, if there is one.
@@ -66,18 +64,42 @@ func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
 		t.load(records)
 		w.record(Change{Subject: TableReloaded, Kind: kind})
 	} else {
-		w.relist(kind, records)
+		w.relist(kind, Range{}, records)
 	}
 	w.setTableStatus(kind, status)
 }
 
-func (w *Writer) relist(kind Kind, records []*Record) {
+// ReplaceNamespace makes records the whole content of one namespace, and takes them over. It logs the difference.
+func (w *Writer) ReplaceNamespace(kind Kind, namespace string, records []*Record, status TableStatus) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.relist(kind, Range{Namespace: namespace}, records)
+	w.setTableStatus(kind, status)
+}
+
+// Restrict sets the status of a per-namespace table, and deletes the records of the namespaces that it leaves out.
+func (w *Writer) Restrict(kind Kind, status TableStatus) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	watched := map[string]bool{}
+	for _, n := range status.Namespaces {
+		watched[n.Name] = true
+	}
+	for old := range w.table(kind).clone().All(Range{}) {
+		if !watched[old.Namespace] {
+			w.swap(kind, old, nil)
+		}
+	}
+	w.setTableStatus(kind, status)
+}
+
+func (w *Writer) relist(kind Kind, in Range, records []*Record) {
 	listed := make(map[Key]bool, len(records))
 	for _, r := range records {
 		listed[*r.Key] = true
 		w.put(kind, r)
 	}
-	for old := range w.table(kind).clone().All(Range{}) {
+	for old := range w.table(kind).clone().All(in) {
 		if !listed[*old.Key] {
 			w.swap(kind, old, nil)
 		}
@@ -92,7 +114,7 @@ func (w *Writer) SetTableStatus(kind Kind, status TableStatus) {
 }
 
 func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
-	if t := w.table(kind); t.TableStatus != status {
+	if t := w.table(kind); !t.TableStatus.equal(status) {
 		t.TableStatus = status
 		w.record(Change{Subject: TableStatusChanged, Kind: kind})
 	}

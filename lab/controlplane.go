@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const apiServer = "kube-apiserver"
+const apiServer, etcd = "kube-apiserver", "etcd"
 
 // prepare makes the credentials, the client and the kubeconfig.
 func (c *Cluster) prepare(context.Context) (err error) {
@@ -44,8 +44,8 @@ func (c *Cluster) startEtcd(ctx context.Context) error {
 	}
 	c.etcdURL = "http://" + loopback(clientPort)
 	peerURL := "http://" + loopback(peerPort)
-	return c.run(ctx, "etcd", []string{
-		"--data-dir=" + c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	return c.run(ctx, etcd, []string{
+		"--data-dir=" + c.path(etcd), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls=" + c.etcdURL, "--advertise-client-urls=" + c.etcdURL,
 		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=default=" + peerURL,
 	}, func(ctx context.Context) error {

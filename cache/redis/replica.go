@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,8 +15,8 @@ import (
 const (
 	// wantEvery is how often a follower repeats that it uses a kind.
 	wantEvery = 5 * time.Second
-	// maxWants bounds the kinds that are remembered for one cluster, since callers can make up any number.
-	maxWants = 512
+	// maxWants bounds the collections that are remembered for one cluster, since callers can make up any number.
+	maxWants = 8192
 )
 
 // Replica is this process's part in a shared cache. It is safe for concurrent use.
@@ -50,8 +49,8 @@ type Cluster struct {
 	Writer       *cache.Writer
 	// Watch fills the writer from the cluster itself until ctx ends, going on from what the writer holds.
 	Watch func(ctx context.Context)
-	// Want has an on-demand kind watched, while Watch runs.
-	Want func(cache.Kind)
+	// Want has an on-demand kind or namespace watched, while Watch runs.
+	Want func(cache.Collection)
 }
 
 // Share is one replica's part in one cluster.
@@ -63,36 +62,36 @@ type Share struct {
 
 	mu sync.Mutex
 	// wants holds when each kind was last passed on, or zero if it is still to be.
-	wants map[cache.Kind]time.Time
+	wants map[cache.Collection]time.Time
 }
 
 // Share returns the replica's part in a cluster, which [Share.Run] plays.
 func (r *Replica) Share(c Cluster) *Share {
 	return &Share{
 		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server),
-		log: r.log.With("cluster", c.Name), wants: map[cache.Kind]time.Time{},
+		log: r.log.With("cluster", c.Name), wants: map[cache.Collection]time.Time{},
 	}
 }
 
-// Want asks whichever replica watches the cluster to watch a kind too. It does not wait.
-func (s *Share) Want(kind cache.Kind) {
+// Want asks whichever replica watches the cluster to watch a collection too. It does not wait.
+func (s *Share) Want(want cache.Collection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.wants) >= maxWants {
-		maps.DeleteFunc(s.wants, func(_ cache.Kind, at time.Time) bool { return !at.IsZero() })
+		maps.DeleteFunc(s.wants, func(_ cache.Collection, at time.Time) bool { return !at.IsZero() })
 	}
-	if time.Since(s.wants[kind]) > wantEvery && len(s.wants) < maxWants {
-		s.wants[kind] = time.Time{}
+	if time.Since(s.wants[want]) > wantEvery && len(s.wants) < maxWants {
+		s.wants[want] = time.Time{}
 	}
 }
 
-func (s *Share) takeWants() (kinds []cache.Kind) {
+func (s *Share) takeWants() (wants []cache.Collection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, kind := range slices.Collect(maps.Keys(s.wants)) {
-		if s.wants[kind].IsZero() {
-			kinds, s.wants[kind] = append(kinds, kind), time.Now()
+	for want, passedOn := range s.wants {
+		if passedOn.IsZero() {
+			wants, s.wants[want] = append(wants, want), time.Now()
 		}
 	}
-	return kinds
+	return wants
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -17,7 +18,7 @@ import (
 const (
 	// formatVersion covers the keys, the scripts and the encoding of ops and
 	// fields. Replicas of different versions keep apart, and each lists afresh.
-	formatVersion = 2
+	formatVersion = 3
 	// leaseTTL is how long a dead holder's clusters go unwatched.
 	leaseTTL = 5 * time.Second
 	// keepTTL is how long a cluster's keys outlast the last replica that serves it.
@@ -85,14 +86,14 @@ const (
 type report struct {
 	holder, link string
 	live         liveness
-	// wanted is the kinds that other replicas have asked for. Only the holder is told.
-	wanted []cache.Kind
+	// wanted is the collections that other replicas have asked for. Only the holder is told.
+	wanted []cache.Collection
 }
 
-func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []cache.Kind) (report, error) {
+func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []cache.Collection) (report, error) {
 	arguments := []any{s.replica, leases, leaseTTL.Milliseconds(), keepTTL.Milliseconds(), string(stance)}
-	for _, kind := range wants {
-		arguments = append(arguments, kind.String())
+	for _, want := range wants {
+		arguments = append(arguments, want.Namespace+"/"+want.Kind.String())
 	}
 	reply, err := Within(ctx, func(ctx context.Context) ([]string, error) {
 		return pollScript.Run(ctx, s.client, s.keys(), arguments...).StringSlice()
@@ -101,8 +102,9 @@ func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []ca
 		return report{}, err
 	}
 	r := report{holder: reply[0], link: reply[1], live: liveness(reply[2])}
-	for _, kind := range reply[3:] {
-		r.wanted = append(r.wanted, schema.ParseGroupKind(kind))
+	for _, want := range reply[3:] {
+		namespace, kind, _ := strings.Cut(want, "/")
+		r.wanted = append(r.wanted, cache.Collection{Kind: schema.ParseGroupKind(kind), Namespace: namespace})
 	}
 	return r, nil
 }

@@ -28,6 +28,7 @@ const (
 type config struct {
 	kubeconfigs  []string
 	contexts     []string
+	namespaces   []string
 	listen       string
 	auth         string
 	access       access.Options
@@ -54,6 +55,7 @@ func (c *config) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringArrayVar(&c.kubeconfigs, flagKubeconfig, nil, "kubeconfig `FILE`; repeatable (default $KUBECONFIG, ~/.kube/config, or in-cluster)")
 	flags.StringArrayVar(&c.contexts, "context", nil, "serve only the context `NAME`; repeatable (default all)")
+	flags.StringArrayVar(&c.namespaces, "namespace", nil, "where a cluster-wide list is forbidden, watch the namespace `NAME` beside the context's; repeatable")
 	flags.StringVar(&c.listen, "listen", "127.0.0.1:8080", "`ADDR` to listen on; port 0 picks a free one")
 	c.addAccessFlags(flags)
 	flags.StringArrayVar(&c.allowOrigins, "allow-origin", nil, "web `ORIGIN` whose pages may call the gateway; repeatable")

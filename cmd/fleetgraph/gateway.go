@@ -76,6 +76,7 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 	g.clusters, err = fleet.New(g.store, fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
+		Namespaces:   cfg.namespaces,
 		Registry:     g.registered,
 		Hub:          cfg.hub,
 		MayBeEmpty:   cfg.state.inUse(),

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/fleetgraph/fleetgraph/internal/terminal"
 )
@@ -30,6 +31,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	root := newRootCommand()
 	root.SetErr(terminal.Writer(os.Stderr))
+	discardPluginOutput()
 	err := root.ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
@@ -38,6 +40,16 @@ func main() {
 		// Indented, a line of quoted text cannot pass for a message of ours.
 		root.PrintErrln("fleetgraph:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  "))
 		os.Exit(1)
+	}
+}
+
+// discardPluginOutput keeps the standard error of credential plugins, which can hold tokens, out of the
+// log. client-go connects them to os.Stderr and offers no other choice; our own output has the real
+// one by now. A terminal is left alone, because plugins show their sign-in prompts there.
+func discardPluginOutput() {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		// If this fails, the nil file gives plugins no standard error at all.
+		os.Stderr, _ = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	}
 }
 

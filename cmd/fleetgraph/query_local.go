@@ -20,7 +20,7 @@ var clusterFlags = []string{flagKubeconfig, "context", flagConfig}
 
 // localFlags are those of `serve` that `query` takes too. Variables and the config file may set any.
 var localFlags = slices.Concat(clusterFlags, []string{
-	"watch-secrets", "enable-writes", "enable-secret-values", "max-work", "max-response-size", "max-time", "log-level",
+	"namespace", "watch-secrets", "enable-writes", "enable-secret-values", "max-work", "max-response-size", "max-time", "log-level",
 })
 
 // local is a gateway inside `query`, for that one operation.

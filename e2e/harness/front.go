@@ -23,13 +23,16 @@ import (
 // It is a [lab.Endpoint] with the cluster's name.
 type Front struct {
 	lab.Context
-	proxy *httputil.ReverseProxy
+	proxy  *httputil.ReverseProxy
+	server *httptest.Server
 
 	mu       sync.Mutex
 	requests []string
 	// sent holds the URL, headers and body of every request.
 	sent    []byte
 	answers map[string]answer
+	// intercept may be nil.
+	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
 type answer struct {
@@ -54,7 +57,7 @@ func NewFront(tb testing.TB, c *lab.Cluster) *Front {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	f.Name, f.Config = c.Name, rest.CopyConfig(c.Config)
+	f.server, f.Name, f.Config = server, c.Name, rest.CopyConfig(c.Config)
 	f.Config.Host = server.URL
 	f.Config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return f
@@ -66,6 +69,19 @@ func (f *Front) Answer(path string, status int, body string) {
 	defer f.mu.Unlock()
 	f.answers[path] = answer{status, body}
 }
+
+// Intercept gives a function the first look at each request. It returns true if it has answered. Nil removes it.
+func (f *Front) Intercept(intercept func(http.ResponseWriter, *http.Request) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.intercept = intercept
+}
+
+// Forward passes a request on to the API server, for an interceptor that only changes it.
+func (f *Front) Forward(w http.ResponseWriter, r *http.Request) { f.proxy.ServeHTTP(w, r) }
+
+// Disconnect closes the clients' connections, and so ends their watches.
+func (f *Front) Disconnect() { f.server.CloseClientConnections() }
 
 // Requests returns the path of every request so far.
 func (f *Front) Requests() []string {
@@ -87,7 +103,11 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
 	f.sent = append(f.sent, sent...)
 	f.requests = append(f.requests, r.URL.Path)
 	own, found := f.answers[r.URL.Path]
+	intercept := f.intercept
 	f.mu.Unlock()
+	if intercept != nil && intercept(w, r) {
+		return
+	}
 	if !found {
 		f.proxy.ServeHTTP(w, r)
 		return

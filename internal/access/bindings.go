@@ -136,7 +136,7 @@ func (g *Gate) suggest(caller *Caller, name string) suggestion {
 	}
 	s := suggestion{all: true}
 	bindings := cluster.Table(kinds.RoleBinding)
-	if bindings == nil || bindings.State != cache.TableReady || bindings.OnlyNamespace != "" {
+	if bindings == nil || !bindings.Current("") {
 		s = guessNamespaces(cluster)
 	}
 	if bindings != nil {
@@ -157,8 +157,8 @@ func (g *Gate) suggest(caller *Caller, name string) suggestion {
 }
 
 func guessNamespaces(cluster *cache.Cluster) (s suggestion) {
-	if pods := cluster.Table(kinds.Pod.GroupKind); pods != nil && pods.OnlyNamespace != "" {
-		return suggestion{namespaces: []string{pods.OnlyNamespace}}
+	if pods := cluster.Table(kinds.Pod.GroupKind); pods != nil && pods.PerNamespace() {
+		return suggestion{namespaces: pods.ConfiguredNamespaces()}
 	}
 	all := cluster.Table(kinds.Namespace.GroupKind)
 	if all != nil && all.State == cache.TableReady && all.Count(cache.Range{}) <= maxGuessedNamespaces {

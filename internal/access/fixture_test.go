@@ -62,7 +62,7 @@ func inWorld(t *testing.T, test func(*world)) {
 	})
 }
 
-func (*world) Want(string, cache.Kind) {}
+func (*world) Want(string, cache.Kind, ...string) {}
 
 func (w *world) Client(string) (*rest.Config, *http.Client, error) {
 	return &rest.Config{Host: "home.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}, &http.Client{Transport: w}, nil

@@ -39,7 +39,7 @@ type Clusters interface {
 	// Client returns the gateway's own way to a cluster.
 	Client(cluster string) (*rest.Config, *http.Client, error)
 	// Want has a kind watched, or kept watched.
-	Want(cluster string, kind cache.Kind)
+	Want(cluster string, kind cache.Kind, namespaces ...string)
 }
 
 // Prefixes are put before a caller's names in one cluster.

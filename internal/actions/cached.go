@@ -23,7 +23,7 @@ const (
 // Awaiter waits for a store to show writes. Want has a kind watched.
 type Awaiter struct {
 	Store *cache.Store
-	Want  func(cluster string, kind cache.Kind)
+	Want  func(cluster string, kind cache.Kind, namespaces ...string)
 }
 
 // Await returns the writes that were shown, and those that were still to come
@@ -42,7 +42,7 @@ func (a Awaiter) Await(ctx context.Context, opts view.Options, writes []view.Wri
 			return ok || code.Of(err) == code.Forbidden && ctx.Err() == nil
 		})
 		for demand := range v.Demands() {
-			a.Want(demand.Cluster, demand.Kind)
+			a.Want(demand.Cluster, demand.Kind, demand.Namespace)
 		}
 		if len(pending) == 0 {
 			return shown, nil

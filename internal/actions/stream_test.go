@@ -39,7 +39,7 @@ func subscribe(t *testing.T, store *cache.Store, configs actions.Configs) (first
 	t.Helper()
 	ctx, cancel := context.WithCancel(graphql.StartOperationTrace(access.NewContext(t.Context(), access.Everything.Caller())))
 	t.Cleanup(cancel)
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: func(string, cache.Kind) {}, Configs: configs})
+	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: func(string, cache.Kind, ...string) {}, Configs: configs})
 	go execution.Run(ctx)
 	e := executor.New(resolvers.NewSchema(resolvers.Options{}))
 	e.Use(execution)

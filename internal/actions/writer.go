@@ -29,7 +29,7 @@ type Writer struct {
 	Configs              Configs
 	// Store is where a write is awaited, and Want has its kind watched.
 	Store *cache.Store
-	Want  func(cluster string, kind cache.Kind)
+	Want  func(cluster string, kind cache.Kind, namespaces ...string)
 	// Audit gets a line for each attempt, whatever its level. Nil logs nothing.
 	Audit slog.Handler
 }

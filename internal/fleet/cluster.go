@@ -16,15 +16,15 @@ import (
 // cluster is one API server under one name. It outlasts its sessions and any
 // change of credentials.
 type cluster struct {
-	opts    Options
-	slots   chan struct{}
-	turns   chan struct{}
-	log     *slog.Logger
-	store   *cache.Store
-	writer  *cache.Writer
-	catalog catalog
-	server  string
-	source  atomic.Pointer[source]
+	opts       Options
+	slots      chan struct{}
+	processors chan struct{}
+	log        *slog.Logger
+	store      *cache.Store
+	writer     *cache.Writer
+	catalog    catalog
+	server     string
+	source     atomic.Pointer[source]
 	// conn is the latest connection, or nil before the first.
 	conn atomic.Pointer[connection]
 	// share is nil unless other replicas watch the cluster too.
@@ -34,11 +34,14 @@ type cluster struct {
 	// stop ends run. It is nil until that starts, and the fleet's lock guards it.
 	stop context.CancelFunc
 
+	// writing is the lock of every table. It is taken after mu.
+	writing sync.Mutex
+
 	mu     sync.Mutex
 	tables map[cache.Kind]*table
-	// resting is set while another replica watches, and wanted then holds the kinds in use here.
+	// resting is set while another replica watches, and wanted then holds what is in use here.
 	resting bool
-	wanted  map[cache.Kind]time.Time
+	wanted  map[cache.Collection]time.Time
 	// session is nil while the cluster does not answer.
 	session *session
 	// disconnect ends the use of the current source.
@@ -51,7 +54,7 @@ func newCluster(f *Fleet, src source) *cluster {
 	c := &cluster{
 		opts:       f.opts,
 		slots:      f.slots,
-		turns:      f.turns,
+		processors: f.processors,
 		log:        f.opts.Logger.With("cluster", src.name),
 		store:      f.store,
 		writer:     f.store.Add(src.name, status),
@@ -158,16 +161,19 @@ func (c *cluster) fail(err error) {
 	if c.held().Catalog == nil {
 		state = cache.Unreachable
 	}
+	c.setState(state, describe(err))
 	c.mu.Lock()
-	for _, t := range c.tables {
+	if !keepsHistory(err) {
 		// The server may come back with another history, so only a list will do.
-		t.write(func(cache.Kind) { t.resumeAt = "" })
+		for _, t := range c.tables {
+			t.forgetAll()
+		}
 	}
 	for _, kind := range measuredKinds() {
 		c.tables[kind.GroupKind].outdateSamples("the cluster does not answer")
 	}
 	c.mu.Unlock()
-	c.setState(state, describe(err))
+	c.writer.Commit()
 }
 
 var stateNames = map[cache.ClusterState]string{
@@ -189,11 +195,4 @@ func (c *cluster) setState(state cache.ClusterState, message string) {
 	default:
 		c.log.Warn("cluster is "+stateNames[state], "cause", message)
 	}
-}
-
-// admitChange waits until a change may be applied. Go has no priorities, so only as many
-// run as there are processors: queries would otherwise queue behind each burst of them.
-func (c *cluster) admitChange() (done func()) {
-	c.turns <- struct{}{}
-	return func() { <-c.turns }
 }

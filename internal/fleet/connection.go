@@ -34,6 +34,7 @@ type connection struct {
 	typed, untyped *rest.RESTClient
 	discovery      *discovery.DiscoveryClient
 	dialer         *connrotation.Dialer
+	authority      *authorityRecorder
 	// config and client are what the others were built on.
 	config *rest.Config
 	client *http.Client
@@ -60,6 +61,8 @@ func connect(src *source) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.authority = &authorityRecorder{next: client.Transport}
+	client.Transport = &throttle{next: c.authority, refusals: map[string]refusal{}}
 	c.config, c.client = &rest.Config{Host: config.Host, TLSClientConfig: config.TLSClientConfig, QPS: -1}, client
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client); err != nil {
 		return nil, err

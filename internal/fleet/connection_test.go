@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -135,7 +136,7 @@ func TestCredentialsForOneNamespace(t *testing.T) {
 
 	r.awaitState("lab", cache.Ready)
 	narrow := r.awaitNames(pods, "", "a")
-	if got := narrow.Table(pods).OnlyNamespace; got != "mine" || narrow.Table(nodes).State != cache.TableForbidden {
+	if got := narrow.Table(pods).ConfiguredNamespaces(); !slices.Equal(got, []string{"mine"}) || narrow.Table(nodes).State != cache.TableForbidden {
 		t.Errorf("got pods in %q and nodes %+v", got, narrow.Table(nodes).TableStatus)
 	}
 	wantText(t, narrow.Table(nodes).Message, user.Name, "nodes")
@@ -144,7 +145,7 @@ func TestCredentialsForOneNamespace(t *testing.T) {
 	eventually(t, "a poll of the namespace", func() bool { return f.count("metrics.k8s.io/v1beta1/namespaces/mine/pods") > 0 })
 
 	kubectl(t, c, "create", "clusterrolebinding", "mine", "--clusterrole=cluster-admin", "--user="+user.Name)
-	if got := r.awaitNames(pods, "theirs", "b").Table(pods).OnlyNamespace; got != "" {
+	if got := r.awaitNames(pods, "theirs", "b").Table(pods).ConfiguredNamespaces(); got != nil {
 		t.Errorf("still limited to %q", got)
 	}
 	r.awaitTable(nodes, cache.TableReady)

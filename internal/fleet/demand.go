@@ -12,16 +12,18 @@ import (
 // not list, since callers can make up any number of names.
 const maxUnknownKinds = 64
 
-// want notes a use of a kind, and gives it a table and a watcher if it has none.
-func (c *cluster) want(gk cache.Kind) {
+// want notes a use of a collection, and gives its kind a table and a watcher if it has none.
+func (c *cluster) want(collection cache.Collection) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.resting {
-		c.wantElsewhere(gk)
+		c.wantElsewhere(collection, time.Now())
 		return
 	}
+	gk := collection.Kind
 	if t := c.tables[gk]; t != nil {
 		t.usedAt = time.Now()
+		t.wantNamespace(collection.Namespace)
 		// Someone is waiting for this kind, which may have been installed by now.
 		if c.session != nil && c.unknown(gk) && time.Since(c.catalog.current().at) > c.opts.ProbeInterval {
 			c.session.discoverNow.send()
@@ -33,6 +35,7 @@ func (c *cluster) want(gk cache.Kind) {
 	}
 	kind := kinds.Of(gk)
 	t := c.addTable(kind)
+	t.wantNamespace(collection.Namespace)
 	c.writer.Commit()
 	if c.session != nil && c.allows(kind) {
 		c.session.watch(t, t.usedAt)
@@ -54,12 +57,16 @@ func (c *cluster) unknown(gk cache.Kind) bool {
 }
 
 func (c *cluster) newTable(kind *kinds.Kind) *table {
-	return &table{kind: kind, writer: c.writer, log: c.log, usedAt: time.Now(), stop: func() {}, samples: &cache.Samples{}}
+	return &table{
+		kind: kind, writer: c.writer, log: c.log, processors: c.processors, mu: &c.writing,
+		namespaceWanted: newSignal(), listed: newSignal(),
+		usedAt: time.Now(), namespacesUsedAt: map[string]time.Time{}, stop: func() {}, samples: &cache.Samples{},
+	}
 }
 
 func (c *cluster) addTable(kind *kinds.Kind) *table {
 	t := c.newTable(kind)
-	t.status = cache.TableStatus{State: cache.TableSyncing, Message: "the first list is under way"}
+	t.status = cache.TableStatus{State: cache.TableSyncing, Message: firstList}
 	if !c.allows(kind) {
 		t.status = cache.TableStatus{State: cache.TableForbidden, Message: kind.Resource + " are watched only with --watch-secrets"}
 	}

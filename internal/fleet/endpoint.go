@@ -6,8 +6,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/cache"
 )
 
 // pageSize is how many whole objects a list holds at a time.
@@ -53,7 +57,7 @@ func (c *connection) page(ctx context.Context, at endpoint, opts metav1.ListOpti
 }
 
 // list visits a collection's current objects a page at a time, and returns its
-// resourceVersion. It never asks for version 0, as a reflector would: the
+// resourceVersion. It never asks for version 0, as an informer would: the
 // server then ignores the page size, and may answer from the past.
 func (c *connection) list(ctx context.Context, at endpoint, visit func(runtime.Object) error) (string, error) {
 	opts := metav1.ListOptions{Limit: pageSize}
@@ -73,4 +77,32 @@ func (c *connection) list(ctx context.Context, at endpoint, visit func(runtime.O
 			return position.GetResourceVersion(), nil
 		}
 	}
+}
+
+// find lists one object by name, which takes no more than the right to list. It returns the
+// object, or nil if there is none, and the resourceVersion of the list.
+func (c *connection) find(ctx context.Context, at endpoint, key cache.Key, opts metav1.ListOptions) (found metav1.Object, resourceVersion string, err error) {
+	at.namespace, opts.FieldSelector = key.Namespace, fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()
+	page, err := c.page(ctx, at, opts)
+	if err != nil {
+		return nil, "", err
+	}
+	position, err := meta.ListAccessor(page)
+	if err != nil {
+		return nil, "", err
+	}
+	err = meta.EachListItem(page, func(o runtime.Object) error {
+		// An aggregated API may ignore the selector.
+		object, err := meta.Accessor(o)
+		if err == nil && keyOf(object) == key {
+			found = object
+		}
+		return err
+	})
+	return found, position.GetResourceVersion(), err
+}
+
+func (c *connection) watch(ctx context.Context, at endpoint, opts metav1.ListOptions) (watch.Interface, error) {
+	opts.Watch, opts.AllowWatchBookmarks = true, true
+	return c.request(at, opts).Watch(ctx)
 }

@@ -5,8 +5,8 @@
 // Each cluster has a session for as long as it answers probes; the session runs
 // discovery, one watcher per table and the usage polls. When probes fail the
 // session ends and the tables keep their data. The next session lists everything
-// again, and the cache logs only the difference. Clusters fail alone, and so do
-// the tables of one cluster.
+// again, unless only the credentials were at fault, and the cache logs only the
+// difference. Clusters fail alone, and so do the tables of one cluster.
 package fleet
 
 import (
@@ -32,9 +32,9 @@ type Fleet struct {
 	hub      *hub
 	// slots holds one token for each list that is being received.
 	slots chan struct{}
-	// turns holds one for each change that is being applied.
-	turns chan struct{}
-	ready atomic.Bool
+	// processors holds one for each change that is being applied.
+	processors chan struct{}
+	ready      atomic.Bool
 
 	// added tells Run of clusters to start.
 	added signal
@@ -59,8 +59,11 @@ func New(store *cache.Store, opts Options) (*Fleet, error) {
 	opts = opts.withDefaults()
 	clientLog.Store(opts.Logger)
 	f := &Fleet{store: store, opts: opts, slots: make(chan struct{}, opts.MaxSyncs), added: newSignal(), founders: map[string]bool{}}
-	f.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
-	var err error
+	f.processors = make(chan struct{}, runtime.GOMAXPROCS(0))
+	err := checkNamespaces(opts.Namespaces)
+	if err != nil {
+		return nil, err
+	}
 	if f.provider, err = newProvider(opts); err != nil {
 		return nil, err
 	}
@@ -174,12 +177,18 @@ func (f *Fleet) Ready() bool {
 }
 
 // Want notes a use of a kind, and starts its watch if need be. On return the
-// store's snapshot has a table for it, unless there is no such cluster. The
-// table is dropped after [Options.IdleTimeout] without another call, so a
+// store's snapshot has a table for it, unless there is no such cluster. Where the
+// kind may not be listed cluster-wide, the namespaces get watches of their own.
+// Each is dropped after [Options.IdleTimeout] without another call, so a
 // stream must repeat it. Want never waits for a cluster.
-func (f *Fleet) Want(cluster string, kind cache.Kind) {
-	if c := f.cluster(cluster); c != nil && kind.Kind != "" {
-		c.want(kind)
+func (f *Fleet) Want(cluster string, kind cache.Kind, namespaces ...string) {
+	c := f.cluster(cluster)
+	if c == nil || kind.Kind == "" {
+		return
+	}
+	c.want(cache.Collection{Kind: kind})
+	for _, namespace := range namespaces {
+		c.want(cache.Collection{Kind: kind, Namespace: namespace})
 	}
 }
 

@@ -24,8 +24,8 @@ import (
 const (
 	// everyNamespace stands for all of them in [HubOptions.Namespaces].
 	everyNamespace = "*"
-	// hubWatchLifetime is how long a watch of Secrets lasts before they are listed again.
-	hubWatchLifetime = 5 * time.Minute
+	// hubWatchLifetime is how long a watch of Secrets lasts before they are listed again, in case it has gone silent.
+	hubWatchLifetime = 2 * time.Minute
 )
 
 // anyRemoteHost leaves out what no wide rule allows: the gateway's own machine, and clouds' metadata services.

@@ -16,6 +16,8 @@ type Options struct {
 	Kubeconfigs []string
 	// Contexts, if any, are the only contexts to serve.
 	Contexts []string
+	// Namespaces are watched, beside the context's own, wherever a kind may not be listed cluster-wide.
+	Namespaces []string
 	// Registry, if not nil, adds its clusters and resource groups.
 	Registry *registry.Registry
 	// Hub adds the clusters of kubeconfig Secrets.
@@ -40,9 +42,12 @@ type Options struct {
 	// ProbeTimeout is how long a probe may take. A silent cluster turns stale
 	// within ProbeInterval + ProbeTimeout. Default 8 s.
 	ProbeTimeout time.Duration
-	// StallTimeout is how long a list may deliver nothing before its table
-	// counts as failed. Default 10 s.
+	// StallTimeout is how long a list may deliver nothing, or a table may be without
+	// a watch, before the table counts as failed. Default 10 s.
 	StallTimeout time.Duration
+	// WatchTimeout is the longest that the server is asked to keep a watch open. One that
+	// has gone silent is noticed within one and a half times as long. Default 90 s.
+	WatchTimeout time.Duration
 	// FirstTryTimeout is how long a syncing cluster holds back [Fleet.Ready]. Default 30 s.
 	FirstTryTimeout time.Duration
 	// RefreshInterval is the time between two looks at what cannot be watched:
@@ -63,6 +68,7 @@ func (o Options) withDefaults() Options {
 	o.ProbeInterval = cmp.Or(o.ProbeInterval, 5*time.Second)
 	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, 8*time.Second)
 	o.StallTimeout = cmp.Or(o.StallTimeout, 10*time.Second)
+	o.WatchTimeout = cmp.Or(o.WatchTimeout, 90*time.Second)
 	o.FirstTryTimeout = cmp.Or(o.FirstTryTimeout, 30*time.Second)
 	o.RefreshInterval = cmp.Or(o.RefreshInterval, 30*time.Second)
 	o.UsageInterval = cmp.Or(o.UsageInterval, 15*time.Second)

@@ -20,11 +20,15 @@ type session struct {
 	cluster *cluster
 	conn    *connection
 	// ctx ends with the session. It is kept for the watchers that queries start.
-	ctx   context.Context
+	ctx context.Context
+	// end ends it, for a cause.
+	end   context.CancelCauseFunc
 	tasks sync.WaitGroup
 	// probeNow and discoverNow ask for a probe or for discovery ahead of time.
 	probeNow, discoverNow signal
 	caughtUp              atomic.Bool
+	// identifiedAt is when a probe last learnt the cluster's identity.
+	identifiedAt time.Time
 }
 
 func newSession(c *cluster, conn *connection) *session {
@@ -37,11 +41,10 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.probe(ctx); err != nil {
 		return err
 	}
-	var cancel context.CancelCauseFunc
-	s.ctx, cancel = context.WithCancelCause(ctx)
-	s.tasks.Go(func() { cancel(s.keepProbing()) })
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	s.tasks.Go(func() { s.end(s.keepProbing()) })
 	if err := s.start(); err != nil {
-		cancel(err)
+		s.end(err)
 	}
 	<-s.ctx.Done()
 
@@ -125,6 +128,38 @@ func (s *session) probe(ctx context.Context) error {
 	}
 	writer.SetContact(time.Now())
 	writer.CommitSoon()
+	return s.checkIdentity(ctx)
+}
+
+// checkIdentity publishes the cluster's identity, and fails if that is a new one.
+func (s *session) checkIdentity(ctx context.Context) error {
+	c := s.cluster
+	known := c.held().Identity
+	// Where the UID is hidden, asking for it at every probe would fill the cluster's audit log with refusals.
+	if known != "" && !cache.HasUID(known) && s.caughtUp.Load() && time.Since(s.identifiedAt) < c.opts.RefreshInterval {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.opts.ProbeTimeout)
+	defer cancel()
+	identity, err := s.conn.identify(ctx)
+	if err != nil {
+		// The cluster has answered the probe. A table that cannot be read says so itself.
+		c.log.Debug("the cluster's identity cannot be read", "cause", describe(err))
+		return nil
+	}
+	s.identifiedAt = time.Now()
+	replaced := known != "" && !cache.SameIdentity(known, identity)
+	if replaced {
+		c.fail(errRebuilt)
+	}
+	// A server hides the UID while it starts, which is no reason to forget it.
+	if replaced || !cache.HasUID(known) || cache.HasUID(identity) {
+		c.writer.EditStatus(func(status *cache.ClusterStatus) { status.Identity = identity })
+		c.writer.Commit()
+	}
+	if replaced {
+		return errRebuilt
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 
 // shareWith makes the cluster one that replicas take turns to watch.
 func (c *cluster) shareWith(replica *redis.Replica, src source) {
-	c.resting, c.wanted = true, map[cache.Kind]time.Time{}
+	c.resting, c.wanted = true, map[cache.Collection]time.Time{}
 	c.share = replica.Share(redis.Cluster{Name: src.name, Server: src.server + src.profile.InstanceID, Writer: c.writer, Watch: c.takeTurn, Want: c.want})
 }
 
@@ -22,11 +22,11 @@ func (c *cluster) takeTurn(ctx context.Context) {
 	c.inherit(held)
 	c.resting = false
 	wanted := c.wanted
-	c.wanted = map[cache.Kind]time.Time{}
+	c.wanted = map[cache.Collection]time.Time{}
 	c.mu.Unlock()
-	for kind, at := range wanted {
+	for collection, at := range wanted {
 		if time.Since(at) < c.opts.IdleTimeout {
-			c.want(kind)
+			c.want(collection)
 		}
 	}
 
@@ -38,8 +38,10 @@ func (c *cluster) takeTurn(ctx context.Context) {
 	for kind, t := range c.tables {
 		t.abandon()
 		if t.kind.Watch != kinds.Always {
-			c.wanted[kind] = t.usedAt
-			c.share.Want(kind)
+			c.wantElsewhere(cache.Collection{Kind: kind}, t.usedAt)
+		}
+		for namespace, usedAt := range t.namespacesUsedAt {
+			c.wantElsewhere(cache.Collection{Kind: kind, Namespace: namespace}, usedAt)
 		}
 	}
 }
@@ -57,25 +59,30 @@ func (c *cluster) inherit(held *cache.Cluster) {
 			c.writer.Drop(gk)
 			continue
 		}
-		t.status, t.samples, t.version = stored.TableStatus, stored.Samples, stored.Checkpoint.APIVersion
-		if current && stored.State == cache.TableReady {
-			t.resumeAt = stored.Checkpoint.ResourceVersion
+		t.status, t.samples, t.reached = stored.TableStatus, stored.Samples, stored.Checkpoint
+		if !current {
+			t.reached.ResourceVersions = nil
+		}
+		for _, namespace := range stored.Namespaces {
+			if namespace.OnDemand {
+				t.wantNamespace(namespace.Name)
+			}
 		}
 		c.tables[gk] = t
 	}
 	c.addCoreTables()
 }
 
-// wantElsewhere passes a use of a kind on to the replica that watches, and keeps it for when this one does.
-func (c *cluster) wantElsewhere(kind cache.Kind) {
-	if _, known := c.wanted[kind]; known || len(c.wanted) < maxWantedKinds {
-		c.wanted[kind] = time.Now()
+// wantElsewhere passes a use of a collection on to the replica that watches, and keeps it for when this one does.
+func (c *cluster) wantElsewhere(collection cache.Collection, usedAt time.Time) {
+	if _, known := c.wanted[collection]; known || len(c.wanted) < maxWanted {
+		c.wanted[collection] = usedAt
 	}
-	c.share.Want(kind)
+	c.share.Want(collection)
 }
 
-// maxWantedKinds bounds what a resting cluster remembers, since callers can make up any number of kinds.
-const maxWantedKinds = 512
+// maxWanted bounds what a resting cluster remembers, since callers can make up any number of kinds and namespaces.
+const maxWanted = 8192
 
 // held returns the cluster as the cache has it, or an empty one once it has been removed.
 func (c *cluster) held() *cache.Cluster {

@@ -106,7 +106,7 @@ func TestExpiredWatchSendsTheDifference(t *testing.T) {
 	f := newFront(t, c)
 	f.set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		switch {
-		case !uriHas("/configmaps?")(r):
+		case r.URL.Path != "/api/v1/configmaps":
 		case cutCtx.Err() == nil:
 			// A clean end, as when the server's own timeout strikes.
 			defer func() { _ = recover() }()

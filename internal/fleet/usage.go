@@ -45,7 +45,24 @@ func (s *session) pollUsage(w *watcher) {
 			// Clusters all start at once; one random wait spreads their polls for good.
 			staggered, wait = true, wait/2+rand.N(wait/2)
 		}
-		sleep(s.ctx, wait)
+		w.awaitPoll(wait)
+	}
+}
+
+// awaitPoll waits for the next poll. A namespace that has just been listed need not wait as long for its usage.
+func (w *watcher) awaitPoll(wait time.Duration) {
+	due := time.After(wait)
+	for {
+		select {
+		case <-w.session.ctx.Done():
+			return
+		case <-due:
+			return
+		case <-w.table.listed:
+			if w.table.currentStatus().PerNamespace() {
+				due = time.After(min(wait, firstPause))
+			}
+		}
 	}
 }
 
@@ -67,17 +84,15 @@ var polls = sync.Pool{New: func() any { return new(cache.Poll) }}
 
 // pollOnce publishes one poll's result, and returns the number of samples in it.
 func (s *session) pollOnce(t *table) int {
-	at := endpoint{
-		group: metricsv1beta1.GroupName, version: metricsv1beta1.SchemeGroupVersion.Version,
-		resource: t.kind.Resource, namespace: t.currentStatus().OnlyNamespace, typed: true,
-	}
 	poll := polls.Get().(*cache.Poll)
 	defer polls.Put(poll)
 	poll.Reset()
-	err := s.conn.readUsage(s.ctx, at, poll)
+	err := s.readUsage(t, poll)
 	unavailable := func(message string) { t.setSamples(&cache.Samples{State: cache.SamplesUnavailable, Message: message}) }
 	switch {
 	case s.ctx.Err() != nil:
+	case err == nil && poll.Len() == 0 && s.runsAny(t):
+		t.setSamples(&cache.Samples{State: cache.SamplesPending, Message: "metrics.k8s.io answers, but has no samples"})
 	case err == nil:
 		t.setSamples(poll.Samples())
 		return poll.Len()
@@ -91,4 +106,46 @@ func (s *session) pollOnce(t *table) int {
 		t.outdateSamples("metrics.k8s.io does not answer: " + describe(err))
 	}
 	return 0
+}
+
+// readUsage adds the samples of a table's objects to a poll. Of a table that is watched per namespace,
+// it leaves out the namespaces whose usage is forbidden, unless all are.
+func (s *session) readUsage(t *table, into *cache.Poll) (refusal error) {
+	namespaces := []string{""}
+	if status := t.currentStatus(); status.PerNamespace() {
+		namespaces = namespaces[:0]
+		for _, n := range status.Namespaces {
+			if !n.OnDemand || n.State == cache.TableReady || n.State == cache.TableFailed {
+				namespaces = append(namespaces, n.Name)
+			}
+		}
+	}
+	allowed := false
+	for _, namespace := range namespaces {
+		switch err := s.conn.readUsage(s.ctx, endpoint{
+			group: metricsv1beta1.GroupName, version: metricsv1beta1.SchemeGroupVersion.Version,
+			resource: t.kind.Resource, namespace: namespace, typed: true,
+		}, into); {
+		case apierrors.IsForbidden(err):
+			refusal = err
+		case err != nil:
+			return err
+		default:
+			allowed = true
+		}
+	}
+	if allowed {
+		return nil
+	}
+	return refusal
+}
+
+// runsAny reports whether a table has pods or nodes that use something, and so should have samples.
+func (s *session) runsAny(t *table) bool {
+	held := s.cluster.held().Table(t.kind.GroupKind)
+	if held == nil {
+		return false
+	}
+	totals, _ := held.Totals(cache.Range{})
+	return totals.Active > 0
 }

@@ -38,3 +38,17 @@ func (s signal) send() {
 	default:
 	}
 }
+
+// background runs a function until the returned one is called, which waits for it to end.
+func background(ctx context.Context, run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		run(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}

@@ -35,7 +35,7 @@ func ready(c *cache.Cluster, kind cache.Kind) *cache.Table {
 
 // holds reports whether a table, which may be nil, has all of a namespace; or of the cluster, given none.
 func holds(t *cache.Table, namespace string) bool {
-	return t != nil && (t.OnlyNamespace == "" || t.OnlyNamespace == namespace)
+	return t != nil && t.Current(namespace)
 }
 
 // readNodes returns the cells of the nodes, and of the cluster as their sum.

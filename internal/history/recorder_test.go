@@ -72,7 +72,7 @@ func TestNodesAndTheirCluster(t *testing.T) {
 	assert.InDelta(t, 100, cluster.PartialPercent(), 0)
 	assert.Nil(t, r.series(t, Subject{clusterName, kinds.Node.GroupKind, cache.Key{Name: "n2"}}, "1m").CPU().Mean())
 
-	r.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableReady, OnlyNamespace: "shop"})
+	r.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{{Name: "shop", State: cache.TableReady}}})
 	r.wait(time.Minute)
 	r.poll(kinds.Node, r.now, map[string]int64{"n1": 500})
 	node := r.series(t, Subject{clusterName, kinds.Node.GroupKind, cache.Key{Name: "n1"}}, "1m")

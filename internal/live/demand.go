@@ -36,7 +36,7 @@ func (h *Hub) Once(opts view.Options, write func(*view.View)) {
 	v := view.New(h.store.Snapshot(), opts)
 	write(v)
 	for demand := range v.Demands() {
-		h.want(demand.Cluster, demand.Kind)
+		h.want(demand.Cluster, demand.Kind, demand.Namespace)
 	}
 }
 
@@ -46,7 +46,7 @@ func (h *Hub) settle(ctx context.Context, attempt func() map[view.Demand]bool) {
 	for {
 		var awaited []view.Demand
 		for demand, await := range attempt() {
-			if h.want(demand.Cluster, demand.Kind); await {
+			if h.want(demand.Cluster, demand.Kind, demand.Namespace); await {
 				awaited = append(awaited, demand)
 			}
 		}
@@ -66,7 +66,7 @@ func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time
 		for _, demand := range kinds {
 			if c := snapshot.Cluster(demand.Cluster); c != nil {
 				// There is no table until the replica that watches the cluster has heard of the demand.
-				if t := c.Table(demand.Kind); t == nil || t.State == cache.TableSyncing {
+				if t := c.Table(demand.Kind); t == nil || t.In(demand.Namespace).State == cache.TableSyncing {
 					syncing++
 				} else {
 					listed++

@@ -60,7 +60,7 @@ type gateway struct {
 func newGateway(t failer, logSize int, clusters ...string) *gateway {
 	g := &gateway{Fleet: fakefleet.New(cache.Options{LogSize: logSize}, clusters...), t: t, schema: &countingSchema{ExecutableSchema: schema}}
 	g.ctx, g.stop = context.WithCancel(access.NewContext(context.Background(), access.Everything.Caller()))
-	execution := server.NewExecution(server.ExecutionOptions{Store: g.Store, Want: func(cluster string, kind cache.Kind) {
+	execution := server.NewExecution(server.ExecutionOptions{Store: g.Store, Want: func(cluster string, kind cache.Kind, _ ...string) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if g.onWant != nil {

@@ -12,7 +12,7 @@ import (
 // Hub connects operations to a store. It is safe for concurrent use.
 type Hub struct {
 	store *cache.Store
-	want  func(cluster string, kind cache.Kind)
+	want  func(cluster string, kind cache.Kind, namespaces ...string)
 
 	feeds   registry[*feed]
 	queries registry[*query]
@@ -25,7 +25,7 @@ type Hub struct {
 }
 
 // NewHub returns a hub. It calls want to have an on-demand kind watched.
-func NewHub(store *cache.Store, want func(cluster string, kind cache.Kind)) *Hub {
+func NewHub(store *cache.Store, want func(cluster string, kind cache.Kind, namespaces ...string)) *Hub {
 	return &Hub{
 		store: store, want: want, snapshot: store.Snapshot(),
 		watchers: map[*watcher]struct{}{}, byTopic: map[cache.Topic]map[*watcher]struct{}{},

@@ -151,7 +151,7 @@ func (s *shared) run(round func(context.Context) error) (failed error) {
 		}
 		started := time.Now()
 		for demand := range s.locked(round) {
-			s.hub.want(demand.Cluster, demand.Kind)
+			s.hub.want(demand.Cluster, demand.Kind, demand.Namespace)
 		}
 		// Resting as long as the round took keeps one operation to half a core.
 		select {

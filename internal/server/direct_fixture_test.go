@@ -91,7 +91,7 @@ func (m moodyRights) Allows(q access.Question, key cache.Key) bool {
 // serverOver returns a server of the real schema. Without direct, gqlgen executes everything.
 func serverOver(tb testing.TB, fleet *fakefleet.Fleet, limits Limits, direct bool) *metered {
 	tb.Helper()
-	m := &metered{fleet: fleet, execution: NewExecution(ExecutionOptions{Store: fleet.Store, Want: func(string, cache.Kind) {}})}
+	m := &metered{fleet: fleet, execution: NewExecution(ExecutionOptions{Store: fleet.Store, Want: func(string, cache.Kind, ...string) {}})}
 	go m.execution.Run(tb.Context())
 	var err error
 	m.Server, err = New(Options{

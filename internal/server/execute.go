@@ -24,7 +24,7 @@ import (
 type ExecutionOptions struct {
 	Store *cache.Store
 	// Want has an on-demand kind watched, or kept watched.
-	Want func(cluster string, kind cache.Kind)
+	Want func(cluster string, kind cache.Kind, namespaces ...string)
 	// Configs is how logs reach the clusters. Nil turns them off.
 	Configs actions.Configs
 	// Registry is where the tokens of its changes are awaited. It may be nil.

@@ -99,36 +99,6 @@ func (c Cluster) served(kind *kinds.Kind) (served cache.ServedKind, ok bool) {
 	return served, ok
 }
 
-// table returns a kind's table, or nil if nothing is known of the kind, and
-// the gap that any answer from it has, if any. It asks for an on-demand kind
-// to be watched, so check the caller's rights first.
-func (c Cluster) table(kind *kinds.Kind) (*cache.Table, *Gap) {
-	t, gap := c.tableAsIs(kind)
-	if kind.Watch != kinds.Always {
-		c.v.demand(Demand{c.Name(), kind.GroupKind}, gap != nil && gap.Reason == GapSyncing && c.data.State == cache.Ready)
-	}
-	return t, gap
-}
-
-// tableAsIs is table without the demand.
-func (c Cluster) tableAsIs(kind *kinds.Kind) (*cache.Table, *Gap) {
-	c.read(cache.TableStatusChanged, kind.GroupKind)
-	t := c.data.Table(kind.GroupKind)
-	syncing := t == nil || t.State == cache.TableSyncing
-	gap := c.stateGap()
-	switch {
-	case gap != nil:
-	case syncing:
-		gap = c.gap(GapSyncing, "%s objects are still being listed", kind.GroupKind)
-	case t.State != cache.TableReady:
-		gap = c.gap(tableGaps[t.State], "%s", c.detail(t.Message, tableGist(kind, t.State)))
-	}
-	if syncing || t.State != cache.TableReady && t.Count(cache.Range{}) == 0 {
-		t = nil
-	}
-	return t, gap
-}
-
 // stateGap returns the gap in every answer from a cluster that does not answer, or nil.
 func (c Cluster) stateGap() *Gap {
 	switch c.status().State {
@@ -139,25 +109,4 @@ func (c Cluster) stateGap() *Gap {
 	default:
 		return nil
 	}
-}
-
-var tableGaps = [...]GapReason{
-	cache.TableForbidden: GapForbidden, cache.TableNotServed: GapNotServed, cache.TableFailed: GapFailed,
-}
-
-func tableGist(kind *kinds.Kind, state cache.TableState) string {
-	switch name := kindName(kind.GroupKind); state {
-	case cache.TableForbidden:
-		return "the gateway may not watch " + name + " objects"
-	case cache.TableNotServed:
-		return "the cluster does not serve the kind " + name
-	default:
-		return name + " objects cannot be listed just now"
-	}
-}
-
-// beyondGateway is the gap of a question about more than the one namespace that a table holds.
-func (c Cluster) beyondGateway(kind *kinds.Kind, t *cache.Table) *Gap {
-	where := c.detail(fmt.Sprintf("namespace %q", t.OnlyNamespace), "one namespace")
-	return c.gap(GapForbidden, "the gateway may list %s objects only in %s", kind.GroupKind, where)
 }

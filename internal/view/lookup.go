@@ -50,7 +50,7 @@ func (c Cluster) follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, e
 		return o, nil
 	}
 	if gap.Reason == GapStale {
-		if t, _ := c.table(kind); t != nil {
+		if t, _ := c.table(kind, key.Namespace); t != nil {
 			return nil, nil
 		}
 	}
@@ -74,14 +74,12 @@ func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap
 // them where they end. The gap says why a miss is not certain. It counts no
 // work, since the count would tell of hidden objects.
 func (c Cluster) peek(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	t, gap := c.table(kind)
+	t, gap := c.table(kind, key.Namespace)
 	switch {
 	case gap != nil && gap.Reason == GapNotServed:
 		return nil, nil
 	case t == nil:
 		return nil, gap
-	case t.OnlyNamespace != "" && t.OnlyNamespace != key.Namespace:
-		return nil, c.beyondGateway(kind, t)
 	}
 	c.v.read(func() cache.Topic { return cache.KeyTopic(c.Name(), kind.GroupKind, key) })
 	r := t.Get(key)

@@ -56,7 +56,7 @@ func (o Object) setOwnUse(t *sum, r *cache.Record, part func(*cache.Reading) *ca
 }
 
 func (o Object) addOwnUse(t *sum, r *cache.Record, part func(*cache.Reading) *cache.Reading) (sample *cache.Reading) {
-	table, gap := o.Cluster.table(o.Kind)
+	table, gap := o.Cluster.table(o.Kind, o.Namespace)
 	if t.note(gap); table == nil {
 		return nil
 	}

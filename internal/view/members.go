@@ -56,7 +56,11 @@ func (l *List) Gone(ref Ref) bool {
 		return ref.Kind == ClusterKind.GroupKind
 	}
 	t := data.Table(ref.Kind)
-	return t != nil && t.State != cache.TableSyncing && t.State != cache.TableForbidden && (t.OnlyNamespace == "" || t.OnlyNamespace == ref.Namespace)
+	if t == nil {
+		return false
+	}
+	state := t.In(ref.Namespace).State
+	return state != cache.TableSyncing && state != cache.TableForbidden
 }
 
 // Matches reports whether a record, which may be nil or an old one, belongs in

@@ -58,7 +58,8 @@ func (l *List) pickClusters() {
 }
 
 func (l *List) note(gap *Gap) {
-	if gap != nil {
+	// Each namespace of a list tends to repeat the gap of the one before.
+	if gap != nil && (len(l.gaps) == 0 || l.gaps[len(l.gaps)-1] != *gap) {
 		l.gaps = append(l.gaps, *gap)
 	}
 }
@@ -88,40 +89,40 @@ func (l *List) addPart(c Cluster, p part) {
 		l.note(c.stateGap())
 		return
 	}
+	namespaces, gap = c.watched(p.kind, namespaces)
+	l.note(gap)
+	for _, namespace := range namespaces {
+		l.addNamespace(c, p, namespace)
+	}
+}
+
+// addNamespace adds a part's objects in one namespace, or in all given none.
+func (l *List) addNamespace(c Cluster, p part, namespace string) {
 	open := c.table
 	if p.optional && p.kind.Resource == "" && !c.isWorkload(p.kind.GroupKind) {
 		// It is here only because it is being watched, which is no reason to go on watching it.
 		open = c.tableAsIs
 	}
-	t, gap := open(p.kind)
+	t, gap := open(p.kind, namespace)
 	if p.optional && gap != nil && (gap.Reason == GapNotServed || gap.Reason == GapForbidden && p.kind.Watch == kinds.OptIn) {
 		return
 	}
 	if l.note(gap); t == nil {
 		return
 	}
-	if only := t.OnlyNamespace; only != "" && !slices.Equal(namespaces, []string{only}) {
-		l.note(c.beyondGateway(p.kind, t))
-		if !slices.Equal(namespaces, everywhere) && !slices.Contains(namespaces, only) {
-			return
-		}
-		namespaces = []string{only}
-	}
 	if f := &l.matcher.filter; (f.Health != nil || f.Nodes != nil || l.scope.judgesPods) && c.isWorkload(p.kind.GroupKind) {
-		l.notePodGaps(c, p.kind, namespaces)
+		l.notePodGaps(c, p.kind, namespace)
 	}
-	for _, namespace := range namespaces {
-		l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
-	}
+	l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
 }
 
 // notePodGaps notes what is not known of the pods by which workloads of a kind are picked.
-func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespaces []string) {
-	_, gap := c.listable(kinds.Pod, namespaces)
+func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespace string) {
+	_, gap := c.listable(kinds.Pod, []string{namespace})
 	l.note(gap)
 	for _, through := range []*kinds.Kind{kinds.Pod, usualChild(kind)} {
 		if through != nil {
-			_, gap = c.table(through)
+			_, gap = c.table(through, namespace)
 			l.note(gap)
 		}
 	}

@@ -67,7 +67,7 @@ func (s *suspects) include(workload Object) bool {
 // aboveFailingPods returns the UIDs of all that controls a failing pod of a namespace, or of any, however far up.
 func (c Cluster) aboveFailingPods(namespace string) map[string]bool {
 	above, passed := map[string]bool{}, map[*cache.Record]bool{}
-	t, _ := c.table(kinds.Pod)
+	t, _ := c.table(kinds.Pod, namespace)
 	if t == nil {
 		return above
 	}

@@ -128,7 +128,7 @@ func (o Object) referrers(kind *kinds.Kind) part {
 			return slices.ContainsFunc(referrer.References(), func(r Reference) bool { return leadsTo(r.Ref, o) })
 		}
 		// They alone may also refer across namespaces.
-		if t := o.Cluster.data.Table(kind.GroupKind); (t == nil || t.OnlyNamespace == "") && o.Cluster.mayList(kind, "") {
+		if o.Cluster.perNamespace(kind) == nil && o.Cluster.mayList(kind, "") {
 			p.in.Namespace = ""
 		}
 	}

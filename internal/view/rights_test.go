@@ -30,7 +30,7 @@ const roundTrip = 100 * time.Millisecond
 // farAway is API servers that take a while to accept any token, and to allow anything in the namespace "own".
 type farAway struct{}
 
-func (farAway) Want(string, cache.Kind) {}
+func (farAway) Want(string, cache.Kind, ...string) {}
 
 func (f farAway) Client(string) (*rest.Config, *http.Client, error) {
 	return &rest.Config{Host: "far.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}, &http.Client{Transport: f}, nil

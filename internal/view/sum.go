@@ -68,7 +68,7 @@ func (t *sum) addUse(c Cluster, samples *cache.Samples, totals cache.Totals) {
 	case samples.State == cache.SamplesUnavailable:
 		t.unavailable = cmp.Or(t.unavailable, about(c.detail(samples.Message, "its metrics API is not available")))
 	case samples.State == cache.SamplesPending:
-		t.pending = cmp.Or(t.pending, about("its metrics have not been polled yet"))
+		t.pending = cmp.Or(t.pending, about(cmp.Or(samples.Message, "its metrics have not been polled yet")))
 	default:
 		t.polled = true
 		if !samples.At.IsZero() && (t.sampledAt.IsZero() || samples.At.Before(t.sampledAt)) {

@@ -45,10 +45,12 @@ type Options struct {
 	Latest func() *cache.Snapshot
 }
 
-// Demand names a kind that is watched only while it is in use.
+// Demand names a kind, or one namespace of it, that is watched only while it is in use.
 type Demand struct {
 	Cluster string
 	Kind    cache.Kind
+	// Namespace is set where the gateway may not list the kind cluster-wide.
+	Namespace string
 }
 
 // View reads one snapshot for one operation. It is safe for concurrent use.

@@ -40,7 +40,7 @@ func Workloads() Scope {
 // here that the caller may list.
 func (c Cluster) customWorkloads() (found []cache.Kind) {
 	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
-		t, _ := c.table(controlled)
+		t, _ := c.table(controlled, "")
 		if t == nil {
 			continue
 		}
@@ -171,7 +171,7 @@ func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 			continue
 		}
 		for _, kind := range below {
-			t, gap := c.table(kind)
+			t, gap := c.table(kind, in.Namespace)
 			if gap != nil && kind == usualChild(parent.Kind) {
 				if gaps = append(gaps, *gap); t == nil && parent.UID == o.UID && o.Kind.Resource != "" {
 					return nil, gaps // none of its pods is known, which is not to say that it has none
@@ -201,7 +201,7 @@ func (o Object) leavesTrace() bool {
 	if !c.mayList(kinds.Pod, o.Namespace) {
 		return false
 	}
-	t, _ := c.table(kinds.Pod)
+	t, _ := c.table(kinds.Pod, o.Namespace)
 	c.readRange(kinds.Pod, o.controlledRange())
 	return t != nil && t.CountUpTo(o.controlledRange(), 1) > 0
 }

@@ -51,16 +51,12 @@ func (c Cluster) tableOf(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
 	if !c.mayGet(kind, key) && !c.mayList(kind, key.Namespace) {
 		return nil, c.denied(kind, "you may not get this "+kindName(kind.GroupKind))
 	}
-	t, gap := c.table(kind)
-	if t != nil && t.OnlyNamespace != "" && t.OnlyNamespace != key.Namespace {
-		return nil, c.beyondGateway(kind, t)
-	}
-	return t, gap
+	return c.table(kind, key.Namespace)
 }
 
 // shownBy looks at the record as well as the checkpoint, which may be one change behind.
 func (w Write) shownBy(t *cache.Table) bool {
-	r, reached := t.Get(w.Key), t.Checkpoint.ResourceVersion
+	r, reached := t.Get(w.Key), t.Checkpoint.Reached(w.Key.Namespace)
 	if w.Version != "" && (NotBefore(reached, w.Version) || r != nil && NotBefore(r.ResourceVersion, w.Version)) {
 		return true
 	}

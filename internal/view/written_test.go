@@ -14,7 +14,7 @@ func TestShowsWrite(t *testing.T) {
 	writer := store.Add("a", cache.ClusterStatus{State: cache.Ready})
 	here := &cache.Record{Key: &cache.Key{Namespace: "n", Name: "here"}, Shape: &cache.Shape{}, UID: "new", ResourceVersion: "100"}
 	writer.Replace(kind, []*cache.Record{here}, cache.TableStatus{State: cache.TableReady})
-	writer.SetCheckpoint(kind, cache.Checkpoint{ResourceVersion: "90"})
+	writer.SetCheckpoint(kind, cache.Checkpoint{ResourceVersions: map[string]string{"": "90"}})
 	writer.Commit()
 	for why, c := range map[string]struct {
 		name  string

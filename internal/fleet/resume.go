@@ -1,0 +1,61 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+)
+
+var (
+	errRebuilt  = errors.New("another cluster now answers at this address, and is being listed")
+	errRestored = errors.New("the cluster's history has changed, as after a restore from a backup, and it is being listed again")
+)
+
+// verifyHistory checks that the server's history still leads to the table's content, before a
+// watch resumes. A server that was rebuilt or restored accepts a watch from any resourceVersion,
+// even one that it has not reached, and would never send the difference.
+//
+// It asks for the one object that changed last, since any loss of history takes that change first.
+func (w *watcher) verifyHistory(ctx context.Context, at endpoint) error {
+	conn, reached := w.session.conn, w.table.checkpoint(at)
+	newest := w.table.newest(at.namespace)
+	key := cache.Key{Namespace: at.namespace, Name: "none"}
+	if newest != nil {
+		key = *newest.Key
+	}
+	found, current, err := conn.find(ctx, at, key, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	switch order, err := resourceversion.CompareResourceVersion(current, reached); {
+	case err != nil:
+		return nil //nolint:nilerr // An aggregated API need not number its versions, and then judges them itself.
+	case order < 0:
+		return errRestored
+	case newest == nil || isVersionOf(found, newest):
+		return nil
+	}
+	// The object has changed since, or else never was as the table has it.
+	found, _, err = conn.find(ctx, at, key, metav1.ListOptions{
+		ResourceVersion: newest.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact,
+	})
+	if err == nil && !isVersionOf(found, newest) {
+		return errRestored
+	}
+	return err
+}
+
+func isVersionOf(object metav1.Object, record *cache.Record) bool {
+	return object != nil && string(object.GetUID()) == record.UID && object.GetResourceVersion() == record.ResourceVersion
+}
+
+// keepsHistory reports whether an error is about the gateway's own requests or credentials, and so
+// gives no reason to think that the server has restarted.
+func keepsHistory(err error) bool {
+	return apierrors.IsTooManyRequests(err) || apierrors.IsUnauthorized(err) || isPluginFailure(err)
+}

@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	// maxRetryAfter bounds how long one Retry-After header holds requests back.
+	maxRetryAfter = 5 * time.Minute
+	// maxRefusalSize is far above the size of a Status.
+	maxRefusalSize = 64 << 10
+)
+
+// throttle honours Retry-After for all of a connection's reads. Until the time is up, it answers
+// requests for the same path with the server's own refusal, so no retry loop has to know of the header.
+type throttle struct {
+	next http.RoundTripper
+
+	mu sync.Mutex
+	// refusals holds the latest for each path.
+	refusals map[string]refusal
+}
+
+// refusal is a response that stands until a time.
+type refusal struct {
+	until    time.Time
+	response http.Response
+	body     []byte
+}
+
+func (r refusal) answer(request *http.Request) *http.Response {
+	r.response.Request, r.response.Body = request, io.NopCloser(bytes.NewReader(r.body))
+	return &r.response
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet {
+		return t.next.RoundTrip(request)
+	}
+	t.mu.Lock()
+	standing := t.refusals[request.URL.Path]
+	t.mu.Unlock()
+	if time.Now().Before(standing.until) {
+		return standing.answer(request), nil
+	}
+	response, err := t.next.RoundTrip(request)
+	if err != nil || response.StatusCode != http.StatusTooManyRequests && response.StatusCode != http.StatusServiceUnavailable {
+		return response, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusalSize))
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	standing = refusal{now.Add(min(retryAfter(response.Header), maxRetryAfter)), *response, body}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.refusals, func(_ string, r refusal) bool { return r.until.Before(now) })
+	t.refusals[request.URL.Path] = standing
+	return standing.answer(request), nil
+}
+
+// retryAfter reads the header in either of its forms: seconds, or a date.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}

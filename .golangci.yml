@@ -51,7 +51,7 @@ linters:
           deny: [*module]
         inner-leaves:
           list-mode: lax
-          files: ["${base-path}/cache/internal/**", "${base-path}/internal/kinds/wire/**", "${base-path}/graph/lists/**", "!$test"]
+          files: ["${base-path}/cache/internal/**", "${base-path}/internal/kinds/wire/**", "${base-path}/graph/lists/**", "${base-path}/graph/yamltext/**", "!$test"]
           deny: [*module]
         kinds:
           list-mode: lax

@@ -2,7 +2,8 @@ package model
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
+
+	"github.com/fleetgraph/fleetgraph/graph/yamltext"
 )
 
 // document returns the object as it may be shown, in the form of decoded JSON.
@@ -13,8 +14,11 @@ func (m *resource) document() (map[string]any, error) {
 func (m *resource) JSON() any { return m.obj.Kind.Present(m.body()) }
 
 func (m *resource) YAML() (string, error) {
-	text, err := yaml.Marshal(m.JSON())
-	return string(text), err
+	document, err := m.document()
+	if err != nil {
+		return "", err
+	}
+	return yamltext.Marshal(document), nil
 }
 
 func (m *resource) Field(path string) (any, error) {

@@ -1,0 +1,116 @@
+package expression
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"strconv"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// maxQuantity is the largest magnitude of a quantity. Kubernetes' arithmetic
+// takes time and memory in proportion to the exponent, which it does not bound.
+const maxQuantity = 1e100
+
+// quantitySyntax is stricter than [resource.ParseQuantity], which takes "Mi"
+// for zero and works out all the digits of "1e-999999999".
+var quantitySyntax = regexp.MustCompile(`^[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`)
+
+var quantityType = types.NewOpaqueType("quantity")
+
+// quantity is an amount such as 500m or 1Gi.
+type quantity struct{ amount resource.Quantity }
+
+func newQuantity(amount resource.Quantity) ref.Val {
+	if amount.IsZero() {
+		return quantity{resource.Quantity{Format: amount.Format}}
+	}
+	if math.Abs(amount.AsApproximateFloat64()) > maxQuantity {
+		return types.NewErr("a quantity is larger than %g", maxQuantity)
+	}
+	return quantity{amount}
+}
+
+// toQuantity converts a quantity, a number or the text of a quantity.
+func toQuantity(value ref.Val) (q quantity, ok bool) {
+	var text string
+	switch v := value.(type) {
+	case quantity:
+		return v, true
+	case types.Int:
+		return quantity{*resource.NewQuantity(int64(v), resource.DecimalSI)}, true
+	case types.Uint:
+		text = strconv.FormatUint(uint64(v), 10)
+	case types.Double:
+		text = strconv.FormatFloat(float64(v), 'f', 9, 64)
+	case types.String:
+		text = string(v)
+	}
+	if !quantitySyntax.MatchString(text) {
+		return quantity{}, false
+	}
+	amount, err := resource.ParseQuantity(text)
+	if err != nil {
+		return quantity{}, false
+	}
+	q, ok = newQuantity(amount).(quantity)
+	return q, ok
+}
+
+// quantityOrError is [toQuantity] for where nothing else will do.
+func quantityOrError(value ref.Val) ref.Val {
+	q, ok := toQuantity(value)
+	if !ok {
+		return types.NewErr("%s is not a quantity, such as 500m or 1Gi", describe(value))
+	}
+	return q
+}
+
+func (q quantity) float() float64 { return q.amount.AsApproximateFloat64() }
+
+// integer returns the amount, if it is a whole number that an int holds.
+func (q quantity) integer() (n int64, ok bool) {
+	n = q.amount.Value()
+	return n, q.amount.CmpInt64(n) == 0
+}
+
+// Compare implements traits.Comparer.
+func (q quantity) Compare(other ref.Val) ref.Val {
+	o, ok := other.(quantity)
+	if !ok {
+		return types.MaybeNoSuchOverloadErr(other)
+	}
+	return types.Int(q.amount.Cmp(o.amount))
+}
+
+// Equal implements [ref.Val].
+func (q quantity) Equal(other ref.Val) ref.Val {
+	o, ok := toQuantity(other)
+	return types.Bool(ok && q.amount.Cmp(o.amount) == 0)
+}
+
+// Type implements [ref.Val].
+func (quantity) Type() ref.Type { return quantityType }
+
+// Value implements [ref.Val].
+func (q quantity) Value() any { return q.amount.String() }
+
+// ConvertToType implements [ref.Val].
+func (q quantity) ConvertToType(to ref.Type) ref.Val {
+	switch to {
+	case types.TypeType:
+		return quantityType
+	case types.StringType:
+		return types.String(q.amount.String())
+	}
+	return types.NewErr("cannot convert a quantity to %s", to.TypeName())
+}
+
+// ConvertToNative implements [ref.Val].
+func (quantity) ConvertToNative(to reflect.Type) (any, error) {
+	return nil, fmt.Errorf("cannot convert a quantity to %v", to)
+}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -36,7 +37,10 @@ type jsonPath struct {
 // expression, whose braces and first dot are optional.
 func parsePath(text string) (*jsonPath, error) {
 	p := &jsonPath{text: text, template: jsonpath.New("field").AllowMissingKeys(true), combinations: 1}
-	if err := p.parse(); err != nil {
+	switch err := p.parse(); {
+	case code.Of(err) == code.LimitExceeded:
+		return nil, err
+	case err != nil:
 		return nil, view.BadInput("bad JSONPath %.100q: %v", text, err)
 	}
 	return p, nil
@@ -44,7 +48,7 @@ func parsePath(text string) (*jsonPath, error) {
 
 func (p *jsonPath) parse() error {
 	if len(p.text) > maxPathBytes {
-		return fmt.Errorf("it is longer than %d bytes", maxPathBytes)
+		return view.OverLimit("the JSONPath has %d bytes, and the limit is %d", len(p.text), maxPathBytes)
 	}
 	inner, braced := strings.CutPrefix(strings.TrimSpace(p.text), "{")
 	if braced {
@@ -99,7 +103,7 @@ func (p *jsonPath) inspect(nodes ...jsonpath.Node) error {
 			}
 		}
 		if p.descents > maxDescents || p.combinations > maxCombinations {
-			return fmt.Errorf("it may hold at most %d descents (..) and %d combinations of union members", maxDescents, maxCombinations)
+			return view.OverLimit("a JSONPath may hold at most %d descents (..) and %d combinations of union members", maxDescents, maxCombinations)
 		}
 		if err := p.inspect(children...); err != nil {
 			return err

@@ -2,8 +2,8 @@ package model
 
 import (
 	"encoding/json"
-	"errors"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
@@ -26,9 +26,8 @@ func checkPath(t *testing.T, text string) {
 	if err == nil {
 		value, err = path.find(pathDocument)
 	}
-	var coded interface{ Code() string }
-	if err != nil && (!errors.As(err, &coded) || coded.Code() != code.BadUserInput) {
-		t.Errorf("%q: error %v is not BAD_USER_INPUT", text, err)
+	if err != nil && code.Of(err) != code.BadUserInput && code.Of(err) != code.LimitExceeded {
+		t.Errorf("%q: error %v is neither BAD_USER_INPUT nor LIMIT_EXCEEDED", text, err)
 	}
 	if _, err := json.Marshal(value); err != nil {
 		t.Errorf("%q: %v", text, err)
@@ -54,5 +53,14 @@ func TestPathsOfRandomTokens(t *testing.T) {
 			text += tokens[random.IntN(len(tokens))]
 		}
 		checkPath(t, text)
+	}
+}
+
+func TestPathLimits(t *testing.T) {
+	for _, text := range []string{strings.Repeat(".a", 501), "..a..b..c", strings.Repeat("[0,1]", 7)} {
+		_, err := parsePath(text)
+		if code.Of(err) != code.LimitExceeded {
+			t.Errorf("%.40q: got %v, want LIMIT_EXCEEDED", text, err)
+		}
 	}
 }

@@ -16,6 +16,8 @@ type Snapshot struct {
 	Groups ResourceGroups
 	// History is nil if none is kept.
 	History History
+	// Time is when the snapshot was published.
+	Time time.Time
 
 	superseded chan struct{}
 }

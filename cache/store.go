@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // The defaults of [Options].
@@ -42,7 +43,7 @@ func NewStore(opts Options) *Store {
 		logSize: cmp.Or(opts.LogSize, DefaultLogSize), logBytes: cmp.Or(max(opts.LogBytes, 0), DefaultLogBytes),
 		writers: map[string]*Writer{},
 	}
-	s.current.Store(&Snapshot{superseded: make(chan struct{})})
+	s.current.Store(&Snapshot{Time: time.Now(), superseded: make(chan struct{})})
 	return s
 }
 
@@ -101,6 +102,6 @@ func (s *Store) publish(name string, cluster *Cluster) {
 func (s *Store) supersede(clusters []*Cluster, groups ResourceGroups, history History) {
 	old := s.current.Load()
 	// Publish first and wake second, so that whoever wakes finds the new snapshot.
-	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, History: history, superseded: make(chan struct{})})
+	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, History: history, Time: time.Now(), superseded: make(chan struct{})})
 	close(old.superseded)
 }

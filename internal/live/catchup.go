@@ -20,6 +20,7 @@ func (f *feed) catchUp(ctx context.Context, list *view.List, at moment, from vie
 	if !ok {
 		return nil, false
 	}
+	touched[cache.TimeTopic()] = struct{}{} // A mark does not say what time it was.
 	for _, cluster := range at.snapshot.Clusters {
 		// History is in no log, so it may have moved.
 		touched[cache.HistoryTopic(cluster.Name)] = struct{}{}

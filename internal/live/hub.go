@@ -34,6 +34,7 @@ func NewHub(store *cache.Store, want func(cluster string, kind cache.Kind, names
 
 // Run passes changes on until ctx ends. Streams stand still without it.
 func (h *Hub) Run(ctx context.Context) {
+	go h.keepTime(ctx)
 	for {
 		h.mu.Lock()
 		h.dispatch()
@@ -137,7 +138,7 @@ func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Cha
 			}
 		}
 	}
-	return true
+	return secondsBetween(from, to, visit)
 }
 
 func (h *Hub) newWatcher() *watcher {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -62,6 +63,7 @@ type View struct {
 
 // account is what the views of one operation share.
 type account struct {
+	now     time.Time
 	spent   atomic.Int64
 	failure atomic.Pointer[error]
 
@@ -69,6 +71,8 @@ type account struct {
 	topics map[cache.Topic]struct{}
 	// demands is true for the kinds whose first list is still to come.
 	demands map[Demand]bool
+	// expiry is the earliest time given to [View.ValidUntil].
+	expiry time.Time
 }
 
 // New returns a view of snapshot.
@@ -79,7 +83,7 @@ func New(snapshot *cache.Snapshot, opts Options) *View {
 	if opts.Budget == 0 {
 		opts.Budget = DefaultBudget
 	}
-	return &View{snapshot: snapshot, opts: opts, account: &account{}}
+	return &View{snapshot: snapshot, opts: opts, account: &account{now: instantOf(snapshot, opts)}}
 }
 
 // Fresh returns a view of the latest snapshot, from which a mutation's payload

@@ -128,9 +128,9 @@ func (r *Record) Body() ([]byte, error) {
 }
 
 // expand fills the window with the founder's body, or without one the dictionary.
-// same reports whether two records hold one version of one object. The resourceVersion does not
+// Same reports whether two records hold one version of one object. The resourceVersion does not
 // settle that: a cluster that was restored from a backup gives out the same ones again.
-func (r *Record) same(other *Record) bool {
+func (r *Record) Same(other *Record) bool {
 	if r.UID != other.UID || r.ResourceVersion != other.ResourceVersion || r.ResourceVersion == "" {
 		return false
 	}

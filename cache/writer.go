@@ -40,7 +40,7 @@ func (w *Writer) Put(kind Kind, r *Record) {
 }
 
 func (w *Writer) put(kind Kind, r *Record) {
-	if old := w.table(kind).Get(*r.Key); old == nil || !old.same(r) {
+	if old := w.table(kind).Get(*r.Key); old == nil || !old.Same(r) {
 		w.swap(kind, old, r)
 	}
 }

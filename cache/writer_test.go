@@ -29,6 +29,7 @@ func TestWhatEachEditLogs(t *testing.T) {
 	w, latest := newCluster(cache.Options{})
 	list := func(records ...*cache.Record) func() { return func() { w.Replace(pods, records, ready) } }
 	label := func() { w.EditStatus(func(s *cache.ClusterStatus) { s.Labels = map[string]string{"env": "prod"} }) }
+	restored := new(cache.Packer).Pack(&cache.Record{Key: &cache.Key{Namespace: "ns", Name: "a"}, Shape: &cache.Shape{}, UID: "a", ResourceVersion: "1"}, nil, []byte("other"))
 	noMetrics := func() { w.SetSamples(pods, &cache.Samples{State: cache.SamplesUnavailable, Message: "404"}) }
 	for _, step := range []struct {
 		name string
@@ -40,6 +41,7 @@ func TestWhatEachEditLogs(t *testing.T) {
 		{"the same list", list(record("a", "1", nil), record("b", "1", nil)), nil},
 		{"a list without one", list(record("a", "1", nil)), []cache.Subject{cache.RecordChanged}},
 		{"the same version", func() { w.Put(pods, record("a", "1", nil)) }, nil},
+		{"the same version with other content, as after a restore", list(restored), []cache.Subject{cache.RecordChanged}},
 		{"no version, twice", func() { w.Put(pods, record("a", "", nil)); w.Put(pods, record("a", "", nil)) }, []cache.Subject{cache.RecordChanged, cache.RecordChanged}},
 		{"deleting what is not there", func() { w.Delete(pods, cache.Key{Name: "z"}) }, nil},
 		{"a label", label, []cache.Subject{cache.ClusterStatusChanged}},

@@ -62,7 +62,7 @@ func connect(src *source) (*connection, error) {
 		return nil, err
 	}
 	c.authority = &authorityRecorder{next: client.Transport}
-	client.Transport = &throttle{next: c.authority, refusals: map[string]refusal{}}
+	client.Transport = &throttle{next: c.authority, refusals: map[target]refusal{}}
 	c.config, c.client = &rest.Config{Host: config.Host, TLSClientConfig: config.TLSClientConfig, QPS: -1}, client
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client); err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func (c *connection) list(ctx context.Context, at endpoint, visit func(runtime.O
 
 // find lists one object by name, which takes no more than the right to list. It returns the
 // object, or nil if there is none, and the resourceVersion of the list.
-func (c *connection) find(ctx context.Context, at endpoint, key cache.Key, opts metav1.ListOptions) (found metav1.Object, resourceVersion string, err error) {
+func (c *connection) find(ctx context.Context, at endpoint, key cache.Key, opts metav1.ListOptions) (found runtime.Object, resourceVersion string, err error) {
 	at.namespace, opts.FieldSelector = key.Namespace, fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()
 	page, err := c.page(ctx, at, opts)
 	if err != nil {
@@ -95,7 +95,7 @@ func (c *connection) find(ctx context.Context, at endpoint, key cache.Key, opts 
 		// An aggregated API may ignore the selector.
 		object, err := meta.Accessor(o)
 		if err == nil && keyOf(object) == key {
-			found = object
+			found = o
 		}
 		return err
 	})

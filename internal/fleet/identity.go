@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
@@ -31,15 +30,13 @@ func (c *connection) systemUID(ctx context.Context) (string, error) {
 	at := endpoint{version: "v1", resource: "namespaces", typed: true}
 	system, _, err := c.find(ctx, at, cache.Key{Name: metav1.NamespaceSystem}, metav1.ListOptions{})
 	if apierrors.IsForbidden(err) {
-		var found runtime.Object
-		if found, err = c.request(at, metav1.ListOptions{}).Name(metav1.NamespaceSystem).Do(ctx).Get(); err == nil {
-			system, err = meta.Accessor(found)
-		}
+		system, err = c.request(at, metav1.ListOptions{}).Name(metav1.NamespaceSystem).Do(ctx).Get()
 	}
 	if err != nil || system == nil {
 		return "", err
 	}
-	return string(system.GetUID()), nil
+	uid, err := meta.NewAccessor().UID(system)
+	return string(uid), err
 }
 
 // authorityRecorder notes which certificate authority vouched for the server in the latest response.

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -14,11 +15,30 @@ import (
 var (
 	errRebuilt  = errors.New("another cluster now answers at this address, and is being listed")
 	errRestored = errors.New("the cluster's history has changed, as after a restore from a backup, and it is being listed again")
+	errMustList = errors.New("the watch cannot resume")
 )
 
-// verifyHistory checks that the server's history still leads to the table's content, before a
-// watch resumes. A server that was rebuilt or restored accepts a watch from any resourceVersion,
-// even one that it has not reached, and would never send the difference.
+// resume watches from the table's checkpoint, if the server's history still leads there.
+func (w *watcher) resume(ctx context.Context, at endpoint) error {
+	switch err := w.verifyHistory(ctx, at); {
+	case errors.Is(err, errRestored) && !at.typed:
+		// Only the API server's own kinds speak for the whole cluster.
+		return errMustList
+	case answered(err) && !keepsHistory(err):
+		return errMustList
+	case err != nil:
+		return err
+	}
+	err := w.watch(ctx, at)
+	if errors.Is(err, errUnwatchable) {
+		return errMustList
+	}
+	return err
+}
+
+// verifyHistory checks that the server's history still leads to the table's content.
+// A server that was rebuilt or restored accepts a watch from any resourceVersion, even one
+// that it has not reached, and would never send the difference.
 //
 // It asks for the one object that changed last, since any loss of history takes that change first.
 func (w *watcher) verifyHistory(ctx context.Context, at endpoint) error {
@@ -37,21 +57,23 @@ func (w *watcher) verifyHistory(ctx context.Context, at endpoint) error {
 		return nil //nolint:nilerr // An aggregated API need not number its versions, and then judges them itself.
 	case order < 0:
 		return errRestored
-	case newest == nil || isVersionOf(found, newest):
+	case newest == nil || w.table.isVersionOf(at, found, newest):
 		return nil
 	}
 	// The object has changed since, or else never was as the table has it.
 	found, _, err = conn.find(ctx, at, key, metav1.ListOptions{
 		ResourceVersion: newest.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact,
 	})
-	if err == nil && !isVersionOf(found, newest) {
+	if err == nil && !w.table.isVersionOf(at, found, newest) {
 		return errRestored
 	}
 	return err
 }
 
-func isVersionOf(object metav1.Object, record *cache.Record) bool {
-	return object != nil && string(object.GetUID()) == record.UID && object.GetResourceVersion() == record.ResourceVersion
+// isVersionOf reports whether an object, which may be nil, is just what a record holds.
+func (t *table) isVersionOf(from endpoint, object runtime.Object, record *cache.Record) bool {
+	packed, err := t.pack(from, object)
+	return err == nil && packed.Same(record)
 }
 
 // keepsHistory reports whether an error is about the gateway's own requests or credentials, and so

@@ -18,13 +18,20 @@ const (
 )
 
 // throttle honours Retry-After for all of a connection's reads. Until the time is up, it answers
-// requests for the same path with the server's own refusal, so no retry loop has to know of the header.
+// the same requests with the server's own refusal, so no retry loop has to know of the header.
 type throttle struct {
 	next http.RoundTripper
 
 	mu sync.Mutex
-	// refusals holds the latest for each path.
-	refusals map[string]refusal
+	// refusals holds the latest for each.
+	refusals map[target]refusal
+}
+
+// target is what a refusal applies to. A server whose watch cache cannot start refuses
+// a kind's watches, but still answers its lists, or says what is wrong with them.
+type target struct {
+	path  string
+	watch bool
 }
 
 // refusal is a response that stands until a time.
@@ -44,8 +51,9 @@ func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		return t.next.RoundTrip(request)
 	}
+	to := target{request.URL.Path, request.URL.Query().Has("watch")}
 	t.mu.Lock()
-	standing := t.refusals[request.URL.Path]
+	standing := t.refusals[to]
 	t.mu.Unlock()
 	if time.Now().Before(standing.until) {
 		return standing.answer(request), nil
@@ -63,8 +71,8 @@ func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
 	standing = refusal{now.Add(min(retryAfter(response.Header), maxRetryAfter)), *response, body}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	maps.DeleteFunc(t.refusals, func(_ string, r refusal) bool { return r.until.Before(now) })
-	t.refusals[request.URL.Path] = standing
+	maps.DeleteFunc(t.refusals, func(_ target, r refusal) bool { return r.until.Before(now) })
+	t.refusals[to] = standing
 	return standing.answer(request), nil
 }
 

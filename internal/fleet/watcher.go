@@ -87,14 +87,12 @@ func (w *watcher) try(ctx context.Context, at endpoint) time.Duration {
 	opts := w.session.cluster.opts
 	err := w.listAndWatch(ctx, at)
 	if errors.Is(err, errUnwatchable) {
-		// Straight after a list the table is current. Otherwise the right to watch has just been lost.
 		w.table.forget(w.namespace)
-		if w.overdue == nil {
-			return opts.RefreshInterval
-		}
+		w.failures = 0
+		return opts.RefreshInterval
 	}
 	w.fallBehind(ctx)
-	if err == nil || ctx.Err() != nil || errors.Is(err, errMoved) || errors.Is(err, errUnwatchable) {
+	if err == nil || ctx.Err() != nil || errors.Is(err, errMoved) {
 		return 0
 	}
 
@@ -139,15 +137,8 @@ func (w *watcher) listAndWatch(ctx context.Context, at endpoint) (err error) {
 	w.loadColumns(ctx, at)
 
 	if at.watchable && w.table.checkpoint(at) != "" {
-		switch err := w.verifyHistory(ctx, at); {
-		case err == nil:
-			return w.watch(ctx, at)
-		case errors.Is(err, errRestored):
-			// Only the kinds of the API server itself speak for the whole cluster.
-			if at.typed {
-				return err
-			}
-		case keepsHistory(err), !answered(err):
+		err := w.resume(ctx, at)
+		if !errors.Is(err, errMustList) {
 			return err
 		}
 		w.table.forget(w.namespace)

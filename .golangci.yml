@@ -198,6 +198,7 @@ linters:
           deny: [*module]
           allow:
             - &server github.com/fleetgraph/fleetgraph/internal/server
+            - github.com/fleetgraph/fleetgraph/internal/coerce
             - &web github.com/fleetgraph/fleetgraph/web
             - *cache
             - *kinds

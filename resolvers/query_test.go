@@ -118,17 +118,6 @@ func TestNodesByIDs(t *testing.T) {
 	f.expectError(f.run(query, map[string]any{"ids": tooMany}), code.LimitExceeded, "at most 10000")
 }
 
-func TestEnumVariablesAreCaseSensitive(t *testing.T) {
-	f := newFleet(t)
-	for _, c := range []struct{ query, value, want string }{
-		{`query($v: Health!) { pods(filter: {health: [$v]}) { totalCount } }`, "healthy", "HEALTHY"},
-		{`query($v: OrderField!) { pods(order: {by: $v}) { totalCount } }`, "Name", "NAME"},
-		{`query($v: GaugeValue!) { pods { usage { cpu { percent(of: $v) } } } }`, "limits", "LIMITS"},
-	} {
-		f.expectError(f.run(c.query, map[string]any{"v": c.value}), code.BadUserInput, "did you mean "+c.want)
-	}
-}
-
 // The view charges for each decoding, so the least budget that a query gets by on counts them.
 func TestBodyIsDecodedOnceAndOnlyOnDemand(t *testing.T) {
 	f := newFleet(t)

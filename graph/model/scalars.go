@@ -3,7 +3,6 @@ package model
 import (
 	"encoding/json"
 	"io"
-	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -58,13 +57,9 @@ func reread[T any](v any, expected string) (out T, err error) {
 	return out, nil
 }
 
-// unmarshalEnum reads an enum that serves as input. The validator lets a variable
-// spell its value in any letter case, which would then silently match nothing.
+// unmarshalEnum reads an enum that serves as input. Its value has been checked against the schema.
 func unmarshalEnum[T ~string](v any) (T, error) {
 	text, err := graphql.UnmarshalString(v)
-	if upper := strings.ToUpper(text); upper != text {
-		return "", view.BadInput("%q is not a value of its enum; did you mean %s?", text, upper)
-	}
 	return T(text), err
 }
 

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -145,6 +146,8 @@ func (m *NamespaceCreatePayload) Errors() []*UserError {
 		return userErrors("nothing was created, since the quota is invalid: ", m.Quota.result.Problems)
 	case m.Quota.result.DryRun:
 		return userErrors("the namespace passed the dry run, but its quota did not: ", m.Quota.result.Problems)
+	case len(m.Quota.result.Problems) > 0 && m.Quota.result.Problems[0].Code == code.Unavailable:
+		return userErrors("the namespace was created, but the request for its quota failed: ", m.Quota.result.Problems)
 	default:
 		return userErrors("the namespace was created, but its quota was not: ", m.Quota.result.Problems)
 	}

@@ -80,7 +80,6 @@ func TestTokensOverHTTP(t *testing.T) {
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/graphiql", "/", "/dashboard/main.js"} {
 		wantStatus(t, y.request(t, http.MethodGet, path, ""), 200)
 	}
-	wantStatus(t, y.postAs(t, "good-ana-brief", "subscription {idle}", "Accept", mediaEvents), 200, `{"idle":1}`, code.Unauthenticated, "event: complete")
 }
 
 func TestTokensOverSockets(t *testing.T) {
@@ -105,7 +104,6 @@ func TestTokensOverSockets(t *testing.T) {
 	c := y.connectAs(t, "good-ana-brief")
 	c.start("a", "subscription {idle}")
 	c.expectNext("a", `{"data":{"idle":1}}`)
-	wantParts(t, c.read(), `"id":"a","type":"error"`, code.Unauthenticated)
 	c.expect("closed 4403")
 	y.awaitRunning(t, 0)
 }

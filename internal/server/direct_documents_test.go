@@ -194,9 +194,6 @@ func (a *author) spell(t *ast.Type, value any) string {
 	switch a.IntN(6) {
 	case 0, 1:
 		text := encode(value)
-		if a.oneIn(3) { // The validator lets an enum's value through in any case, and the conversion does not.
-			text = strings.NewReplacer("USED", "used", "NAME", "name", "HEALTH", "health").Replace(text)
-		}
 		var holder map[string]any
 		if err := decodeObject([]byte(`{"v":`+text+`}`), &holder); err != nil {
 			panic(err)

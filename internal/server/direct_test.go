@@ -81,7 +81,7 @@ func TestDirectQueriesAreGqlgens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newTwins(t)
 		met := map[string]int{
-			`"FORBIDDEN"`: 0, `"BAD_USER_INPUT"`: 0, "internal error": 0, "did you mean": 0,
+			`"FORBIDDEN"`: 0, `"BAD_USER_INPUT"`: 0, "internal error": 0,
 			`\u0000\u001F`: 0, `\u003cb\u003e`: 0,
 		}
 		for seed := range 1200 {

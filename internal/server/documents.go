@@ -14,6 +14,7 @@ import (
 	"github.com/vektah/gqlparser/v2/validator/rules"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/coerce"
 )
 
 const (
@@ -85,7 +86,7 @@ func hasLongName(source *ast.Source) bool {
 // enoughFaults is panicked with, which is the only way out of the validator.
 type enoughFaults struct{}
 
-// validate applies the standard rules, and stops at maxFaults.
+// validate applies the standard rules and that for literals, and stops at maxFaults.
 func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
 	defer func() {
 		if value := recover(); value != nil && value != (enoughFaults{}) {
@@ -93,7 +94,9 @@ func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
 		}
 	}()
 	bounded := rules.NewRules()
-	for name, rule := range rules.NewDefaultRules().GetInner() {
+	all := rules.NewDefaultRules()
+	all.AddRule(coerce.Literals.Name, coerce.Literals.RuleFunc)
+	for name, rule := range all.GetInner() {
 		reason := errcode.ValidationFailed
 		if name == rules.MaxIntrospectionDepth.Name {
 			reason = code.LimitExceeded
@@ -110,7 +113,20 @@ func validate(schema *ast.Schema, doc *ast.QueryDocument) (errs gqlerror.List) {
 			})
 		})
 	}
+	var values []*ast.Value
+	bounded.AddRule("CollectVariables", func(events *core.Events, _ core.AddErrFunc) {
+		events.OnValue(func(_ *core.Walker, value *ast.Value) {
+			if value.Kind == ast.Variable {
+				values = append(values, value)
+			}
+		})
+	})
 	_ = validator.ValidateWithRules(schema, doc, bounded) // The rules report to errs.
+	// The validator links a variable in a fragment to the last operation that spreads it,
+	// and gqlparser would take that one's default in every other.
+	for _, value := range values {
+		value.VariableDefinition = nil
+	}
 	return errs
 }
 

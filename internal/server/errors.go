@@ -74,11 +74,6 @@ func (s *Server) presentError(ctx context.Context, cause error) *gqlerror.Error 
 	if code := codeOf(err); code != "" {
 		return withCode(err, code)
 	}
-	// gqlgen reports an argument that it cannot convert, such as an Int out of
-	// range, at the field's path followed by the argument's.
-	if field := graphql.GetFieldContext(ctx); field != nil && len(err.Path) > len(field.Path()) {
-		return withCode(err, code.BadUserInput)
-	}
 	if ctx.Err() == nil {
 		s.log.Error("a field failed", "path", err.Path.String(), "error", err.Message)
 	}

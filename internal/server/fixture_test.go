@@ -29,7 +29,7 @@ var toySDL = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	directive @live on QUERY
 	type Query { hello: String, echo(n: Int!): Int, denied: String, broken: String, panics: String,
 		uncoded: String, unencodable: String, untidy: String, slow: String }
-	type Mutation { hello: String, write: String }
+	type Mutation { hello: String, write: String, slow: String }
 	type Subscription { twice: Int, idle: Int, flood: String, patch: Int, panics: Int }
 `})
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/99designs/gqlgen/graphql/executor"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -60,12 +59,17 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 	if errs != nil {
 		return nil, withholdValues(params.Query, errs)
 	}
-	wholeNumbers(params.Variables)
+	if errs = s.coerceVariables(doc, params); errs != nil {
+		return nil, errs
+	}
 	op, errs = s.executor.CreateOperationContext(graphql.StartOperationTrace(context.WithValue(ctx, documentKey{}, doc)), params)
 	if len(errs) > 0 {
-		for i, err := range errs {
-			errs[i] = explain(op, err)
+		if op.Doc != nil && op.Operation == nil && op.OperationName == "" {
+			errs[0].Message = "the document has several operations: name one in operationName"
 		}
+		return nil, errs
+	}
+	if errs = checkArguments(op); errs != nil {
 		return nil, errs
 	}
 	if isStream(op.Operation) && !streaming(ctx) {
@@ -79,19 +83,6 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 		}
 	}
 	return op, nil
-}
-
-// explain tells apart the failures that gqlgen reports under one code.
-func explain(op *graphql.OperationContext, err *gqlerror.Error) *gqlerror.Error {
-	switch given := codeOf(err); {
-	case given == errcode.ValidationFailed && op.Operation != nil:
-		err.Message = err.Path.String() + ": " + err.Message // The path is all that names the variable.
-		err.Path = nil
-		return withCode(err, code.BadUserInput)
-	case given == errcode.ValidationFailed && op.Doc != nil && op.OperationName == "":
-		err.Message = "the document has several operations: name one in operationName"
-	}
-	return err
 }
 
 // holding counts each response of a stream against the caller while it is being written.

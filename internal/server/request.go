@@ -61,7 +61,7 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request, params *graphq
 	}
 	if err == nil {
 		// A body is often a saved file, byte-order mark and all.
-		err = decodeObject(bytes.TrimPrefix(body, []byte(byteOrderMark)), params)
+		err = decodeRequest(bytes.TrimPrefix(body, []byte(byteOrderMark)), params)
 	}
 	if err != nil {
 		return refusef(http.StatusBadRequest, "malformed request body: %v", err)
@@ -69,7 +69,21 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request, params *graphq
 	return nil
 }
 
-// decodeObject decodes one JSON object. Numbers stay text, as gqlgen expects.
+// decodeRequest reads the JSON form of a request. Decoded straight into params, a member "headers" would edit the real ones.
+func decodeRequest(text []byte, params *graphql.RawParams) error {
+	var request struct {
+		Query         string         `json:"query"`
+		OperationName string         `json:"operationName"`
+		Variables     map[string]any `json:"variables"`
+		Extensions    map[string]any `json:"extensions"`
+	}
+	err := decodeObject(text, &request)
+	params.Query, params.OperationName = request.Query, request.OperationName
+	params.Variables, params.Extensions = request.Variables, request.Extensions
+	return err
+}
+
+// decodeObject decodes one JSON object. Numbers stay text, so that none is rounded.
 func decodeObject(text []byte, target any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()

@@ -3,9 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/coder/websocket"
 
@@ -34,7 +32,8 @@ func (s *session) admit(ctx context.Context, init message) context.Context {
 	s.workers.Go(func() {
 		defer release()
 		if <-held.Done(); ctx.Err() == nil {
-			s.lapse(ctx, tokenRefusal(context.Cause(held)))
+			why := tokenRefusal(context.Cause(held))
+			s.dismiss(ctx, why, func() { s.turnAway(why) })
 		}
 	})
 	return held
@@ -53,17 +52,6 @@ func (s *session) enrol(ctx context.Context, caller *access.Caller) *refusal {
 		account.close()
 	})
 	return nil
-}
-
-// lapse tells each operation why it has ended, and closes the socket.
-func (s *session) lapse(ctx context.Context, why *refusal) {
-	s.mu.Lock()
-	ids := slices.Sorted(maps.Keys(s.running))
-	s.mu.Unlock()
-	for _, id := range ids {
-		s.reject(ctx, id, why.errors())
-	}
-	s.turnAway(why)
 }
 
 // turnAway closes with a code after which clients connect again, and so ask for a new token.

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -55,16 +57,24 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token strin
 
 	send([]byte(eventPing)) // The client learns at once that it is connected.
 	pinger.Go(func() { every(ctx, s.limits.KeepAlive, func() { send([]byte(eventPing)) }) })
-	if op == nil {
+	switch {
+	case op == nil:
 		next(&graphql.Response{Errors: errs})
-	} else {
+	case !isStream(op.Operation):
+		for resp := range s.responses(ctx, op, turn) {
+			next(resp)
+		}
+	default:
 		held, release := s.gate.Hold(ctx, token, access.FromContext(ctx))
 		defer release()
 		for resp := range s.responses(held, op, turn) {
 			next(resp)
 		}
 		if held.Err() != nil && ctx.Err() == nil {
-			next(&graphql.Response{Errors: tokenRefusal(context.Cause(held)).errors()})
+			// Clients ignore a comment and reconnect, with a new token if they have one. An error would end the operation.
+			why := tokenRefusal(context.Cause(held))
+			send(fmt.Appendf(nil, ": %s: %s\n\n", why.code(), strings.Join(strings.Fields(why.message), " ")))
+			return
 		}
 	}
 	// A stream that ends without "complete" is what makes a client reconnect.

@@ -32,10 +32,12 @@ func (e *Execution) meterFields(op *graphql.OperationContext) {
 	for name, value := range op.Variables {
 		t.variables[name] = inputCost(reflect.ValueOf(value))
 	}
-	if e.direct != nil {
+	op.ResolverMiddleware = t.resolve
+	if errs := argumentErrorsOf(op); errs != nil {
+		op.ResolverMiddleware = errs.around(t.resolve) // Only gqlgen's executor calls a middleware.
+	} else if e.direct != nil {
 		t.plan = e.direct.Plan(op, t.priceOf)
 	}
-	op.ResolverMiddleware = t.resolve
 	op.Stats.SetExtension(tariffKey, t)
 }
 

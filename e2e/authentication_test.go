@@ -72,13 +72,11 @@ func TestStreamsEndWhenTheirTokenExpires(t *testing.T) {
 	}
 	for _, stream := range streams {
 		last, err := stream.Read()
-		for err == nil && !last.Get("errors").Exists() {
-			last, err = stream.Read()
+		for ; err == nil; last, err = stream.Read() {
+			assert.False(t, last.Get("errors").Exists(), last.Raw)
 		}
-		if err != nil { // A socket's error message.
-			assert.ErrorContains(t, err, `"code":"UNAUTHENTICATED"`)
-		} else {
-			assert.Equal(t, "UNAUTHENTICATED", last.Get("errors.0.extensions.code").Str)
+		if !strings.Contains(err.Error(), "StatusCode(4403)") {
+			assert.ErrorIs(t, err, io.EOF)
 		}
 		assert.False(t, time.Now().Before(expires), "it ended early")
 	}

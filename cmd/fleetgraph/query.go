@@ -84,6 +84,8 @@ func (q *query) run(cmd *cobra.Command, args []string) error {
 		err = q.local.use(ctx, cmd.ErrOrStderr(), send)
 	}
 	switch {
+	case ctx.Err() != nil && errors.Is(err, client.ErrUnknownOutcome):
+		return fmt.Errorf("%w; %w", context.Cause(ctx), client.ErrUnknownOutcome)
 	case ctx.Err() != nil && out.last == nil:
 		return context.Cause(ctx)
 	case ctx.Err() == nil && err != nil:

@@ -23,9 +23,10 @@ type Answer struct {
 	// Notes say why, for people. They are distinct, and may hold any character.
 	Notes []string
 
-	noted map[string]bool
-	// lapsed means that it has nothing but the gateway's word that the token no longer holds, or cannot be checked.
-	lapsed bool
+	noted   map[string]bool
+	present presentVariables
+	// unavailable means that it has nothing but the gateway's word that it cannot answer just now.
+	unavailable bool
 }
 
 func (a *Answer) note(format string, args ...any) {
@@ -41,9 +42,8 @@ func (r *Request) read(text []byte) (*Answer, bool) {
 	if !gjson.ValidBytes(text) || !data.Exists() && !errs.Get("0.message").Exists() && !patch.Exists() {
 		return nil, false
 	}
-	a := &Answer{noted: map[string]bool{}}
-	cause := errs.Get("0.extensions.code").Str
-	a.lapsed = !data.IsObject() && !patch.Exists() && (cause == code.Unauthenticated || cause == code.Unavailable)
+	a := &Answer{noted: map[string]bool{}, present: r.present}
+	a.unavailable = !data.IsObject() && !patch.Exists() && errs.Get("0.extensions.code").Str == code.Unavailable
 	for _, err := range errs.Array() {
 		a.Failed = true
 		a.note("%s: %s", err.Get("extensions.code").Str, err.Get("message").Str)
@@ -162,6 +162,8 @@ func (a *Answer) copyField(parent gjson.Result, key string, field *selected) fun
 	case key == coverageAlias || key == errorsAlias:
 		a.noteOwn(key, parent.Get(key))
 		return nil
+	case key == moreAlias:
+		return nil
 	case key == cutAlias:
 		a.judge(field, parent.Get(key))
 		return nil
@@ -170,6 +172,7 @@ func (a *Answer) copyField(parent gjson.Result, key string, field *selected) fun
 	}
 	return func(value gjson.Result) {
 		a.judge(field, value)
+		a.judgePage(field, value)
 		a.copyValue(value, field.below)
 	}
 }

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 )
 
 const (
@@ -47,14 +50,24 @@ func (c *Client) post(ctx context.Context, r *Request, accept string) (*http.Res
 	return (&http.Client{Transport: c.Transport, CheckRedirect: stay}).Do(request)
 }
 
+// ErrUnknownOutcome is wrapped by the error for a mutation that was sent, and was neither answered nor refused.
+var ErrUnknownOutcome = errors.New("the change may or may not have been made")
+
 // Do runs a query or a mutation. A refusal by the gateway is an answer, and not an error.
-func (c *Client) Do(ctx context.Context, r *Request) (*Answer, error) {
-	response, err := c.post(ctx, r, mediaJSON)
-	if err != nil {
-		return nil, err
+func (c *Client) Do(ctx context.Context, r *Request) (answer *Answer, err error) {
+	var sent atomic.Bool
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}
+	response, err := c.post(httptrace.WithClientTrace(ctx, trace), r, mediaJSON)
+	refused := false
+	if err == nil {
+		defer response.Body.Close()
+		refused = response.StatusCode >= http.StatusMultipleChoices && response.StatusCode < http.StatusInternalServerError
+		answer, err = readWhole(r, response)
 	}
-	defer response.Body.Close()
-	return readWhole(r, response)
+	if err != nil && r.mutation && sent.Load() && !refused {
+		err = fmt.Errorf("%w; %w", err, ErrUnknownOutcome)
+	}
+	return answer, err
 }
 
 func readWhole(r *Request, response *http.Response) (*Answer, error) {

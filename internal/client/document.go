@@ -39,6 +39,8 @@ type Request struct {
 	body body
 	// operation is nil if this program's schema does not accept the document. The gateway's may, and has the last word.
 	operation *ast.OperationDefinition
+	mutation  bool
+	present   presentVariables
 	// held is the data that a patch would apply to. It is kept only if patched is set.
 	held    []byte
 	patched bool
@@ -70,6 +72,7 @@ func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 	if op == nil {
 		return r, nil
 	}
+	r.mutation, r.present = op.Operation == ast.Mutation, variablesPresent(op, variables)
 	if err := checkWatch(op, in); err != nil {
 		return nil, err
 	}
@@ -78,7 +81,7 @@ func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 	}
 	doc, errs := gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
 	if r.patched = asksForPatches(op); errs == nil && !in.Exact && !r.patched {
-		r.body.Query = selectOutcomes(schema, doc, r.body.Query)
+		r.body.Query = selectOutcomes(schema, doc, r.body.Query, r.present)
 		doc, errs = gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
 	}
 	if errs == nil {
@@ -122,11 +125,11 @@ func makeLive(text string, op *ast.OperationDefinition) string {
 }
 
 // selectOutcomes adds `coverage` and the signs of a cut wherever there are any, and `errors` to each mutation.
-func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string) string {
+func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string, present presentVariables) string {
 	openings := map[int]string{}
 	var events validator.Events
 	events.OnField(func(_ *validator.Walker, field *ast.Field) {
-		var added string
+		added := present.moreSelection(field)
 		for _, part := range schema.Types[field.Definition.Type.Name()].Fields {
 			switch typeName := part.Type.Name(); {
 			case part.Name == "coverage" && typeName == "Coverage":

@@ -92,8 +92,7 @@ func showEvents(r *Request, body io.Reader, show func(*Answer) error) error {
 		switch {
 		case !ok:
 			return errors.New("the stream holds something that is no GraphQL response")
-		case answer.lapsed && shown:
-			// The token may have been renewed. If not, the next try is refused, and that is the last answer.
+		case answer.unavailable && shown:
 			return interruption{errors.New(answer.Notes[0])}
 		}
 		shown = true
@@ -103,19 +102,25 @@ func showEvents(r *Request, body io.Reader, show func(*Answer) error) error {
 
 // readEvents passes on the data of each "next" event, and returns nil at "complete".
 func readEvents(body io.Reader, next func(data []byte) error) error {
-	var event string
+	// A comment just before the end says why the gateway broke the stream off.
+	var event, comment string
 	var data []byte
 	for lines := bufio.NewReader(body); ; {
 		line, err := lines.ReadBytes('\n')
+		if err != nil && comment != "" {
+			return interruption{errors.New(comment)}
+		}
 		if err != nil {
 			return interruption{fmt.Errorf("the stream broke off: %w", err)}
 		}
 		line = bytes.TrimRight(line, "\r\n")
 		switch name, value, _ := bytes.Cut(line, []byte(":")); {
 		case string(name) == "event":
-			event = string(bytes.TrimSpace(value))
+			event, comment = string(bytes.TrimSpace(value)), ""
 		case string(name) == "data":
 			data = append(append(data, value...), '\n')
+		case len(line) > 0 && len(name) == 0:
+			comment = string(bytes.TrimSpace(value))
 		case len(line) > 0:
 		case event == "complete":
 			return nil

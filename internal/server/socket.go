@@ -84,18 +84,22 @@ func (k *socket) read(ctx context.Context) ([]byte, bool) {
 	return text, ctx.Err() == nil
 }
 
-// write sends what encode returns, unless ctx has ended. Encoding waits for the
-// writer's turn, so a client that does not read holds one encoded message.
+// write sends what encode returns, unless that is nil or ctx has ended. Encoding waits for
+// the writer's turn, so a client that does not read holds one encoded message.
 func (k *socket) write(ctx context.Context, encode func() []byte) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	if ctx.Err() != nil {
 		return
 	}
+	text := encode()
+	if text == nil {
+		return
+	}
 	// Ending one operation must not cut the connection in mid-message.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), k.server.limits.ClientTimeout)
 	defer cancel()
-	if err := k.conn.Write(ctx, websocket.MessageText, encode()); err != nil {
+	if err := k.conn.Write(ctx, websocket.MessageText, text); err != nil {
 		k.drop(err)
 	}
 }

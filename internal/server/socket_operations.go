@@ -115,11 +115,17 @@ func (s *session) execute(ctx context.Context, id string, op *graphql.OperationC
 			return encodeMessage(id, s.protocol.next, func(dst []byte) []byte { return s.server.appendResponse(dst, resp) })
 		})
 	}
-	// The ID is free before the client hears so. At shutdown it hears
-	// nothing, since it would not start a completed operation again.
-	if s.release(ctx, id) && (s.server.closing.Err() == nil || mutation) {
-		s.send(context.WithoutCancel(ctx), message{ID: id, Type: "complete"})
+	// At shutdown a client hears nothing of a query or a stream, since it would not start a completed one again.
+	if s.server.closing.Err() != nil && !mutation {
+		return
 	}
+	// The ID is free before the client hears so, but not before the message's turn: until then dismiss must find a mutation.
+	s.write(ctx, func() []byte {
+		if !s.release(ctx, id) {
+			return nil
+		}
+		return encodeMessage(id, "complete", nil)
+	})
 }
 
 // commit reports whether an operation may still run, and if so records whether it is a mutation.

@@ -2,7 +2,7 @@
 import { connect } from "./client";
 import { graphql } from "./gql";
 
-const client = connect(process.argv[2], { Authorization: `Bearer ${process.argv[3]}` });
+const client = connect(process.argv[2], async () => ({ Authorization: `Bearer ${process.argv[3]}` }));
 for (const [name, query] of Object.entries({
   http: graphql(`query Who { viewer { name } }`),
   socket: graphql(`query WhoLive @live { viewer { name } }`),

@@ -1,4 +1,5 @@
 import { ApolloClient, ApolloLink, HttpLink, InMemoryCache } from "@apollo/client";
+import { SetContextLink } from "@apollo/client/link/context";
 import { GraphQLWsLink } from "@apollo/client/link/subscriptions";
 import { getMainDefinition, relayStylePagination } from "@apollo/client/utilities";
 import { createClient } from "graphql-ws";
@@ -10,7 +11,7 @@ const paged = relayStylePagination((args) =>
   Object.keys(args ?? {}).filter((name) => name !== "after" && name !== "before").sort(),
 );
 
-export function connect(url: string, headers: Record<string, string> = {}) {
+export function connect(url: string, headers = async (): Promise<Record<string, string>> => ({})) {
   const cache = new InMemoryCache({
     // Value stands for every type that is no Node. The pattern matches only those that implement no interface.
     possibleTypes: { ...generated.possibleTypes, Value: [".+", "PodTemplate"] },
@@ -29,7 +30,7 @@ export function connect(url: string, headers: Record<string, string> = {}) {
     ({ query, operationType }) =>
       operationType === "subscription" || !!getMainDefinition(query).directives?.some((d) => d.name.value === "live"),
     new GraphQLWsLink(socket),
-    new HttpLink({ uri: url, headers }),
+    new SetContextLink(async () => ({ headers: await headers() })).concat(new HttpLink({ uri: url })),
   );
   return new ApolloClient({ cache, link });
 }

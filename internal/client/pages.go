@@ -1,0 +1,104 @@
+package client
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/vektah/gqlparser/v2/ast"
+)
+
+// defaultPageSize is how many items the gateway returns of a list that has neither `first` nor `last`.
+const defaultPageSize = 100
+
+const moreAlias = "_fleetgraphMore"
+
+// presentVariables holds the names of the variables that have a value other than null.
+type presentVariables map[string]bool
+
+func variablesPresent(op *ast.OperationDefinition, values map[string]any) presentVariables {
+	present := presentVariables{}
+	for _, definition := range op.VariableDefinitions {
+		value, given := values[definition.Variable]
+		if raw, isJSON := value.(json.RawMessage); given {
+			present[definition.Variable] = !isJSON || strings.TrimSpace(string(raw)) != "null"
+		} else {
+			present[definition.Variable] = definition.DefaultValue != nil && definition.DefaultValue.Kind != ast.NullValue
+		}
+	}
+	return present
+}
+
+// gives reports whether a field has a value other than null for an argument.
+func (present presentVariables) gives(field *ast.Field, name string) bool {
+	argument := field.Arguments.ForName(name)
+	switch {
+	case argument == nil:
+		return false
+	case argument.Value.Kind == ast.Variable:
+		return present[argument.Value.Raw]
+	default:
+		return argument.Value.Kind != ast.NullValue
+	}
+}
+
+// isUnsized reports whether a field is a list whose page size is left to the gateway.
+func (present presentVariables) isUnsized(field *ast.Field) bool {
+	return isPaged(field) && !present.gives(field, "first") && !present.gives(field, "last")
+}
+
+func isPaged(field *ast.Field) bool {
+	return field.Definition.Arguments.ForName("first") != nil && field.Definition.Arguments.ForName("last") != nil
+}
+
+func holdsItems(field *ast.Field) bool { return field.Name == "items" || field.Name == "edges" }
+
+// moreSelection returns the selection that tells whether a list goes on beyond its page, or nothing if that is not in doubt.
+// A list that is only counted or added up gets none, since it would then have to pick a page.
+func (present presentVariables) moreSelection(list *ast.Field) string {
+	if !present.isUnsized(list) {
+		return ""
+	}
+	direction := "hasNextPage"
+	if present.gives(list, "before") && !present.gives(list, "after") {
+		direction = "hasPreviousPage"
+	}
+	for _, part := range fieldsOf(list.SelectionSet) {
+		if holdsItems(part.first) {
+			return " " + moreAlias + ": pageInfo { more: " + direction + " } "
+		}
+	}
+	return ""
+}
+
+// judgePage notes a list that the default page size has cut, unless the user has asked about pages.
+func (a *Answer) judgePage(list *selected, page gjson.Result) {
+	if !isPaged(list.first) {
+		return
+	}
+	var shown, total, more gjson.Result
+	for key, value := range page.ForEach {
+		switch part := list.below[key.Str]; {
+		case part == nil:
+		case key.Str == moreAlias:
+			more = value.Get("more")
+		case part.first.Name == "pageInfo":
+			return
+		case part.first.Name == "totalCount":
+			total = value
+		case holdsItems(part.first):
+			shown = value.Get("#")
+		}
+	}
+	whole := shown.Int() < defaultPageSize || total.Exists() && total.Int() == shown.Int() || more.Type == gjson.False
+	if whole || !more.Exists() && !a.present.isUnsized(list.first) {
+		return
+	}
+	doubt := "may have"
+	if more.Bool() || total.Exists() {
+		doubt = "has"
+	}
+	a.Incomplete = true
+	a.note("incomplete: `%s` %s more than the %d items shown; give `first` or `last`, or select `pageInfo` and page through it",
+		list.first.Alias, doubt, shown.Int())
+}

@@ -100,7 +100,9 @@ func TestBadVariablesWriteNothingOnAnyTransport(t *testing.T) {
 		byHash := marshal(t, h.Vars{"variables": vars, "extensions": hash})
 		answers := map[string]string{"POST": g.Do(t, test.document, vars).Raw}
 		answers["registering"] = bodyOf(t, http.MethodPost, g.URL+"/graphql", marshal(t, h.Vars{"query": test.document, "variables": vars, "extensions": hash}))
-		answers["persisted"] = bodyOf(t, http.MethodPost, g.URL+"/graphql", byHash)
+		if strings.HasPrefix(test.document, "query") { // Mutations are not kept.
+			answers["persisted"] = bodyOf(t, http.MethodPost, g.URL+"/graphql", byHash)
+		}
 		answers["allow-listed"] = bodyOf(t, http.MethodPost, strict.URL+"/graphql", byHash)
 		answers["GET"] = bodyOf(t, http.MethodGet, g.URL+"/graphql?"+url.Values{"query": {test.document}, "variables": {marshal(t, vars)}}.Encode(), "")
 		answers["command"] = marshal(t, h.Run(t, "query", "--url", g.URL, test.document, "--variables", marshal(t, vars)).JSON(t, 2).Value())

@@ -163,7 +163,7 @@ func (r *rig) agree(t *testing.T, clients ...*replica) {
 
 // key returns the one key of the only cluster's that has this name.
 func (r *rig) key(t h.T, name string) string {
-	keys, err := r.redis.Client.Keys(context.Background(), "fleetgraph:v2:{cluster:*}:"+name).Result()
+	keys, err := r.redis.Client.Keys(context.Background(), "fleetgraph:v3:{cluster:*}:"+name).Result()
 	require.NoError(t, err)
 	require.Len(t, keys, 1)
 	return keys[0]

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 
 	"k8s.io/client-go/rest"
@@ -16,7 +17,7 @@ type Endpoint interface{ kubeContext() Context }
 // Context is a way to reach a cluster under a name of the caller's choice, such as through a Proxy or as a User.
 type Context struct {
 	Name string
-	// Config gives the host, the authority's certificate and the bearer token.
+	// Config gives the host, the authority's certificate, the bearer token and any proxy.
 	Config    *rest.Config
 	Namespace string
 }
@@ -30,6 +31,13 @@ func WriteKubeconfig(path string, endpoints ...Endpoint) error {
 	for i, endpoint := range endpoints {
 		c := endpoint.kubeContext()
 		file.Clusters[c.Name] = &clientcmdapi.Cluster{Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}
+		if c.Config.Proxy != nil {
+			proxy, err := c.Config.Proxy(&http.Request{})
+			if err != nil {
+				return err
+			}
+			file.Clusters[c.Name].ProxyURL = proxy.String()
+		}
 		file.AuthInfos[c.Name] = &clientcmdapi.AuthInfo{Token: c.Config.BearerToken}
 		file.Contexts[c.Name] = &clientcmdapi.Context{Cluster: c.Name, AuthInfo: c.Name, Namespace: c.Namespace}
 		if i == 0 {

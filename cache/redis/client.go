@@ -49,12 +49,14 @@ type Options struct {
 // Client is a connection to Redis, with a prefix for its keys. It is safe for concurrent use.
 type Client struct {
 	goredis.UniversalClient
-	prefix string
+	prefix     string
+	membership *membership
 }
 
 // Connect checks the options and returns a client. It contacts nothing. Its errors never hold a password.
 func Connect(opts Options) (*Client, error) {
 	c := &Client{prefix: cmp.Or(opts.Prefix, DefaultPrefix)}
+	c.membership = newMembership(c)
 	if strings.ContainsAny(c.prefix, "{}") {
 		return nil, errors.New("--redis-prefix may not hold braces, which Redis Cluster reads as a hash tag")
 	}

@@ -10,6 +10,10 @@ import (
 
 // follow keeps up with the holder until a time.
 func (r *role) follow(ctx context.Context, report report, until time.Time) {
+	if report.link != "" && !r.trusts(report.origin) {
+		// The cluster may have been rebuilt since this replica last asked it.
+		r.checker.refresh(recheckAfter)
+	}
 	if r.importer == nil && r.worthLoading(report) {
 		r.load(ctx, report)
 		report.link = r.at.link
@@ -46,7 +50,10 @@ func (r *role) worthLoading(report report) bool {
 
 // read applies the next entries, and returns how many there were.
 func (r *role) read(ctx context.Context, block time.Duration) int {
-	n, err := r.slot.read(ctx, &r.at, block, func(ops []cache.Op) error {
+	n, err := r.slot.read(ctx, &r.at, block, func(ops []cache.Op, from origin) error {
+		if !r.trusts(from) {
+			return errOtherCluster
+		}
 		if r.partial = append(r.partial, ops...); !ops[len(ops)-1].Last() {
 			return nil
 		}
@@ -62,7 +69,13 @@ func (r *role) read(ctx context.Context, block time.Duration) int {
 
 // load starts to follow from the published fields, if they are of use.
 func (r *role) load(ctx context.Context, report report) {
+	if !r.mayLoad(report.origin, report.live) {
+		return
+	}
 	image, at, err := r.slot.load(ctx)
+	if err == nil && !r.mayLoad(at.origin, report.live) {
+		err = errOtherCluster
+	}
 	if err != nil {
 		r.log.Debug("the cluster cannot be loaded", "cause", err)
 		return
@@ -72,13 +85,25 @@ func (r *role) load(ctx context.Context, report report) {
 		r.loadAfter = time.Now().Add(reloadAfter)
 		return
 	}
-	if report.live == leftOver && image.Status.State == cache.Ready && time.Since(image.LastContact) > freshFor {
+	outdated := report.live == leftOver && time.Since(image.LastContact) > freshFor
+	if image.Status.State == cache.Ready && (outdated || !r.trusts(at.origin)) {
 		image.Status.State, image.Status.Message = cache.Stale, "loaded from Redis, and catching up"
 	}
 	r.watching.stop()
 	r.watching, r.partial, r.at, r.served = nil, nil, at, time.Now()
 	r.importer = r.cluster.Writer.Follow(image)
 	r.log.Info("loaded the cluster from Redis")
+}
+
+var errOtherCluster = errors.New("the published data is of another cluster than this replica finds at its address")
+
+// trusts reports whether published data is of the cluster that this replica finds at its address.
+func (r *role) trusts(published origin) bool { return r.checker.findings().trusts(published) }
+
+// mayLoad also allows a replica that has nothing to tell the cluster by, not even
+// an authority, to start with the last data of one that is down. It serves that as stale.
+func (r *role) mayLoad(published origin, live liveness) bool {
+	return r.trusts(published) || r.checker.findings().agrees(published) && live != liveReady && !r.hasData()
 }
 
 func (r *role) hasData() bool {

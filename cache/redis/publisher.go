@@ -24,6 +24,8 @@ const (
 type publisher struct {
 	slot     *slot
 	exporter *cache.Exporter
+	// authority is that of the [origin] of what is published.
+	authority string
 	// link is the head's, or empty if all fields are to be written anew.
 	link string
 	// sizes are those of the entries that the stream keeps, oldest first.
@@ -68,7 +70,7 @@ func (p *publisher) publish(ctx context.Context, c *cache.Cluster) error {
 		for ; n < min(len(ops), entryOps) && size < entryBytes; n++ {
 			size += len(ops[n].Field) + len(ops[n].Value)
 		}
-		if err := p.write(ctx, ops[:n], anew, live); err != nil {
+		if err := p.write(ctx, ops[:n], anew, live, c.Identity); err != nil {
 			return err
 		}
 		ops = ops[n:]
@@ -77,7 +79,7 @@ func (p *publisher) publish(ctx context.Context, c *cache.Cluster) error {
 	return nil
 }
 
-func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool, live liveness) error {
+func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool, live liveness, identity string) error {
 	mode, entry := "anew", []byte{}
 	if !anew {
 		mode, entry = "append", cache.EncodeOps(ops)
@@ -88,7 +90,10 @@ func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool, live l
 	}
 	link := rand.Text()[:16]
 	// A new holder has written little yet, and leaves followers a few of its predecessor's entries.
-	arguments := []any{p.slot.replica, p.link, link, mode, ops[len(ops)-1].Last(), entry, max(len(p.sizes), 16), keepTTL.Milliseconds(), string(live)}
+	arguments := []any{
+		p.slot.replica, p.link, link, mode, ops[len(ops)-1].Last(), entry, max(len(p.sizes), 16), keepTTL.Milliseconds(),
+		string(live), identity, p.authority,
+	}
 	for _, op := range ops {
 		arguments = append(arguments, op.Field, op.Value)
 	}

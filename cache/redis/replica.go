@@ -2,7 +2,6 @@ package redis
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"maps"
 	"sync"
@@ -37,16 +36,15 @@ type Replica struct {
 	handedOver time.Time
 }
 
-// NewReplica returns a replica with an identity of its own.
+// NewReplica returns the replica of a client.
 func NewReplica(client *Client, log *slog.Logger) *Replica {
-	return &Replica{client: client, id: rand.Text(), log: log}
+	return &Replica{client: client, id: client.membership.id, log: log}
 }
 
 // Cluster is what a replica needs to share one cluster.
 type Cluster struct {
-	// Name and Server identify it among the replicas.
-	Name, Server string
-	Writer       *cache.Writer
+	Endpoint
+	Writer *cache.Writer
 	// Watch fills the writer from the cluster itself until ctx ends, going on from what the writer holds.
 	Watch func(ctx context.Context)
 	// Want has an on-demand kind or namespace watched, while Watch runs.
@@ -59,6 +57,9 @@ type Share struct {
 	cluster Cluster
 	slot    *slot
 	log     *slog.Logger
+	// claimant says whether the slot is this fleet's, and checker is its.
+	claimant *claimant
+	checker  *checker
 
 	mu sync.Mutex
 	// wants holds when each kind was last passed on, or zero if it is still to be.
@@ -67,8 +68,9 @@ type Share struct {
 
 // Share returns the replica's part in a cluster, which [Share.Run] plays.
 func (r *Replica) Share(c Cluster) *Share {
+	claimant := r.client.membership.claimantFor(c.Endpoint, r.log)
 	return &Share{
-		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server),
+		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server), claimant: claimant, checker: claimant.checker,
 		log: r.log.With("cluster", c.Name), wants: map[cache.Collection]time.Time{},
 	}
 }

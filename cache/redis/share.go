@@ -21,6 +21,8 @@ const (
 	handOverEvery = 4 * pollEvery
 	// reloadAfter is how long a replica waits after loading data that was of no use.
 	reloadAfter = 2 * time.Second
+	// recheckAfter is how old a replica's own check of a cluster may be while the leader reports something else.
+	recheckAfter = time.Second
 	// freshFor is how long after its last contact a cluster that nobody watches still counts as ready.
 	freshFor = 15 * time.Second
 )
@@ -48,8 +50,14 @@ type role struct {
 
 // Run keeps the cluster's writer current until ctx ends, and then passes on the lease if it holds it.
 func (s *Share) Run(ctx context.Context) {
-	r := &role{Share: s, served: time.Now()}
+	claiming := start(ctx, func(ctx context.Context) error {
+		s.claimant.run(ctx)
+		return nil
+	})
+	defer s.replica.client.membership.remove(s.claimant)
 	defer s.replica.roles.Delete(s)
+	s.claimant.awaitVerdict(ctx)
+	r := &role{Share: s, served: time.Now()}
 	r.join(ctx)
 	for ctx.Err() == nil {
 		next := time.Now().Add(pollEvery)
@@ -64,13 +72,18 @@ func (s *Share) Run(ctx context.Context) {
 		case <-time.After(time.Until(next)):
 		}
 	}
+	claiming.stop()
 	r.leave(context.WithoutCancel(ctx))
 }
 
 // join loads what has been published before the replica asks for the lease,
 // so that even the only one starts from there.
 func (r *role) join(ctx context.Context) {
-	report, err := r.slot.poll(ctx, look, 0, nil)
+	if err := r.replica.client.BarredFrom(r.cluster.Name); err != nil {
+		r.withdraw(ctx, err)
+		return
+	}
+	report, err := r.slot.poll(ctx, look, presence{}, nil)
 	if r.noteReach(err); err != nil {
 		r.served = time.Time{}
 	} else if report.link != "" {
@@ -91,8 +104,22 @@ func (r *role) leave(ctx context.Context) {
 	if c, _ := r.cluster.Writer.Snapshot(); c != nil && p != nil && errors.Is(publishing.err, context.Canceled) {
 		_ = p.publish(ctx, c)
 	}
-	_, _ = r.slot.poll(ctx, look, 0, nil)
+	_, _ = r.slot.poll(ctx, look, presence{}, nil)
+	r.claimant.withdraw(ctx)
 }
+
+// withdraw stops using the cluster's keys, which may be another fleet's, and has the cluster watched directly.
+func (r *role) withdraw(ctx context.Context, cause error) {
+	if r.publishing != nil {
+		r.stopPublishing()
+		_, _ = r.slot.poll(ctx, look, presence{}, nil) // If this fails, the lease runs out by itself.
+	}
+	r.noteReach(cause)
+	r.stopFollowing()
+}
+
+// stopFollowing has the cluster watched directly, without the usual wait for published data.
+func (r *role) stopFollowing() { r.importer, r.served = nil, time.Time{} }
 
 // noteReach logs when Redis stops or starts being of use, once for all clusters.
 func (r *role) noteReach(err error) {
@@ -111,6 +138,17 @@ func (r *role) noteReach(err error) {
 
 func (r *role) step(ctx context.Context, until time.Time) {
 	r.checkPublishing()
+	if err := r.replica.client.BarredFrom(r.cluster.Name); err != nil {
+		r.withdraw(ctx, err)
+		return
+	}
+	if r.importer != nil && !r.trusts(r.at.origin) {
+		r.stopFollowing()
+	}
+	if r.isLost() {
+		// Whichever replica still reaches the cluster is to take the lease.
+		r.checker.refresh(recheckAfter)
+	}
 	expected := r.restingLink()
 	report, err := r.poll(ctx)
 	if ctx.Err() != nil {
@@ -120,7 +158,7 @@ func (r *role) step(ctx context.Context, until time.Time) {
 		return
 	}
 	if r.vacant = report.holder == ""; report.holder != r.replica.id {
-		if r.publishing != nil {
+		if r.publishing != nil && !r.isLost() {
 			// The next holder looks live before its watches have caught up with this replica's.
 			r.loadAfter = time.Now().Add(patience)
 		}
@@ -148,20 +186,22 @@ func (r *role) restingLink() *string {
 }
 
 func (r *role) poll(ctx context.Context) (report, error) {
-	stance := hold
+	stance, found := hold, r.checker.findings()
 	switch {
 	case time.Now().Before(r.abstainUntil):
 		stance = look
 	case r.vacant:
 		// Those with fewer leases have had their turn.
 		stance = take
+	case r.isLost() && !found.failedAt.IsZero():
+		stance = yield
 	case r.restingLink() != nil && time.Since(r.termBegan) > minTerm && r.state() != cache.Syncing && r.replica.balancing.TryLock():
 		defer r.replica.balancing.Unlock()
 		if time.Since(r.replica.handedOver) > handOverEvery {
 			stance = share
 		}
 	}
-	report, err := r.slot.poll(ctx, stance, r.replica.leases.Load(), r.takeWants())
+	report, err := r.slot.poll(ctx, stance, presence{r.replica.leases.Load(), found.reachedAt, found.failedAt}, r.takeWants())
 	if stance == share && err == nil && report.holder != r.replica.id {
 		r.replica.handedOver = time.Now()
 	}
@@ -173,6 +213,12 @@ func (r *role) state() cache.ClusterState {
 		return c.State
 	}
 	return cache.Syncing
+}
+
+// isLost reports whether the cluster is not being kept current.
+func (r *role) isLost() bool {
+	state := r.state()
+	return state == cache.Stale || state == cache.Unreachable
 }
 
 // lead starts to watch and to publish: onwards from the published data if the replica has just that, and else anew.
@@ -187,7 +233,7 @@ func (r *role) lead(ctx context.Context, report report) {
 			r.importer = nil
 		}
 	}
-	p := &publisher{slot: r.slot, exporter: cache.NewExporter(nil)}
+	p := &publisher{slot: r.slot, exporter: cache.NewExporter(nil), authority: r.checker.findings().Authority}
 	if r.importer != nil && r.at.whole {
 		p.link, p.exporter = r.at.link, cache.NewExporter(r.watch(ctx))
 	} else if r.watching == nil {

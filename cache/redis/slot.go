@@ -47,17 +47,22 @@ type slot struct {
 }
 
 func newSlot(client *Client, replica, name, server string) *slot {
-	// Data from one server says nothing of another, whatever it is called.
-	hash := sha256.Sum256([]byte(name + "\x00" + server))
-	key := func(name string) string { return client.Key(formatVersion, fmt.Sprintf("cluster:%x", hash[:12]), name) }
+	key := func(part string) string { return client.Key(formatVersion, addressTag(name, server), part) }
 	return &slot{client, replica, key("lease"), key("head"), key("fields"), key("stream"), key("members"), key("wants")}
+}
+
+// addressTag returns the hash tag of a cluster's keys. Data from one server says nothing of another, whatever it is called.
+func addressTag(name, server string) string {
+	hash := sha256.Sum256([]byte(name + "\x00" + server))
+	return fmt.Sprintf("cluster:%x", hash[:12])
 }
 
 func (s *slot) keys() []string {
 	return []string{s.lease, s.head, s.fields, s.stream, s.members, s.wants}
 }
 
-// stance is what a replica is prepared to do with a lease.
+// stance is what a replica is prepared to do with a lease. In all of them, a
+// replica that reaches the cluster is preferred to one that does not.
 type stance string
 
 const (
@@ -69,7 +74,24 @@ const (
 	take stance = "take"
 	// share is hold, but passes the lease to a replica that has at least two fewer.
 	share stance = "share"
+	// yield is hold, but passes the lease to a replica that has reached the cluster since this one began to fail.
+	yield stance = "yield"
 )
+
+// presence is what a replica tells the others in a poll.
+type presence struct {
+	leases int64
+	// reachedAt and failedAt are those of its [findings].
+	reachedAt, failedAt time.Time
+}
+
+// millisecondsSince returns -1 for the zero time. Replicas tell ages, since their clocks may differ.
+func millisecondsSince(t time.Time) int64 {
+	if t.IsZero() {
+		return -1
+	}
+	return time.Since(t).Milliseconds()
+}
 
 // liveness says what the lease's present holder has published.
 type liveness string
@@ -86,12 +108,16 @@ const (
 type report struct {
 	holder, link string
 	live         liveness
+	origin       origin
 	// wanted is the collections that other replicas have asked for. Only the holder is told.
 	wanted []cache.Collection
 }
 
-func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []cache.Collection) (report, error) {
-	arguments := []any{s.replica, leases, leaseTTL.Milliseconds(), keepTTL.Milliseconds(), string(stance)}
+func (s *slot) poll(ctx context.Context, stance stance, own presence, wants []cache.Collection) (report, error) {
+	arguments := []any{
+		s.replica, own.leases, leaseTTL.Milliseconds(), keepTTL.Milliseconds(), string(stance),
+		millisecondsSince(own.reachedAt), millisecondsSince(own.failedAt),
+	}
 	for _, want := range wants {
 		arguments = append(arguments, want.Namespace+"/"+want.Kind.String())
 	}
@@ -101,8 +127,8 @@ func (s *slot) poll(ctx context.Context, stance stance, leases int64, wants []ca
 	if err != nil {
 		return report{}, err
 	}
-	r := report{holder: reply[0], link: reply[1], live: liveness(reply[2])}
-	for _, want := range reply[3:] {
+	r := report{holder: reply[0], link: reply[1], live: liveness(reply[2]), origin: origin{reply[3], reply[4]}}
+	for _, want := range reply[5:] {
 		namespace, kind, _ := strings.Cut(want, "/")
 		r.wanted = append(r.wanted, cache.Collection{Kind: schema.ParseGroupKind(kind), Namespace: namespace})
 	}
@@ -116,18 +142,20 @@ type place struct {
 	entry string
 	// whole says that the fields are a complete snapshot there.
 	whole bool
+	// origin is that of the data there.
+	origin origin
 }
 
 var errBroken = errors.New("the published data does not continue from what was read")
 
 func (s *slot) readHead(ctx context.Context) (place, error) {
 	head, err := Within(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.head).Result() })
-	return place{head["link"], head["entry"], head["whole"] == "1"}, err
+	return place{head["link"], head["entry"], head["whole"] == "1", origin{head["identity"], head["authority"]}}, err
 }
 
 // read passes the ops of the entries after at to apply, and moves at along. It
 // waits up to block for one if that is positive, and returns how many there were.
-func (s *slot) read(ctx context.Context, at *place, block time.Duration, apply func([]cache.Op) error) (int, error) {
+func (s *slot) read(ctx context.Context, at *place, block time.Duration, apply func([]cache.Op, origin) error) (int, error) {
 	if block < time.Millisecond {
 		block = -1 // zero would wait for ever
 	}
@@ -148,10 +176,11 @@ func (s *slot) read(ctx context.Context, at *place, block time.Duration, apply f
 		if err != nil || len(ops) == 0 || text("previous") != at.link {
 			return 0, errBroken
 		}
-		if err := apply(ops); err != nil {
+		from := origin{text("identity"), text("authority")}
+		if err := apply(ops, from); err != nil {
 			return 0, errors.Join(errBroken, err)
 		}
-		*at = place{text("link"), message.ID, ops[len(ops)-1].Last()}
+		*at = place{text("link"), message.ID, ops[len(ops)-1].Last(), from}
 	}
 	return len(streams[0].Messages), nil
 }
@@ -182,7 +211,7 @@ func (s *slot) load(ctx context.Context) (*cache.Image, place, error) {
 	reached := end.link == at.link
 	for err == nil && (!reached || !at.whole) {
 		var n int
-		n, err = s.read(ctx, &at, pollEvery, func(ops []cache.Op) error {
+		n, err = s.read(ctx, &at, pollEvery, func(ops []cache.Op, _ origin) error {
 			reached = reached || at.link == end.link
 			for _, op := range ops {
 				if fields[op.Field] = op.Value; len(op.Value) == 0 {

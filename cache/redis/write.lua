@@ -1,6 +1,6 @@
 -- Publishes one entry for a cluster, if the caller holds its lease and knows its head.
 local lease, head, fields, stream = unpack(KEYS)
-local me, previous, link, mode, last, ops, keep, keep_ms, live = unpack(ARGV, 1, 9)
+local me, previous, link, mode, last, ops, keep, keep_ms, live, identity, authority = unpack(ARGV, 1, 11)
 
 if redis.call('GET', lease) ~= me then
   return redis.error_reply('FENCED the lease is lost')
@@ -15,7 +15,7 @@ redis.call('HSET', head, 'link', '', 'entry', '')
 if previous == '' then
   redis.call('UNLINK', fields, stream)
 end
-for i = 10, #ARGV, 2 do
+for i = 12, #ARGV, 2 do
   if ARGV[i + 1] == '' then
     redis.call('HDEL', fields, ARGV[i])
   else
@@ -29,9 +29,9 @@ if mode == 'append' or last == '1' then
   if mode ~= 'append' then
     previous = ''
   end
-  entry = redis.call('XADD', stream, 'MAXLEN', keep, '*', 'previous', previous, 'link', link, 'ops', ops)
+  entry = redis.call('XADD', stream, 'MAXLEN', keep, '*', 'previous', previous, 'link', link, 'identity', identity, 'authority', authority, 'ops', ops)
 end
-redis.call('HSET', head, 'link', link, 'entry', entry, 'whole', last, 'live', live)
+redis.call('HSET', head, 'link', link, 'entry', entry, 'whole', last, 'live', live, 'identity', identity, 'authority', authority)
 for _, key in ipairs({ head, fields, stream }) do
   redis.call('PEXPIRE', key, keep_ms)
 end

@@ -68,23 +68,29 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 			g.replica = redis.NewReplica(g.shared, g.log)
 		}
 	}
-	var release func()
-	if g.registered, release, err = cfg.state.open(ctx, g.shared, !g.visitor, g.log); err != nil {
-		return err
-	}
-	g.closers = append(g.closers, release)
-	g.clusters, err = fleet.New(g.store, fleet.Options{
+	opts := fleet.Options{
 		Kubeconfigs:  cfg.kubeconfigs,
 		Contexts:     cfg.contexts,
 		Namespaces:   cfg.namespaces,
-		Registry:     g.registered,
 		Hub:          cfg.hub,
 		MayBeEmpty:   cfg.state.inUse(),
 		Labels:       cfg.labels,
 		WatchSecrets: cfg.watchSecrets,
 		Replica:      g.replica,
 		Logger:       g.log,
-	})
+	}
+	if g.shared != nil {
+		if opts, err = fleet.Join(ctx, g.shared, opts); err != nil {
+			return err
+		}
+	}
+	var release func()
+	if g.registered, release, err = cfg.state.open(ctx, g.shared, !g.visitor, g.log); err != nil {
+		return err
+	}
+	g.closers = append(g.closers, release)
+	opts.Registry = g.registered
+	g.clusters, err = fleet.New(g.store, opts)
 	return err
 }
 

@@ -212,14 +212,9 @@ func (f *Fleet) Client(cluster string) (*rest.Config, *http.Client, error) {
 	if c == nil {
 		return nil, nil, fmt.Errorf("there is no cluster %q", cluster)
 	}
-	conn, src := c.conn.Load(), c.source.Load()
-	if conn == nil || conn.fingerprint != src.fingerprint {
-		// A replica that does not watch the cluster has made none.
-		var err error
-		if conn, err = connect(src); err != nil {
-			return nil, nil, fmt.Errorf("cluster %q: %s", cluster, describe(err))
-		}
-		c.conn.Store(conn)
+	conn, err := c.connection()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cluster %q: %s", cluster, describe(err))
 	}
 	return rest.CopyConfig(conn.config), conn.client, nil
 }

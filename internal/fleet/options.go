@@ -60,6 +60,9 @@ type Options struct {
 	IdleTimeout time.Duration
 	// ReloadInterval is the time between two looks at the kubeconfig files. Default 1 s.
 	ReloadInterval time.Duration
+
+	// provider is set if [Join] has already read the configuration.
+	provider provider
 }
 
 func (o Options) withDefaults() Options {

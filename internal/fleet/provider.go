@@ -66,6 +66,9 @@ func (a awaited) sources() ([]source, error) {
 // newProvider picks the provider as kubectl would: the named files, else the
 // usual ones, else the pod's service account.
 func newProvider(opts Options) (provider, error) {
+	if opts.provider != nil {
+		return opts.provider, nil
+	}
 	if len(opts.Kubeconfigs) > 0 {
 		return separateKubeconfigs(opts.Kubeconfigs, opts.Contexts)
 	}

@@ -12,7 +12,46 @@ import (
 // shareWith makes the cluster one that replicas take turns to watch.
 func (c *cluster) shareWith(replica *redis.Replica, src source) {
 	c.resting, c.wanted = true, map[cache.Collection]time.Time{}
-	c.share = replica.Share(redis.Cluster{Name: src.name, Server: src.server + src.profile.InstanceID, Writer: c.writer, Watch: c.takeTurn, Want: c.want})
+	c.share = replica.Share(redis.Cluster{
+		Endpoint: redis.Endpoint{
+			Name: src.name, Server: src.sharedServer(), Identify: c.check,
+			Authority: func() string { return c.source.Load().authority() },
+		},
+		Writer: c.writer, Watch: c.takeTurn, Want: c.want,
+	})
+}
+
+// check asks the cluster what it is, over the connection that this replica's own requests take.
+func (c *cluster) check(ctx context.Context) (string, error) {
+	conn, err := c.connection()
+	if err != nil {
+		return "", err
+	}
+	identity, err := conn.check(ctx, c.opts)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil && c.resting && !answered(err) {
+		// There is no session to close a socket that has gone silent.
+		conn.hangUp()
+	}
+	return identity, err
+}
+
+// connection returns the latest connection, or makes one: a replica that does not watch the cluster has no session that would.
+func (c *cluster) connection() (*connection, error) {
+	conn, src := c.conn.Load(), c.source.Load()
+	if conn != nil && conn.fingerprint == src.fingerprint {
+		return conn, nil
+	}
+	fresh, err := connect(src)
+	if err != nil {
+		return nil, err
+	}
+	// A session that has connected meanwhile keeps its own in place.
+	if !c.conn.CompareAndSwap(conn, fresh) {
+		return c.connection()
+	}
+	return fresh, nil
 }
 
 // takeTurn watches the cluster until ctx ends, going on from what another replica has left in the cache.

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -38,6 +39,8 @@ type Archive struct {
 	client   *redis.Client
 	states   map[string]*exchangeState
 	failing  bool
+	// loaded is set while the recorder may hold buckets that came from Redis.
+	loaded bool
 }
 
 // exchangeState is how far one cluster has been compared.
@@ -68,6 +71,11 @@ func (a *Archive) Run(ctx context.Context) {
 }
 
 func (a *Archive) round(ctx context.Context, now time.Time) {
+	if a.loaded && errors.Is(a.client.Barred(), redis.ErrOtherFleet) {
+		// What was loaded before that came out cannot be told from this gateway's own.
+		a.recorder.edit((*Book).clear)
+		a.loaded, a.states = false, map[string]*exchangeState{}
+	}
 	snapshot := a.recorder.store.Snapshot()
 	maps.DeleteFunc(a.states, func(name string, _ *exchangeState) bool { return snapshot.Cluster(name) == nil })
 	for _, c := range snapshot.Clusters {
@@ -75,7 +83,7 @@ func (a *Archive) round(ctx context.Context, now time.Time) {
 			a.states[c.Name] = &exchangeState{}
 		}
 		state, book := a.states[c.Name], a.book()
-		if state.minute == book.now || now.Before(state.retryAt) {
+		if state.minute == book.now || now.Before(state.retryAt) || a.client.BarredFrom(c.Name) != nil {
 			continue
 		}
 		err := a.exchange(ctx, book, c.Name, state)
@@ -204,6 +212,7 @@ func (a *Archive) load(ctx context.Context, slots []*slot) error {
 			// The recorder may have added to the bucket since it was compared.
 			if f, own := frames[s], b.frame(s.track, s.start); f != nil && (own == nil || f.polls > own.polls) {
 				b.put(s.track, f)
+				a.loaded = true
 			}
 		}
 	})
@@ -224,6 +233,9 @@ func (a *Archive) saveLatest(ctx context.Context) {
 	defer cancel()
 	book := a.book()
 	for cluster := range book.chapters {
+		if a.client.BarredFrom(cluster) != nil {
+			continue
+		}
 		for _, s := range book.slots(cluster, book.now-tiers[0].width) {
 			if s.own == nil {
 				continue

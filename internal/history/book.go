@@ -152,6 +152,9 @@ func (b *Book) add(cluster string, from source, poll *frame) {
 	}
 }
 
+// clear drops all frames.
+func (b *Book) clear() { b.chapters, b.turned = map[string]*chapter{}, b.version }
+
 // turn moves on to another minute, and drops what has grown too old.
 func (b *Book) turn(now int64) {
 	b.now, b.turned = now, b.version

@@ -16,6 +16,9 @@ var volatility = map[redis.Durability]string{
 
 // CheckDurable implements [Shared]. A Redis that will not say passes.
 func (s *Redis) CheckDurable(ctx context.Context) error {
+	if err := s.client.Barred(); err != nil {
+		return redisError(err)
+	}
 	durability, err := s.client.Durability(ctx, s.key)
 	if err != nil {
 		return redisError(err)

@@ -65,6 +65,9 @@ func (s *Redis) Reach(ctx context.Context) error {
 
 // current reports whether Redis has the version that is held.
 func (s *Redis) current(ctx context.Context) (bool, error) {
+	if err := s.client.Barred(); err != nil {
+		return false, redisError(err)
+	}
 	version, err := redis.Within(ctx, func(ctx context.Context) (string, error) { return s.client.HGet(ctx, s.key, "version").Result() })
 	if err != nil && !errors.Is(err, goredis.Nil) {
 		return false, redisError(err)
@@ -94,13 +97,14 @@ func (s *Redis) Watch(ctx context.Context) {
 	})
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
-	for away := true; ; {
+	for away, excluded := true, false; ; {
 		// A registry that started without Redis has yet to read it, even if it holds nothing.
 		current, err := s.current(ctx)
-		if err == nil && (away || !current) {
+		nowExcluded := errors.Is(err, redis.ErrOtherFleet)
+		if err == nil && (away || !current) || nowExcluded != excluded {
 			s.signal()
 		}
-		away = err != nil
+		away, excluded = err != nil, nowExcluded
 		select {
 		case <-poll.C:
 		case <-ctx.Done():
@@ -116,13 +120,16 @@ func (s *Redis) signal() {
 	}
 }
 
-// Load implements [Storage]. What it returns has every change that an earlier call returned.
+// Load implements [Storage]. What it returns has every change that an earlier call
+// returned, unless the registry has turned out to be another fleet's: then it is empty.
 func (s *Redis) Load(ctx context.Context) ([]byte, uint64, error) {
 	err := ErrConflict
 	for swaps := 0; errors.Is(err, ErrConflict) && swaps < maxSwaps; swaps++ {
 		err = s.catchUp(ctx)
 	}
-	if err != nil {
+	if errors.Is(err, redis.ErrOtherFleet) {
+		s.held.Store(&revision{})
+	} else if err != nil {
 		return nil, 0, err
 	}
 	held := s.held.Load()

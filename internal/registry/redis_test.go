@@ -2,8 +2,10 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"testing"
 	"time"
@@ -138,4 +140,22 @@ func TestDamageInRedisIsOverwrittenOnlyByForce(t *testing.T) {
 		require.NoError(t, archive.Import(ctx, storageIn(t, server), true))
 		require.Equal(t, []string{"a"}, clusterNames(open(t, storageIn(t, server))))
 	}
+}
+
+func TestVersionOneInRedisOpens(t *testing.T) {
+	t.Parallel()
+	server, ctx := lab.NewRedis(t, lab.RedisOptions{Persistent: true}), t.Context()
+	text, err := os.ReadFile("testdata/redis-v1.json")
+	require.NoError(t, err)
+	var fields map[string]string
+	require.NoError(t, json.Unmarshal(text, &fields))
+	require.NoError(t, server.Client.HSet(ctx, "fleetgraph:v1:{registry}:document", fields).Err())
+	want, err := openContent(t, fixture(t), testKey)
+	require.NoError(t, err)
+
+	r := open(t, storageIn(t, server))
+	require.Equal(t, want.State().Groups, r.State().Groups)
+	_, err = r.CreateGroup(ctx, "me", "new", GroupInput{})
+	require.NoError(t, err)
+	require.Equal(t, want.State().Clusters, open(t, storageIn(t, server)).State().Clusters)
 }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
@@ -109,6 +110,9 @@ func (r *Registry) read(ctx context.Context) (document []byte, version uint64, e
 	document, version, err = r.opts.Storage.Load(ctx)
 	if err != nil || document != nil || r.shared == nil || !r.State().Unread {
 		return document, version, err
+	}
+	if errors.Is(r.shared.Reach(ctx), redis.ErrOtherFleet) {
+		return nil, 0, nil
 	}
 	if r.HoldsClusters() {
 		select {

@@ -118,7 +118,7 @@ func (q *RedisQueries) rest() { q.pause.Store(new(time.Now().Add(queryPause))) }
 
 func (q *RedisQueries) resting() bool {
 	until := q.pause.Load()
-	return until != nil && time.Now().Before(*until)
+	return until != nil && time.Now().Before(*until) || q.client.Barred() != nil
 }
 
 func (q *RedisQueries) fetch(ctx context.Context, hash string) string {

@@ -28,8 +28,8 @@ func TestTinyRun(t *testing.T) {
 
 	t.Run("simulated", func(t *testing.T) {
 		t.Parallel()
-		rows := runGroups(t, cfg, "sync,million,pages,churn,executor,growth")
-		for name, count := range map[string]int{"sync": 4, "million": 6, "pages": 8, "churn": 7, "executor": 3, "growth": 12} {
+		rows := runGroups(t, cfg, "sync,million,pages,churn,executor,growth,reconnects")
+		for name, count := range map[string]int{"sync": 4, "million": 6, "pages": 8, "churn": 7, "executor": 3, "growth": 12, "reconnects": 9} {
 			require.Len(t, rows[name], count, name)
 		}
 		assert.Greater(t, rows["million"][0].ours, float64(cfg.large), "nodes and workloads are counted too")

@@ -29,6 +29,7 @@ var groups = []group{
 	{name: "growth", measure: (*suite).measureGrowth},
 	{name: "fleet", measure: (*suite).measureFleet},
 	{name: "streams", measure: (*suite).measureStreams},
+	{name: "reconnects", measure: (*suite).measureReconnects},
 	{name: "access", measure: (*suite).measureAccess},
 }
 

@@ -87,7 +87,7 @@ func (l *changeLog) add(change Change, size int) {
 	if len(l.changes) >= 2*size {
 		l.trim(size, l.bytes)
 	}
-	l.changes, l.bytes = append(l.changes, change), l.bytes+change.bytes()
+	l.changes, l.bytes = append(l.changes, change), l.bytes+change.Bytes()
 	if l.bytes > maxClusterLogBytes {
 		l.trim(len(l.changes), maxClusterLogBytes/2)
 	}
@@ -97,7 +97,7 @@ func (l *changeLog) add(change Change, size int) {
 func (l *changeLog) trim(count int, bytes int64) {
 	rest := l.changes
 	for len(rest) > count || l.bytes > bytes {
-		rest, l.bytes = rest[1:], l.bytes-rest[0].bytes()
+		rest, l.bytes = rest[1:], l.bytes-rest[0].Bytes()
 	}
 	// A new array, since the old one would keep the dropped records alive.
 	l.changes = append([]Change(nil), rest...)
@@ -106,9 +106,9 @@ func (l *changeLog) trim(count int, bytes int64) {
 // About the fixed sizes of a log entry with its record, of a shape, and of a term or owner in it.
 const changeBytes, shapeBytes, termBytes, ownerBytes = 256, 96, 16, 72
 
-// bytes estimates the memory that a change keeps alive. It counts one version
+// Bytes estimates the memory that a change keeps alive. It counts one version
 // of the object, since the other is in the table or in a neighbouring change.
-func (c Change) bytes() int64 {
+func (c Change) Bytes() int64 {
 	sameShape := c.Old != nil && c.New != nil && c.Old.Shape == c.New.Shape
 	return int64(changeBytes + max(c.Old.bytes(sameShape), c.New.bytes(sameShape)))
 }

@@ -29,6 +29,25 @@ func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)
 	})
 }
 
+// Prepare is [Hub.Read] for checking a subscription's request, which may scan
+// and wait for access reviews. It queues as a joiner, and holds no turn while it waits for kinds.
+func (h *Hub) Prepare(ctx context.Context, op Operation, read func(*view.View)) (err error) {
+	h.settle(ctx, func() (demands map[view.Demand]bool) {
+		_, err = op.work(ctx, h.joiners, func(r *run) error {
+			op.View.Rights = op.Caller.Rights(r.ctx)
+			v := op.newView(r.ctx, h.store.Snapshot())
+			read(v)
+			demands = v.Demands()
+			return nil
+		})
+		if err != nil {
+			return nil
+		}
+		return demands
+	})
+	return err
+}
+
 // Once calls write exactly once, with a view whose [view.View.Fresh] follows
 // the store. Kinds that it finds unwatched are started, but not waited for.
 func (h *Hub) Once(opts view.Options, write func(*view.View)) {

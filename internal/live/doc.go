@@ -9,5 +9,9 @@
 // Subscribers pull. Nothing is queued for one that is slow, and nothing waits
 // for it: a live query skips to the latest answer, and a change stream catches
 // up from the cache's log with the changes merged per object, or starts over
-// once that log has moved on.
+// where that log has moved on or starting over is less work.
+//
+// Nothing waits for a joiner either. An operation's own goroutine hands it an
+// immutable checkpoint, and it works from that in short turns, for which joiners
+// queue apart from the streams that are up to date.
 package live

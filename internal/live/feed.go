@@ -1,7 +1,6 @@
 package live
 
 import (
-	"context"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -16,10 +15,7 @@ const (
 	latestBytes = 32 << 20
 )
 
-// About what a stream keeps for an object that it follows, for a topic, and for an error.
-const entryBytes, topicBytes, errorBytes = 300, 500, 500
-
-// feed is a change stream that its subscribers share. Its lock guards it.
+// feed is a change stream that its subscribers share.
 //
 // It tracks what each object of the list looks like under the operation's
 // selection, and what was read to tell. So a change outside the selected
@@ -27,16 +23,17 @@ const entryBytes, topicBytes, errorBytes = 300, 500, 500
 type feed struct {
 	*shared
 	selection view.Selection
-	tracker   tracker
 
-	// shape holds the topics that decide which ranges the list has, and
-	// ranges those of the ranges themselves.
-	shape, ranges topicSet
-	coverage      view.Coverage
+	// These belong to the goroutine. The tracker is nil before the first round.
+	tracker  *tracker
+	plan     plan
+	coverage view.Coverage
 	// envelope is the fingerprint of a payload that holds only that coverage.
 	envelope fingerprint
+	// roundBytes is the size of the rounds.
+	roundBytes int
 
-	// rounds are the latest of the count so far, oldest first.
+	// rounds are the latest of the count so far, oldest first. The goroutine writes them under the lock.
 	rounds []*round
 	count  uint64
 }
@@ -48,90 +45,124 @@ type round struct {
 	size   int
 }
 
-// advance brings the feed up to the latest snapshot, and returns its list and moment there.
-func (f *feed) advance(ctx context.Context) (*view.List, moment, error) {
-	snapshot, news := f.hub.take(f.watcher)
-	v := f.op.newView(ctx, snapshot)
+// advance is the feed's [roundFunc].
+func (f *feed) advance(r *run, latest update, awaited *awaitedRound) error {
+	v := f.op.newView(f.ctx, latest.snapshot) // The list outlasts a turn.
 	list := f.selection.In(v)
-	at := moment{snapshot, list.Mark(), list.Coverage()}
+	at := moment{latest.snapshot, list.Mark(), list.Coverage()}
+	now := plan{shape: setOf(v.Topics()), ranges: setOf(list.Topics()), aliases: list.Aliases()}
 
-	first := f.tracker.entries == nil
-	changes, err := f.update(ctx, list, at, news)
-	if err != nil {
-		return nil, at, err
+	u := &updater{feed: f, run: r, list: list, latest: latest}
+	first := f.tracker == nil
+	if first {
+		f.tracker = newTracker()
+	} else {
+		u.changes = &changeSet{}
 	}
+	if err := u.apply(rescans(f.plan, now, latest.news)); err != nil {
+		return err
+	}
+	f.rewatch(latest.snapshot, now)
 	f.noteDemands(v)
-	f.rewatch(snapshot, v.Topics(), list.Topics())
-	if covered := f.coverageChanged(ctx, at, first); !first && (covered || !changes.empty()) {
-		f.publish(ctx, at, changes)
+	covered := f.coverageChanged(r, at, first)
+	if !first && (covered || u.changes.count() > 0) {
+		if err := f.publish(r, at, u.changes); err != nil {
+			return err
+		}
 	}
-	size := entryBytes*len(f.tracker.entries) + topicBytes*len(f.tracker.readers)
-	for _, r := range f.rounds {
-		size += r.size
+	if awaited != nil {
+		awaited.checkpoint = &checkpoint{moment: at, count: f.count, members: f.tracker.members()}
 	}
-	return list, at, f.hold(size)
+	return f.hold(f.bytes())
+}
+
+func (f *feed) bytes() int { return f.tracker.bytes() + f.roundBytes }
+
+// grow reports what the feed keeps during a round, with the round's own extra bytes, once that has grown by a step.
+func (f *feed) grow(extra int) error {
+	if bytes := f.bytes() + extra; bytes > f.held+holdStep {
+		return f.hold(bytes)
+	}
+	return nil
 }
 
 // rewatch has the hub follow what this round read.
-func (f *feed) rewatch(snapshot *cache.Snapshot, shape, ranges []cache.Topic) {
+func (f *feed) rewatch(snapshot *cache.Snapshot, now plan) {
 	interests := map[cache.Topic]interest{}
-	for _, topic := range slices.Concat(f.tracker.takeChanged(), f.shape.list(), f.ranges.list()) {
+	for _, topic := range slices.Concat(f.tracker.takeChanged(), f.plan.shape.list(), f.plan.ranges.list()) {
 		interests[topic] = none
-		if f.tracker.reads(topic) {
+		if f.tracker.readers[topic] != nil {
 			interests[topic] = inTopic
 		}
 	}
-	for _, topic := range shape {
+	for topic := range now.shape {
 		interests[topic] = inTopic
 	}
-	for _, topic := range ranges {
+	for topic := range now.ranges {
 		interests[topic] = inRecords
 	}
-	f.shape, f.ranges = setOf(shape), setOf(ranges)
+	f.plan = now
 	f.hub.watch(f.watcher, snapshot, interests)
 }
 
+// noteDemands replaces the demands with those of the list's view and of the present entries.
 func (f *feed) noteDemands(v *view.View) {
-	for demand, awaited := range v.Demands() {
-		f.demands[demand] = awaited
+	demands := make(map[view.Demand]bool, len(f.tracker.demands))
+	for demand, use := range f.tracker.demands {
+		demands[demand] = use.awaited
 	}
+	for demand, awaited := range v.Demands() {
+		demands[demand] = awaited
+	}
+	f.demands = demands
 }
 
 // coverageChanged reports whether the coverage changed in a way that the selection shows.
-func (f *feed) coverageChanged(ctx context.Context, at moment, first bool) bool {
+func (f *feed) coverageChanged(r *run, at moment, first bool) bool {
 	if !first && slices.Equal(at.coverage.Gaps, f.coverage.Gaps) {
 		return false
 	}
 	before := f.envelope
 	f.coverage = at.coverage
-	f.envelope = fingerprintOf(f.op.batch(ctx, at, Payload{}, nil, false).response)
+	f.envelope = fingerprintOf(f.op.batch(r.ctx, at, Payload{}, nil, false).response)
 	return f.envelope != before
 }
 
-func (f *feed) publish(ctx context.Context, at moment, changes *changeSet) {
-	r := &round{mark: at.mark}
-	batches := changes.batches()
-	for i, deltas := range batches {
-		frame := f.op.batch(ctx, at, Payload{Synced: true}, deltas, i == len(batches)-1)
-		r.frames, r.size = append(r.frames, frame), r.size+len(frame.response.Data)
-		if frame.final {
-			break
-		}
-		if r.size > latestBytes {
+// publish renders a round's payloads, and hands them to the subscribers.
+func (f *feed) publish(r *run, at moment, changes *changeSet) error {
+	next, payloads := &round{mark: at.mark}, changes.payloads(f.op, at)
+	for {
+		frame, more := payloads.next(r.ctx)
+		next.frames, next.size = append(next.frames, frame), next.size+sizeOf(frame.response)
+		if next.size > latestBytes && more {
 			// Too much to keep: every subscriber falls behind, and catches up a payload at a time.
-			f.rounds, f.count = nil, f.count+1
-			f.announce()
-			return
+			f.setRounds(nil, 0)
+			return nil
 		}
-	}
-	f.rounds, f.count = append(f.rounds, r), f.count+1
-
-	keep, size := 1, r.size
-	for ; keep < min(len(f.rounds), keptRounds); keep++ {
-		if size += f.rounds[len(f.rounds)-1-keep].size; size > keptBytes {
+		if err := f.grow(deltaBytes*changes.count() + next.size); err != nil {
+			return err
+		}
+		if !more {
 			break
 		}
+		if err := r.nextTurn(); err != nil {
+			return err
+		}
 	}
-	f.rounds = slices.Delete(f.rounds, 0, len(f.rounds)-keep)
+
+	from, size := len(f.rounds), next.size
+	for ; from > 0 && len(f.rounds)-from+1 < keptRounds && size+f.rounds[from-1].size <= keptBytes; from-- {
+		size += f.rounds[from-1].size
+	}
+	f.setRounds(append(slices.Clone(f.rounds[from:]), next), size)
+	return nil
+}
+
+// setRounds counts one more round, and sets those that are kept.
+func (f *feed) setRounds(rounds []*round, size int) {
+	f.roundBytes = size
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.rounds, f.count = rounds, f.count+1
 	f.announce()
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // Hub connects operations to a store. It is safe for concurrent use.
@@ -16,6 +15,7 @@ type Hub struct {
 
 	feeds   registry[*feed]
 	queries registry[*query]
+	joiners *joinQueue
 
 	mu sync.Mutex
 	// snapshot is how far the watchers have been told of changes.
@@ -27,7 +27,7 @@ type Hub struct {
 // NewHub returns a hub. It calls want to have an on-demand kind watched.
 func NewHub(store *cache.Store, want func(cluster string, kind cache.Kind, namespaces ...string)) *Hub {
 	return &Hub{
-		store: store, want: want, snapshot: store.Snapshot(),
+		store: store, want: want, joiners: newJoinQueue(), snapshot: store.Snapshot(),
 		watchers: map[*watcher]struct{}{}, byTopic: map[cache.Topic]map[*watcher]struct{}{},
 	}
 }
@@ -57,88 +57,37 @@ type watcher struct {
 	news   news
 }
 
-// news is what has happened to a watcher's topics. The zero value is nothing.
-type news struct {
-	topics  topicSet
-	records history
-	// everything means that the details were lost: anything may have changed.
-	everything bool
-}
-
-// maxNewsRecords bounds what is noted for a watcher that is busy.
-const maxNewsRecords = 1 << 16
-
-func (w *watcher) tell(topic cache.Topic, cluster string, change cache.Change) {
-	n := &w.news
-	if n.topics == nil {
-		n.topics, n.records = topicSet{}, history{}
-	}
-	n.topics[topic] = struct{}{}
-	if w.topics[topic] && change.Subject == cache.RecordChanged && !n.everything {
-		n.records.note(view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}, change)
-		n.everything = len(n.records) > maxNewsRecords
-	}
-	w.rouse()
-}
-
-func (w *watcher) lose() {
-	w.news.everything = true
-	w.rouse()
-}
-
-func (w *watcher) rouse() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
-}
-
 // dispatch tells the watchers of all changes up to the latest snapshot.
 func (h *Hub) dispatch() {
 	from, to := h.snapshot, h.store.Snapshot()
-	if h.snapshot = to; from == to || len(h.watchers) == 0 {
+	h.snapshot = to
+	if from == to || len(h.watchers) == 0 {
 		return
 	}
-	whole := between(from, to, func(topic cache.Topic, cluster string, change cache.Change) {
+	unlogged := between(from, to, func(topic cache.Topic, cluster string, change cache.Change) {
 		for w := range h.byTopic[topic] {
-			w.tell(topic, cluster, change)
+			w.news.note(topic, cluster, change, w.topics[topic])
+			signal(w.wake)
 		}
 	})
-	if !whole {
-		for w := range h.watchers {
-			w.lose()
-		}
+	if unlogged.empty() {
+		return
 	}
-}
-
-// between visits the topics touched between two snapshots, and reports whether
-// the logs still held them all.
-func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Change)) (whole bool) {
-	if !slices.EqualFunc(from.Clusters, to.Clusters, func(a, b *cache.Cluster) bool {
-		return a.Incarnation == b.Incarnation && a.Revision == b.Revision
-	}) {
-		// Clusters come and go too seldom for this to need any finer grain.
-		return false
-	}
-	if from.Groups.Digest != to.Groups.Digest {
-		// Resource groups change as seldom.
-		return false
-	}
-	for i, cluster := range to.Clusters {
-		changes, ok := cluster.Since(from.Clusters[i].Position)
-		if !ok {
-			return false
-		}
-		if to.HistoryMoved(from, cluster.Name) {
-			visit(cache.HistoryTopic(cluster.Name), cluster.Name, cache.Change{Subject: cache.SamplesChanged})
-		}
-		for _, change := range changes {
-			for topic := range change.Topics(cluster.Name) {
-				visit(topic, cluster.Name, change)
+	for w := range h.watchers {
+		for topic := range w.topics {
+			if unlogged.touches(topic) {
+				w.news.touch(topic)
 			}
 		}
+		if unlogged.fleet {
+			// One execution of each live query is a small price for not depending on every reader to note the topic.
+			w.news.touch(cache.FleetTopic)
+		}
+		w.news.everything = w.news.everything || unlogged.everything
+		if !w.news.empty() {
+			signal(w.wake)
+		}
 	}
-	return secondsBetween(from, to, visit)
 }
 
 func (h *Hub) newWatcher() *watcher {
@@ -149,17 +98,26 @@ func (h *Hub) newWatcher() *watcher {
 	return w
 }
 
+// dropWatcher must be called by the watcher's own goroutine, as [Hub.watch] is.
 func (h *Hub) dropWatcher(w *watcher) {
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	delete(h.watchers, w)
+	h.mu.Unlock()
+	topics := make([]cache.Topic, 0, len(w.topics))
 	for topic := range w.topics {
-		h.unwatch(w, topic)
+		topics = append(topics, topic)
 	}
+	h.eachLocked(topics, func(topic cache.Topic) { h.unwatch(w, topic) })
 }
 
-// take returns the latest snapshot, and the watcher's news up to it.
-func (h *Hub) take(w *watcher) (*cache.Snapshot, news) {
+// update is a snapshot, and a watcher's news up to it.
+type update struct {
+	snapshot *cache.Snapshot
+	news
+}
+
+// take returns the latest snapshot, and the watcher's news since the last call.
+func (h *Hub) take(w *watcher) update {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.dispatch()
@@ -169,7 +127,7 @@ func (h *Hub) take(w *watcher) (*cache.Snapshot, news) {
 	case <-w.wake:
 	default:
 	}
-	return h.snapshot, taken
+	return update{h.snapshot, taken}
 }
 
 // interest says how a watcher now cares about a topic.
@@ -184,38 +142,78 @@ const (
 // watch changes a watcher's topics after it has read a snapshot, and tells it
 // of whatever has touched the new ones since.
 func (h *Hub) watch(w *watcher, read *cache.Snapshot, interests map[cache.Topic]interest) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if _, live := h.watchers[w]; !live {
-		return
-	}
-	added := false
-	for topic, interest := range interests {
-		if interest == none {
-			h.unwatch(w, topic)
-		} else if records, known := w.topics[topic]; !known || records != (interest == inRecords) {
-			if h.byTopic[topic] == nil {
-				h.byTopic[topic] = map[*watcher]struct{}{}
-			}
-			h.byTopic[topic][w], w.topics[topic], added = struct{}{}, interest == inRecords, true
+	// Only this goroutine writes the watcher's topics, so it can read them without the lock.
+	var changed []cache.Topic
+	for topic, wanted := range interests {
+		if wanted != w.interestIn(topic) {
+			changed = append(changed, topic)
 		}
 	}
-	if !added {
+	// From this snapshot on, the hub tells the watcher of all the new topics.
+	var told *cache.Snapshot
+	h.eachLocked(changed, func(topic cache.Topic) {
+		if interests[topic] == none {
+			h.unwatch(w, topic)
+			return
+		}
+		if h.byTopic[topic] == nil {
+			h.byTopic[topic] = map[*watcher]struct{}{}
+		}
+		h.byTopic[topic][w], w.topics[topic], told = struct{}{}, interests[topic] == inRecords, h.snapshot
+	})
+	if told == nil || told == read {
 		return
 	}
-	whole := between(read, h.snapshot, func(topic cache.Topic, cluster string, change cache.Change) {
-		if interests[topic] != none {
-			w.tell(topic, cluster, change)
+
+	// After a long first round this reads much of the logs, so it takes no lock.
+	var missed news
+	unlogged := between(read, told, func(topic cache.Topic, cluster string, change cache.Change) {
+		if wanted := interests[topic]; wanted != none {
+			missed.note(topic, cluster, change, wanted == inRecords)
 		}
 	})
-	if !whole {
-		w.lose()
+	missed.everything = unlogged.everything
+	for _, topic := range changed {
+		if interests[topic] != none && unlogged.touches(topic) {
+			missed.touch(topic)
+		}
+	}
+	if !missed.empty() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		missed.add(w.news)
+		w.news = missed
+		signal(w.wake)
+	}
+}
+
+func (w *watcher) interestIn(topic cache.Topic) interest {
+	switch records, known := w.topics[topic]; {
+	case !known:
+		return none
+	case records:
+		return inRecords
+	default:
+		return inTopic
+	}
+}
+
+// eachLocked visits topics under the lock, which it lets go of between batches.
+func (h *Hub) eachLocked(topics []cache.Topic, visit func(cache.Topic)) {
+	const batch = 1024
+	for topics := range slices.Chunk(topics, batch) {
+		h.mu.Lock()
+		for _, topic := range topics {
+			visit(topic)
+		}
+		h.mu.Unlock()
 	}
 }
 
 func (h *Hub) unwatch(w *watcher, topic cache.Topic) {
 	delete(w.topics, topic)
-	if delete(h.byTopic[topic], w); len(h.byTopic[topic]) == 0 {
+	delete(h.byTopic[topic], w)
+	if len(h.byTopic[topic]) == 0 {
 		delete(h.byTopic, topic)
 	}
 }

@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 
-	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -37,13 +36,6 @@ type Change struct {
 	ID   string
 	// Object is nil where its last state may not be shown.
 	Object *view.Object
-}
-
-// delta is a change before it is given a view.
-type delta struct {
-	change ChangeType
-	ref    view.Ref
-	record *cache.Record
 }
 
 // Request is what a subscription's resolver asked for.

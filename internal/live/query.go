@@ -10,9 +10,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// query is a live query that its subscribers share. Its lock guards it.
+// query is a live query that its subscribers share.
 type query struct {
 	*shared
+	// topics belongs to the goroutine, which writes latest under the lock.
 	topics []cache.Topic
 	latest *answer
 }
@@ -65,12 +66,13 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 
 // joinQuery returns the shared query, with a current answer.
 func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func()) {
-	q, leave := h.queries.join(ctx, op.key(), func() *query {
+	ctx, leave = context.WithCancel(ctx)
+	q := h.queries.join(ctx, op.key(), func() *query {
 		q := &query{shared: h.newShared(ctx, op)}
-		go func() { _ = q.run(q.round) }() // Subscribers find a failure in q.failed.
+		go func() { _ = q.serve(q.round) }() // Subscribers find a failure in q.failed.
 		return q
 	})
-	h.settle(ctx, func() map[view.Demand]bool { return q.locked(q.round) })
+	q.settledRound(ctx)
 	return q, leave
 }
 
@@ -87,27 +89,24 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 		if failed != nil {
 			return &answer{response: Failure(failed), final: true}
 		}
-		if sent == nil || latest.fingerprint != sent.fingerprint {
+		if latest != nil && (sent == nil || latest.fingerprint != sent.fingerprint) {
 			return latest
 		}
-		select {
-		case <-advanced:
-		case <-ctx.Done():
-		}
+		wait(ctx, advanced)
 	}
 }
 
 // round runs the query again if something that it read has changed.
-func (q *query) round(ctx context.Context) error {
+func (q *query) round(r *run, latest update, _ *awaitedRound) error {
 	var response *graphql.Response
-	if !q.reread(ctx, &q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(ctx, v)) }) {
+	if !q.reread(r.ctx, latest, &q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(r.ctx, v)) }) {
 		return nil
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
 	}
 	// The answer before is kept too, for its patch.
-	if err := q.hold(2*(len(response.Data)+errorBytes*len(response.Errors)) + topicBytes*len(q.topics)); err != nil {
+	if err := q.hold(2*sizeOf(response) + topicBytes*len(q.topics)); err != nil {
 		return err
 	}
 	next := &answer{response: response, fingerprint: fingerprintOf(response)}
@@ -119,6 +118,8 @@ func (q *query) round(ctx context.Context) error {
 		next.follows = q.latest.fingerprint
 		next.patch = sync.OnceValue(func() *graphql.Response { return patchBetween(before, response) })
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	q.latest = next
 	q.announce()
 	return nil

@@ -1,8 +1,8 @@
 package live
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -10,8 +10,13 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// batchSize is the most changes in one payload.
-const batchSize = 500
+const (
+	// batchSize is the most changes in one payload.
+	batchSize = 500
+	// payloadBytes is the size that payloads are filled to. Only one that holds
+	// a single object is sent with more than twice that.
+	payloadBytes = 1 << 20
+)
 
 // moment is a list's state at one snapshot, less its objects.
 type moment struct {
@@ -26,6 +31,8 @@ type frame struct {
 	// final frames end the stream.
 	final bool
 }
+
+func failedFrame(err error) frame { return frame{response: Failure(err), final: true} }
 
 // render resolves the operation's selection over a payload with these changes.
 func (op Operation) render(ctx context.Context, v *view.View, payload Payload, deltas []delta) frame {
@@ -48,67 +55,65 @@ func (op Operation) batch(ctx context.Context, at moment, payload Payload, delta
 	return op.render(ctx, op.newView(ctx, at.snapshot), payload, deltas)
 }
 
-// changeSet collects the changes between two moments.
-type changeSet struct {
-	first []delta
-	// second holds the objects that took a deleted one's name, and so its ID.
-	second []delta
+// weigh returns the part of a full payload that a response takes. A payload is
+// full at payloadBytes, or at half of the work that its view allows.
+func weigh(response *graphql.Response, v *view.View) float32 {
+	spent, budget := v.Work()
+	return max(float32(sizeOf(response))/payloadBytes, 2*float32(spent)/float32(budget))
 }
 
-// fate is how one object went from what the subscriber holds to what it is now.
-type fate struct {
-	ref view.Ref
-	// was is the record that the subscriber holds, and deleted the last one
-	// that the log shows deleted under that name. Either may be nil.
-	was, deleted *cache.Record
-	// matches says that it is in the list now, and differs that it does not look the same.
-	matches, differs bool
+// payloads divides the changes that lead up to a moment into payloads, and renders one at a time.
+type payloads struct {
+	op Operation
+	at moment
+	// reset is set if the changes are a snapshot.
+	reset bool
+	// delta returns each of the count changes. No payload spans the index boundary.
+	count, boundary int
+	delta           func(i int) delta
+
+	sent int
+	// limit, unless zero, is the most changes in the next payload. It is set once the weights have proved too low.
+	limit int
 }
 
-func (c *changeSet) add(list *view.List, f fate) {
-	now := list.Current(f.ref)
-	switch {
-	case f.was == nil:
-		if f.matches {
-			c.first = append(c.first, delta{Added, f.ref, now})
+// next renders the next payload, and reports whether more follow.
+func (p *payloads) next(ctx context.Context) (_ frame, more bool) {
+	for {
+		deltas := p.take()
+		last := p.sent+len(deltas) == p.count
+		rendered := p.op.batch(ctx, p.at, Payload{Reset: p.reset && p.sent == 0, Synced: last || !p.reset}, deltas, last)
+		size := sizeOf(rendered.response)
+		fitting := max(1, len(deltas)*payloadBytes/max(size, 1))
+		switch divisible := len(deltas) > 1 && ctx.Err() == nil; {
+		case divisible && rendered.final:
+			// It may be over a limit that fewer changes are not, such as a low one on the size of a response.
+			p.limit = max(1, len(deltas)/4)
+		case divisible && size > 2*payloadBytes:
+			p.limit = fitting
+		default:
+			p.sent += len(deltas)
+			p.limit = min(2*p.limit, fitting, batchSize)
+			return rendered, !last && !rendered.final
 		}
-	case now == nil && !list.Gone(f.ref):
-		c.first = append(c.first, delta{Left, f.ref, f.was})
-	case now == nil || now.UID != f.was.UID:
-		if f.deleted == nil || f.deleted.UID != f.was.UID {
-			f.deleted = f.was
-		}
-		if c.first = append(c.first, delta{Deleted, f.ref, f.deleted}); f.matches {
-			c.second = append(c.second, delta{Added, f.ref, now})
-		}
-	case !f.matches:
-		c.first = append(c.first, delta{Left, f.ref, now})
-	case f.differs:
-		c.first = append(c.first, delta{Modified, f.ref, now})
 	}
 }
 
-// history holds, for each object that changed, the last record deleted under its name, or nil.
-type history map[view.Ref]*cache.Record
-
-func (h history) note(ref view.Ref, change cache.Change) {
-	if _, known := h[ref]; change.New == nil {
-		h[ref] = change.Old
-	} else if !known {
-		h[ref] = nil
+// take returns the changes that fill the next payload, which is at least one if any remain.
+func (p *payloads) take() []delta {
+	end := min(p.count, p.sent+cmp.Or(p.limit, batchSize))
+	if p.sent < p.boundary {
+		end = min(end, p.boundary)
 	}
-}
-
-func (c *changeSet) empty() bool { return len(c.first) == 0 }
-
-// batches returns the changes of each payload: at least one, if only an empty one.
-func (c *changeSet) batches() (batches [][]delta) {
-	if c.empty() {
-		return [][]delta{nil}
+	deltas := make([]delta, 0, end-p.sent)
+	var weight float32
+	for i := p.sent; i < end; i++ {
+		d := p.delta(i)
+		weight += d.weight
+		if weight > 1 && len(deltas) > 0 {
+			break
+		}
+		deltas = append(deltas, d)
 	}
-	for _, deltas := range [][]delta{c.first, c.second} {
-		slices.SortFunc(deltas, func(a, b delta) int { return a.ref.Compare(b.ref) })
-		batches = slices.AppendSeq(batches, slices.Chunk(deltas, batchSize))
-	}
-	return batches
+	return deltas
 }

@@ -1,23 +1,13 @@
 package live
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/gqlerror"
-
-	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -25,78 +15,51 @@ import (
 // change after a quiet time goes out at once, and those that follow in batches.
 const minPause = 25 * time.Millisecond
 
-// Operation is a GraphQL operation that can be run many times.
-type Operation struct {
-	// Key is equal for operations that always give the same answer as each other.
-	Key string
-	// Caller is whom it runs for. Operations of different callers share nothing.
-	Caller *access.Caller
-	// View is how it reads. The hub sets its rights.
-	View view.Options
-	// Execute runs the operation once, reading through the view in ctx. It
-	// must be safe for concurrent use, and must not panic.
-	Execute func(ctx context.Context) *graphql.Response
-	// Round waits until the operation may work. It returns the context of that
-	// work, which ends when its time is up, and what to call afterwards.
-	Round func(ctx context.Context) (_ context.Context, done func(), _ error)
-	// Hold counts memory that the operation keeps, or with a negative number
-	// lets go. An error ends the stream.
-	Hold func(ctx context.Context, bytes int64) error
-	// Compiled returns the bytes that Execute keeps from one run to the next.
-	Compiled func() int
-	// Panicked logs a recovered value, and returns what subscribers are told.
-	Panicked func(ctx context.Context, value any) error
-}
-
-// work calls do as one round. After an error, what do made must be thrown away.
-func (op Operation) work(ctx context.Context, do func(context.Context) error) (err error) {
-	ctx, done, err := op.Round(ctx)
-	if err != nil {
-		return err
-	}
-	defer done()
-	defer func() {
-		if value := recover(); value != nil {
-			err = op.Panicked(ctx, value)
-		}
-	}()
-	err = do(ctx)
-	return cmp.Or(context.Cause(ctx), err)
-}
-
-func (op Operation) newView(ctx context.Context, snapshot *cache.Snapshot) *view.View {
-	opts := op.View
-	opts.Live, opts.Context = true, ctx
-	return view.New(snapshot, opts)
-}
-
 // shared is what the subscribers of one operation have in common: a goroutine
-// that runs a round whenever there is news.
+// that runs a round whenever there is news. No subscriber runs a round, and the
+// lock is never held during one, so none of them can hold up the others.
 type shared struct {
 	hub     *Hub
 	op      Operation
 	watcher *watcher
-	// ctx is the first subscriber's, but ends only when the last one leaves.
+	// ctx is the first subscriber's, but ends only when the last one leaves or a round fails.
 	ctx  context.Context
-	stop context.CancelFunc
+	stop context.CancelCauseFunc
+	// revoked is set once the caller's rights have changed. The subscribers
+	// then join the operation again, which starts afresh with their new rights.
+	revoked atomic.Bool
+	// joining holds a token while joiners wait for a round.
+	joining chan struct{}
+
+	// These belong to the goroutine. Demands holds the on-demand kinds in use, and is
+	// replaced, never edited. Held is the bytes counted against the caller.
+	demands map[view.Demand]bool
+	held    int
 
 	mu sync.Mutex
 	// advanced is closed and replaced when there is something new to send.
 	advanced chan struct{}
-	// revoked is set once the caller's rights have changed. The subscribers
-	// then join the operation again, which starts afresh with their new rights.
-	revoked atomic.Bool
-	// demands holds the on-demand kinds in use.
-	demands map[view.Demand]bool
 	// failed, once set, ends the stream of every subscriber.
 	failed error
-	// held is the bytes counted against the caller.
-	held int64
+	// awaited is the next round, if any joiner waits for it.
+	awaited *awaitedRound
 }
 
+// awaitedRound is what one round hands to all the joiners who arrived before it began.
+type awaitedRound struct {
+	// done is closed once the other fields are set, or the operation has failed.
+	done    chan struct{}
+	demands map[view.Demand]bool
+	// checkpoint is set by a feed.
+	checkpoint *checkpoint
+}
+
+// roundFunc brings an operation up to a snapshot. Awaited is nil if no joiner waits.
+type roundFunc func(r *run, latest update, awaited *awaitedRound) error
+
 func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
-	s := &shared{hub: h, op: op, watcher: h.newWatcher(), advanced: make(chan struct{}), demands: map[view.Demand]bool{}}
-	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s := &shared{hub: h, op: op, watcher: h.newWatcher(), joining: make(chan struct{}, 1), advanced: make(chan struct{})}
+	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.op.View.Rights = op.Caller.Rights(s.ctx)
 	if !op.Caller.Local() {
 		go s.guard()
@@ -104,14 +67,10 @@ func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
 	return s
 }
 
-func (op Operation) key() string { return op.Caller.Key() + op.Key }
-
 func (s *shared) guard() {
 	defer func() {
 		if value := recover(); value != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.fail(s.op.Panicked(s.ctx, value))
+			s.stop(s.op.Panicked(s.ctx, value))
 		}
 	}()
 	if s.op.View.Rights.AwaitChange(s.ctx) {
@@ -124,139 +83,152 @@ func (s *shared) guard() {
 
 func (s *shared) isRevoked() bool { return s.revoked.Load() }
 
-func (s *shared) close() {
-	s.stop()
+func (s *shared) close() { s.stop(nil) }
+
+// serve runs rounds for as long as the operation has subscribers. It returns
+// the error of the round that failed, if one did.
+func (s *shared) serve(round roundFunc) error {
+	err := s.loop(round)
+	s.stop(err)
+	err = context.Cause(s.ctx)
 	s.hub.dropWatcher(s.watcher)
+	_ = s.holdInAll(0) // Letting go cannot fail.
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failed = err
+	if s.awaited != nil {
+		close(s.awaited.done)
+	}
+	s.announce()
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
 }
 
-// run calls round, under the lock, for as long as the operation has subscribers.
-// It returns the error of the round that failed, if one did.
-func (s *shared) run(round func(context.Context) error) (failed error) {
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if !errors.Is(s.failed, context.Canceled) {
-			failed = s.failed
-		}
-		s.fail(context.Canceled) // No later round may hold anything.
-	}()
+func (s *shared) loop(round roundFunc) error {
 	renew := time.NewTicker(renewEvery)
 	defer renew.Stop()
-	for {
+	for first := true; ; first = false {
 		select {
 		case <-s.ctx.Done():
 			return nil
 		case <-renew.C:
 		case <-s.watcher.wake:
+		case <-s.joining:
 		}
-		started := time.Now()
-		for demand := range s.locked(round) {
+		rest, err := s.runRound(round, first)
+		if err != nil {
+			return err
+		}
+		for demand := range s.demands {
 			s.hub.want(demand.Cluster, demand.Kind, demand.Namespace)
 		}
-		// Resting as long as the round took keeps one operation to half a core.
 		select {
 		case <-s.ctx.Done():
-		case <-time.After(max(minPause, time.Since(started))):
+		case <-time.After(rest):
 		}
 	}
 }
 
-// locked runs a round, and returns the kinds in use and whether it awaited them.
-func (s *shared) locked(round func(context.Context) error) map[view.Demand]bool {
+// runRound runs one round, and returns how long to rest afterwards.
+func (s *shared) runRound(round roundFunc, first bool) (rest time.Duration, err error) {
+	var (
+		queue   *joinQueue
+		awaited *awaitedRound
+		hadNews bool
+	)
+	if first {
+		queue = s.hub.joiners
+	}
+	busy, err := s.op.work(s.ctx, queue, func(r *run) error {
+		// In this order, so that a joiner never gets a snapshot from before it came.
+		awaited = s.takeAwaited()
+		latest := s.hub.take(s.watcher)
+		hadNews = !latest.empty()
+		return round(r, latest, awaited)
+	})
+	if awaited != nil {
+		if err == nil {
+			awaited.demands = s.demands
+		} else {
+			awaited.checkpoint = nil
+		}
+		close(awaited.done)
+	}
+	if first || !hadNews {
+		return 0, err
+	}
+	// Resting as long as the round took keeps one operation to half a core.
+	return max(minPause, busy), err
+}
+
+func (s *shared) takeAwaited() *awaitedRound {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.attempt(round)
-	return maps.Clone(s.demands)
+	awaited := s.awaited
+	s.awaited = nil
+	select {
+	case <-s.joining:
+	default:
+	}
+	return awaited
 }
 
-// attempt runs a round unless one has failed. The lock is held.
-func (s *shared) attempt(round func(context.Context) error) {
-	if s.failed == nil {
-		if err := s.op.work(s.ctx, round); err != nil {
-			s.fail(err)
-		}
+// nextRound waits for a round that begins after the call. If the operation
+// fails or ctx ends, the result is empty.
+func (s *shared) nextRound(ctx context.Context) *awaitedRound {
+	s.mu.Lock()
+	if s.failed != nil {
+		s.mu.Unlock()
+		return &awaitedRound{}
+	}
+	awaited := cmp.Or(s.awaited, &awaitedRound{done: make(chan struct{})})
+	s.awaited = awaited
+	signal(s.joining)
+	s.mu.Unlock()
+	select {
+	case <-awaited.done:
+		return awaited
+	case <-ctx.Done():
+		return &awaitedRound{}
 	}
 }
 
-func (s *shared) fail(err error) {
-	s.failed = cmp.Or(s.failed, err)
-	_ = s.holdInAll(0) // Letting go cannot fail.
-	s.announce()
+// settledRound is nextRound, but waits briefly for the kinds that were not being watched.
+func (s *shared) settledRound(ctx context.Context) (latest *awaitedRound) {
+	s.hub.settle(ctx, func() map[view.Demand]bool {
+		latest = s.nextRound(ctx)
+		return latest.demands
+	})
+	return latest
 }
 
 // hold says how many bytes the operation now keeps, besides its compiled form.
 func (s *shared) hold(bytes int) error { return s.holdInAll(bytes + s.op.Compiled()) }
 
 func (s *shared) holdInAll(bytes int) error {
-	err := s.op.Hold(s.ctx, int64(bytes)-s.held)
+	if bytes == s.held {
+		return nil
+	}
+	err := s.op.Hold(s.ctx, int64(bytes-s.held))
 	if err == nil {
-		s.held = int64(bytes)
+		s.held = bytes
 	}
 	return err
 }
 
+// announce wakes the subscribers. The lock is held.
 func (s *shared) announce() {
 	close(s.advanced)
 	s.advanced = make(chan struct{})
 }
 
-// registry holds the shared operations of one sort while they have subscribers.
-type registry[T interface {
-	close()
-	isRevoked() bool
-}] struct {
-	mu   sync.Mutex
-	open map[string]*registration[T]
-}
-
-type registration[T any] struct {
-	value       T
-	subscribers int
-}
-
-// join returns the operation with this key, starting it if need be, and stays
-// its subscriber until ctx ends or leave is called.
-func (r *registry[T]) join(ctx context.Context, key string, start func() T) (_ T, leave func()) {
-	ctx, leave = context.WithCancel(ctx)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	entry := r.open[key]
-	if entry == nil || entry.value.isRevoked() {
-		if r.open == nil {
-			r.open = map[string]*registration[T]{}
-		}
-		entry = &registration[T]{value: start()}
-		r.open[key] = entry
+// signal leaves a token in a channel that holds one.
+func signal(tokens chan<- struct{}) {
+	select {
+	case tokens <- struct{}{}:
+	default:
 	}
-	entry.subscribers++
-	context.AfterFunc(ctx, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if entry.subscribers--; entry.subscribers == 0 {
-			if r.open[key] == entry {
-				delete(r.open, key)
-			}
-			entry.value.close()
-		}
-	})
-	return entry.value, leave
-}
-
-// fingerprint tells responses apart.
-type fingerprint [16]byte
-
-func fingerprintOf(r *graphql.Response) fingerprint {
-	// Fields resolve concurrently, so their errors come in any order.
-	problems := make([]string, len(r.Errors))
-	for i, err := range r.Errors {
-		problems[i] = err.Error()
-	}
-	slices.Sort(problems)
-	hash := sha256.Sum256(append(bytes.Clone(r.Data), strings.Join(problems, "\n")...))
-	return fingerprint(hash[:])
-}
-
-// Failure returns a response that holds only an error.
-func Failure(err error) *graphql.Response {
-	return &graphql.Response{Errors: gqlerror.List{gqlerror.WrapIfUnwrapped(err)}}
 }

@@ -51,11 +51,8 @@ const sourceBytes = 16 << 20
 
 // relay returns the responses of a source, which has one subscriber.
 func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
-	if op.Hold != nil {
-		if err := op.Hold(ctx, sourceBytes); err != nil {
-			return graphql.OneShot(Failure(err))
-		}
-		context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -sourceBytes) })
+	if err := op.holdUntilDone(ctx, sourceBytes); err != nil {
+		return graphql.OneShot(Failure(err))
 	}
 	running, abort := context.WithCancelCause(ctx)
 	next := source(running, func(ctx context.Context, read func(*view.View)) { h.follow(ctx, op, read, abort) })
@@ -72,13 +69,17 @@ func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graph
 		case ended:
 			return Failure(err)
 		}
-		sent, _ := op.inRounds(func(ctx context.Context) (frame, bool) {
-			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(ctx), Budget: op.View.Budget, Context: ctx})
-			response := op.Execute(context.WithValue(view.NewContext(ctx, v), ownPayloadKey{}, payload))
-			return frame{response: response, final: len(response.Data) == 0}, false
-		})(ctx)
-		ended = sent.final
-		return sent.response
+		var response *graphql.Response
+		_, err = op.work(ctx, nil, func(r *run) error {
+			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(r.ctx), Budget: op.View.Budget, Context: r.ctx})
+			response = op.Execute(context.WithValue(view.NewContext(r.ctx, v), ownPayloadKey{}, payload))
+			return nil
+		})
+		if err != nil {
+			response = Failure(err)
+		}
+		ended = len(response.Data) == 0
+		return response
 	}
 }
 
@@ -99,8 +100,12 @@ func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), a
 			}
 		}()
 		var topics []cache.Topic
-		s.watcher.rouse()
-		if err := s.run(func(ctx context.Context) error { s.reread(ctx, &topics, read); return nil }); err != nil {
+		signal(s.watcher.wake)
+		err := s.serve(func(r *run, latest update, _ *awaitedRound) error {
+			s.reread(r.ctx, latest, &topics, read)
+			return nil
+		})
+		if err != nil {
 			abort(err)
 			return
 		}
@@ -109,12 +114,11 @@ func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), a
 
 // reread calls read if any of the topics was touched, and replaces them with
 // those that it read this time. It reports whether it did.
-func (s *shared) reread(ctx context.Context, topics *[]cache.Topic, read func(*view.View)) bool {
-	snapshot, news := s.hub.take(s.watcher)
-	if !news.everything && len(news.topics) == 0 {
+func (s *shared) reread(ctx context.Context, latest update, topics *[]cache.Topic, read func(*view.View)) bool {
+	if latest.empty() {
 		return false
 	}
-	v := s.op.newView(ctx, snapshot)
+	v := s.op.newView(ctx, latest.snapshot)
 	read(v)
 	s.demands = v.Demands()
 
@@ -126,6 +130,6 @@ func (s *shared) reread(ctx context.Context, topics *[]cache.Topic, read func(*v
 	for _, topic := range *topics {
 		interests[topic] = inTopic
 	}
-	s.hub.watch(s.watcher, snapshot, interests)
+	s.hub.watch(s.watcher, latest.snapshot, interests)
 	return true
 }

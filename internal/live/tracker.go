@@ -1,7 +1,7 @@
 package live
 
 import (
-	"context"
+	"iter"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -11,17 +11,47 @@ import (
 // MaxObjects is the most objects that one subscription follows.
 const MaxObjects = 250_000
 
-// entry is what a feed knows of one object. It is immutable.
+// table names one kind in one cluster.
+type table struct {
+	cluster string
+	kind    cache.Kind
+}
+
+// entry is what a feed knows of one object. It is immutable once the tracker has it.
 type entry struct {
-	ref    view.Ref
+	table  *table
 	record *cache.Record
+	// reads is nil if it depends on nothing but its record.
+	reads       *reads
+	fingerprint fingerprint
+	// weight is the part of a full payload that it takes.
+	weight float32
 	// matches is false for an object that is tracked only because a change
 	// elsewhere could make it match.
-	matches     bool
-	fingerprint fingerprint
-	// deciding is what was read to tell whether it matches, and shown what was
-	// read to resolve the selection; both besides the record itself.
+	matches bool
+}
+
+// reads is what was read for an object, besides its own record.
+type reads struct {
+	// deciding was read to tell whether it matches, and shown to resolve the selection.
 	deciding, shown []cache.Topic
+	demands         []*demandUse
+}
+
+// demandUse counts the entries that use an on-demand kind.
+type demandUse struct {
+	view.Demand
+	entries int
+	// awaited is whether the latest of them lacked the kind for now.
+	awaited bool
+}
+
+func (e *entry) ref() view.Ref {
+	ref := view.Ref{Cluster: e.table.cluster, Kind: e.table.kind}
+	if ref.Kind != view.ClusterKind.GroupKind {
+		ref.Key = *e.record.Key
+	}
+	return ref
 }
 
 // held returns the record that subscribers hold for e, which may be nil.
@@ -32,122 +62,151 @@ func (e *entry) held() *cache.Record {
 	return e.record
 }
 
-// tracker holds a feed's entries, and finds them by what they read.
-type tracker struct {
-	entries map[view.Ref]*entry
-	readers map[cache.Topic]map[*entry]struct{}
-	// changed lists the topics that gained their first reader or lost their last.
-	changed []cache.Topic
+// topics yields all that was read. The receiver may be nil.
+func (r *reads) topics(yield func(cache.Topic) bool) {
+	if r == nil {
+		return
+	}
+	for _, topics := range [...][]cache.Topic{r.deciding, r.shown} {
+		for _, topic := range topics {
+			if !yield(topic) {
+				return
+			}
+		}
+	}
 }
 
-func (t *tracker) reads(topic cache.Topic) bool { return t.readers[topic] != nil }
+// tracker holds a feed's entries, and finds them by what they read.
+type tracker struct {
+	tables  map[table]*trackedTable
+	readers map[cache.Topic]map[*entry]struct{}
+	demands map[view.Demand]*demandUse
+	// changed lists the topics that gained their first reader or lost their last.
+	changed []cache.Topic
+	// entries and reads count those of all tables.
+	entries, reads int
+	// listed is the entries as last handed to joiners, or nil if they have changed since.
+	listed *members
+}
+
+// trackedTable saves each entry a copy of its table's name.
+type trackedTable struct {
+	name    *table
+	entries map[cache.Key]*entry
+}
+
+func newTracker() *tracker {
+	return &tracker{tables: map[table]*trackedTable{}, readers: map[cache.Topic]map[*entry]struct{}{}, demands: map[view.Demand]*demandUse{}}
+}
+
+// bytes estimates the tracker's memory.
+func (t *tracker) bytes() int {
+	return entryBytes*t.entries + readBytes*t.reads + topicBytes*len(t.readers)
+}
+
+func (t *tracker) get(ref view.Ref) *entry {
+	if tracked := t.tables[table{ref.Cluster, ref.Kind}]; tracked != nil {
+		return tracked.entries[ref.Key]
+	}
+	return nil
+}
+
+// in yields the entries of the clusters that pass a test.
+func (t *tracker) in(includes func(cluster string) bool) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for name, tracked := range t.tables {
+			if !includes(name.cluster) {
+				continue
+			}
+			for _, e := range tracked.entries {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// put replaces an object's entry with one made from an examination.
+func (t *tracker) put(ref view.Ref, x examination) {
+	name := table{ref.Cluster, ref.Kind}
+	tracked := t.tables[name]
+	if tracked == nil {
+		tracked = &trackedTable{name: &name, entries: map[cache.Key]*entry{}}
+		t.tables[name] = tracked
+	}
+	next := &entry{table: tracked.name, record: x.record, fingerprint: x.fingerprint, weight: x.weight, matches: x.matches}
+	if len(x.deciding)+len(x.shown)+len(x.demands) > 0 {
+		next.reads = &reads{deciding: slices.Clone(x.deciding), shown: slices.Clone(x.shown), demands: t.use(x.demands)}
+	}
+	for topic := range next.reads.topics {
+		if t.readers[topic] == nil {
+			t.readers[topic] = map[*entry]struct{}{}
+			t.changed = append(t.changed, topic)
+		}
+		t.readers[topic][next] = struct{}{}
+		t.reads++
+	}
+	if old := tracked.entries[ref.Key]; old != nil {
+		t.release(old)
+	}
+	tracked.entries[ref.Key] = next
+	t.entries++
+	t.listed = nil
+}
+
+// forget drops an object's entry, if it has one.
+func (t *tracker) forget(ref view.Ref) {
+	old := t.get(ref)
+	if old == nil {
+		return
+	}
+	t.release(old)
+	entries := t.tables[*old.table].entries
+	delete(entries, ref.Key)
+	if len(entries) == 0 {
+		delete(t.tables, *old.table)
+	}
+	t.listed = nil
+}
+
+func (t *tracker) use(demands map[view.Demand]bool) (uses []*demandUse) {
+	for demand, awaited := range demands {
+		use := t.demands[demand]
+		if use == nil {
+			use = &demandUse{Demand: demand}
+			t.demands[demand] = use
+		}
+		use.entries, use.awaited = use.entries+1, awaited
+		uses = append(uses, use)
+	}
+	return uses
+}
+
+// release undoes what put counted for an entry.
+func (t *tracker) release(old *entry) {
+	t.entries--
+	if old.reads == nil {
+		return
+	}
+	for topic := range old.reads.topics {
+		t.reads--
+		delete(t.readers[topic], old)
+		if len(t.readers[topic]) == 0 {
+			delete(t.readers, topic)
+			t.changed = append(t.changed, topic)
+		}
+	}
+	for _, use := range old.reads.demands {
+		use.entries--
+		if use.entries == 0 {
+			delete(t.demands, use.Demand)
+		}
+	}
+}
 
 func (t *tracker) takeChanged() []cache.Topic {
 	changed := t.changed
 	t.changed = nil
 	return changed
-}
-
-// set replaces an object's entry, or with nil forgets the object.
-func (t *tracker) set(ref view.Ref, next *entry) {
-	old := t.entries[ref]
-	if next == nil {
-		delete(t.entries, ref)
-	} else {
-		t.entries[ref] = next
-		for _, topic := range slices.Concat(next.deciding, next.shown) {
-			if t.readers[topic] == nil {
-				t.readers[topic] = map[*entry]struct{}{}
-				t.changed = append(t.changed, topic)
-			}
-			t.readers[topic][next] = struct{}{}
-		}
-	}
-	if old == nil {
-		return
-	}
-	for _, topic := range slices.Concat(old.deciding, old.shown) {
-		if delete(t.readers[topic], old); len(t.readers[topic]) == 0 {
-			delete(t.readers, topic)
-			t.changed = append(t.changed, topic)
-		}
-	}
-}
-
-// affected adds to refs the objects that read any of the topics.
-func (t *tracker) affected(refs map[view.Ref]struct{}, topics topicSet) {
-	for topic := range topics {
-		for e := range t.readers[topic] {
-			refs[e.ref] = struct{}{}
-		}
-	}
-}
-
-// update looks again at the objects that the news may concern.
-func (f *feed) update(ctx context.Context, list *view.List, at moment, news news) (*changeSet, error) {
-	t := &f.tracker
-	if t.entries == nil {
-		t.entries, t.readers = map[view.Ref]*entry{}, map[cache.Topic]map[*entry]struct{}{}
-	}
-	suspects := map[view.Ref]struct{}{}
-	for ref := range news.records {
-		suspects[ref] = struct{}{}
-	}
-	t.affected(suspects, news.topics)
-	if news.everything || news.topics.meets(f.shape) {
-		t.rescan(suspects, list, news.everything)
-	}
-
-	changes := &changeSet{}
-	for ref := range suspects {
-		if err := context.Cause(ctx); err != nil {
-			return nil, err
-		}
-		old := t.entries[ref]
-		next, err := f.examine(ctx, list, at, ref, list.Current(ref))
-		if err != nil {
-			return nil, err
-		}
-		changes.add(list, fate{ref, old.held(), news.records[ref], next.matches, old != nil && old.fingerprint != next.fingerprint})
-		if !next.matches && len(next.deciding) == 0 {
-			next = nil
-		}
-		if t.set(ref, next); len(t.entries) > MaxObjects {
-			return nil, view.OverLimit("a subscription follows at most %d objects: narrow its filter", MaxObjects)
-		}
-	}
-	return changes, list.Err()
-}
-
-// rescan adds to suspects whatever differs between the entries and the list's
-// ranges, or with all everything in either.
-func (t *tracker) rescan(suspects map[view.Ref]struct{}, list *view.List, all bool) {
-	same := map[*entry]bool{}
-	for ref, record := range list.Candidates() {
-		if e := t.entries[ref]; e != nil && e.record == record && !all {
-			same[e] = true
-		} else {
-			suspects[ref] = struct{}{}
-		}
-	}
-	for ref, e := range t.entries {
-		if !same[e] {
-			suspects[ref] = struct{}{}
-		}
-	}
-}
-
-// examine finds out whether a record, which may be nil, is in the list, and what it looks like if so.
-func (f *feed) examine(ctx context.Context, list *view.List, at moment, ref view.Ref, record *cache.Record) (*entry, error) {
-	v := f.op.newView(ctx, at.snapshot)
-	e := &entry{ref: ref, record: record, matches: list.Matches(v, ref, record)}
-	e.deciding = v.Topics()
-	if f.noteDemands(v); !e.matches {
-		return e, v.Err()
-	}
-	v = f.op.newView(ctx, at.snapshot)
-	e.fingerprint = fingerprintOf(f.op.render(ctx, v, Payload{}, []delta{{Modified, ref, record}}).response)
-	e.shown = v.Topics()
-	f.noteDemands(v)
-	return e, nil
 }

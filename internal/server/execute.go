@@ -125,18 +125,12 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 		next    graphql.ResponseHandler
 		errs    gqlerror.List
 	)
-	// Checking the request can scan and wait for reviews, so it is a round like any other.
-	round, done, err := e.round(ctx)
-	if err != nil {
-		return graphql.OneShot(live.Failure(err))
-	}
-	defer done()
-	opts := e.viewOptions(round, caller)
-	opts.Live = true
-	e.hub.Read(round, opts, func(v *view.View) {
+	err := e.hub.Prepare(ctx, e.operation(op, caller, ""), func(v *view.View) {
 		next, errs = e.start(live.WithRequest(e.unshared(ctx, v), &request))
 	})
 	switch {
+	case err != nil:
+		return graphql.OneShot(live.Failure(err))
 	case errs != nil:
 		return graphql.OneShot(&graphql.Response{Errors: errs})
 	case request.Made():
@@ -157,7 +151,7 @@ func (e *Execution) operation(op *graphql.OperationContext, caller *access.Calle
 	}
 	key := sha256.Sum256(identity)
 	return live.Operation{
-		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Round: e.round, Hold: hold,
+		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Time: e.limits.Time, Round: e.round, Hold: hold,
 		Execute:  func(ctx context.Context) *graphql.Response { return e.execute(graphql.WithOperationContext(ctx, op)) },
 		Compiled: tariffOf(op).plan.Size,
 		Panicked: func(ctx context.Context, value any) error { return op.RecoverFunc(ctx, value) },

@@ -133,7 +133,7 @@ func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
 func TestStreamsAreBounded(t *testing.T) {
 	const changes = "subscription { pods { changes { object { yaml } } } }"
 	liveQuery := "query @live " + rows("yaml")
-	wantFailure(t, newMetered(t, Limits{Work: 50_000}).last(t, changes), code.LimitExceeded, "units of work")
+	wantFailure(t, newMetered(t, Limits{Work: 300}).last(t, changes), code.LimitExceeded, "units of work") // One pod takes more.
 	slow, small := newMetered(t, Limits{Time: time.Nanosecond}), newMetered(t, Limits{StreamBytes: 100 << 10})
 	for _, query := range []string{rows("yaml"), changes, liveQuery} {
 		wantFailure(t, slow.last(t, query), code.LimitExceeded, "longer than the limit")

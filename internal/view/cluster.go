@@ -28,8 +28,15 @@ type Cluster struct {
 
 // Cluster returns the cluster with this name, if there is one.
 func (v *View) Cluster(name string) (Cluster, bool) {
+	v.read(func() cache.Topic { return cache.PresenceTopic(name) })
 	data := v.snapshot.Cluster(name)
 	return Cluster{v, data}, data != nil
+}
+
+// clusters returns the data of every cluster, in the order of their names.
+func (v *View) clusters() []*cache.Cluster {
+	v.read(func() cache.Topic { return cache.FleetTopic })
+	return v.snapshot.Clusters
 }
 
 // Name returns the cluster's unique name.

@@ -23,6 +23,8 @@ type List struct {
 	err error
 
 	clusters []Cluster
+	// aliases are the sets of those that are one server.
+	aliases [][]Cluster
 	// sources are in the order of their clusters.
 	sources []source
 	gaps    []Gap

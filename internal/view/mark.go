@@ -86,6 +86,9 @@ func ParseMark(cursor string) (Mark, error) {
 	return m, nil
 }
 
+// Resumable reports whether the mark is a point at all.
+func (m Mark) Resumable() bool { return m.identity != [identitySize]byte{} }
+
 // Ahead reports whether the mark lies beyond a snapshot, as one from another replica may.
 func (m Mark) Ahead(snapshot *cache.Snapshot) bool {
 	return slices.ContainsFunc(snapshot.Clusters, func(c *cache.Cluster) bool { return slices.ContainsFunc(m.positions, c.Ahead) })

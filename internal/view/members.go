@@ -18,11 +18,42 @@ func (l *List) Topics() (topics []cache.Topic) {
 	return topics
 }
 
-// Candidates yields the records that the index cannot rule out.
-func (l *List) Candidates() iter.Seq2[Ref, *cache.Record] {
+// Aliases returns the clusters whose part of the list depends on the state of other clusters.
+func (l *List) Aliases() (names []string) {
+	for _, c := range slices.Concat(l.aliases...) {
+		names = append(names, c.Name())
+	}
+	return names
+}
+
+// Within yields those of a cluster's changes whose record is, or was, one of the list's candidates.
+func (l *List) Within(cluster string, changes []cache.Change) iter.Seq[cache.Change] {
+	var sources []*source
+	for i := range l.sources {
+		if s := &l.sources[i]; s.cluster.Name() == cluster {
+			sources = append(sources, s)
+		}
+	}
+	return func(yield func(cache.Change) bool) {
+		for _, c := range changes {
+			covered := slices.ContainsFunc(sources, func(s *source) bool {
+				return s.kind.GroupKind == c.Kind && (c.New != nil && s.covers(c.New) || c.Old != nil && s.covers(c.Old))
+			})
+			if covered && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// Candidates yields the records that the index cannot rule out, in the clusters that pass a test.
+func (l *List) Candidates(includes func(cluster string) bool) iter.Seq2[Ref, *cache.Record] {
 	return func(yield func(Ref, *cache.Record) bool) {
 		for i := range l.sources {
 			s := &l.sources[i]
+			if !includes(s.cluster.Name()) {
+				continue
+			}
 			for r := range s.candidates(nil, false) {
 				if !yield(Object{s.cluster, s.kind, r}.Ref(), r) {
 					return

@@ -41,7 +41,7 @@ func (l *List) pickClusters() {
 		}
 	}
 	if l.names = l.clusterNames(); l.names == nil {
-		for _, data := range l.v.snapshot.Clusters {
+		for _, data := range l.v.clusters() {
 			pick(Cluster{l.v, data})
 		}
 		l.note(l.v.unreadGap(""))

@@ -1,0 +1,161 @@
+// Package faults_test breaks a real API server, a real Redis and the gateway's replicas at random, while
+// it checks every answer against what the API server held. -rapid.seed picks the faults; 0 picks a seed.
+package faults_test
+
+import (
+	"flag"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	_ "pgregory.net/rapid" // It defines the flag for the seed.
+
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+)
+
+func TestMain(m *testing.M) {
+	fakefleet.Seed()
+	h.Main(m)
+}
+
+const (
+	// bound is how old an answer that is called complete may be, as docs/redis.md states.
+	bound = 30 * time.Second
+	// Faults begin up to maxGap apart, and so overlap. Those that last may outlast the bound.
+	minGap, maxGap = 6 * time.Second, 14 * time.Second
+	minLength      = 3 * time.Second
+	maxLength      = bound + 10*time.Second
+)
+
+// fault breaks something, and returns what mends it, or nil if it is over. The replica is one that it may pick on.
+type fault struct {
+	name  string
+	begin func(t *testing.T, w *world, replica int) (mend func())
+}
+
+var faults = []fault{
+	{"the API server restarts", func(t *testing.T, w *world, _ int) func() {
+		w.truth.change(t, func() {
+			w.cluster.KillAPIServer()
+			require.NoError(t, w.cluster.StartAPIServer(t.Context()))
+		})
+		return nil
+	}},
+	{"the cluster is rebuilt", func(t *testing.T, w *world, _ int) func() {
+		w.truth.change(t, func() { require.NoError(t, w.cluster.Rebuild(t.Context())) })
+		return nil
+	}},
+	{"the cluster is restored from a backup", func(t *testing.T, w *world, _ int) func() {
+		w.truth.change(t, func() { require.NoError(t, w.cluster.Restore(t.Context(), w.backup)) })
+		return nil
+	}},
+	{"the API server throttles", func(_ *testing.T, w *world, _ int) func() {
+		w.front.Intercept(func(response http.ResponseWriter, _ *http.Request) bool {
+			response.Header().Set("Retry-After", "3")
+			response.WriteHeader(http.StatusTooManyRequests)
+			return true
+		})
+		w.front.Disconnect()
+		return func() { w.front.Intercept(nil) }
+	}},
+	{"a replica's route is cut", func(_ *testing.T, w *world, replica int) func() {
+		w.replicas[replica].route.Cut()
+		return w.replicas[replica].route.Restore
+	}},
+	{"a replica's route goes silent", func(_ *testing.T, w *world, replica int) func() {
+		w.replicas[replica].route.Silence()
+		return w.replicas[replica].route.Restore
+	}},
+	{"Redis is flushed", func(t *testing.T, w *world, _ int) func() {
+		w.redis.Resume()
+		require.NoError(t, w.redis.Client.FlushAll(t.Context()).Err())
+		return nil
+	}},
+	{"Redis hangs", func(_ *testing.T, w *world, _ int) func() {
+		w.redis.Pause()
+		return w.redis.Resume
+	}},
+	{"a replica is killed", func(t *testing.T, w *world, replica int) func() {
+		w.replicas[replica].kill(t)
+		return func() { w.replicas[replica].start(t) }
+	}},
+}
+
+// event is a step of the schedule.
+type event struct {
+	at time.Duration
+	do func()
+}
+
+// schedule has each fault once, in a random order. Most of those that pick on a replica take the leader of the moment.
+func schedule(t *testing.T, random *rand.Rand, w *world) (events []event) {
+	var at time.Duration
+	between := func(least, most time.Duration) time.Duration {
+		return least + time.Duration(random.Int64N(int64(most-least)))
+	}
+	for _, i := range random.Perm(len(faults)) {
+		at += between(minGap, maxGap)
+		replica, preferLeader := random.IntN(len(w.replicas)), random.IntN(4) > 0
+		var mend func()
+		begin := func() {
+			if leader := w.leader(); preferLeader && leader >= 0 {
+				replica = leader
+			}
+			w.logf(t, "%s (replica %d)", faults[i].name, replica)
+			mend = faults[i].begin(t, w, replica)
+		}
+		end := func() {
+			if mend != nil {
+				w.logf(t, "no longer: %s", faults[i].name)
+				mend()
+			}
+		}
+		events = append(events, event{at, begin}, event{at + between(minLength, maxLength), end})
+	}
+	slices.SortFunc(events, func(a, b event) int { return int(a.at - b.at) })
+	return events
+}
+
+func seed(t *testing.T) uint64 {
+	seed, err := strconv.ParseUint(flag.Lookup("rapid.seed").Value.String(), 10, 64)
+	require.NoError(t, err)
+	if seed == 0 {
+		seed = rand.Uint64()
+	}
+	t.Logf("-rapid.seed=%d", seed)
+	return seed
+}
+
+func TestCompleteAnswersAreTrueThroughRandomFaults(t *testing.T) {
+	seed := seed(t)
+	w := newWorld(t)
+	changes := rand.New(rand.NewPCG(seed, 1))
+	stopWriting := repeat(t, 200*time.Millisecond, func() { w.truth.churn(t, changes) })
+	var stopAsking []func()
+	for _, r := range w.replicas {
+		stopAsking = append(stopAsking, repeat(t, 200*time.Millisecond, func() { r.ask(t, w.truth) }))
+	}
+
+	for _, e := range schedule(t, rand.New(rand.NewPCG(seed, 0)), w) {
+		time.Sleep(time.Until(w.began.Add(e.at)))
+		e.do()
+		for _, r := range w.replicas {
+			r.renewStreams(t)
+		}
+		require.False(t, t.Failed())
+	}
+
+	stopWriting()
+	for i, r := range w.replicas {
+		r.awaitAgreement(t, w.truth)
+		stopAsking[i]()
+		w.logf(t, "replica %d gave %d complete answers, the oldest by %v, and %d with a gap", i, r.complete, r.oldest.Round(time.Millisecond), r.partial)
+		require.Positive(t, r.complete)
+	}
+	h.Eventually(t, func(t h.T) { require.GreaterOrEqual(t, w.leader(), 0, "no replica has taken the lease again") })
+}

@@ -1,0 +1,71 @@
+package faults_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// world is three replicas over one Redis. Each has its own route to a front, behind which is the API server.
+type world struct {
+	cluster  *lab.Cluster
+	backup   lab.Backup
+	front    *h.Front
+	redis    *lab.Redis
+	replicas []*replica
+	truth    *truth
+	began    time.Time
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{cluster: lab.New(t, lab.Options{}), redis: lab.NewRedis(t, lab.RedisOptions{})}
+	w.front, w.truth = h.NewFront(t, w.cluster), &truth{cluster: w.cluster}
+	w.truth.change(t, func() {})
+	random := rand.New(rand.NewPCG(0, 0))
+	for range podNames {
+		w.truth.churn(t, random)
+	}
+	var err error
+	w.backup, err = w.cluster.Backup()
+	require.NoError(t, err)
+	for range 3 {
+		r := &replica{route: h.NewRoute(t, "lab", w.front.Config.Host, w.front.Config)}
+		r.flags = append(w.redis.Flags(), "--kubeconfig", h.Kubeconfig(t, r.route))
+		r.start(t)
+		r.awaitAgreement(t, w.truth)
+		w.replicas = append(w.replicas, r)
+	}
+	w.began = time.Now()
+	return w
+}
+
+// leader returns the index of the replica that holds the lease, or -1.
+func (w *world) leader() int { return slices.IndexFunc(w.replicas, (*replica).leads) }
+
+func (w *world) logf(t *testing.T, format string, args ...any) {
+	t.Helper()
+	t.Logf("%4.0fs %s", time.Since(w.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+// repeat calls do in the background until stop is called, or an assertion ends it.
+func repeat(t *testing.T, pause time.Duration, do func()) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for ; ctx.Err() == nil; time.Sleep(pause) {
+			do()
+		}
+	}()
+	stop = func() { cancel(); <-done }
+	t.Cleanup(stop)
+	return stop
+}

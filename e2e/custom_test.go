@@ -196,10 +196,11 @@ func TestManyCustomKindsStartNoWatch(t *testing.T) {
 	plainPod(t, c, "default", "p", "")
 	g := h.Serve(t, c)
 	h.Eventually(t, func(t h.T) {
-		data := g.Query(t, `{ cluster(name: "crowded") { servedKinds { items { group } } } search(text: "p") { coverage { complete } } problems { totalCount }
+		data := g.Query(t, `{ cluster(name: "crowded") { servedKinds { items { group } } } search(text: "p") { coverage { gaps { reason message } } } problems { totalCount }
 			workloads { totalCount } pods { items { children { totalCount } related(depth: 10) { objects { name } } } } }`, nil)
 		require.Equal(t, 300, strings.Count(data.Get("cluster").Raw, "many.example"))
-		require.True(t, data.Get("search.coverage.complete").Bool())
+		require.Equal(t, []string{"OMITTED"}, h.Strings(data.Get("search.coverage.gaps.#.reason")))
+		require.Contains(t, data.Get("search.coverage.gaps.0.message").Str, "and 275 more")
 	})
 	// The watch on the one kind that is asked for shows that the metric would tell of others.
 	g.Await(t, `{ resources(`+kind(7).arguments()+`) { coverage { complete } } }`, `{"resources": {"coverage": {"complete": true}}}`)

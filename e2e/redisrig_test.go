@@ -40,7 +40,11 @@ func newRig(t *testing.T, options lab.RedisOptions, names ...string) *rig {
 	r := &rig{churner: churner{rand.New(rand.NewPCG(6, 6)), c, map[string]bool{}}, redis: lab.NewRedis(t, options), names: names}
 	var endpoints []lab.Endpoint
 	for _, name := range names {
-		endpoints = append(endpoints, lab.Context{Name: name, Config: c.Config})
+		config := c.Config
+		if len(endpoints) > 0 {
+			_, config = h.Proxy(t, c) // With a URL of its own it counts as another server.
+		}
+		endpoints = append(endpoints, lab.Context{Name: name, Config: config})
 	}
 	r.flags = append(r.redis.Flags(), "--kubeconfig", h.Kubeconfig(t, endpoints...))
 	plainPod(t, c, "default", "busy", "")

@@ -14,11 +14,16 @@ import (
 func TestResourceGroups(t *testing.T) {
 	t.Parallel()
 	// A cluster of its own, since the sums are over all its nodes. It joins the fleet under three names.
+	// The third has another URL, and so counts as another server.
 	c := lab.New(t, lab.Options{})
 	h.Create(t, c, nodesPath, `{metadata: {name: node}, status: {allocatable: {cpu: "4"}, capacity: {cpu: "4"}}}`)
 	flags, _ := registryFlags(t, c)
+	proxy, far := h.Proxy(t, c)
+	flags = append(flags, "--allow-host", proxy.Addr())
+	input := tokenInput(c, c.Config.BearerToken)
+	input["host"] = far.Host
 	g := h.Start(t, nil, append(flags, "--kubeconfig", h.Kubeconfig(t, lab.Context{Name: "a", Config: c.Config}, lab.Context{Name: "b", Config: c.Config}))...).Ready(t)
-	saveCluster(t, g, "Register", "c", tokenInput(c, c.Config.BearerToken), "name")
+	saveCluster(t, g, "Register", "c", input, "name")
 	awaitState(t, g, "c", "READY")
 	change := func(field, fields string) gjson.Result {
 		t.Helper()

@@ -46,6 +46,7 @@ func newFleet(t *testing.T) *fleet {
 	for kind := range catalog.Kinds {
 		f.east.Replace(kind, nil, cache.TableStatus{State: cache.TableReady})
 	}
+	f.east.Replace(cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}, nil, cache.TableStatus{State: cache.TableReady})
 	text, err := os.ReadFile("testdata/objects.yaml")
 	must(t, err)
 	for document := range strings.SplitSeq(string(text), "\n---\n") {

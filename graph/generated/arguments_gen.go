@@ -491,6 +491,7 @@ var converters = map[[2]string]func(context.Context, *executionContext, map[stri
 	{"Subscription", "networkPolicies"}:              field_Subscription_networkPolicies_args,
 	{"Subscription", "podDisruptionBudgets"}:         field_Subscription_podDisruptionBudgets_args,
 	{"Subscription", "storageClasses"}:               field_Subscription_storageClasses_args,
+	{"Usage", "coverage"}:                            field_Usage_coverage_args,
 	{"Usage", "history"}:                             field_Usage_history_args,
 	{"Viewer", "can"}:                                field_Viewer_can_args,
 	{"WorkloadConnection", "groupBy"}:                field_WorkloadConnection_groupBy_args,

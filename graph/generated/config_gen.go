@@ -278,6 +278,14 @@ func field_ConfigMap_related_args(ctx context.Context, ec *executionContext, raw
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -534,6 +542,14 @@ func field_ControllerRevision_related_args(ctx context.Context, ec *executionCon
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -844,6 +860,14 @@ func field_Secret_related_args(ctx context.Context, ec *executionContext, rawArg
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -1208,6 +1232,14 @@ func field_ServiceAccount_related_args(ctx context.Context, ec *executionContext
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -2072,7 +2104,7 @@ func _ConfigMap_related(ctx context.Context, ec *executionContext, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -3620,7 +3652,7 @@ func _ControllerRevision_related(ctx context.Context, ec *executionContext, fiel
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -5048,7 +5080,7 @@ func _Secret_related(ctx context.Context, ec *executionContext, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -6661,7 +6693,7 @@ func _ServiceAccount_related(ctx context.Context, ec *executionContext, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {

@@ -1505,7 +1505,7 @@ func _ServedKind_columns(ctx context.Context, ec *executionContext, field graphq
 			return fieldContext_ServedKind_columns(ctx, ec, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Columns, nil
+			return obj.Columns()
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []*model.Column) graphql.Marshaler {
@@ -1519,7 +1519,7 @@ func fieldContext_ServedKind_columns(_ context.Context, ec *executionContext, fi
 	fc = &graphql.FieldContext{
 		Object:     "ServedKind",
 		Field:      field,
-		IsMethod:   false,
+		IsMethod:   true,
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return childFields_Column(ctx, ec, field)

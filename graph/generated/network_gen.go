@@ -279,6 +279,14 @@ func field_EndpointSlice_related_args(ctx context.Context, ec *executionContext,
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -481,6 +489,14 @@ func field_Ingress_related_args(ctx context.Context, ec *executionContext, rawAr
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -845,6 +861,14 @@ func field_NetworkPolicy_related_args(ctx context.Context, ec *executionContext,
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -1263,6 +1287,14 @@ func field_Service_related_args(ctx context.Context, ec *executionContext, rawAr
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -2358,7 +2390,7 @@ func _EndpointSlice_related(ctx context.Context, ec *executionContext, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -3949,7 +3981,7 @@ func _Ingress_related(ctx context.Context, ec *executionContext, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -5850,7 +5882,7 @@ func _NetworkPolicy_related(ctx context.Context, ec *executionContext, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -7709,7 +7741,7 @@ func _Service_related(ctx context.Context, ec *executionContext, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {

@@ -278,6 +278,14 @@ func field_ClusterNode_related_args(ctx context.Context, ec *executionContext, r
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -1034,7 +1042,7 @@ func _ClusterNode_related(ctx context.Context, ec *executionContext, field graph
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {

@@ -225,6 +225,14 @@ func field_HorizontalPodAutoscaler_related_args(ctx context.Context, ec *executi
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -427,6 +435,14 @@ func field_LimitRange_related_args(ctx context.Context, ec *executionContext, ra
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -683,6 +699,14 @@ func field_PodDisruptionBudget_related_args(ctx context.Context, ec *executionCo
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -939,6 +963,14 @@ func field_ResourceQuota_related_args(ctx context.Context, ec *executionContext,
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -1961,7 +1993,7 @@ func _HorizontalPodAutoscaler_related(ctx context.Context, ec *executionContext,
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -3563,7 +3595,7 @@ func _LimitRange_related(ctx context.Context, ec *executionContext, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -5224,7 +5256,7 @@ func _PodDisruptionBudget_related(ctx context.Context, ec *executionContext, fie
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -6974,7 +7006,7 @@ func _ResourceQuota_related(ctx context.Context, ec *executionContext, field gra
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {

@@ -2399,6 +2399,14 @@ func field_CustomResource_related_args(ctx context.Context, ec *executionContext
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -4213,6 +4221,14 @@ func field_Namespace_related_args(ctx context.Context, ec *executionContext, raw
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -8105,6 +8121,20 @@ func field_Subscription_workloads_args(ctx context.Context, ec *executionContext
 		return nil, err
 	}
 	args["since"] = arg1
+	return args, nil
+}
+
+func field_Usage_coverage_args(ctx context.Context, ec *executionContext, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "of",
+		func(ctx context.Context, v any) (*view.GaugeValue, error) {
+			return unmarshalOGaugeValue2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGaugeValue(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["of"] = arg0
 	return args, nil
 }
 
@@ -12443,7 +12473,7 @@ func _CustomResource_related(ctx context.Context, ec *executionContext, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -14561,7 +14591,7 @@ func _Namespace_related(ctx context.Context, ec *executionContext, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -22620,7 +22650,8 @@ func _Usage_coverage(ctx context.Context, ec *executionContext, field graphql.Co
 			return fieldContext_Usage_coverage(ctx, ec, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Coverage(), nil
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Coverage(fc.Args["of"].(*view.GaugeValue)), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v view.Coverage) graphql.Marshaler {
@@ -22630,7 +22661,7 @@ func _Usage_coverage(ctx context.Context, ec *executionContext, field graphql.Co
 		true,
 	)
 }
-func fieldContext_Usage_coverage(_ context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+func fieldContext_Usage_coverage(ctx context.Context, ec *executionContext, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "Usage",
 		Field:      field,
@@ -22639,6 +22670,17 @@ func fieldContext_Usage_coverage(_ context.Context, ec *executionContext, field 
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return childFields_Coverage(ctx, ec, field)
 		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = field_Usage_coverage_args(ctx, ec, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -26848,6 +26890,24 @@ func unmarshalOFilter2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋvie
 	}
 	res, err := unmarshalInputFilter(ctx, ec, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func unmarshalOGaugeValue2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGaugeValue(ctx context.Context, ec *executionContext, v any) (*view.GaugeValue, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := model.UnmarshalGaugeValue(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func marshalOGaugeValue2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐGaugeValue(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *view.GaugeValue) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := model.MarshalGaugeValue(*v)
+	return res
 }
 
 func unmarshalOHealth2ᚕgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋviewᚐHealthᚄ(ctx context.Context, ec *executionContext, v any) ([]view.Health, error) {

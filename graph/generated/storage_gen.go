@@ -278,6 +278,14 @@ func field_PersistentVolumeClaim_related_args(ctx context.Context, ec *execution
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -534,6 +542,14 @@ func field_PersistentVolume_related_args(ctx context.Context, ec *executionConte
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -844,6 +860,14 @@ func field_StorageClass_related_args(ctx context.Context, ec *executionContext, 
 		return nil, err
 	}
 	args["relations"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "customKinds",
+		func(ctx context.Context, v any) ([]string, error) {
+			return unmarshalOString2ᚕstringᚄ(ctx, ec, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["customKinds"] = arg2
 	return args, nil
 }
 
@@ -1692,7 +1716,7 @@ func _PersistentVolume_related(ctx context.Context, ec *executionContext, field 
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -3177,7 +3201,7 @@ func _PersistentVolumeClaim_related(ctx context.Context, ec *executionContext, f
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {
@@ -5172,7 +5196,7 @@ func _StorageClass_related(ctx context.Context, ec *executionContext, field grap
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation))
+			return obj.Related(fc.Args["depth"].(int), fc.Args["relations"].([]kinds.Relation), fc.Args["customKinds"].([]string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Topology) graphql.Marshaler {

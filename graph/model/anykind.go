@@ -28,7 +28,17 @@ type ServedKind struct {
 	Group, Version, Kind, Resource string
 	Namespaced                     bool
 	ShortNames, Verbs              []string
-	Columns                        []*Column
+
+	cluster view.Cluster
+	served  view.ServedKind
+}
+
+// Columns returns the kind's printer columns.
+func (m *ServedKind) Columns() ([]*Column, error) {
+	columns, err := m.cluster.PrinterColumns(m.served)
+	return each(columns, func(c *cache.Column) *Column {
+		return &Column{c.Name, c.Type, c.JSONPath, optional(c.Description), c.Priority}
+	}), err
 }
 
 // Column is a printer column of a custom kind.
@@ -42,10 +52,7 @@ type Column struct {
 func (m *Cluster) ServedKinds() *ServedKinds {
 	served, coverage := m.obj.Cluster.ServedKinds()
 	return &ServedKinds{Coverage: coverage, Items: each(served, func(k *view.ServedKind) *ServedKind {
-		columns := each(k.Columns, func(c *cache.Column) *Column {
-			return &Column{c.Name, c.Type, c.JSONPath, optional(c.Description), c.Priority}
-		})
-		return &ServedKind{k.Kind.Group, k.Version, k.Kind.Kind, k.Resource, k.Namespaced, k.ShortNames, k.Verbs, columns}
+		return &ServedKind{k.Kind.Group, k.Version, k.Kind.Kind, k.Resource, k.Namespaced, k.ShortNames, k.Verbs, m.obj.Cluster, *k}
 	})}
 }
 

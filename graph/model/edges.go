@@ -107,8 +107,8 @@ func (m *resource) References(kind *string) []*Reference {
 	return each(references, newReference)
 }
 
-func (m *resource) Related(depth int, relations []kinds.Relation) (*Topology, error) {
-	t, err := m.obj.Related(depth, relations)
+func (m *resource) Related(depth int, relations []kinds.Relation, customKinds []string) (*Topology, error) {
+	t, err := m.obj.Related(depth, relations, customKinds)
 	if err != nil {
 		return nil, err
 	}

@@ -237,7 +237,7 @@ func Types(resolvers generated.ResolverRoot) []direct.Type {
 		{Name: "SecretRevealPayload", Model: (*model.SecretRevealPayload)(nil), Resolve: resolveSecretRevealPayload, Members: []string{"values", "errors", "writeToken"}},
 		{Name: "SecretValue", Model: (*model.SecretValue)(nil), Resolve: resolveSecretValue, Members: []string{"key", "base64", "text"}},
 		{Name: "SecretVolumeSource", Model: (*model.SecretVolumeSource)(nil), Resolve: resolveSecretVolumeSource, Methods: []string{"secretName", "items", "defaultMode", "optional"}},
-		{Name: "ServedKind", Model: (*model.ServedKind)(nil), Resolve: resolveServedKind, Members: []string{"group", "version", "kind", "resource", "namespaced", "shortNames", "verbs", "columns"}},
+		{Name: "ServedKind", Model: (*model.ServedKind)(nil), Resolve: resolveServedKind, Methods: []string{"columns"}, Members: []string{"group", "version", "kind", "resource", "namespaced", "shortNames", "verbs"}},
 		{Name: "ServedKinds", Model: (*model.ServedKinds)(nil), Resolve: resolveServedKinds, Members: []string{"items", "coverage"}},
 		{Name: "Service", Model: (*model.Service)(nil), Resolve: resolveService, Methods: []string{"id", "cluster", "apiVersion", "kind", "name", "namespaceName", "namespace", "uid", "resourceVersion", "generation", "createdAt", "deletionTimestamp", "finalizers", "labels", "annotations", "health", "healthMessage", "conditions", "owners", "field", "json", "yaml", "can", "references", "children", "events", "related", "fullName", "displayName", "description", "creator", "type", "serviceType", "clusterIP", "clusterIPs", "ipFamilies", "externalIPs", "loadBalancerIP", "loadBalancerIngress", "loadBalancerClass", "externalName", "sessionAffinity", "externalTrafficPolicy", "internalTrafficPolicy", "selector", "ports", "pods", "workloads", "endpointSlices", "ingresses"}},
 		{Name: "ServiceAccount", Model: (*model.ServiceAccount)(nil), Resolve: resolveServiceAccount, Methods: []string{"id", "cluster", "apiVersion", "kind", "name", "namespaceName", "namespace", "uid", "resourceVersion", "generation", "createdAt", "deletionTimestamp", "finalizers", "labels", "annotations", "health", "healthMessage", "conditions", "owners", "field", "json", "yaml", "can", "references", "children", "events", "related", "fullName", "displayName", "description", "creator", "secretNames", "imagePullSecrets", "automountServiceAccountToken", "pods", "workloads", "secrets"}},
@@ -776,7 +776,7 @@ func resolveClusterNode(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -1154,7 +1154,7 @@ func resolveConfigMap(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -1580,7 +1580,7 @@ func resolveControllerRevision(r *direct.Run, object any, field int, a []any) bo
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -1769,7 +1769,7 @@ func resolveCronJob(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -2051,7 +2051,7 @@ func resolveCustomResource(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -2153,7 +2153,7 @@ func resolveCustomWorkload(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -2312,7 +2312,7 @@ func resolveDaemonSet(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -2564,7 +2564,7 @@ func resolveDeployment(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -2927,7 +2927,7 @@ func resolveEndpointSlice(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -3167,7 +3167,7 @@ func resolveEvent(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -3542,7 +3542,7 @@ func resolveHorizontalPodAutoscaler(r *direct.Run, object any, field int, a []an
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -3767,7 +3767,7 @@ func resolveIngress(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -4016,7 +4016,7 @@ func resolveJob(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -4331,7 +4331,7 @@ func resolveLimitRange(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -4631,7 +4631,7 @@ func resolveNamespace(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -4967,7 +4967,7 @@ func resolveNetworkPolicy(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -5357,7 +5357,7 @@ func resolvePersistentVolume(r *direct.Run, object any, field int, a []any) bool
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -5537,7 +5537,7 @@ func resolvePersistentVolumeClaim(r *direct.Run, object any, field int, a []any)
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -5798,7 +5798,7 @@ func resolvePod(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -6089,7 +6089,7 @@ func resolvePodDisruptionBudget(r *direct.Run, object any, field int, a []any) b
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -6782,7 +6782,7 @@ func resolveReplicaSet(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -7196,7 +7196,7 @@ func resolveResourceQuota(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -7505,7 +7505,7 @@ func resolveSecret(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -7712,29 +7712,29 @@ func resolveSecretVolumeSource(r *direct.Run, object any, field int, a []any) bo
 func resolveServedKind(r *direct.Run, object any, field int, a []any) bool {
 	switch m := object.(*model.ServedKind); field {
 	case 0:
+		v, err := m.Columns()
+		return r.OK(err) && r.List(v)
+	case 1:
 		v := m.Group
 		return r.String(string(v))
-	case 1:
+	case 2:
 		v := m.Version
 		return r.String(string(v))
-	case 2:
+	case 3:
 		v := m.Kind
 		return r.String(string(v))
-	case 3:
+	case 4:
 		v := m.Resource
 		return r.String(string(v))
-	case 4:
+	case 5:
 		v := m.Namespaced
 		return r.Bool(bool(v))
-	case 5:
+	case 6:
 		v := m.ShortNames
 		return direct.Strings(r, v)
-	case 6:
+	case 7:
 		v := m.Verbs
 		return direct.Strings(r, v)
-	case 7:
-		v := m.Columns
-		return r.List(v)
 	}
 	return false
 }
@@ -7832,7 +7832,7 @@ func resolveService(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -7988,7 +7988,7 @@ func resolveServiceAccount(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -8294,7 +8294,7 @@ func resolveStatefulSet(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -8543,7 +8543,7 @@ func resolveStorageClass(r *direct.Run, object any, field int, a []any) bool {
 		v, err := m.Events(a[0].(*view.Filter), a[1].(*view.Order), a[2].(*int), a[3].(*string), a[4].(*int), a[5].(*string))
 		return r.OK(err) && r.Object(v)
 	case 26:
-		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation))
+		v, err := m.Related(a[0].(int), a[1].([]kinds.Relation), a[2].([]string))
 		return r.OK(err) && r.Object(v)
 	case 27:
 		v := m.FullName()
@@ -8864,7 +8864,7 @@ func resolveUsage(r *direct.Run, object any, field int, a []any) bool {
 		v := m.SampledAt()
 		return v != nil && r.Time(*v)
 	case 5:
-		v := m.Coverage()
+		v := m.Coverage(a[0].(*view.GaugeValue))
 		return r.Object(&v)
 	case 6:
 		v, err := m.History(a[0].(*string), a[1].(*string))

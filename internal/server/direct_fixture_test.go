@@ -42,6 +42,7 @@ func variedFleet(t *testing.T) *fakefleet.Fleet {
 		for kind := range catalog.Kinds {
 			c.Writer.Replace(kind, nil, cache.TableStatus{State: cache.TableReady})
 		}
+		c.Writer.Replace(cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}, nil, cache.TableStatus{State: cache.TableReady})
 		for document := range strings.SplitSeq(string(text), "\n---\n") {
 			var meta metav1.TypeMeta
 			require.NoError(t, yaml.Unmarshal([]byte(document), &meta))

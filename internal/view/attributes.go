@@ -10,7 +10,7 @@ import (
 
 // allowsKind reports whether the filter's kinds, if it has any, include this one.
 func (f *Filter) allowsKind(kind cache.Kind) bool {
-	return f == nil || f.Kinds == nil || slices.ContainsFunc(f.Kinds, func(name string) bool { return namesKind(name, kind) })
+	return !f.namesKinds() || anyNamesKind(f.Kinds, kind)
 }
 
 // namesKind reports whether name means the kind. A final dot stands for the core group.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,24 +25,32 @@ type ServedKind struct {
 // ServedKinds returns the kinds that can be listed in the cluster, in order,
 // and the groups whose kinds are not known.
 func (c Cluster) ServedKinds() ([]ServedKind, Coverage) {
-	var gaps []Gap
 	catalog := c.status().Catalog
+	if catalog == nil {
+		return nil, CoverageOf([]Gap{*c.undiscovered()})
+	}
+	var gaps []Gap
 	if gap := c.stateGap(); gap != nil {
 		gaps = append(gaps, *gap)
-	} else if catalog == nil {
-		gaps = append(gaps, *c.gap(GapSyncing, "discovery has not answered yet"))
 	}
-	if catalog == nil {
-		return nil, CoverageOf(gaps)
-	}
-	for group, cause := range catalog.FailedGroups {
-		gaps = append(gaps, *c.gap(GapFailed, "group %s: %s", group, c.detail(cause, "discovery failed")))
+	for group := range catalog.FailedGroups {
+		gaps = append(gaps, *c.failedGroup(group))
 	}
 	var served []ServedKind
 	for _, kind := range slices.SortedFunc(maps.Keys(catalog.Kinds), kinds.Compare) {
 		served = append(served, ServedKind{kind, catalog.Kinds[kind]})
 	}
 	return served, CoverageOf(gaps)
+}
+
+// undiscovered is the gap of a cluster that has no catalog.
+func (c Cluster) undiscovered() *Gap {
+	return cmp.Or(c.stateGap(), c.gap(GapSyncing, "discovery has not answered yet"))
+}
+
+// failedGroup is the gap of a group that the catalog lists as failed.
+func (c Cluster) failedGroup(group string) *Gap {
+	return c.gap(GapFailed, "group %s: %s", group, c.detail(c.status().Catalog.FailedGroups[group], "discovery failed"))
 }
 
 // Cell is an object's value in one of its kind's printer columns.

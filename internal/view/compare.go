@@ -65,8 +65,8 @@ func (v *View) Compare(filter *Filter) (*Comparison, error) {
 	}
 	c := &Comparison{Workloads: slices.Collect(l.All()), Coverage: l.Coverage()}
 	for _, cluster := range l.clusters {
-		found := slices.ContainsFunc(c.Workloads, func(o Object) bool { return o.Cluster == cluster })
-		unsure := slices.ContainsFunc(l.gaps, func(g Gap) bool { return g.Cluster == cluster.Name() && g.Reason != GapNotServed })
+		found := slices.ContainsFunc(c.Workloads, func(o Object) bool { return l.sameServer(o.Cluster.Name(), cluster.Name()) })
+		unsure := slices.ContainsFunc(c.Coverage.Gaps, func(g Gap) bool { return l.sameServer(g.Cluster, cluster.Name()) && g.Reason != GapNotServed })
 		if !found && !unsure {
 			c.MissingFrom = append(c.MissingFrom, cluster.Name())
 		}

@@ -19,6 +19,7 @@ const (
 	GapNotServed      GapReason = "NOT_SERVED"
 	GapUnknownCluster GapReason = "UNKNOWN_CLUSTER"
 	GapFailed         GapReason = "FAILED"
+	GapOmitted        GapReason = "OMITTED"
 )
 
 // Gap is something that an answer lacks.

@@ -80,7 +80,7 @@ func TestEveryEdgeIsFoundFromBothEnds(t *testing.T) {
 		v := look(f)
 		for _, object := range objects {
 			name := fullName(object)
-			topology, err := get(t, v, name).Related(1, allRelations)
+			topology, err := get(t, v, name).Related(1, allRelations, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

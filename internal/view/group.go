@@ -44,6 +44,11 @@ type groupValue struct {
 
 func valueOf(text string) groupValue { return groupValue{text, text != ""} }
 
+func (c Cluster) labelValue(key string) groupValue {
+	text, known := c.Labels()[key]
+	return groupValue{text, known}
+}
+
 // GroupBy splits the list, largest group first. Key names the label, where it
 // is one to group by. An object with several images is in the group of each.
 func (l *List) GroupBy(by GroupField, key *string) ([]Group, error) {
@@ -61,7 +66,7 @@ func (l *List) GroupBy(by GroupField, key *string) ([]Group, error) {
 				continue
 			}
 			if groups[value] == nil {
-				groups[value] = l.newGroup(value, by)
+				groups[value] = l.newGroup(groupKey{by, key, value})
 			}
 			groups[value].add(s, size)
 		}
@@ -85,15 +90,13 @@ func (l *List) GroupBy(by GroupField, key *string) ([]Group, error) {
 	return sorted, l.v.Err()
 }
 
-func (l *List) newGroup(value groupValue, by GroupField) *Group {
-	// What the list lacks may belong to any group, unless the groups are clusters.
-	gaps := l.gaps
-	if by == GroupCluster {
-		gaps = slices.DeleteFunc(slices.Clone(gaps), func(g Gap) bool { return g.Cluster != value.text })
-	}
-	g := &Group{List: &List{v: l.v, scope: Scope{name: "group", nested: l.scope.nested}, matcher: l.matcher, order: l.order, gaps: gaps}}
-	if value.known {
-		g.Value = &value.text
+func (l *List) newGroup(key groupKey) *Group {
+	g := &Group{List: &List{
+		v: l.v, scope: Scope{name: "group", nested: l.scope.nested}, matcher: l.matcher, order: l.order,
+		listGaps: l.listGaps, groupedBy: append(slices.Clip(l.groupedBy), key),
+	}}
+	if key.value.known {
+		g.Value = &key.value.text
 	}
 	return g
 }
@@ -113,8 +116,7 @@ func (s *source) split(by GroupField, key *string) map[groupValue]source {
 	case GroupCluster:
 		return map[groupValue]source{valueOf(s.cluster.Name()): *s}
 	case GroupClusterLabel:
-		text, known := s.cluster.Labels()[*key]
-		return map[groupValue]source{{text, known}: *s}
+		return map[groupValue]source{s.cluster.labelValue(*key): *s}
 	case GroupKind:
 		return map[groupValue]source{valueOf(kindName(s.kind.GroupKind)): *s}
 	}
@@ -124,6 +126,10 @@ func (s *source) split(by GroupField, key *string) map[groupValue]source {
 			piece, ok := split[value]
 			if !ok {
 				piece = source{cluster: s.cluster, kind: s.kind, table: s.table, in: s.in}
+				if by == GroupNamespace {
+					// The caller may be allowed the usage of this namespace alone.
+					piece.in.Namespace = o.Namespace
+				}
 			}
 			if s.table != nil {
 				piece.keys = append(piece.keys, *o.Key)

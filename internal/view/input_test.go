@@ -110,15 +110,3 @@ func TestIndexRangesAreMetered(t *testing.T) {
 	_, err := v.List(view.All(kinds.Pod), &view.Filter{Namespaces: many, Nodes: many}, nil)
 	wantError(t, err, code.LimitExceeded, "units of work")
 }
-
-func TestSearchDoesNotKeepACustomKindWatched(t *testing.T) {
-	f, widgets := manyPods(1), cache.Kind{Group: "example.com", Kind: "Widget"}
-	f.Clusters[0].Writer.Replace(widgets, nil, cache.TableStatus{State: cache.TableReady})
-	f.Clusters[0].Writer.Commit()
-	v := look(f)
-	list(t, v, view.Search("a", nil), nil, nil)
-	_, custom := v.Demands()[view.Demand{Cluster: "one", Kind: widgets}]
-	if _, builtIn := v.Demands()[view.Demand{Cluster: "one", Kind: kinds.ConfigMap.GroupKind}]; custom || !builtIn {
-		t.Errorf("demands: %v", v.Demands())
-	}
-}

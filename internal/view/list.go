@@ -27,7 +27,10 @@ type List struct {
 	aliases [][]Cluster
 	// sources are in the order of their clusters.
 	sources []source
-	gaps    []Gap
+	// listGaps are those of the whole list, even if this is one of its groups. Read them through [List.gaps].
+	listGaps []listGap
+	// groupedBy is what the objects of a group have in common, outermost first.
+	groupedBy []groupKey
 	// kinds are those of the scope, with repeats, if there is a field selector to check.
 	kinds []*kinds.Kind
 }
@@ -43,7 +46,7 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 		l.order = *order
 	}
 	if err := cmp.Or(l.err, l.order.check(), l.checkColumn(), v.checkRange(l.order),
-		v.checkServed(scope.asked), v.checkKinds(m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
+		v.checkServed(scope.asked), v.checkKinds("filter", m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
 		return nil, err
 	}
 	if m.filter.Cel != nil {
@@ -125,12 +128,12 @@ func (l *List) Count() (n int) {
 
 // Coverage says what the list lacks. A list of clusters has every cluster,
 // whatever its state.
-func (l *List) Coverage() Coverage { return CoverageOf(l.gaps) }
+func (l *List) Coverage() Coverage { return CoverageOf(l.gaps(), l.omitted()) }
 
 // whole is for answers that have no coverage of their own. It fails unless the
 // list has all of its objects, if only stale ones.
 func (l *List) whole() error {
-	for _, gap := range l.gaps {
+	for _, gap := range l.gaps() {
 		if gap.Reason != GapStale || len(l.sources) == 0 {
 			return gap.Err()
 		}

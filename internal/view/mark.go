@@ -46,7 +46,8 @@ func (l *List) Mark() Mark {
 
 // granted says where the caller's rights let the list look.
 func (l *List) granted() (places []string) {
-	if l.v.Caller().Local() {
+	// Among aliases, where a list looks also depends on their states.
+	if l.v.Caller().Local() && len(l.aliases) == 0 {
 		return nil
 	}
 	for _, s := range l.sources {

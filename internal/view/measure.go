@@ -1,7 +1,6 @@
 package view
 
 import (
-	"iter"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ func (o Object) ContainerUsage(pod *corev1.Pod, name string) *Usage {
 		}
 		o.setOwnUse(t, container, func(pod *cache.Reading) *cache.Reading { return pod.Container(name) })
 	}
-	return newUsage(used, func(t *sum) { t.add(cache.TotalsOf(container, nil)) }, o.addRoom)
+	return newUsage(used, func(t *sum) { o.addOwnTotals(t, container) }, o.addRoom)
 }
 
 // setOwnUse measures a pod or node, or the share of it that r and part stand for.
@@ -78,40 +77,44 @@ func (t *sum) note(gap *Gap) {
 
 func (o Object) list(scope Scope) *List { return o.View().plan(scope, &matcher{}) }
 
-// addUsed adds what o uses. A cluster's use is that of its nodes, which counts
-// what runs outside pods too.
+// addUsed adds what o uses.
 func (o Object) addUsed(t *sum) {
 	switch o.Kind {
 	case kinds.Pod, kinds.Node:
 		o.addOwnUse(t, o.Record, nil)
 	case ClusterKind:
-		t.addList(o.list(All(kinds.Node).In(o)), true)
+		serversOf(o.Cluster).addUsed(t)
 	default:
 		t.addList(o.list(o.Pods()), true)
 	}
 }
 
-// addReserved adds what o's pods reserve. A cluster's share is that of its
-// nodes, so it leaves out pods that have none yet.
+// addReserved adds what o's pods reserve.
 func (o Object) addReserved(t *sum) {
-	if o.Kind == kinds.Pod {
-		t.add(cache.TotalsOf(o.Record, nil))
-		return
+	switch o.Kind {
+	case kinds.Pod:
+		o.addOwnTotals(t, o.Record)
+	case ClusterKind:
+		serversOf(o.Cluster).addReserved(t)
+	default:
+		t.addList(o.list(o.Pods()), false)
 	}
-	t.addList(o.list(o.Pods()), false)
-	if o.Kind == ClusterKind {
-		unscheduled := part{kind: kinds.Pod, in: cache.Range{Term: cache.NodeTerm("")}}
-		t.Totals = t.Sub(o.list(o.edge("unscheduled", fixedParts(unscheduled))).totals())
-	}
+}
+
+// addOwnTotals adds the record of a pod or node, or that of a share of it.
+func (o Object) addOwnTotals(t *sum, r *cache.Record) {
+	_, gap := o.Cluster.table(o.Kind, o.Namespace)
+	t.note(gap)
+	t.add(cache.TotalsOf(r, nil))
 }
 
 // addRoom adds what is allocatable where o runs.
 func (o Object) addRoom(t *sum) {
 	switch {
 	case o.Kind == kinds.Node:
-		t.add(cache.TotalsOf(o.Record, nil))
+		o.addOwnTotals(t, o.Record)
 	case o.Kind != kinds.Pod:
-		o.Cluster.addRoom(t)
+		serversOf(o.Cluster).addRoom(t)
 	case o.Node != "":
 		node, gap := o.Cluster.get(kinds.Node, cache.Key{Name: o.Node}, "")
 		if t.note(gap); node != nil {
@@ -120,53 +123,63 @@ func (o Object) addRoom(t *sum) {
 	}
 }
 
-func (c Cluster) addRoom(t *sum) {
-	nodes := All(kinds.Node)
-	nodes.cluster = c.Name()
-	t.addList(c.v.plan(nodes, &matcher{}), false)
-}
-
 // Usage returns the sum over all of the list's matches. It is unknown where
 // one may hold another, since their pods would count twice.
 func (l *List) Usage() *Usage {
 	if l.scope.nested && slices.ContainsFunc(l.sources, func(s source) bool { return s.kind.GroupKind != l.sources[0].kind.GroupKind }) {
 		return &Usage{}
 	}
-	if l.scope.name != All(kinds.Node).name && !slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Pod }) {
+	switch {
+	case l.scope.name != All(kinds.Node).name && l.holdsOnly(kinds.Pod):
 		// Pods have stored sums, so they need not be visited.
-		room := func(t *sum) { addClustersRoom(t, l.clusters) }
-		return newUsage(func(t *sum) { t.addList(l, true) }, func(t *sum) { t.addList(l, false) }, room)
+		return newUsage(func(t *sum) { t.addList(l, true) }, func(t *sum) { t.addList(l, false) }, l.addSharedRoom)
+	case l.holdsOnly(kinds.Node):
+		return newUsage(l.addEach(Object.addUsed), l.addEach(Object.addReserved), l.addEach(Object.addRoom))
+	case l.holdsOnly(ClusterKind):
+		return newUsage(l.addClusters(servers.addUsed), l.addClusters(servers.addReserved), l.addClusters(servers.addRoom))
+	default:
+		return newUsage(l.addEach(Object.addUsed), l.addEach(Object.addReserved), l.addSharedRoom)
 	}
-	return l.usageOf(l.All(), l.clusters)
 }
 
-// usageOf adds up some of the list's objects, which lie in these clusters.
-func (l *List) usageOf(objects iter.Seq[Object], clusters []Cluster) *Usage {
-	each := func(add func(Object, *sum)) func(*sum) {
-		return func(t *sum) {
-			t.gaps = append(t.gaps, l.gaps...)
-			none := true
-			for o := range objects {
-				if none = false; o.hasUsage() {
-					add(o, t)
-				}
-			}
-			if none && (len(l.sources) > 0 || len(l.gaps) == 0) {
-				t.known, t.polled = true, true
+func (l *List) holdsOnly(kind *kinds.Kind) bool {
+	return !slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kind })
+}
+
+// addEach returns the function that adds up the list's objects one by one.
+func (l *List) addEach(add func(Object, *sum)) func(*sum) {
+	return func(t *sum) {
+		gaps := l.gaps()
+		t.gaps = append(t.gaps, gaps...)
+		none := true
+		for o := range l.All() {
+			none = false
+			if o.hasUsage() {
+				add(o, t)
 			}
 		}
+		if none && (len(l.sources) > 0 || len(gaps) == 0) {
+			t.known, t.polled = true, true
+		}
 	}
-	room := each(Object.addRoom)
-	if slices.ContainsFunc(l.sources, func(s source) bool { return s.kind != kinds.Node && s.kind != ClusterKind }) {
-		room = func(t *sum) { addClustersRoom(t, clusters) }
-	}
-	return newUsage(each(Object.addUsed), each(Object.addReserved), room)
 }
 
-// addClustersRoom adds the room of whole clusters, which is what pods, workloads and namespaces share.
-func addClustersRoom(t *sum, clusters []Cluster) {
-	for _, c := range clusters {
-		c.addRoom(t)
+// addClusters returns the function that adds up a list of clusters.
+func (l *List) addClusters(add func(servers, *sum)) func(*sum) {
+	return func(t *sum) {
+		t.gaps = append(t.gaps, l.gaps()...)
+		matches := servers{v: l.v, names: []string{}}
+		for o := range l.All() {
+			matches.names = append(matches.names, o.Name)
+		}
+		add(matches, t)
+	}
+}
+
+// addSharedRoom adds the room of the list's whole clusters, which is what pods, workloads and namespaces share.
+func (l *List) addSharedRoom(t *sum) {
+	if len(l.clusters) > 0 {
+		serversOf(l.clusters...).addRoom(t)
 	}
 }
 

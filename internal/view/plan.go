@@ -19,9 +19,14 @@ func (v *View) plan(scope Scope, m *matcher) *List {
 	l.pickClusters()
 	parts := make([][]part, len(l.clusters))
 	for i, c := range l.clusters {
+		if scope.findsWorkloads {
+			l.note(c.watchControlled(confine(m.filter.Namespaces, scope.namespace)))
+		}
 		var gaps []Gap
 		parts[i], gaps = scope.partsUnder(c, &m.filter)
-		l.gaps = append(l.gaps, gaps...)
+		for _, gap := range gaps {
+			l.note(&gap)
+		}
 	}
 	l.expect(parts)
 	for i, c := range l.clusters {
@@ -31,6 +36,7 @@ func (v *View) plan(scope Scope, m *matcher) *List {
 			}
 		}
 	}
+	l.mergeAliases()
 	return l
 }
 
@@ -52,15 +58,8 @@ func (l *List) pickClusters() {
 		} else if gap := l.v.unreadGap(name); gap != nil {
 			l.note(gap)
 		} else {
-			l.gaps = append(l.gaps, Gap{Cluster: name, Reason: GapUnknownCluster, Message: "the gateway knows no cluster of this name"})
+			l.note(&Gap{Cluster: name, Reason: GapUnknownCluster, Message: "the gateway knows no cluster of this name"})
 		}
-	}
-}
-
-func (l *List) note(gap *Gap) {
-	// Each namespace of a list tends to repeat the gap of the one before.
-	if gap != nil && (len(l.gaps) == 0 || l.gaps[len(l.gaps)-1] != *gap) {
-		l.gaps = append(l.gaps, *gap)
 	}
 }
 
@@ -77,37 +76,34 @@ func (l *List) addPart(c Cluster, p part) {
 		l.sources = append(l.sources, source{cluster: c, kind: p.kind, keep: l.residue(p, -1)})
 		return
 	}
-	namespaces, p := l.namespacesOf(c, p)
-	if len(namespaces) == 0 {
+	asked, p := l.namespacesOf(c, p)
+	if len(asked) == 0 {
 		return
 	}
-	namespaces, gap := c.listable(p.kind, namespaces)
+	allowed, gap := c.listable(p.kind, asked)
 	if gap != nil && gap.Reason == GapNotServed && p.optional {
 		return
 	}
-	if l.note(gap); len(namespaces) == 0 {
-		l.note(c.stateGap())
+	l.noteIn(gap, p.kind, asked, allowed)
+	if len(allowed) == 0 {
+		l.noteIn(c.stateGap(), p.kind, asked, nil)
 		return
 	}
-	namespaces, gap = c.watched(p.kind, namespaces)
-	l.note(gap)
-	for _, namespace := range namespaces {
+	watched, gap := c.watched(p.kind, allowed)
+	l.noteIn(gap, p.kind, allowed, watched)
+	for _, namespace := range watched {
 		l.addNamespace(c, p, namespace)
 	}
 }
 
 // addNamespace adds a part's objects in one namespace, or in all given none.
 func (l *List) addNamespace(c Cluster, p part, namespace string) {
-	open := c.table
-	if p.optional && p.kind.Resource == "" && !c.isWorkload(p.kind.GroupKind) {
-		// It is here only because it is being watched, which is no reason to go on watching it.
-		open = c.tableAsIs
-	}
-	t, gap := open(p.kind, namespace)
+	t, gap := c.table(p.kind, namespace)
 	if p.optional && gap != nil && (gap.Reason == GapNotServed || gap.Reason == GapForbidden && p.kind.Watch == kinds.OptIn) {
 		return
 	}
-	if l.note(gap); t == nil {
+	l.noteIn(gap, p.kind, []string{namespace}, nil)
+	if t == nil {
 		return
 	}
 	if f := &l.matcher.filter; (f.Health != nil || f.Nodes != nil || l.scope.judgesPods) && c.isWorkload(p.kind.GroupKind) {
@@ -118,12 +114,13 @@ func (l *List) addNamespace(c Cluster, p part, namespace string) {
 
 // notePodGaps notes what is not known of the pods by which workloads of a kind are picked.
 func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespace string) {
-	_, gap := c.listable(kinds.Pod, []string{namespace})
-	l.note(gap)
+	asked := []string{namespace}
+	allowed, gap := c.listable(kinds.Pod, asked)
+	l.noteIn(gap, kind, asked, allowed)
 	for _, through := range []*kinds.Kind{kinds.Pod, usualChild(kind)} {
 		if through != nil {
 			_, gap = c.table(through, namespace)
-			l.note(gap)
+			l.noteIn(gap, kind, asked, nil)
 		}
 	}
 }

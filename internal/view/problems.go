@@ -16,7 +16,8 @@ import (
 // degraded or whose health is unknown. Under a filter that names kinds it is
 // every unhealthy object of those kinds, whatever controls it.
 func Problems() Scope {
-	return Scope{name: "problems", nested: true, judgesPods: true, partsOfKinds: problemsOfKinds, parts: func(c Cluster) ([]part, []Gap) {
+	s := Scope{name: "problems", nested: true, anyKind: true, findsWorkloads: true, judgesPods: true, partsOfKinds: problemsOfKinds}
+	s.parts = func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
 		suspects := &suspects{cluster: c}
 		failing := func(o Object) bool {
@@ -38,7 +39,8 @@ func Problems() Scope {
 				return workload == nil
 			}},
 		), gaps
-	}}
+	}
+	return s
 }
 
 var unwell = cache.Range{Term: cache.Unwell}
@@ -87,14 +89,14 @@ func (c Cluster) aboveFailingPods(namespace string) map[string]bool {
 	return above
 }
 
-func problemsOfKinds(c Cluster, filter *Filter) (parts []part) {
-	named, _ := c.kindsFor(filter)
+func problemsOfKinds(c Cluster, filter *Filter) (parts []part, _ []Gap) {
+	named, gaps := c.namedKinds(filter.Kinds)
 	for _, kind := range named {
 		parts = append(parts, part{kind: kind, keep: func(o Object) bool {
 			return unwell.Holds(o.Record) || o.degradedPods() > 0 || o.Record.Health == cache.Progressing && o.complaint() != nil
 		}})
 	}
-	return parts
+	return parts, gaps
 }
 
 // complaint returns the condition by which a custom object says that it does

@@ -83,7 +83,7 @@ func (p *picker) merge(climbs []climb) {
 		if p.beyond(&w.head) || !s.cluster.v.spend(1) {
 			break
 		}
-		if r := s.table.Get(w.head.Key); r != nil && w.samples.Of(r) != nil && s.in.Holds(r) {
+		if r := s.table.Get(w.head.Key); r != nil && w.samples.Of(r) != nil && s.covers(r) {
 			if o := (Object{s.cluster, s.kind, r}); (s.keep == nil || s.keep(o)) && p.offer(item{w.head, o}) {
 				taken++
 			}

@@ -135,9 +135,16 @@ func (o Object) referrers(kind *kinds.Kind) part {
 	return p
 }
 
+// workloadsEdge is [Object.edge] for one that leads to workloads of any kind, in o's namespace if it has one.
+func (o Object) workloadsEdge(name string, parts func(Cluster) ([]part, []Gap)) Scope {
+	s := o.edge(name, parts)
+	s.namespace, s.findsWorkloads = o.Namespace, true
+	return s
+}
+
 // ReferringWorkloads is the top-level workloads whose pod template refers to o.
 func (o Object) ReferringWorkloads() Scope {
-	return o.edge("referring workloads", func(c Cluster) ([]part, []Gap) {
+	return o.workloadsEdge("referring workloads", func(c Cluster) ([]part, []Gap) {
 		parts, gaps := Workloads().parts(c)
 		for i, p := range parts {
 			parts[i].in = o.referrers(p.kind).in
@@ -149,7 +156,7 @@ func (o Object) ReferringWorkloads() Scope {
 
 // SelectedWorkloads is the top-level workloads whose pods o's selector would match.
 func (o Object) SelectedWorkloads() Scope {
-	return o.edge("selected workloads", func(c Cluster) ([]part, []Gap) {
+	return o.workloadsEdge("selected workloads", func(c Cluster) ([]part, []Gap) {
 		selector, ok := o.Kind.PodSelector(o.Decode())
 		if !ok {
 			return nil, nil
@@ -198,26 +205,4 @@ func (o Object) podLabels() (labels.Set, bool) {
 		return template.Labels, true
 	}
 	return nil, false
-}
-
-// Children is the objects that o owns, of the kinds that the filter, which may
-// be nil, names. Otherwise they are of any built-in or watched kind but events.
-func (o Object) Children(filter *Filter) Scope {
-	controlled := o.controlledRange()
-	owned := cache.Range{Term: cache.OwnerTerm(o.UID), Namespace: o.Namespace}
-	// An object may list one owner twice, and is still one child.
-	uncontrolled := func(child Object) bool { return !controlled.Holds(child.Record) }
-	s := o.edge("children", func(c Cluster) (parts []part, _ []Gap) {
-		found, named := c.kindsFor(filter)
-		for _, kind := range found {
-			if named || kind != kinds.Event {
-				parts = append(parts,
-					part{kind: kind, in: controlled, optional: !named},
-					part{kind: kind, in: owned, keep: uncontrolled, optional: !named})
-			}
-		}
-		return parts, nil
-	})
-	s.nested = true
-	return s
 }

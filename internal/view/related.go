@@ -34,21 +34,30 @@ type edgeKey struct {
 type walk struct {
 	Topology
 	relations []kinds.Relation
-	objects   map[Ref]bool
-	edges     map[edgeKey]bool
-	gaps      []Gap
+	// kinds are those in which it looks for the objects that state an edge to one that it has reached.
+	kinds []*kinds.Kind
+	// omission is what it has not looked in so far.
+	omission omission
+	objects  map[Ref]bool
+	edges    map[edgeKey]bool
+	gaps     []Gap
 }
 
 // Related walks o's edges both ways, breadth first. It follows these
-// relations, or with nil all but that of events.
-func (o Object) Related(depth int, relations []kinds.Relation) (*Topology, error) {
+// relations, or with nil all but that of events. It finds incoming edges in
+// the default kinds, and in the custom kinds of these names.
+func (o Object) Related(depth int, relations []kinds.Relation, customKinds []string) (*Topology, error) {
 	if depth < 0 {
 		return nil, BadInput("depth is %d, but cannot be negative", depth)
 	}
 	if depth > MaxRelatedDepth {
 		return nil, OverLimit("depth is %d, but a walk goes at most %d edges deep", depth, MaxRelatedDepth)
 	}
+	if err := o.View().checkKinds("customKinds", customKinds); err != nil {
+		return nil, err
+	}
 	w := &walk{relations: relations, objects: map[Ref]bool{}, edges: map[edgeKey]bool{}}
+	w.pickKinds(o, customKinds)
 	w.reach(o)
 	for done := 0; depth > 0 && !w.Truncated; depth-- {
 		for end := len(w.Objects); done < end && !w.Truncated && o.View().Err() == nil; done++ {
@@ -59,8 +68,23 @@ func (o Object) Related(depth int, relations []kinds.Relation) (*Topology, error
 	slices.SortFunc(w.Edges, func(a, b Reference) int {
 		return cmp.Or(a.From.Ref().Compare(b.From.Ref()), cmp.Compare(a.Relation, b.Relation), a.To().Compare(b.To()))
 	})
-	w.Coverage = CoverageOf(w.gaps)
+	w.Coverage = CoverageOf(w.gaps, w.omission.gaps())
 	return &w.Topology, o.View().Err()
+}
+
+func (w *walk) pickKinds(start Object, names []string) {
+	c := start.Cluster
+	named, gaps := c.namedKinds(names)
+	if gap := c.watchControlled(confine(nil, start.Namespace)); gap != nil {
+		gaps = append(gaps, *gap)
+	}
+	w.kinds, w.gaps = c.defaultKinds(), gaps
+	for _, kind := range named {
+		if !slices.ContainsFunc(w.kinds, func(k *kinds.Kind) bool { return k.GroupKind == kind.GroupKind }) {
+			w.kinds = append(w.kinds, kind)
+		}
+	}
+	w.omission = omission{namespaced: true, named: names, argument: "customKinds"}
 }
 
 func (w *walk) follows(relation kinds.Relation) bool {
@@ -97,7 +121,7 @@ func between(from Object, relation kinds.Relation, to Object) Reference {
 
 // each visits a scope's objects in order, so that a walk always gives the same answer.
 func (w *walk) each(l *List, visit func(Object)) {
-	w.gaps = CoverageOf(w.gaps, l.gaps).Gaps
+	w.gaps = CoverageOf(w.gaps, l.gaps()).Gaps
 	for _, o := range slices.SortedFunc(l.All(), func(a, b Object) int { return a.Ref().Compare(b.Ref()) }) {
 		visit(o)
 	}
@@ -149,12 +173,16 @@ func (w *walk) inwards(o Object) {
 			})
 		}
 	}
-	from(kinds.OwnedBy, o.Children(nil))
+	// A custom object can have o as its owner, or use it in a pod template.
+	if w.follows(kinds.OwnedBy) || w.follows(kinds.Uses) && slices.Contains(kinds.Custom(cache.Kind{}).RefersTo, o.Kind.GroupKind) {
+		w.omission.clusters = []Cluster{o.Cluster}
+		w.omission.namespaced = w.omission.namespaced && o.Namespace != ""
+	}
+	from(kinds.OwnedBy, o.edge("children", fixedParts(o.childParts(w.kinds, false)...)))
 	if o.Kind == kinds.Node {
 		from(kinds.RunsOn, o.Pods())
 	}
-	candidates, _ := o.Cluster.kindsFor(nil)
-	for _, kind := range candidates {
+	for _, kind := range w.kinds {
 		if kind.SelectsPods && o.Kind == kinds.Pod {
 			from(kinds.Selects, o.Selectors(kind))
 		}

@@ -15,9 +15,13 @@ type Scope struct {
 	// overlap, and the gaps in what it had to read to find them.
 	parts func(Cluster) ([]part, []Gap)
 	// partsOfKinds, if not nil, replaces parts under a filter that names kinds.
-	partsOfKinds func(Cluster, *Filter) []part
+	partsOfKinds func(Cluster, *Filter) ([]part, []Gap)
 	// asked is a kind that the caller named, and so may have misspelt.
 	asked *kinds.Kind
+	// anyKind says that it is about objects of any kind, though it looks in few custom ones unless the filter names them.
+	anyKind bool
+	// findsWorkloads says that its kinds include the custom workloads.
+	findsWorkloads bool
 	// judgesPods says that it picks workloads by their pods.
 	judgesPods bool
 	// nested scopes mix kinds that can hold each other, such as nodes and pods.
@@ -28,7 +32,7 @@ type Scope struct {
 
 func (s Scope) partsUnder(c Cluster, filter *Filter) ([]part, []Gap) {
 	if s.partsOfKinds != nil && filter.Kinds != nil {
-		return s.partsOfKinds(c, filter), nil
+		return s.partsOfKinds(c, filter)
 	}
 	return s.parts(c)
 }

@@ -17,6 +17,8 @@ type source struct {
 	// table is nil where the source is the cluster's own object.
 	table *cache.Table
 	in    cache.Range
+	// except, which is sorted, names the namespaces of the range that are left to an alias of the cluster.
+	except []string
 	// keys, if not nil, are the only ones to look at, in order.
 	keys []cache.Key
 	// keep, if not nil, is what the index cannot answer.
@@ -49,18 +51,20 @@ func (s *source) read() {
 
 // exact reports whether the range holds the matches and nothing else, so that
 // its stored count and totals are the source's.
-func (s *source) exact() bool { return s.table != nil && s.keys == nil && s.keep == nil }
+func (s *source) exact() bool {
+	return s.table != nil && s.keys == nil && s.keep == nil && len(s.except) == 0
+}
 
 // covers reports whether the source looks at r.
 func (s *source) covers(r *cache.Record) bool {
 	_, named := slices.BinarySearchFunc(s.keys, *r.Key, cache.Key.Compare)
-	return s.in.Holds(r) && (s.keys == nil || named)
+	return s.in.Holds(r) && !inSet(s.except, r.Namespace) && (s.keys == nil || named)
 }
 
 // candidates yields the records that the source looks at, as [cache.Table.Scan] does.
 func (s *source) candidates(from *cache.Key, backward bool) iter.Seq[*cache.Record] {
 	if s.table != nil && s.keys == nil {
-		return s.table.Scan(s.in, from, backward)
+		return s.skipExcepted(s.table.Scan(s.in, from, backward))
 	}
 	var records []*cache.Record
 	if s.table == nil {
@@ -74,7 +78,22 @@ func (s *source) candidates(from *cache.Key, backward bool) iter.Seq[*cache.Reco
 	if backward {
 		slices.Reverse(records)
 	}
-	return slices.Values(records)
+	return s.skipExcepted(slices.Values(records))
+}
+
+func (s *source) skipExcepted(records iter.Seq[*cache.Record]) iter.Seq[*cache.Record] {
+	if len(s.except) == 0 {
+		return records
+	}
+	return func(yield func(*cache.Record) bool) {
+		for r := range records {
+			if inSet(s.except, r.Namespace) {
+				s.cluster.v.spend(1)
+			} else if !yield(r) {
+				return
+			}
+		}
+	}
 }
 
 // matches yields the objects of the records that match, until the budget ends.

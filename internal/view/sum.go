@@ -41,8 +41,9 @@ func (c Cluster) samples(kind *kinds.Kind, t *cache.Table, key cache.Key) *cache
 
 // addList adds a list of pods or nodes, with their use if that is wanted.
 func (t *sum) addList(l *List, withUse bool) {
-	t.gaps = append(t.gaps, l.gaps...)
-	if len(l.sources) == 0 && len(l.gaps) == 0 {
+	gaps := l.gaps()
+	t.gaps = append(t.gaps, gaps...)
+	if len(l.sources) == 0 && len(gaps) == 0 {
 		t.known, t.polled = true, true
 	}
 	for i := range l.sources {

@@ -92,9 +92,28 @@ func (u *Usage) SampledAt() *time.Time {
 	return nil
 }
 
-// Coverage says which objects the figures leave out.
-func (u *Usage) Coverage() Coverage {
-	return CoverageOf(u.used.get().gaps, u.reserved.get().gaps, u.room.get().gaps)
+// Coverage says which objects a figure leaves out. With nil it is about all the
+// figures, except an unknown allocatable: that the room is hidden makes no other figure partial.
+func (u *Usage) Coverage(of *GaugeValue) Coverage {
+	if of != nil {
+		return CoverageOf(u.sumOf(*of).gaps)
+	}
+	var roomGaps []Gap
+	if room := u.room.get(); room.known {
+		roomGaps = room.gaps
+	}
+	return CoverageOf(u.used.get().gaps, u.reserved.get().gaps, roomGaps)
+}
+
+func (u *Usage) sumOf(figure GaugeValue) *sum {
+	switch figure {
+	case GaugeUsed:
+		return u.used.get()
+	case GaugeAllocatable:
+		return u.room.get()
+	default:
+		return u.reserved.get()
+	}
 }
 
 // Gauge is one metric of a [Usage]. A nil figure is unknown, never zero.

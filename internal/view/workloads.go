@@ -20,7 +20,7 @@ var builtInWorkloads = sync.OnceValue(func() []*kinds.Kind {
 
 // Workloads is every workload that no other workload controls.
 func Workloads() Scope {
-	return Scope{name: "workloads", parts: func(c Cluster) (parts []part, _ []Gap) {
+	return Scope{name: "workloads", findsWorkloads: true, parts: func(c Cluster) (parts []part, _ []Gap) {
 		custom := c.customWorkloads()
 		var keep func(Object) bool
 		if len(custom) > 0 {
@@ -55,6 +55,24 @@ func (c Cluster) customWorkloads() (found []cache.Kind) {
 	return found
 }
 
+// watchControlled has the pods and ReplicaSets of some namespaces watched where those are
+// watched one by one, since only they tell of custom workloads. It returns a gap until they are listed.
+func (c Cluster) watchControlled(namespaces []string) (syncing *Gap) {
+	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
+		if len(namespaces) == 0 || c.perNamespace(controlled) == nil {
+			continue
+		}
+		allowed, _ := c.listable(controlled, namespaces)
+		for _, namespace := range allowed {
+			_, gap := c.table(controlled, namespace)
+			if gap != nil && gap.Reason == GapSyncing {
+				syncing = gap
+			}
+		}
+	}
+	return syncing
+}
+
 // listsAny reports whether the caller may list some object that has a term.
 func (c Cluster) listsAny(kind *kinds.Kind, t *cache.Table, term string) bool {
 	namespaces, _ := c.listable(kind, everywhere)
@@ -78,6 +96,7 @@ func (o Object) IsWorkload() bool {
 	if o.Kind.Resource != "" || o.Kind == ClusterKind {
 		return o.Kind.Workload
 	}
+	o.Cluster.watchControlled(confine(nil, o.Namespace))
 	return o.Cluster.isWorkload(o.Kind.GroupKind)
 }
 
@@ -172,7 +191,7 @@ func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 		}
 		for _, kind := range below {
 			t, gap := c.table(kind, in.Namespace)
-			if gap != nil && kind == usualChild(parent.Kind) {
+			if gap != nil && (kind == usualChild(parent.Kind) || kind.Resource == "" && gap.Reason == GapSyncing) {
 				if gaps = append(gaps, *gap); t == nil && parent.UID == o.UID && o.Kind.Resource != "" {
 					return nil, gaps // none of its pods is known, which is not to say that it has none
 				}

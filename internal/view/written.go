@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -34,7 +36,7 @@ func (v *View) Shows(w Write) (bool, error) {
 	t, gap := c.tableOf(kinds.Of(w.Kind), w.Key)
 	switch {
 	case t != nil:
-		return w.shownBy(t), nil
+		return w.shownBy(t) && !w.awaitedByAliasOf(c), nil
 	case gap.Reason == GapNotServed:
 		return w.Deleted != "", nil
 	default:
@@ -52,6 +54,19 @@ func (c Cluster) tableOf(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
 		return nil, c.denied(kind, "you may not get this "+kindName(kind.GroupKind))
 	}
 	return c.table(kind, key.Namespace)
+}
+
+// awaitedByAliasOf reports whether another name of the cluster's server follows the object and has
+// yet to show the write. A list over both may take the object from there.
+func (w Write) awaitedByAliasOf(c Cluster) bool {
+	return slices.ContainsFunc(c.v.snapshot.Clusters, func(data *cache.Cluster) bool {
+		other := Cluster{c.v, data}
+		if other == c || !other.isAliasOf(c) {
+			return false
+		}
+		t, gap := other.tableAsIs(kinds.Of(w.Kind), w.Namespace)
+		return gap == nil && !w.shownBy(t)
+	})
 }
 
 // shownBy looks at the record as well as the checkpoint, which may be one change behind.

@@ -18,6 +18,7 @@
 /**
  * @typedef {"cpu" | "memory"} Measure
  * @typedef {{ used: number | null, requests: number | null, limits: number | null, unbounded: boolean | null, allocatable?: number | null }} Gauge
+ * @typedef {{ usedCoverage?: Coverage, reservedCoverage?: Coverage, allocatableCoverage?: Coverage }} FigureCoverages
  * @typedef {{ mean: number | null, requests?: number | null }} Figures
  * @typedef {{ at?: string, partial: boolean, cpu: Figures | null, memory: Figures | null }} Point
  * @typedef {{ peak: number | null, p95: number | null }} Summary
@@ -27,7 +28,7 @@
 
 /**
  * @template [H=History]
- * @typedef {{ cpu: Gauge, memory: Gauge, metrics: string, message: string | null, coverage: Coverage, history?: H | null }} Usage
+ * @typedef {{ cpu: Gauge, memory: Gauge, metrics: string, message: string | null, coverage: Coverage, history?: H | null } & FigureCoverages} Usage
  */
 
 export {};

@@ -40,9 +40,10 @@ export const note = (content) => h("div.note", {}, content);
 
 /**
  * Whether something is left out, as opposed to old. A kind that a cluster lacks has no objects to leave out.
+ * Omitted custom kinds have a notice of their own: nearly every cluster has some, and would never show a plain count.
  * @param {Coverage} coverage
  */
-export const isPartial = ({ gaps }) => gaps.some(({ reason }) => reason !== "STALE" && reason !== "NOT_SERVED");
+export const isPartial = ({ gaps }) => gaps.some(({ reason }) => !["STALE", "NOT_SERVED", "OMITTED"].includes(reason));
 
 /** @param {Coverage} coverage */
 export const isStale = ({ gaps }) => gaps.some(({ reason }) => reason === "STALE");

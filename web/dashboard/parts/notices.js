@@ -1,7 +1,7 @@
 // Says what is wrong with an answer: its errors, its gaps, and metrics that cannot be trusted.
 /** @import { Child } from "../core/dom.js" */
 /** @import { Answer } from "../core/store.js" */
-/** @import { Coverage, Usage } from "../types.js" */
+/** @import { Coverage, Gap, Usage } from "../types.js" */
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
 import { empty, isPartial, note } from "./marks.js";
@@ -43,6 +43,17 @@ export function progress({ data, errors, pending, ended, retry }, failure = "Thi
 /** @param {(Coverage | undefined)[]} coverages */
 export function gaps(...coverages) {
   const all = coverages.flatMap((coverage) => coverage?.gaps ?? []);
+  return [missing(all.filter(({ reason }) => reason !== "OMITTED")), omittedKinds(all)];
+}
+
+/** @param {Gap[]} all */
+export function omittedKinds(all) {
+  const messages = all.filter(({ reason }) => reason === "OMITTED").map(({ message }) => message);
+  return messages.length > 0 && notice("plain", "Custom kinds are left out.", h("details", {}, h("summary", {}, "Which"), lines(messages)));
+}
+
+/** @param {Gap[]} all */
+function missing(all) {
   if (all.length === 0) return null;
   const texts = all.map(({ cluster, reason, message }) => `${cluster || "Registry"}: ${words(reason).toLowerCase()} (${message})`);
   const old = all.some(({ reason }) => reason === "STALE");

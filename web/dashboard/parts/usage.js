@@ -16,8 +16,11 @@ const nearlyFull = 0.9;
  * @param {Usage} usage
  * @param {Figure | "allocatable"} name
  */
-function standing({ coverage, metrics, message }, name) {
+function standing(usage, name) {
+  const { metrics, message } = usage;
   const measured = name === "used";
+  const own = measured ? usage.usedCoverage : name === "allocatable" ? usage.allocatableCoverage : usage.reservedCoverage;
+  const coverage = own ?? usage.coverage;
   return {
     partial: isPartial(coverage) || (measured && metrics === "PARTIAL"),
     stale: isStale(coverage) || (measured && metrics === "STALE"),
@@ -36,7 +39,7 @@ export function amount(usage, measure, name, units = smallUnits) {
   const shown = figure(value, units[measure], standing(usage, name));
   if (name !== "limits" || !usage[measure].unbounded || value === null) return shown;
   const title = "Some container has no limit, so there is no ceiling.";
-  return value === 0 && !isPartial(usage.coverage) ? h("span.faint", { title }, "no limit") : h("span", { title }, shown, h("span.hanging", {}, "+"));
+  return value === 0 && !standing(usage, name).partial ? h("span.faint", { title }, "no limit") : h("span", { title }, shown, h("span.hanging", {}, "+"));
 }
 
 /**

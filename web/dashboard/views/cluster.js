@@ -7,7 +7,7 @@ import { watchRange } from "../core/range.js";
 import { route } from "../core/router.js";
 import { load } from "../core/store.js";
 import { ago, chips, empty, facts, section, status } from "../parts/marks.js";
-import { progress } from "../parts/notices.js";
+import { omittedKinds, progress } from "../parts/notices.js";
 import { range, usageSection } from "../parts/resources.js";
 import { tiles } from "./clusters.js";
 
@@ -39,7 +39,12 @@ export function cluster() {
     content: [
       progress(answer),
       found
-        ? [tiles(found, name), usageSection(found.usage, true, refusal), section("Details", h("div.card.padded", {}, about(found)))]
+        ? [
+            omittedKinds(found.problems?.coverage.gaps ?? []),
+            tiles(found, name),
+            usageSection(found.usage, true, refusal),
+            section("Details", h("div.card.padded", {}, about(found))),
+          ]
         : missing && empty("The fleet has no cluster of this name."),
     ],
   };

@@ -1,0 +1,67 @@
+package view_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+var widgets = cache.Kind{Group: "example.com", Kind: "Widget"}
+
+func fleetServing(catalog *cache.Catalog) *fakefleet.Fleet {
+	f := fakefleet.New(cache.Options{}, "one")
+	f.Clusters[0].Writer.EditStatus(func(s *cache.ClusterStatus) { s.Catalog = catalog })
+	f.Clusters[0].Writer.Commit()
+	return f
+}
+
+func TestOneGapNamesTheCustomKindsThatCouldHaveMatched(t *testing.T) {
+	f := fleetServing(&cache.Catalog{
+		Kinds: map[cache.Kind]cache.ServedKind{
+			widgets: {Namespaced: true},
+			{Group: "gateway.networking.k8s.io", Kind: "GatewayClass"}: {},
+			{Group: "coordination.k8s.io", Kind: "Lease"}:              {Namespaced: true},
+			{Group: "metrics.k8s.io", Kind: "PodMetrics"}:              {Namespaced: true},
+		},
+		FailedGroups: map[string]string{"down.example": "503", "custom.metrics.k8s.io": "503"},
+	})
+	f.Clusters[0].Writer.Replace(widgets, nil, cache.TableStatus{State: cache.TableReady})
+	f.Clusters[0].Writer.Commit()
+	v := look(f)
+	for names, filter := range map[string]*view.Filter{
+		"*.down.example, GatewayClass.gateway.networking.k8s.io, Widget.example.com": nil,
+		"*.down.example, Widget.example.com":                                         {Namespaces: []string{"a"}},
+	} {
+		for _, scope := range []view.Scope{view.Search("a", filter), view.Problems()} {
+			want := view.Gap{Cluster: "one", Reason: view.GapOmitted, Message: "these custom kinds are left out unless filter.kinds names them: " + names}
+			require.Equal(t, []view.Gap{want}, list(t, v, scope, filter, nil).Coverage().Gaps)
+		}
+	}
+	require.NotContains(t, v.Demands(), view.Demand{Cluster: "one", Kind: widgets})
+	require.Contains(t, v.Demands(), view.Demand{Cluster: "one", Kind: kinds.ConfigMap.GroupKind})
+}
+
+func TestANamedKindThatDiscoveryCannotPlaceIsAGap(t *testing.T) {
+	filter := &view.Filter{Kinds: []string{"Widget.example.com"}}
+	for want, catalog := range map[string]*cache.Catalog{"one SYNCING": nil, "one FAILED": {FailedGroups: map[string]string{"example.com": "503"}}} {
+		for _, scope := range []view.Scope{view.Search("a", filter), view.Problems()} {
+			require.Equal(t, []string{want}, gapsOf(list(t, look(fleetServing(catalog)), scope, filter, nil).Coverage()))
+		}
+	}
+}
+
+// Only its pods tell that a namespace has a custom workload, so the first question about it must wait for them.
+func TestWorkloadsOfANamespaceWaitForItsPods(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one")
+	f.Clusters[0].Writer.SetTableStatus(kinds.Pod.GroupKind,
+		cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{{Name: "shop", State: cache.TableReady}}})
+	f.Clusters[0].Writer.Commit()
+	v := look(f)
+	require.Equal(t, []string{"one SYNCING"}, gapsOf(list(t, v, view.Workloads(), &view.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
+	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: kinds.Pod.GroupKind, Namespace: "pay"}])
+}

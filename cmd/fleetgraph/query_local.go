@@ -81,7 +81,9 @@ func (l *local) use(ctx context.Context, stderr io.Writer, send func(context.Con
 func awaitsUsage(snapshot *cache.Snapshot) bool {
 	for _, cluster := range snapshot.Clusters {
 		for _, kind := range []*kinds.Kind{kinds.Pod, kinds.Node} {
-			if table := cluster.Table(kind.GroupKind); cluster.State == cache.Ready && table != nil && table.Samples.State == cache.SamplesPending {
+			table := cluster.Table(kind.GroupKind)
+			// A poll that came back empty leaves the samples pending too, but says why.
+			if cluster.State == cache.Ready && table != nil && table.Samples.State == cache.SamplesPending && table.Samples.Message == "" {
 				return true
 			}
 		}

@@ -1,0 +1,12 @@
+//go:build !linux && !darwin
+
+package peer
+
+import (
+	"errors"
+	"runtime"
+)
+
+func owner(socket) (int, error) {
+	return 0, errors.New("the owner of a socket can be told on Linux and macOS, and not on " + runtime.GOOS)
+}

@@ -23,6 +23,7 @@ func (c *config) addAccessFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.OIDC.CAFile, "oidc-ca-file", "", "PEM `FILE` of the authorities to trust for the issuer (default the system's)")
 	flags.StringVar(&a.OIDC.UserClaim, "oidc-user-claim", "", "`CLAIM` that holds the user's name (default sub)")
 	flags.StringVar(&a.OIDC.GroupsClaim, "oidc-groups-claim", "", "`CLAIM` that holds the user's groups (default groups)")
+	flags.StringArrayVar(&a.OIDC.RequiredClaims, "oidc-required-claim", nil, "`KEY=VALUE` of a claim that every token must have; repeatable")
 	flags.StringVar(&c.tlsCertFile, "tls-cert-file", "", "PEM `FILE` of the certificate chain to serve HTTPS with; read again when it changes")
 	flags.StringVar(&c.tlsKeyFile, "tls-key-file", "", "PEM `FILE` of that certificate's key")
 }

@@ -134,13 +134,15 @@ func (g *Gate) suggest(caller *Caller, name string) suggestion {
 	if cluster == nil {
 		return suggestion{}
 	}
-	s := suggestion{all: true}
+	s, id := suggestion{all: true}, caller.in(name)
+	if id.User == "" {
+		return s
+	}
 	bindings := cluster.Table(kinds.RoleBinding)
 	if bindings == nil || !bindings.Current("") {
 		s = guessNamespaces(cluster)
 	}
 	if bindings != nil {
-		id := caller.in(name)
 		terms := []string{kinds.UserTerm(id.User)}
 		for _, group := range id.Groups {
 			terms = append(terms, kinds.GroupTerm(group))

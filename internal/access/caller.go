@@ -14,10 +14,13 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
-const (
-	systemPrefix       = "system:"
-	authenticatedGroup = "system:authenticated"
-)
+const authenticatedGroup = "system:authenticated"
+
+// reserved reports whether a name is of those that Kubernetes or kubeadm binds
+// to roles in every cluster, such as system:masters and kubeadm:cluster-admins.
+func reserved(name string) bool {
+	return strings.HasPrefix(name, "system:") || strings.HasPrefix(name, "kubeadm:")
+}
 
 // Identity is who a token says that its bearer is.
 type Identity struct {
@@ -71,31 +74,40 @@ func (c *Caller) Rights(ctx context.Context) Rights {
 	return newReviewed(ctx, c)
 }
 
-// in returns who the caller is in a cluster. Kubernetes gives names that start
-// with system: rights of their own, and one cluster's word cannot grant those
-// in another, so only the cluster that vouched for such a name is told it.
+// in returns who the caller is in a cluster. One cluster's word cannot grant a
+// reserved name's rights in another, so only the cluster that vouched for such
+// a name is told it. A user whose name does not count is nobody there: the
+// identity is empty, and in no group.
 func (c *Caller) in(cluster string) Identity {
-	opts := &c.gate.opts
-	home := opts.Mode == ModeKubernetes && cluster == opts.AuthCluster
-	prefixes := opts.Prefixes[cluster]
-	rename := func(prefix, name string) string {
-		// A header loses the space around its value, and with it the name would become another.
-		if name = prefix + name; name != strings.TrimSpace(name) || !home && strings.HasPrefix(name, systemPrefix) {
-			return ""
-		}
-		return name
+	if !c.countsIn(cluster) {
+		return Identity{}
 	}
+	prefixes := c.gate.opts.Prefixes[cluster]
 	// Extras go everywhere, since they can narrow a token's rights.
-	id := Identity{User: rename(prefixes.User, c.User), Groups: []string{authenticatedGroup}, Extra: c.Extra}
-	if home {
+	id := Identity{User: prefixes.User + c.User, Groups: []string{authenticatedGroup}, Extra: c.Extra}
+	if c.gate.reviewsTokens(cluster) {
 		id.UID = c.UID
 	}
 	for _, group := range c.Groups {
-		if renamed := rename(prefixes.Group, group); group != authenticatedGroup && renamed != "" {
-			id.Groups = append(id.Groups, renamed)
+		if group != authenticatedGroup && c.gate.counts(prefixes.Group+group, cluster) {
+			id.Groups = append(id.Groups, prefixes.Group+group)
 		}
 	}
 	return id
+}
+
+func (c *Caller) countsIn(cluster string) bool {
+	return c.gate.counts(c.gate.opts.Prefixes[cluster].User+c.User, cluster)
+}
+
+// counts reports whether a cluster may be told a name, which has its prefix.
+func (g *Gate) counts(name, cluster string) bool {
+	// A header loses the space around its value, and with it the name would become another.
+	return name != "" && name == strings.TrimSpace(name) && (!reserved(name) || g.reviewsTokens(cluster))
+}
+
+func (g *Gate) reviewsTokens(cluster string) bool {
+	return g.opts.Mode == ModeKubernetes && cluster == g.opts.AuthCluster
 }
 
 // Impersonation returns what makes a request to a cluster the caller's own.

@@ -28,6 +28,8 @@ type court struct {
 	slots chan struct{}
 	// When a review last timed out, last outlasted a caller's patience, and last had its failure logged.
 	timedOut, overdue, warned lastTime
+	// unanswered is when a review last got no answer, unless one has since.
+	unanswered lastTime
 
 	mu sync.RWMutex
 	// dockets is by the caller's key, and size counts their verdicts.
@@ -84,6 +86,21 @@ func (l *lastTime) note() { l.at.Store(new(time.Now())) }
 func (l *lastTime) within(d time.Duration) bool {
 	at := l.at.Load()
 	return at != nil && time.Since(*at) < d
+}
+
+// noteOutcome notes whether the cluster answered a review.
+func (c *court) noteOutcome(err error) {
+	if answered(err) {
+		c.unanswered.at.Store(nil)
+	} else {
+		c.unanswered.note()
+	}
+}
+
+// down reports whether neither the cache nor the latest review has reached the
+// cluster. Reviews still go to it, but nobody waits for them.
+func (c *court) down(cluster *cache.Cluster) bool {
+	return away(cluster) && c.unanswered.within(verdictTTL)
 }
 
 // courtOf returns a cluster's court. It goes by the incarnation, since a name may pass to another server.
@@ -170,6 +187,7 @@ func (c *court) hear(slots chan struct{}, review func(context.Context) (bool, er
 	ctx, cancel := context.WithTimeout(context.Background(), reviewTimeout)
 	defer cancel()
 	allowed, err := review(ctx)
+	c.noteOutcome(err)
 	if err != nil && ctx.Err() != nil {
 		c.timedOut.note()
 	}

@@ -43,6 +43,8 @@ type world struct {
 	// delay is how long each answer takes, and refusing fails every request.
 	delay    time.Duration
 	refusing bool
+	// failure is the error of an authenticator or authorizer, which comes with every refusal.
+	failure string
 }
 
 // inWorld runs a test on a fake clock.
@@ -94,6 +96,9 @@ func (w *world) answer(r *http.Request) (any, time.Duration, error) {
 		var review authenticationv1.TokenReview
 		err := json.NewDecoder(r.Body).Decode(&review)
 		review.Status.Authenticated, review.Status.User.Username = !w.grants["revoked "+review.Spec.Token], review.Spec.Token
+		if !review.Status.Authenticated {
+			review.Status.Error = w.failure
+		}
 		return review, w.delay, err
 	}
 	var review authorizationv1.SubjectAccessReview
@@ -102,6 +107,7 @@ func (w *world) answer(r *http.Request) (any, time.Duration, error) {
 	}
 	claim := review.Spec.User + "/" + review.Spec.ResourceAttributes.Namespace
 	w.reviews, review.Status.Allowed = append(w.reviews, claim), w.grants[claim]
+	review.Status.EvaluationError = w.failure
 	return review, w.delay, nil
 }
 

@@ -1,13 +1,11 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,11 +23,14 @@ type OIDCOptions struct {
 	CAFile string
 	// UserClaim defaults to sub, and GroupsClaim to groups.
 	UserClaim, GroupsClaim string
+	// RequiredClaims are each KEY=VALUE: a token must have that claim, as exactly that string.
+	RequiredClaims []string
 }
 
 type oidcVerifier struct {
-	opts   *Options
-	client *http.Client
+	opts     *Options
+	client   *http.Client
+	required map[string]string
 
 	mu sync.Mutex
 	// verifier is nil until the issuer has answered, so that it need not be up when the gateway starts.
@@ -43,12 +44,16 @@ func newOIDCVerifier(opts *Options) (verifier, error) {
 	if len(opts.Audiences) == 0 {
 		return nil, errors.New("--auth oidc needs --auth-audience, the client ID that tokens are issued to")
 	}
+	required, err := parseRequiredClaims(opts.OIDC.RequiredClaims)
+	if err != nil {
+		return nil, err
+	}
 	transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: opts.OIDC.CAFile}})
 	if err != nil {
 		return nil, fmt.Errorf("--oidc-ca-file: %w", err)
 	}
 	paced := &pacedTransport{transport, flowcontrol.NewTokenBucketRateLimiter(1, 10)}
-	return (&oidcVerifier{opts: opts, client: &http.Client{Transport: paced, Timeout: reviewTimeout}}).verify, nil
+	return (&oidcVerifier{opts: opts, required: required, client: &http.Client{Transport: paced, Timeout: reviewTimeout}}).verify, nil
 }
 
 // pacedTransport spares the issuer: every token with an unknown key has its keys fetched again.
@@ -102,32 +107,4 @@ func (v *oidcVerifier) verify(ctx context.Context, raw string) (Identity, error)
 		return Identity{}, unauthenticated("the token's claims cannot be read")
 	}
 	return v.identity(claims)
-}
-
-func (v *oidcVerifier) identity(claims map[string]any) (Identity, error) {
-	userClaim, groupsClaim := cmp.Or(v.opts.OIDC.UserClaim, "sub"), cmp.Or(v.opts.OIDC.GroupsClaim, "groups")
-	user, _ := claims[userClaim].(string)
-	switch verified, stated := claims["email_verified"]; {
-	case user == "":
-		return Identity{}, unauthenticated("the token has no claim %q that names a user", userClaim)
-	case strings.HasPrefix(user, systemPrefix):
-		return Identity{}, unauthenticated("an issuer cannot vouch for a name that starts with %q", systemPrefix)
-	case userClaim == "email" && stated && verified != true:
-		return Identity{}, unauthenticated("the token's email address is not verified")
-	}
-	groups, isList := claims[groupsClaim].([]any)
-	if !isList && claims[groupsClaim] != nil {
-		groups = []any{claims[groupsClaim]}
-	}
-	id := Identity{User: user}
-	for _, group := range groups {
-		name, ok := group.(string)
-		if !ok {
-			return Identity{}, unauthenticated("the token's claim %q is not a list of names", groupsClaim)
-		}
-		id.Groups = append(id.Groups, name)
-	}
-	id.Groups = slices.DeleteFunc(id.Groups, func(name string) bool { return strings.HasPrefix(name, systemPrefix) })
-	id.Groups = append(id.Groups, authenticatedGroup)
-	return id, nil
 }

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
@@ -18,21 +17,23 @@ import (
 // reviewTimeout is the longest that a caller waits for one review.
 const reviewTimeout = 3 * time.Second
 
-// client returns the way to a cluster, unless that is known not to answer: no
-// query should wait for a dead one.
-func (g *Gate) client(cluster *cache.Cluster) (*rest.Config, *http.Client, error) {
-	if cluster == nil {
-		return nil, nil, errors.New("the cluster is no longer in the fleet")
-	}
-	if cluster.State == cache.Stale || cluster.State == cache.Unreachable {
-		return nil, nil, fmt.Errorf("cluster %q: %s", cluster.Name, cluster.Message)
-	}
-	return g.clusters.Client(cluster.Name)
+// errEvaluation marks a review that was answered, but by an authorizer that failed.
+var errEvaluation = errors.New("an authorizer failed")
+
+// away reports whether the cache has lost touch with a cluster. It may answer
+// reviews all the same: it is catching up, or only another replica cannot reach it.
+func away(cluster *cache.Cluster) bool {
+	return cluster.State == cache.Stale || cluster.State == cache.Unreachable
+}
+
+// answered reports whether a review's outcome is the API server's own word.
+func answered(err error) bool {
+	return err == nil || errors.Is(err, errEvaluation) || errors.As(err, new(apierrors.APIStatus))
 }
 
 // review asks a cluster for its verdict.
 func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Caller, what asked) (bool, error) {
-	config, transport, err := g.client(cluster)
+	config, transport, err := g.clusters.Client(cluster.Name)
 	if err != nil {
 		return false, err
 	}
@@ -50,7 +51,7 @@ func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Calle
 		if own, err = client.SelfSubjectAccessReviews().Create(ctx, own, metav1.CreateOptions{}); err != nil {
 			return false, fmt.Errorf("cluster %q: %w", cluster.Name, err)
 		}
-		return own.Status.Allowed, nil
+		return allowedBy(cluster.Name, own.Status)
 	}
 	id := caller.in(cluster.Name)
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -62,5 +63,13 @@ func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Calle
 	if review, err = client.SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{}); err != nil {
 		return false, fmt.Errorf("cluster %q: %w", cluster.Name, err)
 	}
-	return review.Status.Allowed, nil
+	return allowedBy(cluster.Name, review.Status)
+}
+
+// allowedBy reads a review's outcome. An authorizer that failed might have allowed what the others did not.
+func allowedBy(cluster string, status authorizationv1.SubjectAccessReviewStatus) (bool, error) {
+	if !status.Allowed && status.EvaluationError != "" {
+		return false, fmt.Errorf("cluster %q: %w: %.500s", cluster, errEvaluation, status.EvaluationError)
+	}
+	return status.Allowed, nil
 }

@@ -57,10 +57,10 @@ func (r *reviewed) Allows(q Question, key cache.Key) bool {
 // verdict serves many keys. RBAC can only add to what those allow.
 func (r *reviewed) Check(q Question, key cache.Key) (bool, error) {
 	a := r.ask(asked{Question: q})
-	if !a.allowed && a.err == nil && key.Namespace != "" {
+	if a.open() && key.Namespace != "" {
 		a = r.ask(asked{q, cache.Key{Namespace: key.Namespace}})
 	}
-	if !a.allowed && a.err == nil && key.Name != "" {
+	if a.open() && key.Name != "" {
 		a = r.ask(asked{q, key})
 	}
 	return a.allowed, a.err
@@ -127,7 +127,7 @@ func (r *reviewed) Namespaces(q Question) (allowed []string, all bool) {
 	r.mu.RLock()
 	allowed, known := r.allowed[q]
 	r.mu.RUnlock()
-	if known || r.ask(asked{Question: q}).err != nil {
+	if wide := r.ask(asked{Question: q}); known || !wide.allowed && !wide.open() {
 		return allowed, suggested.all
 	}
 

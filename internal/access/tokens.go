@@ -63,7 +63,11 @@ func (t *tokens) authenticate(ctx context.Context, token string) (*Caller, error
 	if time.Since(last.tried) >= tokenTTL {
 		var overdue <-chan time.Time
 		if last.caller != nil && time.Since(last.verified) < t.gate.opts.Grace {
-			overdue = time.After(patience)
+			wait := patience
+			if t.gate.authClusterDown() {
+				wait = 0
+			}
+			overdue = time.After(wait)
 		}
 		select {
 		case <-overdue:
@@ -95,7 +99,7 @@ func (t *tokens) check(ctx context.Context, key, token string, last outcome) out
 	now := time.Now()
 	switch {
 	case err == nil:
-		last = outcome{caller: t.gate.newCaller(id, expiry(token)), verified: now}
+		last = outcome{caller: t.gate.newCaller(id, statedClaims(token).Expiry.Time()), verified: now}
 	case code.Of(err) != "":
 		last = outcome{err: err, tried: now}
 		t.accepted.Remove(key)
@@ -116,14 +120,14 @@ var signatureAlgorithms = []jose.SignatureAlgorithm{
 	jose.RS256, jose.RS384, jose.RS512, jose.ES256, jose.ES384, jose.ES512, jose.PS256, jose.PS384, jose.PS512, jose.EdDSA,
 }
 
-// expiry returns when a token that has been verified ends, if it is a JWT that says so.
-func expiry(token string) time.Time {
+// statedClaims returns what a token that has been verified says of itself, which is nothing unless it is a JWT.
+func statedClaims(token string) jwt.Claims {
 	var claims jwt.Claims
 	parsed, err := jwt.ParseSigned(token, signatureAlgorithms)
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
-		return time.Time{}
+		return jwt.Claims{}
 	}
-	return claims.Expiry.Time()
+	return claims
 }
 
 func (o *Options) meantForUs(audiences []string) bool {

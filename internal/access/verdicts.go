@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 
 var (
 	errNoAnswer     = code.Errorf(code.Unavailable, "your rights there cannot be checked just now")
+	errUndecided    = code.Errorf(code.Unavailable, "your rights there cannot be checked, since one of the cluster's authorizers fails")
 	errMayNotReview = code.Errorf(code.Unavailable, "your rights there cannot be checked, since the gateway may not create access reviews")
 	errLongQuestion = code.Errorf(code.LimitExceeded, "the names in one access review may have at most %d bytes", maxQuestionSize)
 )
@@ -53,6 +55,10 @@ type answer struct {
 	err     error
 }
 
+// open reports whether a narrower question may yet be allowed. An authorizer
+// that fails does not keep those before it from allowing.
+func (a answer) open() bool { return !a.allowed && (a.err == nil || errors.Is(a.err, errUndecided)) }
+
 // ruling is an answer and its age. It is immutable.
 type ruling struct {
 	answer
@@ -74,6 +80,9 @@ func failedVerdict(err error) *verdict {
 	v.settle(&ruling{answer: answer{err: err}})
 	return v
 }
+
+// denial is the verdict on a caller who is nobody in the cluster.
+var denial = failedVerdict(nil)
 
 // settle gives the verdict its last word, which may replace a stand-in.
 func (v *verdict) settle(r *ruling) {
@@ -126,24 +135,35 @@ func (g *Gate) verdict(caller *Caller, what asked) *verdict {
 	if what.size() > maxQuestionSize {
 		return failedVerdict(errLongQuestion)
 	}
+	if !caller.Local() && !caller.countsIn(cluster.Name) {
+		return denial
+	}
 	c := g.courtOf(cluster)
 	return c.find(caller, what, func(slots chan struct{}, v, previous *verdict) {
-		g.decide(c, v, previous, func() (bool, error) {
+		g.decide(c, cluster, v, previous, func() (bool, error) {
 			return c.hear(slots, func(ctx context.Context) (bool, error) { return g.review(ctx, cluster, caller, what) })
 		})
 	})
 }
 
 // decide settles v by a review or, while that is overdue or if it fails, by a
-// previous verdict that is still within its grace.
-func (g *Gate) decide(c *court, v, previous *verdict, review func() (bool, error)) {
+// previous verdict that is still within its grace. Without one, an overdue
+// review is waited for, unless the cluster is away.
+func (g *Gate) decide(c *court, cluster *cache.Cluster, v, previous *verdict, review func() (bool, error)) {
 	wait := patience
-	if c.overdue.within(reviewTimeout) {
+	if c.overdue.within(reviewTimeout) || c.down(cluster) {
 		// One operation asks several questions in turn, and should wait only once.
 		wait = 0
 	}
 	overdue := time.AfterFunc(wait, func() {
-		if old := previous.standIn(g.opts.Grace); old != nil && v.ruling.CompareAndSwap(nil, old) {
+		interim := previous.standIn(g.opts.Grace)
+		if interim == nil && away(cluster) {
+			interim = failure(errNoAnswer)
+		}
+		if interim == nil {
+			return
+		}
+		if v.ruling.CompareAndSwap(nil, interim) {
 			if wait > 0 {
 				c.overdue.note()
 			}
@@ -155,7 +175,12 @@ func (g *Gate) decide(c *court, v, previous *verdict, review func() (bool, error
 	began := time.Now()
 	allowed, err := review()
 	if err == nil {
-		v.settle(&ruling{answer{allowed: allowed}, began, began.Add(verdictTTL)})
+		ttl := verdictTTL
+		if !allowed && away(cluster) {
+			// An API server that is starting denies everything until it has read its roles.
+			ttl = retryAfter
+		}
+		v.settle(&ruling{answer{allowed: allowed}, began, began.Add(ttl)})
 		return
 	}
 	if !c.warned.within(time.Minute) {
@@ -164,15 +189,23 @@ func (g *Gate) decide(c *court, v, previous *verdict, review func() (bool, error
 	}
 	r := previous.standIn(g.opts.Grace)
 	if r == nil {
-		r = &ruling{answer: answer{err: gist(err)}, expires: time.Now().Add(retryAfter)}
+		r = failure(gist(err))
 	}
 	v.settle(r)
 }
 
+func failure(err error) *ruling {
+	return &ruling{answer: answer{err: err}, expires: time.Now().Add(retryAfter)}
+}
+
 // gist returns what any caller may be told of a review that failed.
 func gist(err error) error {
-	if apierrors.IsForbidden(err) {
+	switch {
+	case errors.Is(err, errEvaluation):
+		return errUndecided
+	case apierrors.IsForbidden(err):
 		return errMayNotReview
+	default:
+		return errNoAnswer
 	}
-	return errNoAnswer
 }

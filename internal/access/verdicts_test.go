@@ -55,7 +55,10 @@ func TestGrace(t *testing.T) {
 	for name, outage := range map[string]func(*world){
 		"refusing": func(w *world) { w.set(func() { w.refusing = true }) },
 		"silent":   func(w *world) { w.set(func() { w.delay = time.Hour }) },
-		"stale":    func(w *world) { w.cluster.SetState(cache.Stale, "gone") },
+		"stale": func(w *world) {
+			w.set(func() { w.delay = time.Hour })
+			w.cluster.SetState(cache.Stale, "gone")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(w *world) {
@@ -210,17 +213,23 @@ func TestRevokedTokenEndsAStream(t *testing.T) {
 	})
 }
 
-func TestSystemNamesCountOnlyWhereTheyWereVouchedFor(t *testing.T) {
-	id := Identity{User: "system:node:a", UID: "1", Groups: []string{"dev", "system:masters", "tem:masters"}}
-	in := func(mode Mode, cluster string) Identity {
+func TestReservedNamesCountOnlyWhereTheyWereVouchedFor(t *testing.T) {
+	groups := []string{"dev", "kubeadm:cluster-admins", "system:masters", "tem:masters"}
+	in := func(user string, mode Mode, cluster string) Identity {
 		g := &Gate{opts: Options{Mode: mode, AuthCluster: "home", Prefixes: map[string]Prefixes{"odd": {"corp:", "sys"}}}}
-		return g.newCaller(id, time.Time{}).in(cluster)
+		return g.newCaller(Identity{User: user, UID: "1", Groups: groups}, time.Time{}).in(cluster)
 	}
-	away := Identity{Groups: []string{authenticatedGroup, "dev", "tem:masters"}}
-	assert.Equal(t, Identity{User: id.User, UID: "1", Groups: append([]string{authenticatedGroup}, id.Groups...)}, in(ModeKubernetes, "home"))
-	assert.Equal(t, away, in(ModeKubernetes, "other"))
-	assert.Equal(t, away, in(ModeOIDC, "home"))
-	spaced := (&Gate{}).newCaller(Identity{User: "ann ", Groups: []string{" system:masters"}}, time.Time{})
-	assert.Equal(t, Identity{Groups: []string{authenticatedGroup}}, spaced.in("other"))
-	assert.Equal(t, Identity{User: "corp:system:node:a", Groups: []string{authenticatedGroup, "sysdev", "syssystem:masters"}}, in(ModeKubernetes, "odd"))
+	away := Identity{User: "ann", Groups: []string{authenticatedGroup, "dev", "tem:masters"}}
+	assert.Equal(t, away, in("ann", ModeKubernetes, "other"))
+	assert.Equal(t, away, in("ann", ModeOIDC, "home"))
+	for _, user := range []string{"system:node:a", "kubeadm:joiner"} {
+		assert.Equal(t, Identity{User: user, UID: "1", Groups: append([]string{authenticatedGroup}, groups...)}, in(user, ModeKubernetes, "home"))
+		assert.Zero(t, in(user, ModeKubernetes, "other"))
+		assert.Zero(t, in(user, ModeOIDC, "home"))
+		assert.Equal(t, Identity{User: "corp:" + user, Groups: []string{authenticatedGroup, "sysdev", "syskubeadm:cluster-admins", "syssystem:masters"}},
+			in(user, ModeKubernetes, "odd"))
+	}
+	assert.Zero(t, in("ann ", ModeKubernetes, "home"))
+	spaced := (&Gate{}).newCaller(Identity{User: "ann", Groups: []string{" system:masters"}}, time.Time{})
+	assert.Equal(t, Identity{User: "ann", Groups: []string{authenticatedGroup}}, spaced.in("other"))
 }

@@ -16,9 +16,23 @@ type ServedKind struct {
 	Namespaced bool
 	ShortNames []string
 	Verbs      []string
+	Origin     Origin
 	// Columns are a custom kind's printer columns, known once the kind is watched.
 	Columns []Column
 }
+
+// Origin says which server answers for a kind.
+type Origin uint8
+
+// The origins.
+const (
+	// OriginLocal is the API server itself, whose authorizers alone decide who sees an object.
+	OriginLocal Origin = iota
+	// OriginUnknown means that the kind's APIService could not be read.
+	OriginUnknown
+	// OriginAggregated is a server behind an APIService, which may show each user other objects.
+	OriginAggregated
+)
 
 // Column is one of a CustomResourceDefinition's additional printer columns.
 type Column struct {

@@ -24,7 +24,7 @@ func TestFieldsOfVersion3Open(t *testing.T) {
 	c := held(w)
 	assert.Equal(t, []any{cache.Stale, "no answer", "v1.34.1", int64(1700000000)}, []any{c.State, c.Message, c.Version, c.LastContact.Unix()})
 	assert.Equal(t, cache.ServedKind{Version: "v1", Resource: "pods", Namespaced: true, ShortNames: []string{"po"}, Verbs: []string{"list"},
-		Columns: []cache.Column{{Name: "Size", JSONPath: ".spec.size", Priority: 1}}}, c.Catalog.Kinds[pods])
+		Origin: cache.OriginAggregated, Columns: []cache.Column{{Name: "Size", JSONPath: ".spec.size", Priority: 1}}}, c.Catalog.Kinds[pods])
 
 	table := c.Table(pods)
 	assert.Equal(t, "uid:u,ca:c", c.Identity)

@@ -74,7 +74,7 @@ func disturb(t *rapid.T, f *fakefleet.Fleet) {
 	case 12:
 		w.EditStatus(func(s *cache.ClusterStatus) {
 			s.Message, s.Catalog = fakefleet.Pick(t, "", "away"), &cache.Catalog{FailedGroups: map[string]string{"g": "503"}, Kinds: map[cache.Kind]cache.ServedKind{
-				pods: {Version: "v1", Verbs: []string{"list"}, Columns: []cache.Column{{Name: "Size", Priority: 1}}},
+				pods: {Version: "v1", Origin: cache.OriginUnknown, Verbs: []string{"list"}, Columns: []cache.Column{{Name: "Size", Priority: 1}}},
 			}}
 		})
 	case 13:

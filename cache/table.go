@@ -20,6 +20,8 @@ type Table struct {
 	// index is ordered by term, then by key.
 	index  tree.Tree[run]
 	totals tree.Tree[*subtotal]
+
+	detached bool
 }
 
 func newTable() *Table { return &Table{Samples: &Samples{}} }

@@ -227,6 +227,7 @@ func (e *encoder) status(s *ClusterStatus) {
 	for kind, served := range s.Catalog.Kinds {
 		e.text(kind.Group, kind.Kind, served.Version, served.Resource)
 		e.bool(served.Namespaced)
+		e.uint(uint64(served.Origin))
 		for _, list := range [...][]string{served.ShortNames, served.Verbs} {
 			e.count(len(list))
 			e.text(list...)
@@ -251,7 +252,8 @@ func (d *decoder) status(s *ClusterStatus) {
 	}
 	for range d.count() {
 		kind := Kind{Group: d.text(), Kind: d.text()}
-		served := ServedKind{Version: d.text(), Resource: d.text(), Namespaced: d.bool(), ShortNames: d.texts(), Verbs: d.texts()}
+		served := ServedKind{Version: d.text(), Resource: d.text(), Namespaced: d.bool(), Origin: Origin(d.uint()), ShortNames: d.texts(), Verbs: d.texts()}
+		d.broken = d.broken || served.Origin > OriginAggregated
 		for range d.count() {
 			served.Columns = append(served.Columns, Column{d.text(), d.text(), d.text(), d.text(), int32(d.int())})
 		}

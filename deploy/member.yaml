@@ -87,3 +87,7 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [list, watch]
+  # To tell aggregated APIs, which may show each user other objects.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list]

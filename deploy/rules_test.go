@@ -23,7 +23,8 @@ func chartRules(t *testing.T) (rules []rbacv1.PolicyRule) {
 }
 
 func TestRulesFollowTheBuiltInKinds(t *testing.T) {
-	want := []string{"list metrics.k8s.io/nodes", "list metrics.k8s.io/pods", "create authorization.k8s.io/subjectaccessreviews"}
+	want := []string{"list metrics.k8s.io/nodes", "list metrics.k8s.io/pods",
+		"create authorization.k8s.io/subjectaccessreviews", "list apiregistration.k8s.io/apiservices"}
 	watched := func(group, resource string) {
 		want = append(want, "list "+group+"/"+resource, "watch "+group+"/"+resource)
 	}

@@ -34,3 +34,11 @@ func (e *enabled) logConfigs(gate *access.Gate, clusters *fleet.Fleet) actions.C
 	}
 	return clusters.Config
 }
+
+// fetchConfigs returns nil unless some feature has turned impersonation on.
+func (e *enabled) fetchConfigs(clusters *fleet.Fleet) actions.Configs {
+	if !e.writes && !e.secretValues && !e.logs {
+		return nil
+	}
+	return clusters.Config
+}

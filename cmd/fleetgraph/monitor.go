@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/fleetgraph/fleetgraph/internal/peer"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 )
@@ -69,7 +70,7 @@ func listenAside(addr, path string, handler http.Handler, message string, log *s
 	mux := http.NewServeMux()
 	mux.Handle(path, handler)
 	// pprof extends the write deadline by a profile's length.
-	srv := &http.Server{Handler: mux, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+	srv := &http.Server{Handler: mux, ConnContext: peer.NewContext, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
 	return func(ctx context.Context) error {
 		defer context.AfterFunc(ctx, func() { _ = srv.Close() })()
 		if err := srv.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
@@ -90,6 +91,10 @@ func profiles() http.Handler {
 		// Another Host is a web page that has pointed its own name at loopback.
 		if !isLoopbackHost(r.Host) {
 			http.Error(w, "profiles are served to loopback names only", http.StatusForbidden)
+			return
+		}
+		if err := peer.Check(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
 		mux.ServeHTTP(w, r)

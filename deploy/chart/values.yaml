@@ -26,6 +26,8 @@ auth:
     issuer: ""
     userClaim: ""
     groupsClaim: ""
+    # Claims that every token must have, such as {hd: example.com}.
+    requiredClaims: {}
 
 # Each adds rights to the service account. The last three add impersonation, which is as good as cluster-admin.
 features:
@@ -102,7 +104,11 @@ ingress:
   tlsSecret: ""
   annotations: {}
 
-# Needs the Prometheus Operator.
+# Opens port 9090, whose metrics name clusters and need no token. Without it, /metrics on the main port has the rest.
+metrics:
+  enabled: false
+
+# Needs the Prometheus Operator, and opens that port too.
 serviceMonitor:
   enabled: false
   interval: 30s

@@ -3,10 +3,12 @@ package deploy_test
 import (
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
@@ -26,11 +28,20 @@ func TestChartRunsWithExactlyItsRights(t *testing.T) {
 	anonymous := run(t, c, pod)
 	g := anonymous.Bearing(token)
 	g.Await(t, `{ viewer { name } }`, `{"viewer": {"name": "system:serviceaccount:default:caller"}}`)
-	for _, stranger := range []*h.Gateway{anonymous, g.Bearing(c.Users[0].Token)} {
+	assert.Len(t, pod.Spec.Containers[0].Ports, 1)
+	assert.NotContains(t, g.Log(), "serving metrics")
+	assert.NotContains(t, h.Page(t, g.URL+"/metrics"), `"hub"`)
+
+	// Each of these tokens works at the API server.
+	usual := strings.TrimSpace(h.Kubectl(t, c, "create", "token", "caller"))
+	both := strings.TrimSpace(h.Kubectl(t, c, "create", "token", "caller", "--audience=fleetgraph", "--audience=https://kubernetes.default.svc"))
+	for _, stranger := range []*h.Gateway{anonymous, g.Bearing(c.Users[0].Token), g.Bearing(usual), g.Bearing(both)} {
 		h.Eventually(t, func(t h.T) {
 			assert.Equal(t, "UNAUTHENTICATED", stranger.Do(t, `{ viewer { name } }`, nil).Get("errors.0.extensions.code").Str)
 		})
 	}
+	elsewhere := strings.TrimSpace(h.Kubectl(t, c, "create", "token", "caller", "--audience=fleetgraph", "--audience=vault"))
+	g.Bearing(elsewhere).Await(t, `{ viewer { name } }`, `{"viewer": {"name": "system:serviceaccount:default:caller"}}`)
 	requireNoGap(t, g, c, "hub")
 
 	requireNoGap(t, run(t, c, pod, pagedLists).Bearing(token), c, "hub")
@@ -77,6 +88,7 @@ func TestChartWithEveryFeature(t *testing.T) {
 	requireNoGap(t, g, c, "hub")
 	requireKind(t, g, c, "hub", kinds.Secret)
 	assert.Contains(t, leader.Log()+g.Log(), "holding the lease")
+	assert.Contains(t, g.Log(), "serving metrics")
 	g.Await(t, `{ cluster(name: "hub") { labels } }`, `{"cluster": {"labels": {"version": "1.10"}}}`)
 	g.Await(t, `{ resources(group: "monitoring.coreos.com", kind: "ServiceMonitor") { items { ... on CustomResource { columns { value } } } } }`,
 		`{"resources": {"items": [{"columns": [{"value": "/metrics"}]}]}}`)
@@ -98,7 +110,8 @@ func TestChartWithOIDCAndTLSAndAClaim(t *testing.T) {
 	c := audited(t)
 	namespace := restricted(t, c)
 	out, err := helm(t, `
-auth: {mode: oidc, oidc: {issuer: "https://issuer.example"}}
+auth: {mode: oidc, oidc: {issuer: "https://issuer.example", requiredClaims: {hd: example.com}}}
+metrics: {enabled: true}
 features: {logs: true}
 tlsSecret: tls
 registry: {existingClaim: state}
@@ -114,7 +127,10 @@ extraVolumeMounts: [{name: extra, mountPath: /extra}]
 		pod := h.Get(t, c, "/api/v1/namespaces/"+namespace+"/pods").Get("items.0.spec")
 		assert.Equal(t, "HTTPS", pod.Get("containers.0.readinessProbe.httpGet.scheme").Str)
 		assert.False(t, pod.Get("securityContext.fsGroup").Exists())
+		assert.Equal(t, `[8080,9090]`, pod.Get("containers.0.ports.#.containerPort").Raw)
 	})
+	config := gjson.Parse(h.Get(t, c, "/api/v1/namespaces/"+namespace+"/configmaps/fleetgraph").Get(`data.config\.json`).Str)
+	assert.JSONEq(t, `[":9090", ["hd=example.com"]]`, config.Get("[metrics-listen,oidc-required-claim]").Raw)
 	rights := granted(t, c, namespace, "fleetgraph")
 	assert.Contains(t, rights, right{verb: "impersonate", resource: "users"})
 	for _, r := range rights {

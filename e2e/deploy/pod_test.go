@@ -60,7 +60,12 @@ func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway
 	t.Helper()
 	container := pod.Spec.Containers[0]
 	require.Equal(t, "serve", container.Args[0])
-	flags := append([]string{"--metrics-listen", "127.0.0.1:0"}, container.Args[1:]...)
+	flags := slices.Clone(container.Args[1:])
+	config := h.Get(t, c, "/api/v1/namespaces/"+pod.Namespace+"/configmaps/fleetgraph").Get(`data.config\.json`).Str
+	require.NotEmpty(t, config)
+	if gjson.Get(config, "metrics-listen").Exists() {
+		flags = append(flags, "--metrics-listen", "127.0.0.1:0")
+	}
 	g := h.Start(t, append(env, enter(t, c, pod)...), flags...).Ready(t)
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
 		response, err := http.Get(g.URL + probe.HTTPGet.Path)

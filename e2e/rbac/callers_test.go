@@ -93,9 +93,11 @@ func TestNamesAcrossClusters(t *testing.T) {
 	expect(as(admin, user), "other", "user", "group", "anyone")
 	expect(as(admin, user), "prefixed", "prefixed-user", "prefixed-group", "anyone")
 	expect(as(admin, account), "home", "at-home")
-	expect(as(admin, account), "other", "anyone")
+	expect(as(admin, account), "other") // Its name counts for nothing there.
 	expect(as(admin, account), "prefixed", "prefixed-account", "anyone")
 	expect(admin, "other", "anyone") // Neither system:masters nor being the gateway's admin counts there.
+
+	assert.Equal(t, `["FORBIDDEN"]`, as(admin, account).Query(t, podsQuery, nil).Get(`pods.coverage.gaps.#(cluster=="other")#.reason`).Raw)
 
 	assert.JSONEq(t, `{"authMode": "KUBERNETES", "name": "user-4", "groups": ["lab-users", "system:authenticated"], "isAdmin": false}`,
 		as(admin, user).Query(t, `{ viewer { authMode name groups isAdmin } }`, nil).Get("viewer").Raw)

@@ -111,10 +111,16 @@ func (g *Gate) reviewsTokens(cluster string) bool {
 }
 
 // Impersonation returns what makes a request to a cluster the caller's own.
-// It is empty for the local caller.
-func (c *Caller) Impersonation(cluster string) (rest.ImpersonationConfig, error) {
+// The gateway reaches the cluster by own, which the local caller's requests keep to.
+func (c *Caller) Impersonation(cluster string, own *rest.Config) (rest.ImpersonationConfig, error) {
 	if c.Local() {
-		return rest.ImpersonationConfig{}, nil
+		return own.Impersonate, nil
+	}
+	// A request has one identity. To put the caller's in place of the
+	// kubeconfig's would use credentials that the operator meant to hold back.
+	if as := own.Impersonate; as.UserName != "" || as.UID != "" || len(as.Groups)+len(as.Extra) > 0 {
+		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden,
+			"cluster %q: the gateway's kubeconfig itself impersonates a user, so it cannot act in your name", cluster)
 	}
 	id := c.in(cluster)
 	if id.User == "" {

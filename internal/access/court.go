@@ -28,6 +28,8 @@ type court struct {
 	slots chan struct{}
 	// When a review last timed out, last outlasted a caller's patience, and last had its failure logged.
 	timedOut, overdue, warned lastTime
+	// fetchWarned is when a fetch last had its failure logged.
+	fetchWarned lastTime
 	// unanswered is when a review last got no answer, unless one has since.
 	unanswered lastTime
 

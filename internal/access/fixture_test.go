@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -45,6 +46,8 @@ type world struct {
 	refusing bool
 	// failure is the error of an authenticator or authorizer, which comes with every refusal.
 	failure string
+	// objects is the answer to every GET.
+	objects string
 }
 
 // inWorld runs a test on a fake clock.
@@ -82,7 +85,11 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response := httptest.NewRecorder()
 	response.Header().Set("Content-Type", "application/json")
-	err = json.NewEncoder(response).Encode(answer)
+	if raw, ok := answer.(io.Reader); ok {
+		_, err = io.Copy(response, raw)
+	} else {
+		err = json.NewEncoder(response).Encode(answer)
+	}
 	return response.Result(), err
 }
 
@@ -91,6 +98,9 @@ func (w *world) answer(r *http.Request) (any, time.Duration, error) {
 	defer w.mu.Unlock()
 	if w.refusing {
 		return nil, 0, errors.New("connection refused")
+	}
+	if r.Method == http.MethodGet {
+		return w.read(r), w.delay, nil
 	}
 	if strings.HasSuffix(r.URL.Path, "/tokenreviews") {
 		var review authenticationv1.TokenReview

@@ -62,6 +62,9 @@ type Options struct {
 	// Grace is how old a verdict, or a token's review, may grow while its
 	// cluster gives no new one. After that the caller is denied.
 	Grace time.Duration
+	// Configs returns how the gateway reaches a cluster. If it is set, impersonation is on: what
+	// a caller may not be shown from the cache is fetched in their name.
+	Configs func(cluster string) (*rest.Config, bool)
 	// Logger defaults to slog's default.
 	Logger *slog.Logger
 }
@@ -74,6 +77,7 @@ type Gate struct {
 	local    *Caller
 	tokens   *tokens
 	queues   queues
+	fetched  fetchedBytes
 
 	// doubts counts the times that any verdicts were dropped.
 	doubts atomic.Uint64
@@ -86,7 +90,7 @@ type Gate struct {
 func New(store *cache.Store, clusters Clusters, opts Options) (*Gate, error) {
 	opts.Mode, opts.Grace, opts.Logger = cmp.Or(opts.Mode, ModeNone), cmp.Or(opts.Grace, DefaultGrace), cmp.Or(opts.Logger, slog.Default())
 	g := &Gate{opts: opts, store: store, clusters: clusters, courts: map[uint64]*court{}}
-	g.queues.byUser = map[string]*queue{}
+	g.queues.byUser, g.fetched.byUser = map[string]*queue{}, map[string]int64{}
 	g.local = &Caller{Admin: true, gate: g}
 	var verify verifier
 	var err error

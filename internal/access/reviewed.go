@@ -27,6 +27,8 @@ var errTooManyQuestions = code.Errorf(code.LimitExceeded, "the operation needs m
 type reviewed struct {
 	ctx    context.Context
 	caller *Caller
+	// fetcher is nil where impersonation is off.
+	fetcher *Fetcher
 
 	mu      sync.RWMutex
 	answers map[asked]answer
@@ -40,11 +42,17 @@ type reviewed struct {
 }
 
 func newReviewed(ctx context.Context, caller *Caller) *reviewed {
-	return &reviewed{
+	r := &reviewed{
 		ctx: ctx, caller: caller, answers: map[asked]answer{}, expected: map[asked]bool{},
 		allowed: map[Question][]string{}, suggested: map[string]suggestion{}, troubles: map[string]error{},
 	}
+	if caller.gate.opts.Configs != nil {
+		r.fetcher = &Fetcher{ctx: ctx, caller: caller}
+	}
+	return r
 }
+
+func (r *reviewed) Fetcher() *Fetcher { return r.fetcher }
 
 func (r *reviewed) Caller() *Caller { return r.caller }
 
@@ -150,19 +158,34 @@ func (r *reviewed) Trouble(cluster string) error {
 }
 
 func (r *reviewed) AwaitChange(ctx context.Context) bool {
+	// A slow fetch must not hold back the news of a verdict.
+	either, changed := context.WithCancel(ctx)
+	defer changed()
+	if r.fetcher != nil {
+		go func() {
+			defer changed()
+			r.fetcher.awaitChange(either)
+		}()
+	}
+	r.awaitVerdictChange(either)
+	return ctx.Err() == nil
+}
+
+// awaitVerdictChange returns once some answer no longer holds, or ctx ends.
+func (r *reviewed) awaitVerdictChange(ctx context.Context) {
 	tick := time.NewTicker(doubtEvery)
 	defer tick.Stop()
 	var doubts uint64
 	for reasked := time.Now(); ; {
 		select {
 		case <-ctx.Done():
-			return false
+			return
 		case <-tick.C:
 		}
 		if now := r.caller.gate.doubts.Load(); now != doubts || time.Since(reasked) >= reaskEvery {
 			doubts, reasked = now, time.Now()
 			if r.changed(ctx) {
-				return ctx.Err() == nil
+				return
 			}
 		}
 	}

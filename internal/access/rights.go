@@ -44,8 +44,10 @@ type Rights interface {
 	Expect(q Question, namespaces []string)
 	// Trouble returns why some question about a cluster got no verdict, or nil.
 	Trouble(cluster string) error
-	// AwaitChange returns true once some answer given so far no longer holds,
-	// and false if ctx ends first.
+	// Fetcher returns what reads objects in the caller's name, or nil if impersonation is off.
+	Fetcher() *Fetcher
+	// AwaitChange returns true once some answer given so far no longer holds, or
+	// something that was fetched has changed, and false if ctx ends first.
 	AwaitChange(ctx context.Context) bool
 }
 
@@ -63,6 +65,7 @@ func (everything) Allows(Question, cache.Key) bool      { return true }
 func (everything) Namespaces(Question) ([]string, bool) { return nil, true }
 func (everything) Suggested(string) []string            { return nil }
 func (everything) Expect(Question, []string)            {}
+func (everything) Fetcher() *Fetcher                    { return nil }
 func (everything) Trouble(string) error                 { return nil }
 
 func (e everything) Check(q Question, key cache.Key) (bool, error) {

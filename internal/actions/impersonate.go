@@ -2,7 +2,6 @@ package actions
 
 import (
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -20,16 +19,8 @@ func (configs Configs) as(caller *access.Caller, cluster string) (*rest.Config, 
 		return nil, unusable(cluster)
 	}
 	config.UserAgent = "fleetgraph"
-	if caller.Local() {
-		return config, nil
-	}
-	// A request has one identity. To put the caller's in place of the
-	// kubeconfig's would use credentials that the operator meant to hold back.
-	if own := config.Impersonate; own.UserName != "" || own.UID != "" || len(own.Groups)+len(own.Extra) > 0 {
-		return nil, forbidden(fmt.Sprintf("cluster %q: the gateway's kubeconfig itself impersonates a user, so it cannot act in your name", cluster))
-	}
 	var err error
-	config.Impersonate, err = caller.Impersonation(cluster)
+	config.Impersonate, err = caller.Impersonation(cluster, config)
 	return config, err
 }
 
@@ -43,7 +34,7 @@ func gatewayFault(cluster string, err error) error {
 	switch {
 	case apierrors.IsUnauthorized(err):
 		return unavailable("cluster %q: its API server refuses the gateway's credentials", cluster)
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot impersonate"):
+	case access.IsImpersonationRefused(err):
 		return forbidden(fmt.Sprintf("cluster %q: the gateway has not been given the right to impersonate you", cluster))
 	}
 	return nil

@@ -106,6 +106,7 @@ func (f Features) addReviews(n *needs) {
 	for _, resource := range []string{"clusterrolebindings", "clusterroles", "rolebindings", "roles"} {
 		n.add(purpose, kinds.RoleBinding.Group, resource, "", "list", "watch")
 	}
+	n.add(purpose, "apiregistration.k8s.io", "apiservices", "", "list")
 }
 
 func (f Features) addImpersonation(n *needs) {

@@ -34,6 +34,9 @@ func (c *catalog) set(next *listing) {
 	if next.err != nil {
 		next.preferred, next.versions, next.failedGroups = previous.preferred, previous.versions, previous.failedGroups
 	}
+	if previous != nil && (next.err != nil || next.apiServices.failed) {
+		next.apiServices = previous.apiServices
+	}
 	c.publish(next)
 	c.latest.Store(next)
 	if previous != nil {
@@ -69,6 +72,7 @@ func (c *catalog) setColumns(kind cache.Kind, columns map[string][]cache.Column)
 
 func (c *catalog) publish(l *listing) {
 	published := &cache.Catalog{Kinds: maps.Clone(l.preferred), FailedGroups: l.failedGroups}
+	l.markOrigins(published.Kinds)
 	for kind, columns := range c.columns {
 		if served, ok := published.Kinds[kind]; ok {
 			served.Columns = columns[served.Version]

@@ -26,12 +26,13 @@ type listing struct {
 	preferred    map[cache.Kind]cache.ServedKind
 	versions     map[schema.GroupVersionKind]cache.ServedKind
 	failedGroups map[string]string
+	apiServices  apiServices
 	// superseded is closed by the next listing.
 	superseded chan struct{}
 }
 
-// discover asks which kinds the cluster serves. That takes two requests where
-// the server offers aggregated discovery.
+// discover asks which kinds the cluster serves, and from which server. That
+// takes three requests where the server offers aggregated discovery.
 func (c *connection) discover(ctx context.Context) *listing {
 	l := &listing{
 		at:           time.Now(),
@@ -59,6 +60,7 @@ func (c *connection) discover(ctx context.Context) *listing {
 			l.addVersion(schema.GroupVersion{Group: group.Name, Version: version.Version}, resources[version.GroupVersion])
 		}
 	}
+	l.apiServices = c.listAPIServices(ctx, l)
 	return l
 }
 

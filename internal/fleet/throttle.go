@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"k8s.io/client-go/transport"
 )
 
 const (
@@ -48,7 +50,8 @@ func (r refusal) answer(request *http.Request) *http.Response {
 
 // RoundTrip implements [http.RoundTripper].
 func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet {
+	// The server throttles each user apart, so a caller's refusal says nothing of the gateway or of others.
+	if request.Method != http.MethodGet || request.Header.Get(transport.ImpersonateUserHeader) != "" {
 		return t.next.RoundTrip(request)
 	}
 	to := target{request.URL.Path, request.URL.Query().Has("watch")}

@@ -90,6 +90,7 @@ func neededPermissions(reviews bool) (needed []Permission) {
 	for _, resource := range []string{"roles", "rolebindings", "clusterroles", "clusterrolebindings"} {
 		needed = append(needed, permission("list", kinds.RoleBinding.Group, resource), permission("watch", kinds.RoleBinding.Group, resource))
 	}
+	needed = append(needed, permission("list", apiRegistrationGroup, "apiservices"))
 	return append(needed, permission("create", authorizationv1.GroupName, "subjectaccessreviews"))
 }
 

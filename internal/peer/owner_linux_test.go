@@ -84,6 +84,7 @@ func TestListenerDoesNotPassForAPeer(t *testing.T) {
 func TestOnlyOwnAccountPasses(t *testing.T) {
 	accepted, client := connect(t, "127.0.0.1")
 	require.NoError(t, Check(NewContext(t.Context(), accepted)))
+	assert.Equal(t, os.Geteuid() == rootUID, check(accepted, stranger()+1) == nil, "another account's gateway serves root alone")
 	require.NoError(t, client.Chown(stranger(), -1))
 	assert.NoError(t, check(accepted, stranger()))
 	assert.ErrorContains(t, check(accepted, stranger()+1), "only the gateway's own account and root")

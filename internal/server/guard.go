@@ -36,8 +36,8 @@ func isLoopback(host string) bool {
 	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// guard keeps the pages of other sites away from a server that trusts whoever
-// reaches it. Origin gives away a page that calls across origins. Host gives
+// guard keeps the pages of other sites away from a server that trusts the
+// owner's browser. Origin gives away a page that calls across origins. Host gives
 // away one that has pointed its own name at loopback (DNS rebinding).
 type guard struct {
 	origins map[string]bool

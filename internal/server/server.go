@@ -165,6 +165,9 @@ func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
 		ConnContext:  withConn,
 		TLSConfig:    s.tls,
 	}
+	if err := s.keepToOwner(srv, ln); err != nil {
+		return errors.Join(err, ln.Close())
+	}
 	var stopped sync.WaitGroup
 	defer stopped.Wait()
 	ctx, cancel := context.WithCancel(ctx)

@@ -74,7 +74,7 @@ func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap
 // them where they end. The gap says why a miss is not certain. It counts no
 // work, since the count would tell of hidden objects.
 func (c Cluster) peek(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	t, gap := c.table(kind, key.Namespace)
+	t, gap := c.tableWith(kind, key)
 	switch {
 	case gap != nil && gap.Reason == GapNotServed:
 		return nil, nil

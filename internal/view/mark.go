@@ -98,7 +98,7 @@ func (m Mark) Ahead(snapshot *cache.Snapshot) bool {
 // Since returns the changes from a mark up to the list's own, by cluster. If
 // the mark is another list's, or a log no longer reaches it, ok is false.
 func (l *List) Since(from Mark) (changes map[string][]cache.Change, ok bool) {
-	if from.identity != l.Mark().identity || len(from.positions) != len(l.clusters) {
+	if from.identity != l.Mark().identity || len(from.positions) != len(l.clusters) || l.hasFetched() {
 		return nil, false
 	}
 	changes = make(map[string][]cache.Change, len(l.clusters))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 // The methods in this file let a stream keep track of a list one object at a
@@ -72,6 +73,9 @@ func (l *List) Current(ref Ref) *cache.Record {
 	}
 	if ref.Kind == ClusterKind.GroupKind {
 		return Cluster{New(l.v.snapshot, Options{}), data}.Object().Record
+	}
+	if !l.v.Caller().Local() && (Cluster{l.v, data}).bypassesCache(kinds.Of(ref.Kind)) {
+		return l.fetchedRecord(ref)
 	}
 	if t := data.Table(ref.Kind); t != nil {
 		return t.Get(ref.Key)

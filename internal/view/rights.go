@@ -59,7 +59,7 @@ func (c Cluster) mayList(kind *kinds.Kind, namespace string) bool {
 // pods, or of nodes; or with a name, that of the one object.
 func (c Cluster) mayMeasure(kind *kinds.Kind, key cache.Key) bool {
 	q := c.question("list", kind)
-	q.Resource.Group = "metrics.k8s.io"
+	q.Resource.Group = metricsGroup
 	if c.v.opts.Rights.Allows(q, cache.Key{Namespace: key.Namespace}) {
 		return true
 	}
@@ -77,8 +77,9 @@ func (c Cluster) expectList(kind *kinds.Kind, namespaces []string) {
 
 // expect starts on the questions of a list over several clusters or kinds, given
 // each cluster's parts, so that it waits for two rounds of reviews and not two for each.
+// It then starts the list's fetches.
 func (l *List) expect(parts [][]part) {
-	if l.scope.cluster != "" || l.v.Caller().Local() || len(parts) == 1 && len(parts[0]) == 1 {
+	if l.v.Caller().Local() {
 		return
 	}
 	each := func(visit func(Cluster, part)) {
@@ -90,7 +91,15 @@ func (l *List) expect(parts [][]part) {
 			}
 		}
 	}
-	each(func(c Cluster, p part) { c.expectList(p.kind, everywhere) })
+	defer each(l.startFetches)
+	if l.scope.cluster != "" || len(parts) == 1 && len(parts[0]) == 1 {
+		return
+	}
+	each(func(c Cluster, p part) {
+		if c.expectList(p.kind, everywhere); c.needsEveryRight(p.kind) {
+			l.v.opts.Rights.Expect(c.everyRight(), everywhere)
+		}
+	})
 	each(func(c Cluster, p part) {
 		if served, _ := c.served(p.kind); !served.Namespaced || c.mayList(p.kind, "") {
 			return

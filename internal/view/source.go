@@ -57,6 +57,9 @@ func (s *source) exact() bool {
 
 // covers reports whether the source looks at r.
 func (s *source) covers(r *cache.Record) bool {
+	if s.fetched() && s.table.Get(*r.Key) != r {
+		return false
+	}
 	_, named := slices.BinarySearchFunc(s.keys, *r.Key, cache.Key.Compare)
 	return s.in.Holds(r) && !inSet(s.except, r.Namespace) && (s.keys == nil || named)
 }

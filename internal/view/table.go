@@ -14,6 +14,14 @@ import (
 // gap that any answer from it has, if any. The table is nil if nothing is known. It asks for an
 // on-demand kind or namespace to be watched, so check the caller's rights first.
 func (c Cluster) table(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
+	if c.bypassesCache(kind) {
+		return c.fetch(kind, cache.Key{Namespace: namespace})
+	}
+	return c.cachedTable(kind, namespace)
+}
+
+// cachedTable is table for a kind that the caller may be shown from the cache.
+func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
 	t, gap := c.tableAsIs(kind, namespace)
 	demand := Demand{Cluster: c.Name(), Kind: kind.GroupKind}
 	if c.perNamespace(kind) != nil && isNamespaceName(namespace) {
@@ -25,7 +33,7 @@ func (c Cluster) table(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) 
 	return t, gap
 }
 
-// tableAsIs is table without the demand.
+// tableAsIs is cachedTable without the demand.
 func (c Cluster) tableAsIs(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
 	c.read(cache.TableStatusChanged, kind.GroupKind)
 	t, gap := c.data.Table(kind.GroupKind), c.stateGap()
@@ -59,7 +67,7 @@ func (c Cluster) tableAsIs(kind *kinds.Kind, namespace string) (*cache.Table, *G
 
 // perNamespace returns a kind's table if the gateway may list the kind only in single namespaces, and else nil.
 func (c Cluster) perNamespace(kind *kinds.Kind) *cache.Table {
-	if t := c.data.Table(kind.GroupKind); t != nil && t.PerNamespace() {
+	if t := c.data.Table(kind.GroupKind); t != nil && t.PerNamespace() && !c.bypassesCache(kind) {
 		return t
 	}
 	return nil

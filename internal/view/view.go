@@ -93,6 +93,9 @@ func (v *View) Fresh() *View {
 	if v.opts.Latest != nil {
 		fresh.snapshot = v.opts.Latest()
 	}
+	if fetcher := v.opts.Rights.Fetcher(); fetcher != nil {
+		fetcher.Forget()
+	}
 	return &fresh
 }
 

@@ -53,6 +53,9 @@ func (c Cluster) tableOf(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
 	if !c.mayGet(kind, key) && !c.mayList(kind, key.Namespace) {
 		return nil, c.denied(kind, "you may not get this "+kindName(kind.GroupKind))
 	}
+	if c.bypassesCache(kind) {
+		return nil, c.gap(GapForbidden, "%s objects are not shown from the cache", kindName(kind.GroupKind))
+	}
 	return c.table(kind, key.Namespace)
 }
 

@@ -10,9 +10,13 @@
 {{- range $v.kubeconfigSecrets -}}
   {{- $kubeconfigs = append $kubeconfigs (print "/etc/fleetgraph/members/" (include "fleetgraph.kubeconfigFile" .)) -}}
 {{- end -}}
+{{- $claims := list -}}
+{{- range $key, $value := $v.auth.oidc.requiredClaims -}}
+  {{- $claims = append $claims (print $key "=" $value) -}}
+{{- end -}}
 {{- $own := dict
   "listen" ":8080"
-  "metrics-listen" ":9090"
+  "metrics-listen" (include "fleetgraph.metricsPort" . | empty | ternary "" ":9090")
   "kubeconfig" $kubeconfigs
   "clusters" $v.clusters
   "auth" $v.auth.mode
@@ -22,6 +26,7 @@
   "oidc-issuer" $v.auth.oidc.issuer
   "oidc-user-claim" $v.auth.oidc.userClaim
   "oidc-groups-claim" $v.auth.oidc.groupsClaim
+  "oidc-required-claim" $claims
   "allow-origin" $v.allowOrigins
   "watch-secrets" $v.features.watchSecrets
   "enable-writes" $v.features.writes

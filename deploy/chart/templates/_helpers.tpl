@@ -37,6 +37,11 @@ labels: {{- include "fleetgraph.labels" . | nindent 2 }}
 {{ div (mul $mebibytes 9) 10 }}MiB
 {{- end }}
 
+{{- /* Not empty if the pod opens the port whose metrics name clusters. */ -}}
+{{- define "fleetgraph.metricsPort" -}}
+{{- if or (.Values.metrics).enabled .Values.serviceMonitor.enabled }}true{{ end -}}
+{{- end }}
+
 {{- /* Refuses values that the schema lets through and that do not fit together. */ -}}
 {{- define "fleetgraph.check" -}}
 {{- $redis := .Values.redis.urlSecret.name -}}
@@ -52,7 +57,7 @@ labels: {{- include "fleetgraph.labels" . | nindent 2 }}
   {{- fail "registry.keySecret needs a place for the registry: redis.urlSecret or registry.existingClaim" -}}
 {{- else if and (eq .Values.auth.mode "oidc") (not (and $oidc.issuer .Values.auth.audiences)) -}}
   {{- fail "auth.mode oidc needs auth.oidc.issuer and auth.audiences" -}}
-{{- else if and (ne .Values.auth.mode "oidc") (or $oidc.issuer $oidc.userClaim $oidc.groupsClaim) -}}
+{{- else if and (ne .Values.auth.mode "oidc") (or $oidc.issuer $oidc.userClaim $oidc.groupsClaim $oidc.requiredClaims) -}}
   {{- fail "auth.oidc needs auth.mode oidc" -}}
 {{- else if and (or .Values.discovery.selector .Values.discovery.allowHosts) (not .Values.discovery.namespaces) -}}
   {{- fail "discovery.selector and discovery.allowHosts need discovery.namespaces" -}}

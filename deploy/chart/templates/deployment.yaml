@@ -67,7 +67,9 @@ spec:
             {{- with $v.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - { name: http, containerPort: 8080 }
+            {{- if include "fleetgraph.metricsPort" . }}
             - { name: metrics, containerPort: 9090 }
+            {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 2

@@ -1,0 +1,253 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+const (
+	// fetchTimeout bounds the fetch of one target, with all of its pages.
+	fetchTimeout  = 10 * time.Second
+	fetchPageSize = "500"
+)
+
+var (
+	errFetchFailed       = code.Errorf(code.Unavailable, "the server behind its API fails or does not answer")
+	errFetchForbidden    = code.Errorf(code.Forbidden, "the server behind its API refuses you")
+	errMayNotImpersonate = code.Errorf(code.Forbidden, "the gateway has not been given the right to impersonate you")
+)
+
+// digest stands for a set of objects, in any order.
+type digest [sha256.Size]byte
+
+// download is one reading of a target in a caller's name.
+type download struct {
+	target Target
+	// packer is nil if only the digest is wanted.
+	packer *cache.Packer
+	// reserve is told of the bytes as they arrive. Its error ends the download.
+	reserve func(bytes int64) error
+
+	records  []*cache.Record
+	digest   digest
+	timedOut bool
+}
+
+// run returns only errors that the caller may be shown. An API server's own can name the gateway's user.
+func (d *download) run(operation context.Context, caller *Caller) error {
+	gate := caller.gate
+	cluster := gate.store.Snapshot().Cluster(d.target.Cluster)
+	if cluster == nil || gate.courtOf(cluster).down(cluster) {
+		return errFetchFailed
+	}
+	ctx, cancel := context.WithTimeout(operation, fetchTimeout)
+	defer cancel()
+	err := d.read(ctx, caller)
+	switch {
+	case err == nil, code.Of(err) != "":
+		return err
+	case apierrors.IsNotFound(err) && d.target.Name != "":
+		return nil
+	case IsImpersonationRefused(err):
+		return errMayNotImpersonate
+	case apierrors.IsForbidden(err):
+		return errFetchForbidden
+	}
+	d.timedOut = ctx.Err() != nil
+	if c := gate.courtOf(cluster); operation.Err() == nil && !c.fetchWarned.within(time.Minute) {
+		c.fetchWarned.note()
+		gate.opts.Logger.Warn("a kind cannot be read in a caller's name", "cluster", cluster.Name, "kind", d.target.Kind.GroupKind().String(), "cause", err)
+	}
+	return errFetchFailed
+}
+
+// IsImpersonationRefused reports whether an API server's refusal is of the gateway, and not of the caller.
+func IsImpersonationRefused(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot impersonate")
+}
+
+func (d *download) read(ctx context.Context, caller *Caller) error {
+	t := d.target
+	if len(rest.IsValidPathSegmentName(t.Namespace))+len(rest.IsValidPathSegmentName(t.Name)) > 0 {
+		return nil // No object has such a name.
+	}
+	client, err := caller.restClient(t.Cluster)
+	if err != nil {
+		return err
+	}
+	root := "/apis"
+	if t.Kind.Group == "" {
+		root = "/api"
+	}
+	request := func() *rest.Request {
+		return client.Get().AbsPath(root, t.Kind.Group, t.Kind.Version).NamespaceIfScoped(t.Namespace, t.Namespace != "").Resource(t.Resource)
+	}
+	if t.Name != "" {
+		return d.stream(ctx, request().Name(t.Name), d.decodeObject)
+	}
+	for next := ""; ; {
+		page := request().Param("limit", fetchPageSize)
+		if next != "" {
+			page.Param("continue", next)
+		}
+		err := d.stream(ctx, page, func(from *json.Decoder) (err error) {
+			next, err = d.decodeList(from)
+			return err
+		})
+		if err != nil || next == "" {
+			return err
+		}
+	}
+}
+
+// restClient returns a client that acts as the caller, over the gateway's own connection to a cluster.
+func (c *Caller) restClient(cluster string) (*rest.RESTClient, error) {
+	own, ok := c.gate.opts.Configs(cluster)
+	if !ok {
+		return nil, errors.New("the gateway has no usable configuration for the cluster")
+	}
+	as, err := c.Impersonation(cluster, own)
+	if err != nil {
+		return nil, err
+	}
+	config, shared, err := c.gate.clusters.Client(cluster)
+	if err != nil {
+		return nil, err
+	}
+	config = dynamic.ConfigFor(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.AcceptContentTypes = "application/json"
+	return rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{
+		Transport: transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig(as), shared.Transport),
+		// A redirect would take the gateway's credentials to another host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})
+}
+
+func (d *download) stream(ctx context.Context, request *rest.Request, decode func(*json.Decoder) error) error {
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	return decode(json.NewDecoder(&reservingReader{from: body, reserve: d.reserve}))
+}
+
+type reservingReader struct {
+	from    io.Reader
+	reserve func(bytes int64) error
+	// refused lasts, since a decoder may read on after an error.
+	refused error
+}
+
+// Read implements [io.Reader].
+func (r *reservingReader) Read(into []byte) (n int, err error) {
+	if r.refused == nil {
+		n, err = r.from.Read(into)
+		r.refused = r.reserve(int64(n))
+	}
+	if r.refused != nil {
+		return 0, r.refused
+	}
+	return n, err
+}
+
+// decodeList reads a page one object at a time, and returns the token of the next.
+func (d *download) decodeList(from *json.Decoder) (next string, _ error) {
+	if token, err := from.Token(); err != nil || token != json.Delim('{') {
+		return "", cmp.Or(err, errNoList)
+	}
+	var position metav1.ListMeta
+	var kind string
+	for from.More() {
+		key, err := from.Token()
+		switch {
+		case err != nil:
+		case key == "items":
+			err = d.decodeItems(from)
+		case key == "metadata":
+			err = from.Decode(&position)
+		case key == "kind":
+			err = from.Decode(&kind)
+		default:
+			err = from.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if _, err := from.Token(); err != nil || !strings.HasSuffix(kind, "List") {
+		return "", cmp.Or(err, errNoList)
+	}
+	return position.Continue, nil
+}
+
+var errNoList = errors.New("the answer is not a list")
+
+func (d *download) decodeItems(from *json.Decoder) error {
+	switch token, err := from.Token(); {
+	case err != nil || token == nil:
+		return err
+	case token != json.Delim('['):
+		return errNoList
+	}
+	for from.More() {
+		if err := d.decodeObject(from); err != nil {
+			return err
+		}
+	}
+	_, err := from.Token()
+	return err
+}
+
+func (d *download) decodeObject(from *json.Decoder) error {
+	var text json.RawMessage
+	if err := from.Decode(&text); err != nil {
+		return err
+	}
+	hash := sha256.Sum256(text)
+	subtle.XORBytes(d.digest[:], d.digest[:], hash[:])
+	if d.packer == nil {
+		return nil
+	}
+	kind := kinds.Of(d.target.Kind.GroupKind())
+	object := kind.New()
+	var err error
+	if custom, ok := object.(*unstructured.Unstructured); ok {
+		err = utiljson.Unmarshal(text, &custom.Object)
+	} else {
+		err = utiljson.Unmarshal(text, object)
+	}
+	if err != nil || object.GetName() == "" {
+		return fmt.Errorf("the answer holds something that is not a %s", kind.Kind)
+	}
+	// A list's items need not repeat their kind.
+	object.GetObjectKind().SetGroupVersionKind(d.target.Kind)
+	record, err := kind.Pack(d.packer, object)
+	if err != nil {
+		return err
+	}
+	d.records = append(d.records, record)
+	return nil
+}

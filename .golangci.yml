@@ -200,7 +200,7 @@ linters:
             - &server github.com/fleetgraph/fleetgraph/internal/server
             - github.com/fleetgraph/fleetgraph/internal/coerce
             - &web github.com/fleetgraph/fleetgraph/web
-            - &peer github.com/fleetgraph/fleetgraph/internal/peer
+            - github.com/fleetgraph/fleetgraph/internal/peer
             - *cache
             - *kinds
             - *code

@@ -80,7 +80,7 @@ func TestCheckNamesWhatIsMissing(t *testing.T) {
 	config := h.File(t, "config.yaml", "auth: kubernetes\nlisten: ':8443'\n")
 	assert.Equal(t, []string{
 		"create tokenreviews", "create subjectaccessreviews", "list clusterrolebindings", "watch clusterrolebindings",
-		"list clusterroles", "watch clusterroles", "list rolebindings", "watch rolebindings", "list roles", "watch roles",
+		"list clusterroles", "watch clusterroles", "list rolebindings", "watch rolebindings", "list roles", "watch roles", "list apiservices",
 	}, missingIn(run("-o", "json", "--config", config).JSON(t, 2).Get("clusters.0")))
 }
 

@@ -93,7 +93,8 @@ func TestKubernetesTokensGoToOneCluster(t *testing.T) {
 	ours, theirs, usual := request("--audience=fleetgraph"), request("--audience=another"), request()
 	home, other := h.NewFront(t, c), h.NewFront(t, c)
 	home.Name, other.Name = "home", "other"
-	flags := []string{"--kubeconfig", h.Kubeconfig(t, home, other), "--log-level=debug", "--auth=kubernetes", "--auth-cluster=home"}
+	flags := []string{"--kubeconfig", h.Kubeconfig(t, home, other), "--log-level=debug", "--auth=kubernetes", "--auth-cluster=home",
+		"--config", h.File(t, "config.yaml", `clusters: {other: {user-prefix: "home:"}}`)}
 
 	g := h.Start(t, nil, append(flags, "--auth-audience=fleetgraph")...).Ready(t)
 	name := "system:serviceaccount:" + namespace + ":robot"

@@ -13,6 +13,7 @@ func TestOIDCClaims(t *testing.T) {
 	i := newIssuer(t)
 	g := i.gateway(t, "--oidc-required-claim", "hd=example.com", "--oidc-required-claim", "tier=a,b=c")
 	token := func(claims h.Vars) string {
+		claims["_claim_sources"] = h.Vars{"source": h.Vars{"endpoint": i.URL + "/claims"}}
 		for key, value := range map[string]string{"hd": "example.com", "tier": "a,b=c"} {
 			if _, set := claims[key]; !set {
 				claims[key] = value

@@ -48,12 +48,22 @@ func (c Cluster) bypassesCache(kind *kinds.Kind) bool {
 	return c.needsEveryRight(kind) && !c.v.opts.Rights.Allows(c.everyRight(), cache.Key{})
 }
 
+// isFetched reports whether a kind bypasses the cache, and discovery says where to fetch it.
+// One that it does not list is still asked for, which has discovery look again.
+func (c Cluster) isFetched(kind *kinds.Kind) bool {
+	if !c.bypassesCache(kind) {
+		return false
+	}
+	_, listed := c.served(kind)
+	return listed
+}
+
 // tableWith is [Cluster.table] for one object.
 func (c Cluster) tableWith(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
-	if !c.bypassesCache(kind) {
+	if !c.isFetched(kind) {
 		return c.table(kind, key.Namespace)
 	}
-	if served, ok := c.served(kind); key.Name == "" || ok && served.Namespaced != (key.Namespace != "") {
+	if served, _ := c.served(kind); key.Name == "" || served.Namespaced != (key.Namespace != "") {
 		return nil, nil // No object has such a key, and a request for it would mean something else.
 	}
 	return c.fetch(kind, key)
@@ -69,7 +79,6 @@ func (c Cluster) fetch(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
 	}
 	switch {
 	case !listed:
-		// Asking for the table has discovery look for the kind.
 		_, gap := c.cachedTable(kind, key.Namespace)
 		return nil, cmp.Or(gap, c.gap(GapSyncing, "discovery does not list the kind %s just now", name))
 	case key.Name == "" && !c.mayList(kind, key.Namespace), key.Name != "" && !c.mayGet(kind, key):
@@ -107,7 +116,7 @@ func (c Cluster) withheld(kind *kinds.Kind) *Gap {
 // startFetches starts the fetches that a list's parts will need, so that they do not take turns.
 func (l *List) startFetches(c Cluster, p part) {
 	fetcher := l.v.opts.Rights.Fetcher()
-	if _, listed := c.served(p.kind); fetcher == nil || !listed || !c.bypassesCache(p.kind) {
+	if fetcher == nil || !c.isFetched(p.kind) {
 		return
 	}
 	if asked, _ := l.namespacesOf(c, p); len(asked) > 0 {

@@ -14,15 +14,10 @@ import (
 // gap that any answer from it has, if any. The table is nil if nothing is known. It asks for an
 // on-demand kind or namespace to be watched, so check the caller's rights first.
 func (c Cluster) table(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
-	if c.bypassesCache(kind) {
-		return c.fetch(kind, cache.Key{Namespace: namespace})
-	}
-	return c.cachedTable(kind, namespace)
-}
-
-// cachedTable is table for a kind that the caller may be shown from the cache.
-func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
 	t, gap := c.tableAsIs(kind, namespace)
+	if c.isFetched(kind) {
+		return t, gap
+	}
 	demand := Demand{Cluster: c.Name(), Kind: kind.GroupKind}
 	if c.perNamespace(kind) != nil && isNamespaceName(namespace) {
 		demand.Namespace = namespace
@@ -33,8 +28,16 @@ func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, 
 	return t, gap
 }
 
-// tableAsIs is cachedTable without the demand.
+// tableAsIs is table without the demand.
 func (c Cluster) tableAsIs(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
+	if c.bypassesCache(kind) {
+		return c.fetch(kind, cache.Key{Namespace: namespace})
+	}
+	return c.cachedTable(kind, namespace)
+}
+
+// cachedTable is tableAsIs for a kind that the caller may be shown from the cache.
+func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
 	c.read(cache.TableStatusChanged, kind.GroupKind)
 	t, gap := c.data.Table(kind.GroupKind), c.stateGap()
 	var status cache.TableStatus

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,8 @@ type container struct {
 	// open is the run of which the subscriber was last told that it started, until it ends or fails.
 	open    *run
 	failure string
+	// unreadable is the last state in which the node said that it cannot read the log.
+	unreadable *state
 }
 
 func (c *container) set(r run) {
@@ -93,7 +96,7 @@ func (c *container) follow() *state {
 			err = c.readCurrent(s)
 		}
 		left := c.pod.present.Err() != nil
-		if c.unread > s.number && (left || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)) {
+		if c.unread > s.number && (left || isNodeError(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)) {
 			err = nil // The log was read to its end, and has been removed since.
 		}
 		switch {
@@ -102,6 +105,12 @@ func (c *container) follow() *state {
 			return s
 		case err != nil && left:
 			c.tell(Lost, "the pod went away before its log was read to the end")
+			c.end()
+			return s
+		case isNodeError(err) && !s.running:
+			// The log of a container that has stopped was removed with it, and will not come back.
+			c.fail(explain(c.pod.cluster, err).Error())
+			c.unread = s.number + 1
 			c.end()
 			return s
 		case err != nil:
@@ -138,7 +147,7 @@ func (c *container) catchUp(s *state) error {
 	}
 	if c.at.ties > 0 || s.oldest < s.number && s.oldest >= c.first {
 		err := c.request(c.pod.present, corev1.PodLogOptions{Previous: true}, nil, func(line *Line) {
-			// A line without a time is the node saying that it has no such log.
+			// Without a time, nothing tells whether the line has been sent already.
 			if line.Time != nil {
 				if c.open == nil {
 					c.start(run{number: s.oldest})
@@ -146,7 +155,11 @@ func (c *container) catchUp(s *state) error {
 				c.deliver(line)
 			}
 		})
-		if err != nil && !apierrors.IsBadRequest(err) {
+		switch {
+		case isNodeError(err) && c.unread < s.number:
+			c.tell(Lost, explain(c.pod.cluster, err).Error())
+			c.unread = s.number
+		case err != nil && !isNodeError(err) && !apierrors.IsBadRequest(err):
 			return err
 		}
 	}
@@ -171,15 +184,33 @@ func (c *container) readCurrent(s *state) error {
 	if c.tail != nil {
 		opts.TailLines = new(int64(*c.tail))
 	}
-	err := c.request(wanted, opts, func() {
+	tail, before := c.tail, c.at
+	begin := sync.OnceFunc(func() {
 		// A run that was read to its end is asked for again only to be sure.
 		if c.open == nil && (s.running || s.number >= c.unread || c.failure != "") {
 			c.start(s.run)
 		}
 		c.tail, c.failure, c.unread = nil, "", s.number
-	}, c.deliver)
-	if err == nil {
+	})
+	// The node answers 200 before it knows whether it has the log. That is taken for a start
+	// only if the container may stay silent for long, and the node has not already failed on it.
+	var opened func()
+	if s.running && c.unreadable != s {
+		opened = begin
+	}
+	err := c.request(wanted, opts, opened, func(line *Line) {
+		begin()
+		c.deliver(line)
+	})
+	switch {
+	case err == nil:
+		begin()
 		c.unread = s.number + 1
+	case isNodeError(err):
+		c.unreadable = s
+		if c.at == before {
+			c.tail = tail
+		}
 	}
 	return err
 }

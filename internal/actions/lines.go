@@ -27,12 +27,25 @@ type Line struct {
 	Truncated bool
 }
 
+// nodeError is a failure that the kubelet wrote into a log, having already answered 200.
+type nodeError struct{ message string }
+
+func (e nodeError) Error() string { return e.message }
+
+func isNodeError(err error) bool { return errors.As(err, &nodeError{}) }
+
+// noSuchLog starts the kubelet's error for a container that its runtime does not have.
+const noSuchLog = "unable to retrieve container logs for "
+
 // lines yields the lines of a log with timestamps, and then the error that cut
 // it short, if any. A line that such an error cuts in two is left out.
+//
+// The kubelet stamps every line of a container's, and writes its own errors last, with neither
+// a timestamp nor a line end. Some other nodes stamp nothing, and their lines are passed on.
 func lines(body io.Reader, pod, container string) iter.Seq2[*Line, error] {
 	return func(yield func(*Line, error) bool) {
 		r := bufio.NewReaderSize(body, stampBytes+maxLineBytes)
-		for {
+		for stamped := true; ; {
 			start, err := r.ReadSlice('\n')
 			raw := string(start)
 			overlong := errors.Is(err, bufio.ErrBufferFull)
@@ -47,6 +60,12 @@ func lines(body io.Reader, pod, container string) iter.Seq2[*Line, error] {
 				return
 			}
 			line := parseLine(raw)
+			unended := !strings.HasSuffix(raw, "\n") && !overlong
+			if line.Time == nil && stamped && (unended || strings.HasPrefix(raw, noSuchLog)) {
+				yield(nil, nodeError{line.Text})
+				return
+			}
+			stamped = line.Time != nil
 			line.PodName, line.Container, line.Truncated = pod, container, line.Truncated || overlong
 			if !yield(line, nil) || err != nil {
 				return

@@ -42,6 +42,27 @@ func TestALineCutByAnErrorIsLeftOut(t *testing.T) {
 	assert.Equal(t, []any{"whole", cut}, got)
 }
 
+func TestTheNodesOwnErrorsAreNoLines(t *testing.T) {
+	const gone, watcher = noSuchLog + "containerd://1f", "failed to create fsnotify watcher: too many open files"
+	for body, want := range map[string][]string{
+		gone:                    {"error: " + gone},
+		gone + "\n":             {"error: " + gone},
+		stamp + "a\n" + watcher: {"a", "error: " + watcher},
+		stamp + gone:            {gone},
+		"no stamps\nat all":     {"no stamps", "at all"},
+	} {
+		var got []string
+		for line, err := range lines(strings.NewReader(body), "", "") {
+			if isNodeError(err) {
+				got = append(got, "error: "+err.Error())
+			} else {
+				got = append(got, line.Text)
+			}
+		}
+		assert.Equal(t, want, got)
+	}
+}
+
 func FuzzLines(f *testing.F) {
 	f.Add(stamp+"a\xff\n\n\r\n", 1)
 	f.Add("é\xff", maxLineBytes)
@@ -49,9 +70,14 @@ func FuzzLines(f *testing.F) {
 		text = strings.Repeat(text, min(max(repeats, 1), 1+4*maxLineBytes/(len(text)+1)))
 		count := 0
 		for line, err := range lines(strings.NewReader(text), "", "") {
-			require.NoError(t, err)
-			require.True(t, utf8.ValidString(line.Text) && len(line.Text) <= maxLineBytes && !strings.Contains(line.Text, "\n"))
 			count++
+			if err != nil {
+				all := slices.Collect(strings.Lines(text))
+				require.True(t, isNodeError(err))
+				require.True(t, count == len(all) && !strings.HasSuffix(text, "\n") || strings.HasPrefix(all[count-1], noSuchLog))
+				return
+			}
+			require.True(t, utf8.ValidString(line.Text) && len(line.Text) <= maxLineBytes && !strings.Contains(line.Text, "\n"))
 		}
 		require.Len(t, slices.Collect(strings.Lines(text)), count)
 	})

@@ -64,7 +64,7 @@ func (s *Session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOp
 }
 
 // explain turns a failed request into an error for the caller. Only the API
-// server's own answers are quoted: other errors may hold hosts or credentials.
+// server's and the node's own answers are quoted: other errors may hold hosts or credentials.
 func explain(cluster string, err error) error {
 	if own := gatewayFault(cluster, err); own != nil {
 		return own
@@ -73,6 +73,8 @@ func explain(cluster string, err error) error {
 	switch {
 	case apierrors.IsForbidden(err), code.Of(err) == code.Forbidden:
 		return forbidden(err.Error())
+	case isNodeError(err):
+		return unavailable("cluster %q: the pod's node says: %.1000s", cluster, err)
 	case errors.As(err, &status):
 		return unavailable("cluster %q: %s", cluster, status.Status().Message)
 	default:

@@ -14,15 +14,21 @@ var healthNames = [...]Health{
 	cache.Degraded: "DEGRADED", cache.HealthUnknown: "UNKNOWN",
 }
 
-// Health returns the object's health. A workload's own status cannot tell a
-// slow start from a crash loop, so one with a degraded pod is degraded too.
+// Health returns the object's health. A workload's own status cannot tell a slow
+// start from a crash loop or a refused pod, so what it runs is looked at too.
 func (o Object) Health() Health { return healthNames[o.health()] }
 
 func (o Object) health() cache.Health {
-	if own := o.Record.Health; own != cache.Healthy && own != cache.Progressing || o.degradedPods() == 0 {
-		return own
+	own := o.Record.Health
+	if (own == cache.Healthy || own == cache.Progressing) && (o.degradedPods() > 0 || o.failsToRun()) {
+		return cache.Degraded
 	}
-	return cache.Degraded
+	return own
+}
+
+// failsToRun reports whether a workload is degraded for a cause that neither its status nor its pods show.
+func (o Object) failsToRun() bool {
+	return o.Record.Health != cache.Suspended && o.controllerFailure() != nil
 }
 
 func (o Object) degradedPods() int32 {
@@ -35,7 +41,7 @@ func (o Object) degradedPods() int32 {
 // HealthMessage says in one line why the object is not healthy, or is empty.
 func (o Object) HealthMessage() string {
 	if o.health() != o.Record.Health {
-		_, message := o.failingPod()
+		_, message := o.Cause()
 		return message
 	}
 	if o.Record.Health == cache.Healthy {
@@ -49,20 +55,34 @@ func (o Object) failing() bool {
 	return o.Record.Health == cache.Degraded && o.Activity != cache.Finished
 }
 
-// failingPod returns the first of a workload's degraded pods, or nil, and says what is wrong with them.
-func (o Object) failingPod() (first *Object, message string) {
+// Cause says what is wrong with an object in a word, such as CrashLoopBackOff,
+// and in a line. For a workload, what it runs says more than its own status.
+func (o Object) Cause() (reason, message string) {
+	f := o.podFailure()
+	if f == nil {
+		f = o.controllerFailure()
+	}
+	if f == nil {
+		f = new(o.ownFailure())
+	}
+	return f.reason, f.message
+}
+
+// podFailure returns what is wrong with the first of a workload's degraded pods, or nil.
+func (o Object) podFailure() *failure {
 	degraded := o.degradedPods()
 	if degraded == 0 {
-		return nil, ""
+		return nil
 	}
 	for pod := range o.list(o.Pods()).All() {
 		switch {
 		case !pod.failing():
 		case degraded > 1:
-			return &pod, fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, degraded-1, pod.HealthMessage())
+			f := pod.ownFailure()
+			return &failure{f.reason, fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, degraded-1, f.message)}
 		default:
-			return &pod, fmt.Sprintf("Pod %s: %s", pod.Name, pod.HealthMessage())
+			return pod.ownFailure().in(pod)
 		}
 	}
-	return nil, ""
+	return nil
 }

@@ -108,6 +108,9 @@ func (l *List) addNamespace(c Cluster, p part, namespace string) {
 	}
 	if f := &l.matcher.filter; (f.Health != nil || f.Nodes != nil || l.scope.judgesPods) && c.isWorkload(p.kind.GroupKind) {
 		l.notePodGaps(c, p.kind, namespace)
+		if f.Health != nil || l.scope.judgesPods {
+			l.noteControllerGaps(c, p.kind, t, namespace)
+		}
 	}
 	l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
 }

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +27,7 @@ func Problems() Scope {
 			return o.degradedPods() > 0
 		}
 		for i := range parts {
-			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || failing(o) })
+			parts[i].keep = both(parts[i].keep, func(o Object) bool { return o.Record.Health == cache.Degraded || failing(o) || o.failsToRun() })
 		}
 		return append(parts,
 			part{kind: kinds.Node, in: unwell},
@@ -93,7 +92,7 @@ func problemsOfKinds(c Cluster, filter *Filter) (parts []part, _ []Gap) {
 	named, gaps := c.namedKinds(filter.Kinds)
 	for _, kind := range named {
 		parts = append(parts, part{kind: kind, keep: func(o Object) bool {
-			return unwell.Holds(o.Record) || o.degradedPods() > 0 || o.Record.Health == cache.Progressing && o.complaint() != nil
+			return unwell.Holds(o.Record) || o.degradedPods() > 0 || o.failsToRun() || o.Record.Health == cache.Progressing && o.complaint() != nil
 		}})
 	}
 	return parts, gaps
@@ -119,18 +118,6 @@ func both(a, b func(Object) bool) func(Object) bool {
 		return b
 	}
 	return func(o Object) bool { return a(o) && b(o) }
-}
-
-// Cause says what is wrong with an object in a word, such as CrashLoopBackOff,
-// and in a line. For a workload, a failing pod says more than its own status.
-func (o Object) Cause() (reason, message string) {
-	if pod, message := o.failingPod(); pod != nil {
-		return pod.Status, message
-	}
-	if c := o.complaint(); c != nil && c.Reason != "" {
-		return c.Reason, o.HealthMessage()
-	}
-	return cmp.Or(o.Status, string(o.Health())), o.HealthMessage()
 }
 
 // FailingPods is the degraded pods of a workload that have not finished.

@@ -26,7 +26,7 @@ func (r Reference) Object() (*Object, error) {
 	if r.target != nil {
 		return r.target, nil
 	}
-	return r.From.Cluster.follow(kinds.Of(r.Kind), r.Key, r.UID)
+	return r.From.Cluster.follow(kinds.Of(r.Kind), r.Key, r.targetUID())
 }
 
 // Missing reports whether the target does not exist, or is nil if that cannot be known.
@@ -110,7 +110,11 @@ func (o Object) Referenced(kind *kinds.Kind) Scope {
 }
 
 func leadsTo(ref kinds.Ref, target Object) bool {
-	return ref.Kind == target.Kind.GroupKind && ref.Key == *target.Key && (ref.UID == "" || ref.UID == target.UID)
+	return ref.Kind == target.Kind.GroupKind && ref.Key == *target.Key && (ref.UID == "" || ref.UID == target.UID || target.mirrors(ref))
+}
+
+func (o Object) refersTo(target Object) bool {
+	return slices.ContainsFunc(o.References(), func(r Reference) bool { return leadsTo(r.Ref, target) })
 }
 
 // Referrers is the objects of a kind that refer to o.
@@ -124,9 +128,7 @@ func (o Object) referrers(kind *kinds.Kind) part {
 	p := part{kind: kind, in: cache.Range{Term: kinds.RefTerm(o.Kind.GroupKind, *o.Key), Namespace: o.Namespace}}
 	if kind == kinds.Event || kind == kinds.EndpointSlice {
 		// These state a UID, and so may mean an earlier holder of the name.
-		p.keep = func(referrer Object) bool {
-			return slices.ContainsFunc(referrer.References(), func(r Reference) bool { return leadsTo(r.Ref, o) })
-		}
+		p.keep = func(referrer Object) bool { return referrer.refersTo(o) }
 		// They alone may also refer across namespaces.
 		if o.Cluster.perNamespace(kind) == nil && o.Cluster.mayList(kind, "") {
 			p.in.Namespace = ""

@@ -145,7 +145,7 @@ func (w *walk) outwards(o Object) {
 		if !w.follows(r.Relation) {
 			continue
 		}
-		target, gap := o.Cluster.get(kinds.Of(r.Kind), r.Key, r.UID)
+		target, gap := o.Cluster.get(kinds.Of(r.Kind), r.Key, r.targetUID())
 		if gap != nil {
 			w.gaps = append(w.gaps, *gap)
 		}

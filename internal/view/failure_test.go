@@ -1,0 +1,117 @@
+package view_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// madeAt is the metadata of an object that the workload with the UID "owner" created at some second.
+func madeAt(name string, second int64, owner *kinds.Kind) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: "shop", Name: name, CreationTimestamp: metav1.Unix(second, 0), OwnerReferences: []metav1.OwnerReference{
+		{APIVersion: owner.APIVersion(), Kind: owner.Kind, Name: "db", UID: "owner", Controller: new(true)},
+	}}
+}
+
+var ownerMeta = metav1.ObjectMeta{Namespace: "shop", Name: "db", UID: "owner"}
+
+func setWithoutPods() *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{ObjectMeta: ownerMeta, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2))}}
+}
+
+func creationEvent(reason string, second int64, uid types.UID) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: reason}, Reason: reason, Message: "no\naccount", LastTimestamp: metav1.Unix(second, 0),
+		InvolvedObject: corev1.ObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: "shop", Name: "db", UID: uid},
+	}
+}
+
+// causeOf returns the cause of the only problem among some objects, or nothing.
+func causeOf(t *testing.T, objects ...kinds.Object) (cause string) {
+	f := fakefleet.New(cache.Options{}, "one")
+	f.Clusters[0].Put(objects...)
+	for o := range list(t, look(f), view.Problems(), nil, nil).All() {
+		require.Empty(t, cause)
+		reason, message := o.Cause()
+		require.Equal(t, view.Health("DEGRADED"), o.Health())
+		cause = reason + " / " + message
+	}
+	return cause
+}
+
+func TestARefusalCountsUntilSomethingIsCreated(t *testing.T) {
+	const refused = "FailedCreate / FailedCreate: no account"
+	refusal := creationEvent(kinds.FailedCreate, 100, "owner")
+	podAt := func(second int64) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: madeAt("db-0", second, kinds.StatefulSet)}
+	}
+	assert.Empty(t, causeOf(t, setWithoutPods()))
+	assert.Equal(t, refused, causeOf(t, setWithoutPods(), refusal))
+	assert.Equal(t, refused, causeOf(t, setWithoutPods(), refusal, podAt(99), creationEvent(kinds.SuccessfulCreate, 99, "owner")))
+	assert.Empty(t, causeOf(t, setWithoutPods(), refusal, podAt(100)))
+	assert.Empty(t, causeOf(t, setWithoutPods(), refusal, creationEvent(kinds.SuccessfulCreate, 101, "owner")))
+	assert.Empty(t, causeOf(t, setWithoutPods(), creationEvent(kinds.FailedCreate, 100, "an earlier holder of the name")))
+}
+
+func TestACronJobIsAProblemUntilARunSucceeds(t *testing.T) {
+	cronJob := func(succeeded *metav1.Time) *batchv1.CronJob {
+		return &batchv1.CronJob{ObjectMeta: ownerMeta, Status: batchv1.CronJobStatus{
+			Active: []corev1.ObjectReference{{Name: "running"}}, LastScheduleTime: new(metav1.Unix(300, 0)), LastSuccessfulTime: succeeded,
+		}}
+	}
+	run := func(name string, second int64, outcome batchv1.JobConditionType) *batchv1.Job {
+		return &batchv1.Job{ObjectMeta: madeAt(name, second, kinds.CronJob), Status: batchv1.JobStatus{Conditions: []batchv1.JobCondition{
+			{Type: outcome, Status: corev1.ConditionTrue, Reason: "Because", LastTransitionTime: metav1.Unix(second+10, 0)},
+		}}}
+	}
+	const failed = "Failed / Job a: Because"
+	running := &batchv1.Job{ObjectMeta: madeAt("running", 300, kinds.CronJob)}
+	assert.Empty(t, causeOf(t, cronJob(nil), running))
+	assert.Equal(t, failed, causeOf(t, cronJob(nil), running, run("a", 200, batchv1.JobFailed), run("b", 100, batchv1.JobFailed)))
+	assert.Equal(t, failed, causeOf(t, cronJob(new(metav1.Unix(110, 0))), running, run("a", 200, batchv1.JobFailed), run("b", 100, batchv1.JobComplete)))
+	assert.Empty(t, causeOf(t, cronJob(nil), running, run("a", 100, batchv1.JobFailed), run("b", 200, batchv1.JobComplete)))
+	assert.Empty(t, causeOf(t, cronJob(new(metav1.Unix(210, 0))), running, run("a", 100, batchv1.JobFailed)), "the successful Job was removed")
+}
+
+// withoutEvents may do anything but read Events.
+type withoutEvents struct{ access.Rights }
+
+func (withoutEvents) Allows(q access.Question, _ cache.Key) bool {
+	return q.Resource.Resource != "events"
+}
+
+func TestEventsAreNeededOnlyWhereAWorkloadLacksPods(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one")
+	ask := func(rights access.Rights) (problems []string, complete, demanded bool) {
+		v := view.New(f.Store.Snapshot(), view.Options{Rights: rights})
+		l := list(t, v, view.Problems(), nil, nil)
+		problems = names(l)
+		_, demanded = v.Demands()[view.Demand{Cluster: "one", Kind: kinds.Event.GroupKind}]
+		return problems, l.Coverage().Complete, demanded
+	}
+	set := setWithoutPods()
+	set.Status.Replicas = 2
+	f.Clusters[0].Put(set, creationEvent(kinds.FailedCreate, 100, "owner"))
+	for _, rights := range []access.Rights{access.Everything, withoutEvents{access.Everything}} {
+		problems, complete, demanded := ask(rights)
+		assert.True(t, problems == nil && complete && !demanded)
+	}
+
+	f.Clusters[0].Put(setWithoutPods())
+	problems, complete, demanded := ask(access.Everything)
+	assert.True(t, len(problems) == 1 && complete && demanded)
+	problems, complete, demanded = ask(withoutEvents{access.Everything})
+	assert.True(t, problems == nil && !complete && !demanded)
+}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -77,7 +78,10 @@ func percent(part, whole *float64) *float64 {
 	if part == nil || whole == nil || *whole == 0 {
 		return nil
 	}
-	return new(100 * *part / *whole)
+	return new(finite(100 * *part / *whole))
 }
+
+// finite returns the nearest number that JSON can hold.
+func finite(f float64) float64 { return max(-math.MaxFloat64, min(f, math.MaxFloat64)) }
 
 func key(namespace, name string) cache.Key { return cache.Key{Namespace: namespace, Name: name} }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"math"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +26,7 @@ func (m Quantity) Value() float64 {
 	digits, exponent := m.q.AsCanonicalBytes(nil)
 	// The text is well formed, and one out of range comes back as an infinity.
 	value, _ := strconv.ParseFloat(string(digits)+"e"+strconv.Itoa(int(exponent)), 64)
-	return max(-math.MaxFloat64, min(value, math.MaxFloat64))
+	return finite(value)
 }
 
 // ResourceAmount is the amount of one resource.

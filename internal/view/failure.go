@@ -136,10 +136,10 @@ func (l *List) noteControllerGaps(c Cluster, kind *kinds.Kind, t *cache.Table, n
 	}
 	for _, k := range needed {
 		allowed, gap := c.listable(k, namespaces)
-		l.note(gap)
+		l.noteIn(gap, kind, namespaces, allowed)
 		for _, namespace := range allowed {
 			_, gap = c.table(k, namespace)
-			l.note(gap)
+			l.noteIn(gap, kind, []string{namespace}, nil)
 		}
 	}
 }

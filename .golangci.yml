@@ -107,6 +107,7 @@ linters:
           deny: [*module]
           allow:
             - &view github.com/fleetgraph/fleetgraph/internal/view
+            - &memory github.com/fleetgraph/fleetgraph/internal/memory
             - *cache
             - *kinds
             - *code
@@ -120,6 +121,7 @@ linters:
           deny: [*module]
           allow:
             - &live github.com/fleetgraph/fleetgraph/internal/live
+            - *memory
             - *cache
             - *kinds
             - *code
@@ -189,6 +191,7 @@ linters:
           deny: [*module]
           allow:
             - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
+            - *memory
             - *cache
             - *kinds
             - *code
@@ -201,6 +204,7 @@ linters:
             - github.com/fleetgraph/fleetgraph/internal/coerce
             - &web github.com/fleetgraph/fleetgraph/web
             - github.com/fleetgraph/fleetgraph/internal/peer
+            - *memory
             - *cache
             - *kinds
             - *code

@@ -42,7 +42,7 @@ func (c *config) addLimitFlags(flags *pflag.FlagSet) {
 	count("max-caller-operations", &l.CallerOperations, usual.CallerOperations, "most operations running at once for one caller; 32 under --auth none")
 	period("max-queue-time", &l.QueueTime, usual.QueueTime, "longest that an operation waits for its turn")
 	count("max-subscriptions", &l.Subscriptions, usual.Subscriptions, "most subscriptions and live queries of one caller; 20000 under --auth none")
-	size("max-stream-memory", &l.StreamBytes, usual.StreamBytes, "most memory held by one caller's streams; no limit under --auth none")
+	size("max-stream-memory", &l.StreamBytes, usual.StreamBytes, "most memory held by one caller's streams; by default at most a sixth of the memory limit, and no limit of its own under --auth none")
 	count("max-socket-operations", &l.SocketOperations, usual.SocketOperations, "most operations running on one websocket")
 	flags.StringVar(&c.allowList, "allow-list", "", "run only the documents at `PATH`: Apollo's manifest, a .graphql file, or a directory of them")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
@@ -33,6 +34,8 @@ type gateway struct {
 	log *slog.Logger
 	// visitor is set for a command that may run beside a real gateway. It takes no lease and no lock.
 	visitor bool
+	// memory is nil for a command that runs one operation.
+	memory *memory.Budget
 
 	store *cache.Store
 	// shared and replica are nil without Redis.
@@ -58,7 +61,7 @@ func (g *gateway) close() {
 // openFleet finds out which clusters there are.
 func (g *gateway) openFleet(ctx context.Context) (err error) {
 	cfg := g.cfg
-	g.store = cache.NewStore(cache.Options{})
+	g.store = cache.NewStore(cache.Options{LogBytes: g.logBytes()})
 	if g.shared, err = cfg.connectRedis(); err != nil {
 		return err
 	}
@@ -94,6 +97,14 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 	return err
 }
 
+// logBytes gives the change logs a sixteenth of the memory limit. Zero is the cache's default.
+func (g *gateway) logBytes() int64 {
+	if g.memory == nil {
+		return 0
+	}
+	return g.memory.Limit() / 16
+}
+
 // openServer follows openFleet. The tracer may be nil.
 func (g *gateway) openServer(tracer trace.Tracer) error {
 	cfg := g.cfg
@@ -122,6 +133,7 @@ func (g *gateway) openServer(tracer trace.Tracer) error {
 		TLSCertFile:  cfg.tlsCertFile,
 		TLSKeyFile:   cfg.tlsKeyFile,
 		Limits:       cfg.limits,
+		Memory:       g.memory,
 		Queries:      queries,
 		AllowList:    cfg.allowList,
 		AllowOrigins: cfg.allowOrigins,
@@ -138,7 +150,7 @@ func (g *gateway) observe(tracer trace.Tracer) *telemetry.Operations {
 		opts.Log = g.log
 	}
 	observer := telemetry.NewOperations(opts)
-	g.metrics = telemetry.NewMetrics(telemetry.MetricsOptions{Version: currentVersion(), Store: g.store, Replica: g.replica, Operations: observer})
+	g.metrics = telemetry.NewMetrics(telemetry.MetricsOptions{Version: currentVersion(), Store: g.store, Replica: g.replica, Operations: observer, Memory: g.memory})
 	return observer
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
@@ -52,7 +53,9 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	g := &gateway{cfg: cfg, log: log, closers: []func(){flush}}
+	limit := memory.SetLimit()
+	log.Info("memory limit", "bytes", limit.Bytes, "source", limit.Source)
+	g := &gateway{cfg: cfg, log: log, memory: memory.NewBudget(limit.Bytes), closers: []func(){flush}}
 	defer g.close()
 	if err := g.openFleet(ctx); err != nil {
 		return err
@@ -65,6 +68,7 @@ func serve(ctx context.Context, cfg *config, log *slog.Logger) error {
 		return err
 	}
 	g.sources = append(g.sources, monitors...)
+	g.sources = append(g.sources, infallible(func(ctx context.Context) { g.memory.Run(ctx, log) }))
 	ln, err := net.Listen("tcp", cfg.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)

@@ -68,6 +68,9 @@ func addressOf(value reflect.Value) reflect.Value {
 // One alone may only have met the garbage collector or the scheduler.
 const slowElements = 2
 
+// longList is the length above which a list's models take memory worth counting.
+const longList = 100
+
 // List writes a slice of models. Like package lists it resolves them in turn,
 // and calls in other goroutines only once they prove slow.
 func (r *Run) List(models any) bool {
@@ -75,6 +78,10 @@ func (r *Run) List(models any) bool {
 	n := list.Len()
 	if !r.meter.Objects(r.plan.priceOf(s), n) || list.IsNil() && !s.definition.Type.NonNull {
 		return false
+	}
+	if n > longList {
+		r.meter.Holding(n)
+		defer r.meter.Holding(-n)
 	}
 	r.out = append(r.out, '[')
 	valid, i := true, 0
@@ -105,7 +112,7 @@ func (r *Run) element(s *step, list reflect.Value, i int) (valid bool) {
 	if i > 0 {
 		r.out = append(r.out, ',')
 	}
-	start, t := len(r.out), s.definition.Type.Elem
+	start, t := r.size(), s.definition.Type.Elem
 	r.path = append(r.path, place{s, i})
 	written := r.rescuedObject(s, t, list.Index(i))
 	if r.path = r.path[:len(r.path)-1]; !written {
@@ -124,7 +131,7 @@ func (r *Run) rescuedObject(s *step, t *ast.Type, value reflect.Value) (written 
 func (r *Run) share(from, to int, write func(*Run, int) bool) bool {
 	texts := make([][]byte, to-from)
 	var invalid atomic.Bool
-	lists.Share(from, to, func(i int) {
+	lists.Share(from, to, r.meter, func(i int) {
 		part := newRun(r.ctx, r.plan, r.meter)
 		part.path, part.received = append(part.path, r.path...), r.received
 		if !write(part, i) {
@@ -132,8 +139,9 @@ func (r *Run) share(from, to int, write func(*Run, int) bool) bool {
 		}
 		texts[i-from] = part.finish(nil)
 	})
-	for _, text := range texts {
-		r.out = append(r.out, text...)
+	for i, text := range texts {
+		r.adopt(text)
+		texts[i] = nil
 	}
 	return !invalid.Load()
 }

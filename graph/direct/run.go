@@ -6,11 +6,14 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 )
 
 // Meter is what an execution is charged to. Each charge reports whether it
 // may go on. Once it may not, the data is incomplete and must be thrown away.
 type Meter interface {
+	lists.Crew
 	Stopped() bool
 	// Objects charges for objects before any of their fields is resolved.
 	Objects(each Price, n int) bool
@@ -19,6 +22,10 @@ type Meter interface {
 	Text(text string) bool
 	Encoded(size int) bool
 	Value(value any) bool
+	// Wrote charges for the memory of output, and Holding for that of a list's
+	// models. A negative number lets those go.
+	Wrote(bytes int)
+	Holding(models int)
 }
 
 // Run is one goroutine's part of an execution. Its exported methods are for
@@ -28,7 +35,11 @@ type Run struct {
 	ctx   context.Context
 	plan  *Plan
 	meter Meter
-	out   []byte
+	// The output is the segments, which have segmented bytes in all, and then
+	// out. The meter has been told of the first reported bytes.
+	out                 []byte
+	segments            [][]byte
+	segmented, reported int
 	// path leads to the current field or element.
 	path []place
 	// received says that a subscription's channel had a payload.
@@ -43,11 +54,7 @@ type place struct {
 	index int
 }
 
-const (
-	noIndex = -1
-	// maxKeptBytes bounds the buffers that are used again.
-	maxKeptBytes = 4 << 20
-)
+const noIndex = -1
 
 var runs = sync.Pool{New: func() any { return new(Run) }}
 
@@ -55,18 +62,6 @@ func newRun(ctx context.Context, plan *Plan, meter Meter) *Run {
 	r := runs.Get().(*Run)
 	r.ctx, r.plan, r.meter = ctx, plan, meter
 	return r
-}
-
-// finish ends the run, and returns what it wrote, in room if that fits.
-func (r *Run) finish(room []byte) []byte {
-	if cap(r.out) > maxKeptBytes {
-		return r.out
-	}
-	room = append(room[:0], r.out...)
-	clear(r.path[:cap(r.path)])
-	*r = Run{out: r.out[:0], path: r.path[:0], keys: r.keys}
-	runs.Put(r)
-	return room
 }
 
 // Execute returns the data of a query, or that of a subscription's next
@@ -94,9 +89,6 @@ func (p *Plan) Execute(ctx context.Context, meter Meter, room []byte) []byte {
 	return r.finish(room)
 }
 
-// null replaces what was written from start on.
-func (r *Run) null(start int) { r.out = append(r.out[:start], "null"...) }
-
 // fields reports false if a field that cannot be null is. Like gqlgen it goes
 // on after that, for the other fields' errors.
 func (r *Run) fields(steps selection, model any) (valid bool) {
@@ -108,7 +100,7 @@ func (r *Run) fields(steps selection, model any) (valid bool) {
 }
 
 func (r *Run) field(s *step, model any) (valid bool) {
-	start := len(r.out)
+	start := r.size()
 	r.out, valid = append(r.out, s.key...), true
 	if s.definition != nil {
 		r.path = append(r.path, place{s, noIndex})
@@ -119,7 +111,11 @@ func (r *Run) field(s *step, model any) (valid bool) {
 		r.path = r.path[:len(r.path)-1]
 	}
 	if s.repeated {
-		r.out = r.out[:start]
+		r.truncate(start)
+	}
+	if r.size()-r.reported >= reportBytes {
+		r.report()
+		r.flush()
 	}
 	return valid
 }

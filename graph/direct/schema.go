@@ -4,7 +4,7 @@
 //
 // An operation gets a [Plan], which compiles each selection set once for each
 // type that it meets. A [Run] follows the plan, calls the models through the
-// generated [Type] tables, and appends JSON to one buffer.
+// generated [Type] tables, and appends JSON to its output.
 //
 // The data, the errors and the meter's charges are exactly those of gqlgen's
 // executor. Collecting fields, converting arguments and making errors are left

@@ -19,6 +19,8 @@ const (
 	SlowElement = 500 * time.Microsecond
 	// maxListHelpers bounds the goroutines that help one list, and maxHelpers those of all lists.
 	maxListHelpers, maxHelpers = 15, 256
+	// maxKeptBytes bounds the buffers that are used again.
+	maxKeptBytes = 256 << 10
 )
 
 var (
@@ -36,25 +38,35 @@ func Marshal(ctx context.Context, length int, _ int64, _ bool, each func(context
 	for i := range out {
 		began := time.Now()
 		if out[i] = element(each).resolve(ctx, i); time.Since(began) > SlowElement {
-			Share(i+1, length, func(i int) { out[i] = element(each).resolve(ctx, i) })
+			Share(i+1, length, anyCrew{}, func(i int) { out[i] = element(each).resolve(ctx, i) })
 			break
 		}
 	}
 	return out
 }
 
+// Crew decides how many goroutines may help one operation.
+type Crew interface {
+	// Enlist reports whether one more may start on an element. If so, Dismiss follows that element.
+	Enlist() bool
+	Dismiss()
+}
+
+type anyCrew struct{}
+
+func (anyCrew) Enlist() bool { return true }
+func (anyCrew) Dismiss()     {}
+
 // Share calls do with each number from one up to another, on this goroutine
-// and as many others as are free. It returns when all calls have.
-func Share(from, to int, do func(int)) {
+// and as many others as are free and the crew allows. It returns when all calls have.
+func Share(from, to int, crew Crew, do func(int)) {
 	var taken atomic.Int64
-	work := func() {
-		for {
-			i := from + int(taken.Add(1)) - 1
-			if i >= to {
-				return
-			}
+	doNext := func() (more bool) {
+		i := from + int(taken.Add(1)) - 1
+		if i < to {
 			do(i)
 		}
+		return i < to-1
 	}
 	var helping sync.WaitGroup
 	defer helping.Wait()
@@ -63,12 +75,16 @@ func Share(from, to int, do func(int)) {
 		case helpers <- struct{}{}:
 			helping.Go(func() {
 				defer func() { <-helpers }()
-				work()
+				for more := true; more && crew.Enlist(); crew.Dismiss() {
+					more = doNext()
+				}
 			})
 		default:
 		}
 	}
-	work()
+	for more := true; more; {
+		more = doNext()
+	}
 }
 
 func (e element) resolve(ctx context.Context, i int) (result graphql.Marshaler) {
@@ -85,9 +101,11 @@ func (e element) resolve(ctx context.Context, i int) (result graphql.Marshaler) 
 	}
 	// An element's text is far smaller than the fields that would write it.
 	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
 	buffer.Reset()
 	result.MarshalGQL(buffer)
+	if buffer.Cap() <= maxKeptBytes {
+		defer buffers.Put(buffer)
+	}
 	return &text{bytes.Clone(buffer.Bytes())}
 }
 

@@ -8,7 +8,6 @@ package model
 
 import (
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -59,20 +58,15 @@ type CustomResource struct{ resource }
 
 // resource has the fields of every Kubernetes object. It is safe for concurrent use.
 type resource struct {
-	obj view.Object
-
-	once    sync.Once
-	decoded kinds.Object
+	obj     view.Object
+	decoded lazyBody
 }
 
 func (*resource) isResource() {}
 
 // body returns the whole object, which is decoded when it is first needed.
 // The caller must not change it.
-func (m *resource) body() kinds.Object {
-	m.once.Do(func() { m.decoded = m.obj.Decode() })
-	return m.decoded
-}
+func (m *resource) body() kinds.Object { return m.decoded.of(m.obj) }
 
 func (m *resource) ID() string               { return m.obj.ID() }
 func (m *resource) Cluster() *Cluster        { return NewCluster(m.obj.Cluster.Object()) }

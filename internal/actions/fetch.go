@@ -25,6 +25,9 @@ const (
 	fetchTime         = 20 * time.Second
 )
 
+// lineBytes is about the memory of a [Line] besides its text.
+const lineBytes = 150
+
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // LogOptions pick part of a log. Nil leaves each one open.
@@ -90,12 +93,14 @@ func Logs(ctx context.Context, pod view.Object, opts LogOptions, previous bool) 
 
 	ctx, cancel := context.WithDeadline(ctx, s.deadline)
 	defer cancel()
-	log, err := s.fetch(ctx, nameOf(pod), request, opts)
+	log, err := s.fetch(ctx, pod.View(), nameOf(pod), request, opts)
 	switch {
 	case s.bytes.Load() > maxFetchedBytes && log == nil:
 		return nil, view.OverLimit("one operation fetches at most %d MiB of logs: ask for a shorter tail", maxFetchedBytes>>20)
 	case err == nil:
 		return log, nil
+	case pod.View().Stopped():
+		return nil, pod.View().Err()
 	case ctx.Err() != nil:
 		return nil, view.OverLimit("the logs of one operation must arrive within %s", fetchTime)
 	case previous && apierrors.IsBadRequest(err):
@@ -131,7 +136,7 @@ func logRequest(pod view.Object, opts LogOptions) (request corev1.PodLogOptions,
 }
 
 // fetch returns no log once the session's bytes are used up.
-func (s *Session) fetch(ctx context.Context, pod podName, request corev1.PodLogOptions, opts LogOptions) (*Log, error) {
+func (s *Session) fetch(ctx context.Context, v *view.View, pod podName, request corev1.PodLogOptions, opts LogOptions) (*Log, error) {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
@@ -146,13 +151,18 @@ func (s *Session) fetch(ctx context.Context, pod podName, request corev1.PodLogO
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	log := &Log{Container: request.Container}
+	log, allocated := &Log{Container: request.Container}, 0
 	for line, err := range lines(body, pod.name, request.Container) {
 		if err != nil {
 			return nil, err
 		}
 		if !opts.tooEarly(line) {
 			log.add(line)
+		}
+		if more := log.bytes + lineBytes*len(log.Lines) - allocated; more >= view.LargeAllocation {
+			if allocated += more; !v.Allocate(more) {
+				return nil, v.Err()
+			}
 		}
 	}
 	if s.bytes.Add(int64(log.bytes)) > maxFetchedBytes {

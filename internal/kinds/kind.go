@@ -185,9 +185,14 @@ func (k *Kind) Unpack(r *cache.Record) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	return k.UnpackBody(r.Name, body)
+}
+
+// UnpackBody is Unpack for a caller who has the record's body already.
+func (k *Kind) UnpackBody(name string, body []byte) (Object, error) {
 	o := k.New()
 	if err := k.unmarshal(body, o); err != nil {
-		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, r.Name, err)
+		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, name, err)
 	}
 	if k.Version != "" {
 		// The protobuf encoding leaves these out.

@@ -2,17 +2,42 @@ package live
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/wI2L/jsondiff"
+
+	"github.com/fleetgraph/fleetgraph/internal/memory"
+	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // maxAlignedSize is the largest answer, in bytes, whose lists are aligned
 // before they are compared. That makes a row that enters a sorted page one
 // operation, but takes time by the square of the list's length.
 const maxAlignedSize = 64 << 10
+
+// patch is patchBetween, once there is memory to decode both answers. Where there is none, the patch replaces the whole.
+func (op Operation) patch(ctx context.Context, from, to *graphql.Response) *graphql.Response {
+	size := memory.DecodedJSON(from.Data) + memory.DecodedJSON(to.Data) + 3*len(to.Data)
+	if size < view.LargeAllocation {
+		return patchBetween(from, to)
+	}
+	var patch *graphql.Response
+	_, err := op.work(ctx, nil, func(r *run) error {
+		err := view.Allocate(r.ctx, size)
+		if err == nil {
+			patch = patchBetween(from, to)
+		}
+		return err
+	})
+	if err != nil {
+		return withPatch(to, replacement(dataOf(to)))
+	}
+	return patch
+}
 
 // patchBetween returns the response whose extensions.patch turns one
 // response's data into another's. It carries the errors of the second.
@@ -31,8 +56,17 @@ func patchBetween(from, to *graphql.Response) *graphql.Response {
 		return Failure(fmt.Errorf("encode a patch: %w", err))
 	}
 	if len(patch) > len(after) {
-		patch = fmt.Appendf(nil, `[{"op":"replace","path":"","value":%s}]`, after)
+		patch = replacement(after)
 	}
+	return withPatch(to, patch)
+}
+
+// replacement returns the patch that replaces all of the data.
+func replacement(data []byte) []byte {
+	return slices.Concat([]byte(`[{"op":"replace","path":"","value":`), data, []byte("}]"))
+}
+
+func withPatch(to *graphql.Response, patch []byte) *graphql.Response {
 	return &graphql.Response{Errors: to.Errors, Extensions: map[string]any{"patch": json.RawMessage(patch)}}
 }
 

@@ -59,7 +59,7 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 		case sent.patch != nil && sent.follows == previous.fingerprint:
 			return sent.patch()
 		default:
-			return patchBetween(previous.response, sent.response)
+			return op.patch(ctx, previous.response, sent.response)
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (q *query) round(r *run, latest update, _ *awaitedRound) error {
 		}
 		before := q.latest.response
 		next.follows = q.latest.fingerprint
-		next.patch = sync.OnceValue(func() *graphql.Response { return patchBetween(before, response) })
+		next.patch = sync.OnceValue(func() *graphql.Response { return q.op.patch(q.ctx, before, response) })
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

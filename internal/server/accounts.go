@@ -8,10 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/99designs/gqlgen/graphql"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 // burstSeconds is how many seconds' worth of a rate may be used at once.
@@ -28,6 +29,9 @@ type accounts struct {
 	limits *Limits
 	// running has a place for each operation that may run, whoever's it is.
 	running *semaphore.Weighted
+	memory  *memory.Budget
+	// waiting counts the operations that wait for memory.
+	waiting atomic.Int64
 
 	mu     sync.Mutex
 	byUser map[string]*account
@@ -43,10 +47,16 @@ type account struct {
 	streams, sockets, held atomic.Int64
 	// users counts the requests and sockets that have the account open.
 	users atomic.Int64
+	// waitingRequests and waitingRuns count those that wait for memory.
+	waitingRequests, waitingRuns atomic.Int64
+
+	writingMu sync.Mutex
+	// writing counts the subscribers to whom each large response is being written.
+	writing map[*graphql.Response]int
 }
 
-func newAccounts(limits *Limits) *accounts {
-	return &accounts{limits: limits, running: semaphore.NewWeighted(int64(limits.Operations)), byUser: map[string]*account{}}
+func newAccounts(limits *Limits, budget *memory.Budget) *accounts {
+	return &accounts{limits: limits, running: semaphore.NewWeighted(int64(limits.Operations)), memory: budget, byUser: map[string]*account{}}
 }
 
 // open returns a user's account, which must be closed.
@@ -62,7 +72,10 @@ func (all *accounts) open(user string) *account {
 	a := all.byUser[user]
 	if a == nil {
 		places := int64(all.limits.CallerOperations)
-		a = &account{all: all, rate: newLimiter(all.limits.Rate), requests: semaphore.NewWeighted(places), rounds: semaphore.NewWeighted(places)}
+		a = &account{
+			all: all, rate: newLimiter(all.limits.Rate), requests: semaphore.NewWeighted(places), rounds: semaphore.NewWeighted(places),
+			writing: map[*graphql.Response]int{},
+		}
 		all.byUser[user] = a
 	}
 	a.users.Add(1)
@@ -92,14 +105,6 @@ func take(count *atomic.Int64, n, limit int64) bool {
 	return true
 }
 
-// hold counts bytes that the caller's streams keep, or with a negative number let go.
-func (a *account) hold(bytes int64) error {
-	if limit := a.all.limits.StreamBytes; !take(&a.held, bytes, limit) {
-		return view.OverLimit("your streams would hold more than the limit of %d bytes: end some, or select less", limit)
-	}
-	return nil
-}
-
 // awaitRound waits until one of the caller's streams may run.
 func (a *account) awaitRound(ctx context.Context) (done func(), err error) {
 	if err := a.rounds.Acquire(ctx, 1); err != nil {
@@ -119,18 +124,36 @@ func (a *account) awaitRound(ctx context.Context) (done func(), err error) {
 type turn struct {
 	account         *account
 	queued, running bool
+	// lease has the request's memory. It holds bytes, and more while the operation executes.
+	lease *memory.Lease
+	bytes int64
 }
 
-// begin counts a request against the caller's rate, and waits for one of their places.
-func (a *account) begin(ctx context.Context) (*turn, *refusal) {
+func (a *account) newTurn() *turn { return &turn{account: a, lease: a.all.memory.NewLease()} }
+
+type turnKey struct{}
+
+// withTurn has parsing, a query or a mutation add its memory to the turn's.
+func withTurn(ctx context.Context, t *turn) context.Context {
+	return context.WithValue(ctx, turnKey{}, t)
+}
+
+// begin counts a request against the caller's rate, reserves the bytes that it
+// takes so far, and waits for one of the caller's places.
+func (a *account) begin(ctx context.Context, bytes int64) (*turn, *refusal) {
 	limits := a.all.limits
 	if !a.rate.Allow() {
 		return nil, refusef(http.StatusTooManyRequests, "you are over the limit of %d operations a second", limits.Rate)
 	}
-	if !await(ctx, a.requests, limits.QueueTime) {
+	t := a.newTurn()
+	if refused := t.reserve(ctx, bytes); refused != nil {
+		return nil, refused
+	}
+	if t.queued = await(ctx, a.requests, limits.QueueTime); !t.queued {
+		t.end()
 		return nil, refusef(http.StatusTooManyRequests, "you are at the limit of %d operations at once", limits.CallerOperations)
 	}
-	return &turn{account: a, queued: true}, nil
+	return t, nil
 }
 
 // run waits for one of the gateway's places.
@@ -152,6 +175,7 @@ func (t *turn) rest() {
 
 // end gives back whatever is still held.
 func (t *turn) end() {
+	t.lease.Release()
 	if t.rest(); t.queued {
 		t.queued = false
 		t.account.requests.Release(1)

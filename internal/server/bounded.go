@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -24,7 +25,7 @@ func withCost(response *graphql.Response, v *view.View) *graphql.Response {
 	return response
 }
 
-// timed returns the context of a query, a mutation, or one run of a stream.
+// timed starts the clock of a query, a mutation, or one run of a stream.
 func (e *Execution) timed(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, e.limits.Time, overTime{e.limits})
 }
@@ -44,31 +45,57 @@ func (e *Execution) viewOptions(ctx context.Context, caller *access.Caller) view
 
 // round waits until a stream may run, and starts its clock.
 func (e *Execution) round(ctx context.Context) (context.Context, func(), error) {
-	leave := func() {}
-	if a := accountOf(ctx); a != nil {
-		var err error
-		if leave, err = a.awaitRound(ctx); err != nil {
-			return nil, nil, err
-		}
+	a := accountOf(ctx)
+	if a == nil {
+		ctx, cancel := e.timed(ctx)
+		return ctx, cancel, nil
 	}
-	ctx, cancel := e.timed(ctx)
-	return ctx, func() { cancel(); leave() }, nil
+	leave, err := a.awaitRound(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	lease := a.all.memory.NewLease()
+	ctx, cancel := e.bounded(ctx, func(ctx context.Context, bytes int64) error { return a.reserveForRun(ctx, lease, bytes) })
+	return ctx, func() { cancel(); lease.Release(); leave() }, nil
 }
 
-// hold counts the memory of a stream against its caller.
-func hold(ctx context.Context, bytes int64) error {
-	if a := accountOf(ctx); a != nil {
-		return a.hold(bytes)
+// once returns the context of a query or a mutation, whose memory is added to that of its request.
+func (e *Execution) once(ctx context.Context) (context.Context, context.CancelFunc) {
+	t, ok := ctx.Value(turnKey{}).(*turn)
+	if !ok {
+		return e.timed(ctx)
 	}
-	return nil
+	return e.bounded(ctx, func(ctx context.Context, bytes int64) error { return t.account.reserve(ctx, t.lease, bytes) })
 }
+
+// bounded returns a context with a footprint. It ends when its time is up, or when memory is refused.
+func (e *Execution) bounded(ctx context.Context, reserve func(context.Context, int64) error) (context.Context, context.CancelFunc) {
+	abortable, abort := context.WithCancelCause(ctx)
+	timed, cancel := e.timed(abortable)
+	f := newFootprint(func(bytes int64) error {
+		err := reserve(timed, bytes)
+		if err != nil {
+			abort(err)
+		}
+		return err
+	})
+	return view.WithAllocator(context.WithValue(timed, footprintKey{}, f), f.allocate), func() { cancel(); abort(nil) }
+}
+
+// manifestFactor is the memory for each byte of a mutation's arguments, which may be YAML to parse and compare.
+const manifestFactor = 64
 
 // metered runs resolve on v's budget. If v fails the response is only its
 // error: scans stopped early, so any count or page in the data may be short.
 func (e *Execution) metered(ctx context.Context, v *view.View, op *graphql.OperationContext, resolve graphql.ResponseHandler) *graphql.Response {
-	m := &meter{view: v, maxBytes: e.limits.ResponseBytes}
+	m := newMeter(v, footprintOf(ctx), tariffOf(op).plan, e.limits.ResponseBytes)
+	defer m.close()
+	price := rootPrice(op)
+	if op.Operation.Operation == ast.Mutation {
+		m.use(manifestFactor * unitBytes * int64(price.Units))
+	}
 	var response *graphql.Response
-	if m.Objects(rootPrice(op), 1) {
+	if m.Objects(price, 1) {
 		response = resolve(context.WithValue(ctx, meterKey{}, m))
 	}
 	if response != nil {
@@ -92,6 +119,7 @@ func (e *Execution) presentMetered(ctx context.Context, cause error) *gqlerror.E
 	err := e.present(ctx, cause)
 	if m != nil {
 		m.charge(costError, errorBytes+len(err.Message)+len(err.Path.String()))
+		m.use(int64(errorSize(err.Message)))
 	}
 	return err
 }

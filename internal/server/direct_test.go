@@ -56,7 +56,7 @@ func (w *twins) compare(t *testing.T, rights access.Rights, query string, variab
 func (w *twins) same(t *testing.T, want, got *graphql.Response, query string, variables map[string]any) string {
 	t.Helper()
 	text := func(r *graphql.Response) string {
-		return string(r.Data) + string(w.direct.appendResponse(nil, &graphql.Response{Errors: r.Errors, Extensions: r.Extensions}))
+		return string(r.Data) + string(w.direct.encodeResponse(nil, &graphql.Response{Errors: r.Errors, Extensions: r.Extensions}, "")[0])
 	}
 	wanted, gotten := text(want), text(got)
 	if wanted != gotten {

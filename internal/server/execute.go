@@ -95,7 +95,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 		patch, _ := directive.ArgumentMap(op.Variables)["patch"].(bool)
 		return e.hub.Query(ctx, e.operation(op, caller, ""), patch)
 	}
-	ctx, cancel := e.timed(ctx)
+	ctx, cancel := e.once(ctx)
 	defer cancel()
 	var response *graphql.Response
 	e.hub.Read(ctx, e.viewOptions(ctx, caller), func(v *view.View) { response = withCost(e.execute(e.unshared(ctx, v)), v) })
@@ -104,7 +104,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 
 // mutate runs a mutation once. A query may be run again, for kinds that it had to wait for.
 func (e *Execution) mutate(ctx context.Context, caller *access.Caller) (response *graphql.Response) {
-	ctx, cancel := e.timed(ctx)
+	ctx, cancel := e.once(ctx)
 	defer cancel()
 	e.hub.Once(e.viewOptions(ctx, caller), func(v *view.View) {
 		if response = withCost(e.execute(e.unshared(ctx, v)), v); v.Err() != nil {

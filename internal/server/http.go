@@ -2,7 +2,9 @@ package server
 
 import (
 	"cmp"
+	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 // writeChunk is how much a client must take within its timeout. Renewing the
@@ -23,7 +26,7 @@ const writeChunk = 256 << 10
 // serveGraphQL picks the transport for a request to /graphql.
 func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		s.serveSocket(w, r)
+		s.admitSocket(w, r)
 		return
 	}
 	token := bearerToken(r.Header.Get("Authorization"))
@@ -34,7 +37,7 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	}
 	account := s.accounts.open(caller.User)
 	defer account.close()
-	turn, refused := account.begin(r.Context())
+	turn, refused := account.begin(r.Context(), connectionBytes+headMemory(r))
 	if refused != nil {
 		s.refuse(w, r, refused)
 		return
@@ -43,9 +46,20 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	s.serveRequest(w, r.WithContext(withAccount(access.NewContext(r.Context(), caller), account)), token, turn)
 }
 
+// admitSocket serves a websocket if there is memory to keep it open.
+func (s *Server) admitSocket(w http.ResponseWriter, r *http.Request) {
+	budget, bytes := s.accounts.memory, connectionBytes+headMemory(r)
+	if !budget.Keep(bytes, memory.Normal) {
+		s.refuse(w, r, refusef(http.StatusTooManyRequests, "%v", errNoStreamMemory))
+		return
+	}
+	defer budget.Drop(bytes)
+	s.serveSocket(w, r)
+}
+
 // serveRequest reads and answers the request of a caller whose turn it is.
 func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, token string, turn *turn) {
-	params, refused := s.readRequest(w, r)
+	params, refused := s.readReserving(w, r, turn)
 	if refused == nil {
 		refused = turn.run(r.Context())
 	}
@@ -57,7 +71,7 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, token stri
 	if accept.events {
 		r = r.WithContext(withStreaming(r.Context()))
 	}
-	op, errs := s.prepare(r.Context(), params)
+	op, errs := s.prepare(withTurn(r.Context(), turn), params)
 	if op == nil {
 		turn.rest()
 	}
@@ -73,6 +87,20 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, token stri
 	}
 }
 
+// readReserving reads a request as far as there is memory for it.
+func (s *Server) readReserving(w http.ResponseWriter, r *http.Request, turn *turn) (*graphql.RawParams, *refusal) {
+	if r.URL.RawQuery != "" {
+		query, _ := url.QueryUnescape(r.URL.RawQuery) // A malformed one is not decoded either.
+		if refused := turn.reserve(r.Context(), textMemory([]byte(query))); refused != nil {
+			return nil, refused
+		}
+	}
+	body := &reservingReader{text: r.Body, reserve: func(bytes int64) *refusal { return turn.reserve(r.Context(), bytes) }}
+	r.Body = io.NopCloser(body) // The HTTP server closes the original.
+	params, refused := s.readRequest(w, r)
+	return params, cmp.Or(body.refused, refused)
+}
+
 // serveOnce answers with one JSON document: errs if there are any, else op's result.
 func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, turn *turn, op *graphql.OperationContext, errs gqlerror.List) {
 	resp := &graphql.Response{Errors: errs}
@@ -80,6 +108,7 @@ func (s *Server) serveOnce(w http.ResponseWriter, r *http.Request, turn *turn, o
 		data := takeRoom()
 		defer data.free()
 		for answer := range s.responses(withRoom(r.Context(), data), op, turn) {
+			reserveCompressor(w, r, turn, answer)
 			s.answer(w, r, answer) // There is one at most: op is no stream.
 			return
 		}
@@ -120,26 +149,28 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
 func (s *Server) reply(w http.ResponseWriter, r *http.Request, status int, resp *graphql.Response) {
 	lent := takeRoom()
 	defer lent.free()
-	lent.bytes = s.appendResponse(lent.bytes, resp)
-	body := lent.bytes
+	body := s.encodeResponse(lent.bytes, resp, "")
+	lent.bytes = body[0]
 	w.Header().Set("Content-Type", cmp.Or(parseAccept(r).json, mediaJSON)+"; charset=utf-8")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Content-Length", strconv.Itoa(body.size()))
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	if err := s.write(w, body); err != nil {
+	if err := s.write(w, body...); err != nil {
 		s.log.Debug("client dropped", "client", r.RemoteAddr, "error", err)
 	}
 }
 
-// write sends text at once, and fails if the client stops taking it.
-func (s *Server) write(w http.ResponseWriter, text []byte) error {
+// write sends pieces of text at once, and fails if the client stops taking them.
+func (s *Server) write(w http.ResponseWriter, pieces ...[]byte) error {
 	control := http.NewResponseController(w)
-	for chunk := range slices.Chunk(text, writeChunk) {
-		// This fails on a dead connection, which the write reports, and on a
-		// writer that has no connection to wait for.
-		_ = control.SetWriteDeadline(time.Now().Add(s.limits.ClientTimeout))
-		if _, err := w.Write(chunk); err != nil {
-			return err
+	for _, text := range pieces {
+		for chunk := range slices.Chunk(text, writeChunk) {
+			// This fails on a dead connection, which the write reports, and on a
+			// writer that has no connection to wait for.
+			_ = control.SetWriteDeadline(time.Now().Add(s.limits.ClientTimeout))
+			if _, err := w.Write(chunk); err != nil {
+				return err
+			}
 		}
 	}
 	return control.Flush()

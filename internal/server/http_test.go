@@ -136,7 +136,7 @@ func TestEncodingLeavesASharedResponseAlone(t *testing.T) {
 	const data = "{\"a\":\n1}"
 	backing := []byte(data + "spare")
 	resp := &graphql.Response{Data: backing[:len(data)], Errors: gqlerror.List{{Message: "m", Extensions: map[string]any{}}}}
-	wantText(t, string(new(Server).appendResponse(nil, resp)), `{"data":{"a":1},"errors":[{"message":"m","extensions":{"code":"INTERNAL"}}]}`)
+	wantText(t, string(new(Server).encodeResponse(nil, resp, "")[0]), `{"data":{"a":1},"errors":[{"message":"m","extensions":{"code":"INTERNAL"}}]}`)
 	if string(backing) != data+"spare" || len(resp.Errors[0].Extensions) > 0 {
 		t.Errorf("the response was changed: %q, %v", backing, resp.Errors[0].Extensions)
 	}
@@ -151,7 +151,7 @@ func FuzzMessageEcho(f *testing.F) {
 		if decodeObject(text, &in) != nil || in.Payload == nil {
 			return
 		}
-		echo := encodeMessage(in.ID, in.Type, func(dst []byte) []byte { return appendLine(dst, in.Payload) })
+		echo := encodeMessage(in.ID, in.Type, rawPayload(in.Payload))[0]
 		if err := json.Unmarshal(echo, &out); err != nil || out.ID != in.ID || !utf8.Valid(echo) || strings.ContainsAny(string(echo), "\r\n") {
 			t.Errorf("%q came back as %q (%v)", text, echo, err)
 		}

@@ -26,6 +26,17 @@ const (
 	errorBytes = 80
 )
 
+// What an execution takes in memory.
+const (
+	// outputFactor is for each byte of the direct executor's output, which is joined from segments at the end.
+	outputFactor = 2
+	// gqlgenFactor is for each byte of gqlgen's, which is copied into buffers that double.
+	// Its output is not seen as it grows, so a unit of work stands for gqlgenUnitBytes of short values.
+	gqlgenFactor, gqlgenUnitBytes = 4, 2
+	// modelBytes is for an item of a page, with its model.
+	modelBytes = 250
+)
+
 // meter charges one execution's fields to its view, and stops resolving once the view has failed.
 //
 // A field that yields objects pays for their fields before any is resolved.
@@ -36,7 +47,54 @@ type meter struct {
 	// bytes runs a little behind the answer's size, which is checked again at the end.
 	bytes    atomic.Int64
 	maxBytes int64
+
+	*footprint
+	// memory is this execution's part of the footprint.
+	memory atomic.Int64
+	// plan is nil if gqlgen executes. planBytes is how much of its size is not new.
+	plan      *direct.Plan
+	planBytes atomic.Int64
 }
+
+// unknownHelpers stands for gqlgen's goroutines, of which there may be one for each field.
+const unknownHelpers = 1 << 20
+
+// newMeter returns the meter of one execution, which must be closed.
+func newMeter(v *view.View, f *footprint, plan *direct.Plan, maxBytes int64) *meter {
+	m := &meter{view: v, maxBytes: maxBytes, footprint: f, plan: plan}
+	m.planBytes.Store(int64(plan.Size()))
+	if plan == nil {
+		f.helpers.Add(unknownHelpers)
+	}
+	return m
+}
+
+// close takes the execution out of the footprint. Whoever keeps its response accounts for that.
+func (m *meter) close() {
+	m.use(-m.memory.Load())
+	if m.plan == nil {
+		m.helpers.Add(-unknownHelpers)
+	}
+}
+
+// use waits for more memory, and fails the view if there is none.
+func (m *meter) use(bytes int64) {
+	m.memory.Add(bytes)
+	if err := m.add(bytes); err != nil {
+		m.view.Fail(err)
+	}
+}
+
+// Wrote implements [direct.Meter]. The plan is compiled as output is written, so its growth is charged here too.
+func (m *meter) Wrote(bytes int) {
+	planBytes := int64(m.plan.Size())
+	if !m.Stopped() {
+		m.use(outputFactor*int64(bytes) + planBytes - m.planBytes.Swap(planBytes))
+	}
+}
+
+// Holding implements [direct.Meter].
+func (m *meter) Holding(models int) { m.use(int64(models) * modelBytes) }
 
 type meterKey struct{}
 
@@ -48,7 +106,10 @@ func meterOf(ctx context.Context) *meter {
 // charge reports whether the execution may go on.
 func (m *meter) charge(units, bytes int) bool {
 	m.checkSize(m.bytes.Add(int64(bytes)))
-	return m.view.Spend(units + bytes/unitBytes)
+	if m.view.Spend(units+bytes/unitBytes) && m.plan == nil {
+		m.use(gqlgenFactor * int64(bytes+gqlgenUnitBytes*units))
+	}
+	return !m.view.Stopped()
 }
 
 func (m *meter) checkSize(bytes int64) {

@@ -51,7 +51,7 @@ func (m *metered) each(tb testing.TB, query string, variables map[string]any, vi
 	if errs != nil {
 		tb.Fatal(errs)
 	}
-	if m.responses(ctx, op, &turn{account: account})(visit); ctx.Err() != nil {
+	if m.responses(ctx, op, account.newTurn())(visit); ctx.Err() != nil {
 		tb.Fatalf("%.80s did not end", query)
 	}
 }

@@ -85,19 +85,6 @@ func (s *Server) prepare(ctx context.Context, params *graphql.RawParams) (op *gr
 	return op, nil
 }
 
-// holding counts each response of a stream against the caller while it is being written.
-func holding(a *account, write func(*graphql.Response) bool) func(*graphql.Response) bool {
-	return func(resp *graphql.Response) bool {
-		size := int64(len(resp.Data))
-		if err := a.hold(size); err != nil {
-			write(live.Failure(err))
-			return false
-		}
-		defer a.held.Add(-size)
-		return write(resp)
-	}
-}
-
 // responses runs op and yields its responses until it or ctx ends. The next
 // one is not computed before the last is taken, so a slow client queues nothing.
 func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, turn *turn) iter.Seq[*graphql.Response] {
@@ -105,17 +92,16 @@ func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, tu
 		defer turn.end()
 		yield, ended := s.observe(ctx, op, yield)
 		defer ended()
-		if a := turn.account; isStream(op.Operation) {
-			turn.end() // Each of its runs takes a turn of its own.
-			if !take(&a.streams, 1, int64(s.limits.Subscriptions)) {
-				yield(&graphql.Response{Errors: errorList(code.LimitExceeded,
-					"you are at the limit of %d subscriptions and live queries; end one", s.limits.Subscriptions)})
+		if isStream(op.Operation) {
+			stream, err := turn.openStream()
+			if err != nil {
+				yield(live.Failure(err))
 				return
 			}
-			defer a.streams.Add(-1)
-			yield = holding(a, yield)
+			defer stream.close()
+			ctx, yield = withStream(ctx, stream), stream.holding(yield)
 		}
-		ctx, cancel := context.WithCancel(graphql.StartOperationTrace(ctx))
+		ctx, cancel := context.WithCancel(graphql.StartOperationTrace(withTurn(ctx, turn)))
 		defer cancel()
 		var (
 			next  graphql.ResponseHandler
@@ -134,7 +120,7 @@ func (s *Server) responses(ctx context.Context, op *graphql.OperationContext, tu
 		}
 		for {
 			resp, more := pull()
-			turn.rest()
+			turn.answered(resp)
 			if resp == nil || ctx.Err() != nil || !yield(resp) || !more {
 				return
 			}

@@ -69,17 +69,17 @@ func (s *Server) document(ctx context.Context, params *graphql.RawParams) (*ast.
 	case s.allowed != nil:
 		return s.allowed.find(hash, params)
 	case hash == "":
-		return s.documents.load(params.Query)
+		return s.loadDocument(ctx, params.Query)
 	case params.Query == "":
 		// A store may be shared, so what it returns is checked too.
 		if params.Query, _ = s.persisted.Get(ctx, hash); hashOf(params.Query) != hash {
 			return nil, notPersisted()
 		}
-		return s.documents.load(params.Query)
+		return s.loadDocument(ctx, params.Query)
 	case hashOf(params.Query) != hash:
 		return nil, errorList(codeBadRequest, "provided sha does not match query")
 	}
-	doc, errs := s.documents.load(params.Query)
+	doc, errs := s.loadDocument(ctx, params.Query)
 	// A mutation's text can hold credentials, or a Secret.
 	mutates := func(op *ast.OperationDefinition) bool { return op.Operation == ast.Mutation }
 	if errs == nil && len(params.Query) <= persistedQueryBytes && !slices.ContainsFunc(doc.Operations, mutates) {

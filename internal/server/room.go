@@ -6,7 +6,7 @@ import (
 )
 
 // maxRoomBytes bounds the buffers that are used again.
-const maxRoomBytes = 4 << 20
+const maxRoomBytes = 512 << 10
 
 // room is a buffer that requests use in turn, so that answers are not most of the garbage.
 type room struct{ bytes []byte }

@@ -24,6 +24,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 	"github.com/fleetgraph/fleetgraph/web"
 )
@@ -32,6 +33,14 @@ const (
 	// shutdownGrace is how long requests under way may take to finish.
 	shutdownGrace = 3 * time.Second
 	idleTimeout   = 2 * time.Minute
+)
+
+// Parts of the process's memory limit.
+const (
+	// callerStreamsDivisor gives one caller's streams about half of what all streams may hold.
+	callerStreamsDivisor = 6
+	// documentsDivisor gives the text of cached documents, which take up to a hundred times as much parsed.
+	documentsDivisor = 2000
 )
 
 // Options configures a Server. Only Schema is required.
@@ -51,6 +60,8 @@ type Options struct {
 	TLSCertFile, TLSKeyFile string
 	// Limits bounds what one client may cost.
 	Limits Limits
+	// Memory admits requests, operations and streams by their size. By default there is no limit.
+	Memory *memory.Budget
 	// Queries keeps automatic persisted queries. By default the most recently used are kept in memory.
 	Queries QueryStore
 	// AllowList, if set, is the file or directory of the only documents that may run.
@@ -128,8 +139,13 @@ func New(opts Options) (*Server, error) {
 
 func (s *Server) setLimits(opts Options) (err error) {
 	s.limits = opts.Limits.WithDefaults(s.gate.Mode() != access.ModeNone)
-	s.accounts, s.failures = newAccounts(&s.limits), newFailures(s.limits.AuthFailures)
-	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: newSizedCache[*ast.QueryDocument](cachedBytes)}
+	budget := cmp.Or(opts.Memory, memory.NewBudget(memory.Unlimited))
+	if opts.Limits.StreamBytes == 0 && s.gate.Mode() != access.ModeNone {
+		s.limits.StreamBytes = min(s.limits.StreamBytes, budget.Limit()/callerStreamsDivisor)
+	}
+	s.accounts, s.failures = newAccounts(&s.limits, budget), newFailures(s.limits.AuthFailures)
+	parsed := newSizedCache[*ast.QueryDocument](int(min(cachedBytes, budget.Limit()/documentsDivisor)))
+	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: parsed}
 	s.persisted = cmp.Or(opts.Queries, newMemoryQueries())
 	if opts.AllowList != "" {
 		if s.allowed, err = readAllowList(opts.AllowList, s.documents); err != nil {

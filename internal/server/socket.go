@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 // closeGrace is how long a client has to acknowledge a close.
@@ -64,8 +65,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// read returns the next message, or false once the socket is closed.
-func (k *socket) read(ctx context.Context) ([]byte, bool) {
+// read returns the next message, or false once the socket is closed. Its memory is added to lease.
+func (k *socket) read(ctx context.Context, lease *memory.Lease) ([]byte, bool) {
 	// The library cuts the connection when a read is cancelled, which would
 	// keep the close code from the client.
 	_, reader, err := k.conn.Reader(context.WithoutCancel(ctx))
@@ -74,8 +75,11 @@ func (k *socket) read(ctx context.Context) ([]byte, bool) {
 		return nil, false
 	}
 	limit := k.server.limits.RequestBytes
-	text, err := io.ReadAll(io.LimitReader(reader, limit+1))
+	reserving := k.server.accounts.reserveMessage(ctx, io.LimitReader(reader, limit+1), lease)
+	text, err := io.ReadAll(reserving)
 	switch {
+	case reserving.refused != nil:
+		k.close(websocket.StatusTryAgainLater, code.LimitExceeded+": "+reserving.refused.message)
 	case err != nil:
 		k.drop(err)
 	case int64(len(text)) > limit:
@@ -86,7 +90,7 @@ func (k *socket) read(ctx context.Context) ([]byte, bool) {
 
 // write sends what encode returns, unless that is nil or ctx has ended. Encoding waits for
 // the writer's turn, so a client that does not read holds one encoded message.
-func (k *socket) write(ctx context.Context, encode func() []byte) {
+func (k *socket) write(ctx context.Context, encode func() pieces) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	if ctx.Err() != nil {
@@ -99,9 +103,26 @@ func (k *socket) write(ctx context.Context, encode func() []byte) {
 	// Ending one operation must not cut the connection in mid-message.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), k.server.limits.ClientTimeout)
 	defer cancel()
-	if err := k.conn.Write(ctx, websocket.MessageText, text); err != nil {
+	if err := k.writePieces(ctx, text); err != nil {
 		k.drop(err)
 	}
+}
+
+// writePieces sends one message, with a frame for each piece.
+func (k *socket) writePieces(ctx context.Context, text pieces) error {
+	if len(text) == 1 {
+		return k.conn.Write(ctx, websocket.MessageText, text[0])
+	}
+	message, err := k.conn.Writer(ctx, websocket.MessageText)
+	if err != nil {
+		return err
+	}
+	for _, piece := range text {
+		if _, err := message.Write(piece); err != nil {
+			return err
+		}
+	}
+	return message.Close()
 }
 
 // ping drops the client unless it answers. Browsers and libraries answer ping

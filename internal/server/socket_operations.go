@@ -80,7 +80,7 @@ func (s *session) launch(socketCtx context.Context, m message, size int64) {
 
 // begin waits for an operation's turn and prepares it, or returns why it cannot start.
 func (s *session) begin(ctx context.Context, payload json.RawMessage) (*graphql.OperationContext, *turn, gqlerror.List) {
-	turn, refused := s.account.begin(ctx)
+	turn, refused := s.account.begin(ctx, textMemory(payload))
 	if refused == nil {
 		if refused = turn.run(ctx); refused != nil {
 			turn.end()
@@ -97,7 +97,7 @@ func (s *session) begin(ctx context.Context, payload json.RawMessage) (*graphql.
 		turn.end()
 		return nil, nil, errorList(codeBadRequest, "malformed payload: %v", err)
 	}
-	op, errs := s.server.prepare(ctx, params)
+	op, errs := s.server.prepare(withTurn(ctx, turn), params)
 	if op == nil {
 		turn.end()
 	}
@@ -111,8 +111,10 @@ func (s *session) execute(ctx context.Context, id string, op *graphql.OperationC
 		return
 	}
 	for resp := range s.server.responses(ctx, op, turn) {
-		s.write(ctx, func() []byte {
-			return encodeMessage(id, s.protocol.next, func(dst []byte) []byte { return s.server.appendResponse(dst, resp) })
+		s.write(ctx, func() pieces {
+			return encodeMessage(id, s.protocol.next, func(prefix []byte, suffix string) pieces {
+				return s.server.encodeResponse(prefix, resp, suffix)
+			})
 		})
 	}
 	// At shutdown a client hears nothing of a query or a stream, since it would not start a completed one again.
@@ -120,7 +122,7 @@ func (s *session) execute(ctx context.Context, id string, op *graphql.OperationC
 		return
 	}
 	// The ID is free before the client hears so, but not before the message's turn: until then dismiss must find a mutation.
-	s.write(ctx, func() []byte {
+	s.write(ctx, func() pieces {
 		if !s.release(ctx, id) {
 			return nil
 		}

@@ -37,11 +37,16 @@ type message struct {
 	Payload json.RawMessage `json:"payload,omitempty"`
 }
 
-// encodeMessage returns a message whose payload, if any, is what appendPayload appends.
-func encodeMessage(id, messageType string, appendPayload func([]byte) []byte) []byte {
+// encodeMessage returns a message. If it has a payload, encodePayload puts that between a prefix and a suffix.
+func encodeMessage(id, messageType string, encodePayload func(prefix []byte, suffix string) pieces) pieces {
 	text, _ := json.Marshal(message{ID: id, Type: messageType}) // Two strings always encode.
-	if appendPayload == nil {
-		return text
+	if encodePayload == nil {
+		return pieces{text}
 	}
-	return append(appendPayload(append(text[:len(text)-1], `,"payload":`...)), '}')
+	return encodePayload(append(text[:len(text)-1], `,"payload":`...), "}")
+}
+
+// rawPayload is for a payload that is JSON text already.
+func rawPayload(text []byte) func(prefix []byte, suffix string) pieces {
+	return func(prefix []byte, suffix string) pieces { return pieces{append(appendLine(prefix, text), suffix...)} }
 }

@@ -52,8 +52,10 @@ func (s *session) run(ctx context.Context) {
 	})
 	defer s.initTimer.Stop()
 
-	for {
-		text, ok := s.read(ctx)
+	lease := s.server.accounts.memory.NewLease()
+	defer lease.Release()
+	for ; ; lease.Release() {
+		text, ok := s.read(ctx, lease)
 		if !ok {
 			return
 		}
@@ -144,10 +146,10 @@ func (s *session) sendJSON(ctx context.Context, m message, payload any) {
 }
 
 func (s *session) send(ctx context.Context, m message) {
-	s.write(ctx, func() []byte {
+	s.write(ctx, func() pieces {
 		if m.Payload == nil {
 			return encodeMessage(m.ID, m.Type, nil)
 		}
-		return encodeMessage(m.ID, m.Type, func(dst []byte) []byte { return appendLine(dst, m.Payload) })
+		return encodeMessage(m.ID, m.Type, rawPayload(m.Payload))
 	})
 }

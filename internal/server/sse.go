@@ -40,19 +40,19 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request, token strin
 	defer cancel()
 
 	var writing sync.Mutex
-	send := func(text []byte) {
+	send := func(text ...[]byte) {
 		writing.Lock()
 		defer writing.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
-		if err := s.write(w, text); err != nil {
+		if err := s.write(w, text...); err != nil {
 			s.log.Debug("client dropped", "client", r.RemoteAddr, "error", err)
 			cancel()
 		}
 	}
 	next := func(resp *graphql.Response) {
-		send(append(s.appendResponse([]byte("event: next\ndata: "), resp), "\n\n"...))
+		send(s.encodeResponse([]byte("event: next\ndata: "), resp, "\n\n")...)
 	}
 
 	send([]byte(eventPing)) // The client learns at once that it is connected.

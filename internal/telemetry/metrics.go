@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 // runtimeMetrics picks what the Go collector adds to its usual set.
@@ -24,6 +25,8 @@ type MetricsOptions struct {
 	// Replica is nil without Redis.
 	Replica    *redis.Replica
 	Operations *Operations
+	// Memory is nil if nothing limits it.
+	Memory *memory.Budget
 }
 
 // Metrics serves Prometheus metrics.
@@ -45,6 +48,9 @@ func NewMetrics(opts MetricsOptions) *Metrics {
 		Name: "fleetgraph_build_info", Help: "Always 1.",
 		ConstLabels: prometheus.Labels{"version": opts.Version, "go_version": runtime.Version()},
 	}).Set(1)
+	if opts.Memory != nil {
+		m.general.MustRegister(memoryCollectors(opts.Memory)...)
+	}
 	m.named.MustRegister(clusterCollector{opts.Store, opts.Replica})
 	return m
 }

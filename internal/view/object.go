@@ -69,7 +69,20 @@ func (v *View) Recall(ref Ref, record *cache.Record) *Object {
 // bytes itself, so failing to read them is a bug, and panics.
 func (o Object) Decode() kinds.Object {
 	o.View().spend(costDecode)
-	decoded, err := o.Kind.Unpack(o.Record)
+	return o.DecodeAgain()
+}
+
+// DecodeAgain is Decode for a caller who has paid for the work before. If there
+// is no memory for the object the view fails, and the result is an empty one.
+func (o Object) DecodeAgain() kinds.Object {
+	body, err := o.Body()
+	if err != nil {
+		panic(err)
+	}
+	if !o.View().Allocate(decodedSize(o.Kind, body)) {
+		return o.Kind.New()
+	}
+	decoded, err := o.Kind.UnpackBody(o.Name, body)
 	if err != nil {
 		panic(err)
 	}

@@ -72,6 +72,9 @@ func (l *List) Page(paging Paging) (*Page, error) {
 		size, backward = *paging.Last, true
 	}
 
+	if !l.allocatePage(size) {
+		return p, l.Err()
+	}
 	pick := picker{order: l.order, size: size + 1, from: p.after, until: p.before, backward: backward}
 	if backward {
 		pick.from, pick.until = p.before, p.after

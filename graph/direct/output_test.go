@@ -1,0 +1,46 @@
+package direct
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// countingMeter adds up the output that it is told of.
+type countingMeter struct {
+	Meter
+	written int
+}
+
+func (m *countingMeter) Stopped() bool   { return false }
+func (m *countingMeter) Wrote(bytes int) { m.written += bytes }
+
+func TestSegmentsHoldWhatOneBufferWould(t *testing.T) {
+	for seed := range uint64(100) {
+		random, meter := rand.New(rand.NewPCG(seed, 0)), &countingMeter{}
+		r := newRun(t.Context(), nil, meter)
+		var want []byte
+		for i := range byte(20) {
+			text := bytes.Repeat([]byte{i}, random.IntN([]int{10, segmentBytes, 3 * segmentBytes}[random.IntN(3)]))
+			switch random.IntN(5) {
+			case 0:
+				start := random.IntN(len(want) + 1)
+				want = append(want[:start], "null"...)
+				r.null(start)
+			case 1, 2:
+				want = append(want, text...)
+				meter.Wrote(len(text))
+				r.adopt(text)
+			default:
+				want, r.out = append(want, text...), append(r.out, text...)
+				r.report()
+				r.flush()
+			}
+			require.Equal(t, len(want), r.size())
+		}
+		require.True(t, bytes.Equal(want, r.finish(nil)), "seed %d", seed)
+		require.GreaterOrEqual(t, meter.written, len(want))
+	}
+}

@@ -1,0 +1,65 @@
+package memory
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"runtime/metrics"
+	"time"
+)
+
+// staleAfter is how long a shortage lasts before the heap is collected, only to measure it again.
+const staleAfter = 2 * time.Second
+
+// Run measures the heap after each garbage collection, until ctx ends.
+func (b *Budget) Run(ctx context.Context, log *slog.Logger) {
+	collected := nextCollection()
+	var stale <-chan time.Time
+	wasFull := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-b.shortage:
+			if stale == nil {
+				stale = time.After(staleAfter)
+			}
+		case <-stale:
+			// Those who wait allocate nothing, so no collection would come to correct a high measurement.
+			runtime.GC()
+			stale = nil
+		case <-collected:
+			collected, stale = nextCollection(), nil
+			live := liveHeap()
+			full := b.measured(live)
+			if full && !wasFull {
+				log.Warn("the cache leaves little memory for queries and streams; give the gateway more", "heap", live, "limit", b.limit)
+			}
+			wasFull = full
+		}
+	}
+}
+
+// measured takes note of the live heap, and reports whether it leaves only the least share.
+func (b *Budget) measured(live int64) (full bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	copy(b.baselines[1:], b.baselines[:])
+	b.baselines[0] = max(0, live-b.leased-b.kept)
+	b.dispatch()
+	return b.steadyShare() == b.share(b.limit)
+}
+
+// nextCollection returns a channel that is closed after the next garbage collection.
+func nextCollection() <-chan struct{} {
+	collected := make(chan struct{})
+	// An object with a pointer shares its allocation with no other.
+	runtime.AddCleanup(new(*byte), func(c chan struct{}) { close(c) }, collected)
+	return collected
+}
+
+func liveHeap() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}

@@ -1,0 +1,219 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
+)
+
+// newTight has 24 MiB for operations and as much for streams. One alias of `json` on every pod is an answer of 2.2 MB.
+func newTight(t *testing.T, limits Limits) *metered {
+	m := newMetered(t, limits)
+	m.accounts.memory = memory.NewBudget(64 << 20)
+	t.Cleanup(func() {
+		assert.Eventually(t, func() bool {
+			usage := m.accounts.memory.Usage()
+			return usage.Operations == 0 && usage.Streams == 0
+		}, patience, time.Millisecond, "some memory was never given back")
+	})
+	return m
+}
+
+func wholePods(aliases int) string { return rows(numbered(aliases, "a%[1]s: json")) }
+
+func (m *metered) serveTo(w http.ResponseWriter, body string) {
+	r := httptest.NewRequest(http.MethodPost, "http://localhost/graphql", strings.NewReader(body))
+	r.Header.Set("Content-Type", mediaJSON)
+	m.serveGraphQL(w, r)
+}
+
+func (m *metered) ask(body string) gjson.Result {
+	w := httptest.NewRecorder()
+	m.serveTo(w, body)
+	return gjson.ParseBytes(w.Body.Bytes())
+}
+
+func wantNoMemory(t *testing.T, response gjson.Result, text string) {
+	t.Helper()
+	assert.False(t, response.Get("data").Exists())
+	assert.Equal(t, code.LimitExceeded, response.Get("errors.0.extensions.code").Str)
+	assert.Contains(t, response.Get("errors.0.message").Str, text)
+}
+
+func TestWhateverTakesMemoryIsAdmittedByIt(t *testing.T) {
+	m := newTight(t, Limits{})
+	large := newPod("large")
+	large.Namespace, large.Annotations["note"] = "yard", strings.Repeat("x", 2<<20)
+	m.fleet.Clusters[0].Put(large)
+	m.fleet.Clusters[0].Writer.Commit()
+	for name, body := range map[string]string{
+		"long values":  queryBody(wholePods(6)),
+		"short values": queryBody(rows(numbered(900, "a%[1]s: name"))),
+		"gqlgen":       queryBody(`{ __type(name: "Pod") { name } ` + wholePods(3)[1:]),
+		"errors":       queryBody(rows(numbered(30, `a%[1]s: field(path: "[")`))),
+		"pages":        queryBody(`{ __type(name: "Pod") { name } ` + numbered(100, "a%[1]s: pods(first: 1000) { pageInfo { hasNextPage } }") + "}"),
+		"a filter":     queryBody(`{ pods(filter: {namespaces: ["yard"], cel: "has(object.metadata.annotations)"}) { totalCount } }`),
+		"variables":    `{"query": "{ __typename }", "variables": {"v": [` + strings.Repeat("{},", 100_000) + `0]}}`,
+	} {
+		t.Run(name, func(t *testing.T) { wantNoMemory(t, m.ask(body), "needs more memory") })
+	}
+	assert.EqualValues(t, 1000, m.ask(queryBody(wholePods(4))).Get("data.pods.items.#").Int())
+}
+
+// stalledClient takes nothing of its response until it is resumed.
+type stalledClient struct {
+	*httptest.ResponseRecorder
+	stalled func()
+	resumed <-chan struct{}
+}
+
+func (c stalledClient) Write(text []byte) (int, error) {
+	c.stalled()
+	<-c.resumed
+	return c.ResponseRecorder.Write(text)
+}
+
+// stall has an answer wait for its client, until resume is called.
+func (m *metered) stall(query string) (resume func()) {
+	stalled, resumed := make(chan struct{}), make(chan struct{})
+	var served sync.WaitGroup
+	served.Go(func() {
+		m.serveTo(stalledClient{httptest.NewRecorder(), sync.OnceFunc(func() { close(stalled) }), resumed}, queryBody(query))
+	})
+	<-stalled
+	return func() { close(resumed); served.Wait() }
+}
+
+func TestLargeQueriesWaitForUnsentAnswersAndSmallOnesDoNot(t *testing.T) {
+	m := newTight(t, Limits{CallerOperations: 4, QueueTime: patience})
+	resume := m.stall(wholePods(4))
+	answers := make(chan gjson.Result, 2)
+	for range cap(answers) {
+		go func() { answers <- m.ask(queryBody(wholePods(3))) }()
+	}
+	require.Eventually(t, func() bool { return m.accounts.waiting.Load() == 2 }, patience, time.Millisecond)
+
+	// Half of the caller's places wait already, and the last is kept for small queries.
+	wantNoMemory(t, m.ask(queryBody(wholePods(3))), "limit of memory for operations")
+	assert.EqualValues(t, 1000, m.ask(queryBody(rows("name"))).Get("data.pods.items.#").Int())
+	resume()
+	for range cap(answers) {
+		assert.EqualValues(t, 1000, (<-answers).Get("data.pods.items.#").Int())
+	}
+}
+
+func TestAWaitForMemoryEnds(t *testing.T) {
+	m := newTight(t, Limits{QueueTime: 10 * time.Millisecond})
+	defer m.stall(wholePods(4))()
+	wantNoMemory(t, m.ask(queryBody(wholePods(3))), "limit of memory for operations")
+}
+
+// subscribeOver starts each query on one socket, and returns the payloads that come first, as many as there are queries.
+func subscribeOver(t *testing.T, m *metered, queries ...string) (payloads []gjson.Result) {
+	listener := httptest.NewServer(http.HandlerFunc(m.serveGraphQL))
+	defer listener.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	defer cancel()
+	options := &websocket.DialOptions{Subprotocols: []string{transportWS.name}}
+	conn, _, err := websocket.Dial(ctx, listener.URL, options) //nolint:bodyclose // The library owns the body.
+	require.NoError(t, err)
+	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(-1)
+	require.NoError(t, wsjson.Write(ctx, conn, message{Type: "connection_init"}))
+	for i, query := range queries {
+		require.NoError(t, wsjson.Write(ctx, conn, message{ID: fmt.Sprint(i), Type: "subscribe", Payload: json.RawMessage(queryBody(query))}))
+		for len(payloads) == i {
+			_, text, err := conn.Read(ctx)
+			require.NoError(t, err)
+			require.True(t, json.Valid(text))
+			if payload := gjson.GetBytes(text, "payload"); payload.Exists() {
+				payloads = append(payloads, payload)
+			}
+		}
+	}
+	return payloads
+}
+
+func TestStreamsAreAdmittedByMemory(t *testing.T) {
+	for name, test := range map[string]struct {
+		streams int
+		query   string
+	}{"large": {8, wholePods(1)}, "small": {1000, "{ __typename }"}} {
+		t.Run(name, func(t *testing.T) {
+			queries := make([]string, test.streams)
+			for i := range queries {
+				queries[i] = fmt.Sprintf("query Q%d @live %s", i, test.query)
+			}
+			payloads := subscribeOver(t, newTight(t, Limits{SocketOperations: test.streams}), queries...)
+			assert.True(t, payloads[0].Get("data").Exists())
+			wantNoMemory(t, payloads[test.streams-1], "limit of memory for streams")
+		})
+	}
+}
+
+func TestASharedResponseCountsOnceAndIsNotCopied(t *testing.T) {
+	m := newTight(t, Limits{})
+	a := m.accounts.open("")
+	defer a.close()
+	resp := &graphql.Response{Data: fmt.Appendf(nil, `{"a":%q}`, strings.Repeat("x", 1<<20)), Extensions: map[string]any{"n": 1}}
+	for range 100 {
+		release, err := (&stream{account: a}).holdResponse(resp)
+		require.NoError(t, err)
+		defer release()
+	}
+	assert.EqualValues(t, len(resp.Data), m.accounts.memory.Usage().Streams)
+	text := m.encodeResponse([]byte("["), resp, "]")
+	assert.Same(t, &resp.Data[0], &text[1][0])
+	assert.Equal(t, `[{"data":`+string(resp.Data)+`,"extensions":{"n":1}}]`, string(bytes.Join(text, nil)))
+}
+
+func TestAPatchThatFindsNoMemoryReplacesTheAnswer(t *testing.T) {
+	for fields, path := range map[string]string{"name": "/pods/items/", numbered(200, "a%[1]s: restarts") + " name": ""} {
+		m := newTight(t, Limits{})
+		m.each(t, "query @live(patch: true) "+rows(fields), nil, func(r *graphql.Response) bool {
+			require.Empty(t, r.Errors)
+			patch, patched := r.Extensions["patch"].(json.RawMessage)
+			if patched {
+				assert.Equal(t, path, fmt.Sprintf("%.12s", gjson.GetBytes(patch, "0.path").Str))
+				return false
+			}
+			m.fleet.Clusters[0].Put(newPod("pod-"))
+			m.fleet.Clusters[0].Delete(kinds.Pod, cache.Key{Namespace: "shop", Name: "pod-0"})
+			m.fleet.Clusters[0].Writer.Commit()
+			return true
+		})
+	}
+}
+
+func TestSmallStreamsStartWhileLargeOnesWaitForMemory(t *testing.T) {
+	m := newTight(t, Limits{})
+	resume := m.stall(wholePods(4))
+	var large sync.WaitGroup
+	for i := range 2 {
+		large.Go(func() { m.first(t, fmt.Sprintf("query Q%d @live %s", i, wholePods(3)), nil) })
+	}
+	require.Eventually(t, func() bool { return m.accounts.waiting.Load() == 2 }, patience, time.Millisecond)
+	assert.Empty(t, m.first(t, "query @live { pods { totalCount } }", nil).Errors)
+	assert.EqualValues(t, 2, m.accounts.waiting.Load())
+	resume()
+	large.Wait()
+}

@@ -22,6 +22,9 @@ const (
 	eagerPolls = 30
 	// pollTimeout is how long samples count as fresh while a poll gets no answer.
 	pollTimeout = 30 * time.Second
+	// stuckIntervals is for how many intervals the same samples may come again. By default that is five
+	// minutes, where a metrics server measures at least once a minute.
+	stuckIntervals = 20
 )
 
 const noMetricsServer = "the cluster does not serve metrics.k8s.io: is metrics-server installed?"
@@ -31,8 +34,9 @@ func (s *session) pollUsage(w *watcher) {
 	// Its first list shows how far the credentials reach.
 	<-w.settled
 	interval := s.cluster.opts.UsageInterval
+	progress := sampleProgress{timeout: stuckIntervals * interval}
 	for staggered, misses := false, 0; s.ctx.Err() == nil; {
-		count := s.pollOnce(w.table)
+		count := s.pollOnce(w.table, &progress)
 		wait := usageInterval(interval, count, podsIn(s.cluster.store.Snapshot()))
 		if misses++; count > 0 {
 			misses = 0
@@ -80,10 +84,28 @@ func usageInterval(base time.Duration, samples, fleetPods int) time.Duration {
 	return time.Duration(float64(base) * stretch)
 }
 
+// sampleProgress notices a metrics API that answers, but has stopped measuring.
+// It goes by our own clock, since the cluster's may be off.
+type sampleProgress struct {
+	timeout time.Duration
+	// newest is the time of the newest sample so far, and since is when that first came.
+	newest, since time.Time
+}
+
+// check returns the samples, marked stale if they have not changed for too long.
+func (p *sampleProgress) check(samples *cache.Samples) *cache.Samples {
+	if samples.At.IsZero() || !samples.At.Equal(p.newest) {
+		p.newest, p.since = samples.At, time.Now()
+	} else if time.Since(p.since) > p.timeout {
+		return samples.Outdated("metrics.k8s.io has had no new sample since " + p.newest.UTC().Format(time.RFC3339))
+	}
+	return samples
+}
+
 var polls = sync.Pool{New: func() any { return new(cache.Poll) }}
 
 // pollOnce publishes one poll's result, and returns the number of samples in it.
-func (s *session) pollOnce(t *table) int {
+func (s *session) pollOnce(t *table, progress *sampleProgress) int {
 	poll := polls.Get().(*cache.Poll)
 	defer polls.Put(poll)
 	poll.Reset()
@@ -94,7 +116,7 @@ func (s *session) pollOnce(t *table) int {
 	case err == nil && poll.Len() == 0 && s.runsAny(t):
 		t.setSamples(&cache.Samples{State: cache.SamplesPending, Message: "metrics.k8s.io answers, but has no samples"})
 	case err == nil:
-		t.setSamples(poll.Samples())
+		t.setSamples(progress.check(poll.Samples()))
 		return poll.Len()
 	case apierrors.IsNotFound(err):
 		unavailable(noMetricsServer)

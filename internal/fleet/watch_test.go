@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"runtime"
@@ -249,4 +250,19 @@ func TestMetricsAPIAnswersWithNothing(t *testing.T) {
 			t.Errorf("%q counts as fresh samples", body)
 		}
 	}
+}
+
+func TestMetricsAPIStopsMeasuring(t *testing.T) {
+	t.Parallel()
+	f := newFront(t, shared(t))
+	var second atomic.Int32
+	f.divert(uriHas("/metrics.k8s.io/v1beta1/pods"), func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetricsList",
+			"items": [{"metadata": {"namespace": "default", "name": "a"}, "timestamp": "2020-01-01T00:00:0%dZ"}]}`, second.Load())
+	})
+	r := start(t, kubeconfigOf(t, via(f.config)), func(o *Options) { o.UsageInterval = 100 * time.Millisecond })
+	wantText(t, r.awaitSamples(cache.SamplesStale).Samples.Message, "no new sample since 2020-01-01T00:00:00Z")
+	second.Store(1)
+	r.awaitSamples(cache.SamplesFresh)
 }

@@ -63,9 +63,6 @@ func SubjectTopic(cluster string, subject Subject, kind Kind) Topic {
 	return topicParts{cluster: cluster, subject: subject, kind: kind}.topic()
 }
 
-// LoadedKindsTopic is touched when a cluster loads or drops any kind.
-func LoadedKindsTopic(cluster string) Topic { return SubjectTopic(cluster, TableReloaded, Kind{}) }
-
 // RangeTopic is touched by a change to a record that is, or was, in the range.
 func RangeTopic(cluster string, kind Kind, in Range) Topic {
 	return TableTopic(cluster, kind).within(in, "")
@@ -85,9 +82,7 @@ func (t Topic) within(in Range, name string) Topic {
 func (c Change) Topics(cluster string) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		if c.Subject != RecordChanged {
-			if yield(SubjectTopic(cluster, c.Subject, c.Kind)) && c.Subject == TableReloaded {
-				yield(LoadedKindsTopic(cluster))
-			}
+			yield(SubjectTopic(cluster, c.Subject, c.Kind))
 			return
 		}
 		table, key := TableTopic(cluster, c.Kind), c.Key()

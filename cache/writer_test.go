@@ -186,8 +186,8 @@ func TestReadersSeeWholeCommitsWhileTheWriterRuns(t *testing.T) {
 
 func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
 	reload := cache.Change{Subject: cache.TableReloaded, Kind: pods}
-	if got := slices.Collect(reload.Topics("c")); !slices.Equal(got, []cache.Topic{cache.SubjectTopic("c", cache.TableStatusChanged, pods), cache.LoadedKindsTopic("c")}) {
-		t.Errorf("a reload touches %v, not the table's status and the loaded kinds", got)
+	if got := slices.Collect(reload.Topics("c")); !slices.Equal(got, []cache.Topic{cache.SubjectTopic("c", cache.TableStatusChanged, pods)}) {
+		t.Errorf("a reload touches %v, not the table's status", got)
 	}
 	touched := slices.Collect(cache.Change{Kind: pods, New: record("a", "1", nil)}.Topics("c"))
 	for name, topic := range map[string]cache.Topic{

@@ -3,9 +3,9 @@
 package faults_test
 
 import (
+	"context"
 	"flag"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strconv"
 	"testing"
@@ -47,21 +47,17 @@ var faults = []fault{
 		return nil
 	}},
 	{"the cluster is rebuilt", func(t *testing.T, w *world, _ int) func() {
-		w.truth.change(t, func() { require.NoError(t, w.cluster.Rebuild(t.Context())) })
+		w.replaceHistory(t, w.cluster.Rebuild)
 		return nil
 	}},
 	{"the cluster is restored from a backup", func(t *testing.T, w *world, _ int) func() {
-		w.truth.change(t, func() { require.NoError(t, w.cluster.Restore(t.Context(), w.backup)) })
+		w.replaceHistory(t, func(ctx context.Context) error { return w.cluster.Restore(ctx, w.backup) })
 		return nil
 	}},
 	{"the API server throttles", func(_ *testing.T, w *world, _ int) func() {
-		w.front.Intercept(func(response http.ResponseWriter, _ *http.Request) bool {
-			response.Header().Set("Retry-After", "3")
-			response.WriteHeader(http.StatusTooManyRequests)
-			return true
-		})
+		w.throttling.Store(true)
 		w.front.Disconnect()
-		return func() { w.front.Intercept(nil) }
+		return func() { w.throttling.Store(false) }
 	}},
 	{"a replica's route is cut", func(_ *testing.T, w *world, replica int) func() {
 		w.replicas[replica].route.Cut()
@@ -106,7 +102,7 @@ func schedule(t *testing.T, random *rand.Rand, w *world) (events []event) {
 			if leader := w.leader(); preferLeader && leader >= 0 {
 				replica = leader
 			}
-			w.logf(t, "%s (replica %d)", faults[i].name, replica)
+			w.logf(t, "%s (leader %d, picked %d)", faults[i].name, w.leader(), replica)
 			mend = faults[i].begin(t, w, replica)
 		}
 		end := func() {

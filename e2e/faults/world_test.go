@@ -3,8 +3,12 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,11 +27,16 @@ type world struct {
 	replicas []*replica
 	truth    *truth
 	began    time.Time
+
+	// throttling has the front answer 429. While masking is locked, it hides that the API server is away.
+	throttling atomic.Bool
+	masking    sync.RWMutex
 }
 
 func newWorld(t *testing.T) *world {
 	w := &world{cluster: lab.New(t, lab.Options{}), redis: lab.NewRedis(t, lab.RedisOptions{})}
 	w.front, w.truth = h.NewFront(t, w.cluster), &truth{cluster: w.cluster}
+	w.front.Intercept(w.intercept)
 	w.truth.change(t, func() {})
 	random := rand.New(rand.NewPCG(0, 0))
 	for range podNames {
@@ -45,6 +54,41 @@ func newWorld(t *testing.T) *world {
 	}
 	w.began = time.Now()
 	return w
+}
+
+func (w *world) intercept(response http.ResponseWriter, request *http.Request) (answered bool) {
+	switch {
+	case w.throttling.Load():
+		response.Header().Set("Retry-After", "3")
+		response.WriteHeader(http.StatusTooManyRequests)
+		return true
+	case w.masking.TryRLock():
+	case request.URL.Path == "/version":
+		_, _ = io.WriteString(response, "{}") // The gateway may have hung up.
+		return true
+	default:
+		w.masking.RLock()
+	}
+	w.masking.RUnlock()
+	return false
+}
+
+// replaceHistory rebuilds or restores the cluster as if between two probes. It then waits for
+// every replica to notice, since the next fault would otherwise cause a list that hides a failure to.
+func (w *world) replaceHistory(t *testing.T, replace func(context.Context) error) {
+	w.truth.change(t, func() {
+		w.masking.Lock()
+		defer w.masking.Unlock()
+		require.NoError(t, replace(t.Context()))
+	})
+	replaced := time.Now()
+	for _, r := range w.replicas {
+		h.Eventually(t, func(attempt h.T) {
+			state, complete := r.list(attempt)
+			age, held := w.truth.age(state, replaced)
+			require.True(attempt, t.Failed() || !complete || held && age == 0, "it still serves the old cluster")
+		})
+	}
 }
 
 // leader returns the index of the replica that holds the lease, or -1.

@@ -16,9 +16,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// pagedLists makes a gateway list as it must where the API server cannot stream a list. Only that uses the verb list.
-const pagedLists = "KUBE_FEATURE_WatchListClient=false"
-
 // right is one verb on one resource. An empty namespace or name stands for all.
 type right struct{ verb, group, resource, namespace, name string }
 

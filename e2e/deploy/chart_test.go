@@ -43,8 +43,6 @@ func TestChartRunsWithExactlyItsRights(t *testing.T) {
 	elsewhere := strings.TrimSpace(h.Kubectl(t, c, "create", "token", "caller", "--audience=fleetgraph", "--audience=vault"))
 	g.Bearing(elsewhere).Await(t, `{ viewer { name } }`, `{"viewer": {"name": "system:serviceaccount:default:caller"}}`)
 	requireNoGap(t, g, c, "hub")
-
-	requireNoGap(t, run(t, c, pod, pagedLists).Bearing(token), c, "hub")
 	requireEveryRightUsed(t, c, namespace, "fleetgraph")
 	h.Kubectl(t, c, "create", "role", "spare", "--namespace="+namespace, "--verb=get", "--resource=pods")
 	h.Kubectl(t, c, "create", "rolebinding", "spare", "--namespace="+namespace, "--role=spare", "--serviceaccount="+namespace+":fleetgraph")
@@ -83,8 +81,8 @@ func TestChartWithEveryFeature(t *testing.T) {
 		assert.EqualValues(t, 1, budget.Get("status.disruptionsAllowed").Int())
 	})
 
-	leader := run(t, c, pods[0], pagedLists)
-	g := run(t, c, pods[1], pagedLists).Bearing(token)
+	leader := run(t, c, pods[0])
+	g := run(t, c, pods[1]).Bearing(token)
 	requireNoGap(t, g, c, "hub")
 	requireKind(t, g, c, "hub", kinds.Secret)
 	assert.Contains(t, leader.Log()+g.Log(), "holding the lease")

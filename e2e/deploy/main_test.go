@@ -23,10 +23,11 @@ import (
 
 func TestMain(m *testing.M) { h.Main(m) }
 
-// audited has every controller, and logs what service accounts ask of it.
+// audited has every controller, and logs what service accounts ask of it. It streams
+// no lists, since only a gateway that has to page through them uses the verb list.
 var audited = h.Shared(lab.Options{
 	Level:          lab.Full,
-	APIServerFlags: []string{"--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path=-"},
+	APIServerFlags: []string{"--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path=-", "--feature-gates=WatchList=false"},
 }, populate)
 
 func populate(ctx context.Context, c *lab.Cluster) error {

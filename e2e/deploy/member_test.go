@@ -48,7 +48,7 @@ clusters:
 	assert.Contains(t, granted(t, c, namespace, "fleetgraph"), right{verb: "list", resource: "secrets", namespace: secrets})
 	assert.NotContains(t, granted(t, c, namespace, "fleetgraph"), right{verb: "list", resource: "secrets"})
 
-	g := run(t, c, pod, pagedLists).Bearing(token)
+	g := run(t, c, pod).Bearing(token)
 	requireNoGap(t, g, c, "o'hare")
 	requireNoGap(t, g, c, secrets+"/edge")
 	requireEveryRightUsed(t, c, "fleetgraph-member", "gateway")

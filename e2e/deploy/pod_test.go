@@ -55,8 +55,8 @@ func enter(t *testing.T, c *lab.Cluster, pod corev1.Pod) (env []string) {
 	return env
 }
 
-// run starts a pod's gateway with further variables, and returns once the pod's probes pass.
-func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway {
+// run starts a pod's gateway, and returns once the pod's probes pass.
+func run(t *testing.T, c *lab.Cluster, pod corev1.Pod) *h.Gateway {
 	t.Helper()
 	container := pod.Spec.Containers[0]
 	require.Equal(t, "serve", container.Args[0])
@@ -66,7 +66,7 @@ func run(t *testing.T, c *lab.Cluster, pod corev1.Pod, env ...string) *h.Gateway
 	if gjson.Get(config, "metrics-listen").Exists() {
 		flags = append(flags, "--metrics-listen", "127.0.0.1:0")
 	}
-	g := h.Start(t, append(env, enter(t, c, pod)...), flags...).Ready(t)
+	g := h.Start(t, enter(t, c, pod), flags...).Ready(t)
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
 		response, err := http.Get(g.URL + probe.HTTPGet.Path)
 		require.NoError(t, err)

@@ -33,6 +33,7 @@ func TestStreamsFollowTheAliasThatShowsAnObject(t *testing.T) {
 				c.SetServer("https://server.example", "uid")
 			}
 			m := g.mirror("pods(filter: "+fakefleet.Pick(t, `{}`, `{labelSelector: "app=x"}`, `{namespaces: ["a", "b"]}`), `{ name labels }`)
+			m.check()
 			for range 8 {
 				if fakefleet.Pick(t, true, false) {
 					change()

@@ -146,3 +146,14 @@ func TestAKindIsNoLongerDemandedOnceNoObjectLeadsToIt(t *testing.T) {
 		require.True(t, wanted())
 	})
 }
+
+func TestASubscriptionWaitsForAKindOnlyOnce(t *testing.T) {
+	inBubble(t, 0, func(t *testing.T, g *gateway) {
+		g.Clusters[0].Writer.Drop(kinds.ConfigMap.GroupKind)
+		g.Clusters[0].Writer.Commit()
+		started := time.Now()
+		response := <-g.start(`subscription { configMaps { coverage { gaps { reason } } } }`, nil).responses
+		require.Contains(t, string(response.Data), "SYNCING")
+		require.Equal(t, 3*time.Second, time.Since(started))
+	})
+}

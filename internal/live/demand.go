@@ -22,7 +22,7 @@ const (
 // were not being watched, it waits briefly for them and calls read again with
 // a newer view, so that the last call has its whole answer from one snapshot.
 func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)) {
-	h.settle(ctx, func() map[view.Demand]bool {
+	h.settle(ctx, time.Now(), func() map[view.Demand]bool {
 		v := view.New(h.store.Snapshot(), opts)
 		read(v)
 		return v.Demands()
@@ -31,9 +31,10 @@ func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)
 
 // Prepare is [Hub.Read] for checking a subscription's request, which may scan
 // and wait for access reviews. It queues as a joiner, and holds no turn while it waits for kinds.
-func (h *Hub) Prepare(ctx context.Context, op Operation, read func(*view.View)) (err error) {
-	h.settle(ctx, func() (demands map[view.Demand]bool) {
-		_, err = op.work(ctx, h.joiners, func(r *run) error {
+// Read fills in the request, and the time that it waited counts towards the subscription's own wait.
+func (h *Hub) Prepare(ctx context.Context, op Operation, request *Request, read func(*view.View)) (err error) {
+	request.waited = h.settle(ctx, time.Now(), func() (demands map[view.Demand]bool) {
+		_, err = op.work(ctx, h.joiners.newJoiner(op), func(r *run) error {
 			op.View.Rights = op.Caller.Rights(r.ctx)
 			v := op.newView(r.ctx, h.store.Snapshot())
 			read(v)
@@ -59,9 +60,10 @@ func (h *Hub) Once(opts view.Options, write func(*view.View)) {
 	}
 }
 
-// settle repeats an attempt until it awaits nothing, or the wait is over.
-func (h *Hub) settle(ctx context.Context, attempt func() map[view.Demand]bool) {
-	deadline := time.Now().Add(firstListWait)
+// settle repeats an attempt until it awaits nothing, or a wait that began at the
+// given time is over. It returns how long it waited between its attempts.
+func (h *Hub) settle(ctx context.Context, began time.Time, attempt func() map[view.Demand]bool) (waited time.Duration) {
+	deadline := began.Add(firstListWait)
 	for {
 		var awaited []view.Demand
 		for demand, await := range attempt() {
@@ -69,8 +71,14 @@ func (h *Hub) settle(ctx context.Context, attempt func() map[view.Demand]bool) {
 				awaited = append(awaited, demand)
 			}
 		}
-		if len(awaited) == 0 || !time.Now().Before(deadline) || !h.await(ctx, awaited, deadline) {
-			return
+		now := time.Now()
+		if len(awaited) == 0 || !now.Before(deadline) {
+			return waited
+		}
+		listed := h.await(ctx, awaited, deadline)
+		waited += time.Since(now)
+		if !listed {
+			return waited
 		}
 	}
 }

@@ -228,6 +228,28 @@ func TestNobodyWaitsForAJoiner(t *testing.T) {
 	}
 }
 
+func TestLongJoinersFinishInTurnAndAShortOneGoesAhead(t *testing.T) {
+	inRig(t, 600, func(r *rig) {
+		// A long one has 60 turns of 10 objects, so the crowd needs at least 9 s.
+		r.onRender.Store(new(func(document string, _ *live.Payload) {
+			if document != "short" {
+				time.Sleep(time.Millisecond)
+			}
+		}))
+		var crowd []*subscriber
+		for i := range 60 {
+			crowd = append(crowd, r.subscribe(fmt.Sprint("long", i), ""))
+			time.Sleep(time.Microsecond)
+		}
+		require.Equal(r.t, 600, r.subscribe("short", "").settled().changes)
+		time.Sleep(2 * time.Second)
+		require.Equal(r.t, 600, crowd[0].settled().changes)
+		require.Zero(r.t, crowd[len(crowd)-1].settled().changes)
+		time.Sleep(time.Minute)
+		require.Equal(r.t, 600, crowd[len(crowd)-1].settled().changes)
+	})
+}
+
 func TestJoinersOfALiveQueryShareItsNextRun(t *testing.T) {
 	inRig(t, 1, func(r *rig) {
 		var runs atomic.Int64

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -46,6 +47,8 @@ type Request struct {
 	made      bool
 	selection view.Selection
 	mark      view.Mark
+	// waited is how long [Hub.Prepare] waited for kinds.
+	waited time.Duration
 	// source is set in place of the selection by [Open].
 	source Source[any]
 }

@@ -72,7 +72,7 @@ func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func
 		go func() { _ = q.serve(q.round) }() // Subscribers find a failure in q.failed.
 		return q
 	})
-	q.settledRound(ctx)
+	q.settledRound(ctx, 0)
 	return q, leave
 }
 

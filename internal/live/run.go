@@ -19,8 +19,8 @@ const (
 type run struct {
 	op     Operation
 	parent context.Context
-	// queue is nil unless the work is a joiner's.
-	queue *joinQueue
+	// joiner is nil for the work of a stream that is up to date.
+	joiner *joiner
 
 	// ctx is that of the present turn. Whatever outlasts a call of pace must not use it.
 	ctx     context.Context
@@ -33,8 +33,8 @@ type run struct {
 
 // work calls do as one run, and returns the time that it took without its
 // waits. After an error, what do made must be thrown away.
-func (op Operation) work(ctx context.Context, queue *joinQueue, do func(*run) error) (busy time.Duration, err error) {
-	r := &run{op: op, parent: ctx, queue: queue}
+func (op Operation) work(ctx context.Context, joiner *joiner, do func(*run) error) (busy time.Duration, err error) {
+	r := &run{op: op, parent: ctx, joiner: joiner}
 	if err := r.beginTurn(); err != nil {
 		return 0, err
 	}
@@ -74,9 +74,10 @@ func (r *run) nextTurn() error {
 
 func (r *run) beginTurn() error {
 	leave := func() {}
-	if r.queue != nil {
+	if r.joiner != nil {
 		var err error
-		if leave, err = r.queue.enter(r.parent, r.op.Caller.Key()); err != nil {
+		leave, err = r.joiner.enter(r.parent)
+		if err != nil {
 			return err
 		}
 	}

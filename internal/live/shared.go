@@ -30,6 +30,10 @@ type shared struct {
 	revoked atomic.Bool
 	// joining holds a token while joiners wait for a round.
 	joining chan struct{}
+	// unfollowed is set until a feed's first subscriber has all that it was owed.
+	// So long, and in any operation's first round, the goroutine queues as joiner.
+	unfollowed atomic.Bool
+	joiner     *joiner
 
 	// These belong to the goroutine. Demands holds the on-demand kinds in use, and is
 	// replaced, never edited. Held is the bytes counted against the caller.
@@ -58,7 +62,10 @@ type awaitedRound struct {
 type roundFunc func(r *run, latest update, awaited *awaitedRound) error
 
 func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
-	s := &shared{hub: h, op: op, watcher: h.newWatcher(), joining: make(chan struct{}, 1), advanced: make(chan struct{})}
+	s := &shared{
+		hub: h, op: op, watcher: h.newWatcher(), joiner: h.joiners.newJoiner(op),
+		joining: make(chan struct{}, 1), advanced: make(chan struct{}),
+	}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.op.View.Rights = op.Caller.Rights(s.ctx)
 	if !op.Caller.Local() {
@@ -135,14 +142,14 @@ func (s *shared) loop(round roundFunc) error {
 // runRound runs one round, and returns how long to rest afterwards.
 func (s *shared) runRound(round roundFunc, first bool) (rest time.Duration, err error) {
 	var (
-		queue   *joinQueue
+		joiner  *joiner
 		awaited *awaitedRound
 		hadNews bool
 	)
-	if first {
-		queue = s.hub.joiners
+	if first || s.unfollowed.Load() {
+		joiner = s.joiner
 	}
-	busy, err := s.op.work(s.ctx, queue, func(r *run) error {
+	busy, err := s.op.work(s.ctx, joiner, func(r *run) error {
 		// In this order, so that a joiner never gets a snapshot from before it came.
 		awaited = s.takeAwaited()
 		latest := s.hub.take(s.watcher)
@@ -196,9 +203,10 @@ func (s *shared) nextRound(ctx context.Context) *awaitedRound {
 	}
 }
 
-// settledRound is nextRound, but waits briefly for the kinds that were not being watched.
-func (s *shared) settledRound(ctx context.Context) (latest *awaitedRound) {
-	s.hub.settle(ctx, func() map[view.Demand]bool {
+// settledRound is nextRound, but waits briefly for the kinds that were not being
+// watched, less what the subscriber has waited already.
+func (s *shared) settledRound(ctx context.Context, waited time.Duration) (latest *awaitedRound) {
+	s.hub.settle(ctx, time.Now().Add(-waited), func() map[view.Demand]bool {
 		latest = s.nextRound(ctx)
 		return latest.demands
 	})

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -19,6 +20,8 @@ type stream struct {
 	count   uint64
 
 	started, ended bool
+	// waited is how long its request waited for kinds.
+	waited time.Duration
 }
 
 // Changes returns the payloads of a list's subscription: what has changed
@@ -28,7 +31,7 @@ func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graph
 	if request.source != nil {
 		return h.relay(ctx, op, request.source)
 	}
-	s := &stream{selection: request.selection, mark: request.mark}
+	s := &stream{selection: request.selection, mark: request.mark, waited: request.waited}
 	// joined ends when the subscriber leaves its feed.
 	var (
 		joined context.Context
@@ -60,6 +63,7 @@ func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graph
 func (h *Hub) joinFeed(ctx context.Context, op Operation, selection view.Selection) *feed {
 	return h.feeds.join(ctx, op.key(), func() *feed {
 		f := &feed{shared: h.newShared(ctx, op), selection: selection}
+		f.unfollowed.Store(true)
 		go func() { _ = f.serve(f.advance) }() // Subscribers find a failure in f.failed.
 		return f
 	})
@@ -119,12 +123,15 @@ func each(frames []frame) func() (frame, bool) {
 // rejoin brings a subscriber who is new, or has fallen behind, to the feed's
 // next checkpoint. It reports false if the feed fails first, or ctx ends.
 func (s *stream) rejoin(ctx context.Context) bool {
-	f, nextRound := s.feed, s.feed.nextRound
-	if !s.started {
+	f := s.feed
+	joiner := f.hub.joiners.newJoiner(f.op)
+	var to *checkpoint
+	if s.started {
+		to = f.nextRound(ctx).checkpoint
+	} else {
 		// Selected edges may lead to kinds that are not being watched yet.
-		nextRound = f.settledRound
+		to = f.settledRound(ctx, s.waited).checkpoint
 	}
-	to := nextRound(ctx).checkpoint
 	if to == nil {
 		return false
 	}
@@ -134,7 +141,7 @@ func (s *stream) rejoin(ctx context.Context) bool {
 	ctx, finish := context.WithCancel(ctx)
 	var remaining *payloads
 	s.pending = func() (next frame, more bool) {
-		_, err := f.op.work(ctx, f.hub.joiners, func(r *run) error {
+		_, err := f.op.work(ctx, joiner, func(r *run) error {
 			if remaining == nil {
 				if err := to.members.holdUntilDone(ctx, f); err != nil {
 					return err
@@ -151,6 +158,7 @@ func (s *stream) rejoin(ctx context.Context) bool {
 			next, more = failedFrame(err), false
 		}
 		if !more {
+			f.unfollowed.Store(false)
 			finish()
 		}
 		return next, more

@@ -125,7 +125,7 @@ func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext,
 		next    graphql.ResponseHandler
 		errs    gqlerror.List
 	)
-	err := e.hub.Prepare(ctx, e.operation(op, caller, ""), func(v *view.View) {
+	err := e.hub.Prepare(ctx, e.operation(op, caller, ""), &request, func(v *view.View) {
 		next, errs = e.start(live.WithRequest(e.unshared(ctx, v), &request))
 	})
 	switch {

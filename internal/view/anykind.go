@@ -93,7 +93,7 @@ func mayBeInGroup(name, group string) bool {
 // checkKinds refuses the name of a kind that is known to exist in no cluster.
 func (v *View) checkKinds(argument string, names []string) error {
 	for _, name := range names {
-		if !namesBuiltIn(name) && v.ClustersUnread() == nil && !slices.ContainsFunc(v.snapshot.Clusters, func(data *cache.Cluster) bool {
+		if !namesBuiltIn(name) && v.ClustersUnread() == nil && !slices.ContainsFunc(v.clusters(), func(data *cache.Cluster) bool {
 			return Cluster{v, data}.mayServe(name)
 		}) {
 			return BadInput("%s: no cluster serves a kind %.100q; write it as Deployment or Widget.example.com", argument, name)

@@ -46,7 +46,7 @@ linters:
             - "${base-path}/**"
             - "!$test"
             - "!${base-path}/{cache,graph,resolvers,web,cmd,lab,e2e,bench}/**"
-            - "!${base-path}/internal/{kinds,registry,fleet,access,history,view,live,actions}/**"
+            - "!${base-path}/internal/{expression,kinds,registry,fleet,access,history,view,live,actions}/**"
             - "!${base-path}/internal/{telemetry,server,client,check,fakefleet}/**"
           deny: [*module]
         inner-leaves:
@@ -70,6 +70,11 @@ linters:
             - *cache
             - *kinds
             - &code github.com/fleetgraph/fleetgraph/internal/code
+        expression:
+          list-mode: lax
+          files: ["${base-path}/internal/expression/**", "!$test"]
+          deny: [*module]
+          allow: [*code]
         fleet:
           list-mode: lax
           files: ["${base-path}/internal/fleet/**", "!$test"]
@@ -107,6 +112,7 @@ linters:
           deny: [*module]
           allow:
             - &view github.com/fleetgraph/fleetgraph/internal/view
+            - github.com/fleetgraph/fleetgraph/internal/expression
             - &memory github.com/fleetgraph/fleetgraph/internal/memory
             - *cache
             - *kinds

@@ -37,23 +37,3 @@ func (o Object) onNode(nodes []string) bool {
 
 // Images returns the images of a pod or of a workload's template, sorted.
 func (o Object) Images() []string { return slices.Collect(o.Suffixes(kinds.ImagePrefix)) }
-
-func (o Object) hasImage(images []string) bool {
-	for image := range o.Suffixes(kinds.ImagePrefix) {
-		tagged, _, _ := strings.Cut(image, "@")
-		if inSet(images, image) || inSet(images, tagged) || inSet(images, repository(image)) {
-			return true
-		}
-	}
-	return false
-}
-
-// repository returns an image's name without its tag and digest.
-func repository(image string) string {
-	image, _, _ = strings.Cut(image, "@")
-	// A colon before the last slash belongs to the registry's port.
-	if colon := strings.LastIndexByte(image, ':'); colon > strings.LastIndexByte(image, '/') {
-		return image[:colon]
-	}
-	return image
-}

@@ -1,87 +1,62 @@
 package view
 
 import (
-	"errors"
-	"strings"
-	"sync"
-
-	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/ext"
-	"cel.dev/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/lru"
+
+	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/expression"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-const (
-	// maxCELLength is in characters.
-	maxCELLength = 4096
-	// maxCELCost is the most that an expression may cost for one object, in
-	// CEL's own units. Checking every variable of every container costs under 1,000.
-	maxCELCost = 100_000
-)
-
-var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.Variable("object", cel.DynType),
-		cel.ParserExpressionSizeLimit(maxCELLength),
-		cel.OptionalTypes(),
-		cel.CrossTypeNumericComparisons(true),
-		ext.Strings(),
-	)
-})
-
-// celPrograms spares a nested list from compiling its filter for every row.
-var celPrograms = lru.New(128)
-
-type celExpression struct{ program cel.Program }
-
-func compileCEL(text string) (celExpression, error) {
-	if known, ok := celPrograms.Get(text); ok {
-		return known.(celExpression), nil
+func (m *matcher) addCEL(text *string) error {
+	if text == nil {
+		return nil
 	}
-	environment, err := celEnvironment()
+	var err error
+	m.predicate, err = expression.Compile(*text)
 	if err != nil {
-		return celExpression{}, err
+		return err
 	}
-	checked, issues := environment.Compile(text)
-	if issues.Err() != nil {
-		return celExpression{}, BadInput("bad CEL expression: %.1000s", issues.Err().Error())
-	}
-	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return celExpression{}, BadInput("bad CEL expression: it gives %s, not bool", result)
-	}
-	program, err := environment.Program(checked, cel.CostLimit(maxCELCost), cel.EvalOptions(cel.OptOptimize))
-	if err != nil {
-		return celExpression{}, BadInput("bad CEL expression: %v", err)
-	}
-	celPrograms.Add(text, celExpression{program})
-	return celExpression{program}, nil
-}
-
-// holds evaluates the expression. An object that lacks what it reads does not
-// match; any other failure is an error, lest a mistake pass for no match.
-func (e celExpression) holds(o Object) (bool, error) {
-	document, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o.Kind.Present(o.Decode()))
-	if err != nil {
-		return false, err
-	}
-	result, details, err := e.program.Eval(map[string]any{"object": document})
-	if o.View().spend(costDecode); details.ActualCost() != nil {
-		o.View().spend(int(*details.ActualCost()))
-	}
-	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		return false, OverLimit("the CEL expression costs more than %d for one object", maxCELCost)
-	}
-	if err != nil {
-		// CEL's errors have no types to tell them apart by.
-		if strings.HasPrefix(err.Error(), "no such key") || strings.HasPrefix(err.Error(), "index out of bounds") {
-			return false, nil
+	m.check(func(o Object) bool {
+		if m.failure.Load() != nil {
+			return false
 		}
-		return false, BadInput("the CEL expression fails on %s %s: %.300s", o.Kind.Kind, o.Name, err.Error())
-	}
-	holds, ok := result.Value().(bool)
-	if !ok {
-		return false, BadInput("bad CEL expression: it gives %s, not bool", result.Type().TypeName())
-	}
-	return holds, nil
+		holds, err := o.satisfies(m.predicate)
+		if err != nil {
+			m.failure.CompareAndSwap(nil, &err)
+		}
+		return holds
+	})
+	return nil
 }
+
+func (o Object) satisfies(predicate *expression.Predicate) (bool, error) {
+	v := o.View()
+	result, err := predicate.Eval(o.Kind.Present(o.Decode()), v.Now())
+	v.spend(result.Cost)
+	if err != nil {
+		return false, code.Errorf(code.Of(err), "%s %s: %v", o.Kind.Kind, o.Name, err)
+	}
+	if !result.ValidUntil.IsZero() {
+		v.ValidUntil(result.ValidUntil)
+	}
+	return result.Matches, nil
+}
+
+// checkCEL refuses an expression that fits none of the kinds.
+func (m *matcher) checkCEL(among []*kinds.Kind) error {
+	if m.predicate == nil {
+		return nil
+	}
+	var objects []runtime.Object
+	seen := map[*kinds.Kind]bool{ClusterKind: true}
+	for _, kind := range among {
+		if !seen[kind] {
+			objects, seen[kind] = append(objects, kind.New()), true
+		}
+	}
+	return m.predicate.Check(objects...)
+}
+
+// readsClock reports whether time alone can change what matches.
+func (m *matcher) readsClock() bool { return m.predicate != nil && m.predicate.ReadsClock() }

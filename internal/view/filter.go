@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/expression"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -30,7 +31,7 @@ type Filter struct {
 	Statuses []string `json:"statuses"`
 	// Kinds are written as Deployment or Deployment.apps, in any letter case.
 	Kinds []string `json:"kinds"`
-	// Images without a tag or digest match every version.
+	// Images without a tag or digest match every version, and * matches any text.
 	Images        []string `json:"images"`
 	FieldSelector *string  `json:"fieldSelector"`
 	Cel           *string  `json:"cel"`
@@ -46,6 +47,8 @@ type matcher struct {
 	choices [][]string
 	// fields are those that the field selector names.
 	fields []string
+	// predicate is the CEL expression, if there is one.
+	predicate *expression.Predicate
 	// failure is the first error of the CEL expression. Nothing matches after it.
 	failure atomic.Pointer[error]
 	checks  []func(Object) bool
@@ -76,40 +79,28 @@ func compile(filter *Filter) (*matcher, error) {
 	if err := m.addLabelSelector(f.LabelSelector); err != nil {
 		return nil, err
 	}
+	f.Images = asSet(f.Images)
+	if err := m.addImages(f.Images); err != nil {
+		return nil, err
+	}
 	m.addHotFields()
 	// These two decode each object, so they come last.
 	if err := m.addFieldSelector(f.FieldSelector); err != nil {
 		return nil, err
 	}
-	if f.Cel != nil {
-		expression, err := compileCEL(*f.Cel)
-		if err != nil {
-			return nil, err
-		}
-		m.check(func(o Object) bool {
-			if m.failure.Load() != nil {
-				return false
-			}
-			holds, err := expression.holds(o)
-			if err != nil {
-				m.failure.CompareAndSwap(nil, &err)
-			}
-			return holds
-		})
+	if err := m.addCEL(f.Cel); err != nil {
+		return nil, err
 	}
 	return m, nil
 }
 
 func (m *matcher) addHotFields() {
 	f := &m.filter
-	f.Nodes, f.Statuses, f.Kinds, f.Images = asSet(f.Nodes), asSet(f.Statuses), asSet(f.Kinds), asSet(f.Images)
+	f.Nodes, f.Statuses, f.Kinds = asSet(f.Nodes), asSet(f.Statuses), asSet(f.Kinds)
 	if f.Statuses != nil {
 		m.check(func(o Object) bool {
 			return slices.ContainsFunc(f.Statuses, func(status string) bool { return strings.EqualFold(status, o.Status) })
 		})
-	}
-	if f.Images != nil {
-		m.check(func(o Object) bool { return o.hasImage(f.Images) })
 	}
 	if f.Nodes != nil {
 		m.check(func(o Object) bool { return o.onNode(f.Nodes) })

@@ -26,10 +26,11 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{filter: view.Filter{FieldSelector: new("spec.colour=red")}, cause: "status.phase"},
 		{filter: view.Filter{Kinds: []string{"Widgit"}}, cause: "Widgit"},
 		{filter: view.Filter{Cel: new("object.")}, cause: "Syntax error"},
+		{filter: view.Filter{Cel: new("object.spec.nothing.here == 1")}, cause: `no field "nothing"`},
 		{filter: view.Filter{Cel: new("1 + 1")}, cause: "not bool"},
 		{filter: view.Filter{Cel: new("object.metadata.name")}, cause: "not bool"},
 		{filter: view.Filter{Cel: new("object.metadata.name > 1")}, cause: "no such overload"},
-		{filter: view.Filter{Cel: new(strings.Repeat("true && ", 600) + "true")}, cause: "4096"},
+		{filter: view.Filter{Cel: new(strings.Repeat("true && ", 600) + "true")}, code: code.LimitExceeded, cause: "4096"},
 		{filter: view.Filter{Cel: &loop}, code: code.LimitExceeded, cause: "costs more than"},
 		{order: &view.Order{By: view.ByColumn}, cause: "give a column"},
 		{order: &view.Order{By: view.ByColumn, Column: new("Size")}, cause: `no printer column "Size"`},
@@ -52,7 +53,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 func TestDecodedFilters(t *testing.T) {
 	v := look(manyPods(3))
 	for want, filter := range map[int]view.Filter{
-		0: {Cel: new("object.spec.nothing.here == 1")},
+		0: {Cel: new("object.spec.securityContext.runAsUser == 1")},
 		1: {Cel: new("object.metadata.name.lowerAscii() == 'b'")},
 		2: {FieldSelector: new("metadata.name!=B,spec.nodeName=")},
 	} {

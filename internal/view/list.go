@@ -31,7 +31,7 @@ type List struct {
 	listGaps []listGap
 	// groupedBy is what the objects of a group have in common, outermost first.
 	groupedBy []groupKey
-	// kinds are those of the scope, with repeats, if there is a field selector to check.
+	// kinds are those of the scope, with repeats, if there is a field selector or an expression to check.
 	kinds []*kinds.Kind
 }
 
@@ -46,8 +46,11 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 		l.order = *order
 	}
 	if err := cmp.Or(l.err, l.order.check(), l.checkColumn(), v.checkRange(l.order),
-		v.checkServed(scope.asked), v.checkKinds("filter", m.filter.Kinds), m.checkFields(l.kinds), v.Err()); err != nil {
+		v.checkServed(scope.asked), v.checkKinds("filter", m.filter.Kinds), m.checkFields(l.kinds), m.checkCEL(l.kinds), v.Err()); err != nil {
 		return nil, err
+	}
+	if m.readsClock() {
+		v.read(cache.TimeTopic)
 	}
 	if m.filter.Cel != nil {
 		// Evaluating it now, and once, makes its failure this list's alone.

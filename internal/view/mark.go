@@ -101,6 +101,9 @@ func (l *List) Since(from Mark) (changes map[string][]cache.Change, ok bool) {
 	if from.identity != l.Mark().identity || len(from.positions) != len(l.clusters) || l.hasFetched() {
 		return nil, false
 	}
+	if l.matcher.readsClock() {
+		return nil, false // A mark does not say what time it was, and so not what matched.
+	}
 	changes = make(map[string][]cache.Change, len(l.clusters))
 	for i, c := range l.clusters {
 		if changes[c.Name()], ok = c.data.Since(from.positions[i]); !ok {

@@ -67,7 +67,7 @@ func (l *List) addPart(c Cluster, p part) {
 	if !l.matcher.filter.allowsKind(p.kind.GroupKind) {
 		return
 	}
-	if l.matcher.fields != nil {
+	if l.matcher.fields != nil || l.matcher.predicate != nil {
 		l.kinds = append(l.kinds, p.kind)
 	}
 	if p.kind == ClusterKind {

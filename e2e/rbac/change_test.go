@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -104,8 +105,8 @@ func TestRevokedTokenEndsAStream(t *testing.T) {
 	require.Equal(t, account.Name, stream.Next().Get("name").Str)
 	h.Delete(t, c, "/api/v1/namespaces/"+ns+"/serviceaccounts/"+subjectOf(account).Name)
 	message, err := stream.Read()
-	require.NoError(t, err)
-	assert.Equal(t, "UNAUTHENTICATED", message.Get("payload.0.extensions.code").Str, message.Raw)
+	assert.EqualValues(t, 4403, websocket.CloseStatus(err), message.Raw)
+	assert.ErrorContains(t, err, "UNAUTHENTICATED")
 }
 
 // tryLosingLogs needs a cluster that runs the pod web/web. The API server itself would let an open log run on.

@@ -70,7 +70,9 @@ func TestOnlyAdminsSeeRawErrors(t *testing.T) {
 	front.Answer("/api/v1/configmaps", 500, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 500, "message": "etcd.internal is down"}`)
 	account := newAccount(t, c, "default")
 	allow(t, c, subjectOf(account), "", rule(read, "configmaps pods nodes"))
-	admin := serve(t, c, []lab.Endpoint{front, lab.Context{Name: "dead", Config: config}})
+	// Without a prefix the account would be nobody there, and refused without a review.
+	prefix := h.File(t, "config.yaml", `clusters: {dead: {user-prefix: "home:"}}`)
+	admin := serve(t, c, []lab.Endpoint{front, lab.Context{Name: "dead", Config: config}}, "--config", prefix)
 
 	const query = `{ clusters { items { message usage { message } servedKinds { coverage { gaps { message } } } } }
 		configMaps { coverage { gaps { cluster reason message } } } pod(cluster: "dead", namespace: "a", name: "b") { name }

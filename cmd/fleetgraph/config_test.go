@@ -152,7 +152,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		args []string
 		want string
 	}{
-		{file: "lisen: x", want: "fleetgraph.yaml: lisen: unknown key; the keys are kubeconfig, context, listen"},
+		{file: "lisen: x", want: "fleetgraph.yaml: lisen: unknown key; the keys are kubeconfig, context, namespace, listen"},
 		{file: "config: other.yaml", want: "config: unknown key"},
 		{file: "clusters: {a: {label: {}}}", want: "clusters: a: label: unknown key"},
 		{file: "clusters: [a]", want: "clusters: line 1: want keys with values"},

@@ -164,6 +164,7 @@ func (s *session) readUsage(t *table, into *cache.Poll) (refusal error) {
 
 // runsAny reports whether a table has pods or nodes that use something, and so should have samples.
 func (s *session) runsAny(t *table) bool {
+	t.writer.Commit() // The first poll can come before the first list has been published.
 	held := s.cluster.held().Table(t.kind.GroupKind)
 	if held == nil {
 		return false

@@ -40,7 +40,7 @@ func (m muted) Unwrap() http.ResponseWriter { return m.ResponseWriter }
 func TestSilentWatch(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
-	addPods(t, c, "silent", "a", "b")
+	addPods(t, c, "muted", "a", "b")
 	f := newFront(t, c)
 	var stuck atomic.Bool
 	f.set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
@@ -53,13 +53,13 @@ func TestSilentWatch(t *testing.T) {
 		}
 	})
 	r := start(t, kubeconfigOf(t, via(f.config)), shortWatches, func(o *Options) { o.StallTimeout = 2 * time.Second })
-	r.awaitNames(pods, "silent", "a", "b")
+	r.awaitNames(pods, "muted", "a", "b")
 
 	// Every watch of pods is silent from here on, so only a list can tell.
 	stuck.Store(true)
-	kubectl(t, c, "delete", "-n", "silent", "pod/b")
-	addPods(t, c, "silent", "c")
-	r.awaitNames(pods, "silent", "a", "c")
+	kubectl(t, c, "delete", "-n", "muted", "pod/b")
+	addPods(t, c, "muted", "c")
+	r.awaitNames(pods, "muted", "a", "c")
 }
 
 func TestWatchesAreRenewedWithoutAList(t *testing.T) {

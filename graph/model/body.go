@@ -15,7 +15,14 @@ import (
 type lazyBody struct {
 	mu      sync.Mutex
 	charged bool
-	decoded weak.Pointer[kinds.Object]
+	decoded weak.Pointer[decodedBody]
+}
+
+// decodedBody is padded because making a weak pointer walks those of all the
+// objects in the same span of the heap, and a span holds fewer large ones.
+type decodedBody struct {
+	object kinds.Object
+	_      [112]byte
 }
 
 func (b *lazyBody) of(o view.Object) kinds.Object {
@@ -23,13 +30,13 @@ func (b *lazyBody) of(o view.Object) kinds.Object {
 	defer b.mu.Unlock()
 	decoded := b.decoded.Value()
 	if decoded != nil {
-		return *decoded
+		return decoded.object
 	}
 	if b.charged {
-		decoded = new(o.DecodeAgain())
+		decoded = &decodedBody{object: o.DecodeAgain()}
 	} else {
-		decoded = new(o.Decode())
+		decoded = &decodedBody{object: o.Decode()}
 	}
 	b.charged, b.decoded = true, weak.Make(decoded)
-	return *decoded
+	return decoded.object
 }

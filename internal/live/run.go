@@ -73,15 +73,16 @@ func (r *run) nextTurn() error {
 }
 
 func (r *run) beginTurn() error {
-	leave := func() {}
+	ctx, leave := r.parent, func() {}
 	if r.joiner != nil {
 		var err error
 		leave, err = r.joiner.enter(r.parent)
 		if err != nil {
 			return err
 		}
+		ctx, leave = withLeave(ctx, leave)
 	}
-	ctx, done, err := r.op.Round(r.parent)
+	ctx, done, err := r.op.Round(ctx)
 	if err != nil {
 		leave()
 		return err

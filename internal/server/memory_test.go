@@ -207,13 +207,15 @@ func TestAPatchThatFindsNoMemoryReplacesTheAnswer(t *testing.T) {
 func TestSmallStreamsStartWhileLargeOnesWaitForMemory(t *testing.T) {
 	m := newTight(t, Limits{})
 	resume := m.stall(wholePods(4))
+	// More of them wait than a caller's joiners may have turns.
+	const waiting = 5
 	var large sync.WaitGroup
-	for i := range 2 {
+	for i := range waiting {
 		large.Go(func() { m.first(t, fmt.Sprintf("query Q%d @live %s", i, wholePods(3)), nil) })
 	}
-	require.Eventually(t, func() bool { return m.accounts.waiting.Load() == 2 }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return m.accounts.waiting.Load() == waiting }, patience, time.Millisecond)
 	assert.Empty(t, m.first(t, "query @live { pods { totalCount } }", nil).Errors)
-	assert.EqualValues(t, 2, m.accounts.waiting.Load())
+	assert.EqualValues(t, waiting, m.accounts.waiting.Load())
 	resume()
 	large.Wait()
 }

@@ -41,8 +41,8 @@ func TestStreamsFollowTheAliasThatShowsAnObject(t *testing.T) {
 					m.close()
 					change()
 					m.connect()
-					time.Sleep(5 * time.Second) // It may wait for a namespace that nobody lists here.
 				}
+				time.Sleep(10 * time.Second) // A subscription that starts waits twice for a namespace that nobody lists here.
 				m.check()
 			}
 		})

@@ -27,7 +27,7 @@ const (
 	// bound is how old an answer that is called complete may be, as docs/redis.md states.
 	bound = 30 * time.Second
 	// Faults begin up to maxGap apart, and so overlap. Those that last may outlast the bound.
-	minGap, maxGap = 6 * time.Second, 14 * time.Second
+	minGap, maxGap = 5 * time.Second, 11 * time.Second
 	minLength      = 3 * time.Second
 	maxLength      = bound + 10*time.Second
 )
@@ -137,8 +137,11 @@ func TestCompleteAnswersAreTrueThroughRandomFaults(t *testing.T) {
 		stopAsking = append(stopAsking, repeat(t, 200*time.Millisecond, func() { r.ask(t, w.truth) }))
 	}
 
+	var previous time.Duration
 	for _, e := range schedule(t, rand.New(rand.NewPCG(seed, 0)), w) {
-		time.Sleep(time.Until(w.began.Add(e.at)))
+		// The time that a step takes is not counted, or a slow restart would cut the next faults short.
+		time.Sleep(e.at - previous)
+		previous = e.at
 		e.do()
 		for _, r := range w.replicas {
 			r.renewStreams(t)

@@ -70,7 +70,13 @@ func (w *world) intercept(response http.ResponseWriter, request *http.Request) (
 		w.masking.RLock()
 	}
 	w.masking.RUnlock()
-	return false
+	if request.URL.Query().Get("watch") != "true" {
+		return false
+	}
+	// A watch whose server dies ends as if it had timed out, which invites the client to resume it.
+	// The proxy would abort the response instead, if it knew that it runs in a server.
+	w.front.Forward(response, request.WithContext(context.WithValue(request.Context(), http.ServerContextKey, nil)))
+	return true
 }
 
 // replaceHistory rebuilds or restores the cluster as if between two probes. It then waits for

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
@@ -19,7 +20,9 @@ import (
 func TestWorkloadsThatCannotRun(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{Name: "controlled", Level: lab.Full})
-	require.NoError(t, c.AddNode(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker"}}))
+	room := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "worker"}, Status: corev1.NodeStatus{Capacity: room, Allocatable: room}}
+	require.NoError(t, c.AddNode(t.Context(), node))
 	for name, test := range map[string]func(*testing.T, *lab.Cluster){
 		"pods are refused":                 podsAreRefused,
 		"Jobs and ReplicaSets are refused": jobsAndReplicaSetsAreRefused,
@@ -32,8 +35,8 @@ func TestWorkloadsThatCannotRun(t *testing.T) {
 	}
 }
 
-func batchPath(namespace, resource string) string {
-	return "/apis/batch/v1/namespaces/" + namespace + "/" + resource
+func batchPath(namespace, plural string) string {
+	return "/apis/batch/v1/namespaces/" + namespace + "/" + plural
 }
 
 // problemsIn returns the reason and message of each problem in a namespace, by its name.
@@ -57,9 +60,9 @@ func refusal(t h.T, c *lab.Cluster, ns, name string) string {
 func podsAreRefused(t *testing.T, c *lab.Cluster) {
 	ns := h.Namespace(t, c)
 	const job = `template: {spec: {serviceAccountName: missing, restartPolicy: Never, containers: [{name: app, image: app}]}}`
-	for resource, replicas := range map[string]string{"statefulsets": "replicas: 2,", "daemonsets": "", "deployments": "", "replicasets": ""} {
-		h.Create(t, c, appsPath(ns, resource), fmt.Sprintf(`{metadata: {name: %s}, spec: {%s selector: {matchLabels: {app: %[1]s}},
-			template: {metadata: {labels: {app: %[1]s}}, spec: {serviceAccountName: missing, containers: [{name: app, image: app}]}}}}`, resource, replicas))
+	for plural, replicas := range map[string]string{"statefulsets": "replicas: 2,", "daemonsets": "", "deployments": "", "replicasets": ""} {
+		h.Create(t, c, appsPath(ns, plural), fmt.Sprintf(`{metadata: {name: %s}, spec: {%s selector: {matchLabels: {app: %[1]s}},
+			template: {metadata: {labels: {app: %[1]s}}, spec: {serviceAccountName: missing, containers: [{name: app, image: app}]}}}}`, plural, replicas))
 	}
 	h.Create(t, c, batchPath(ns, "jobs"), `{metadata: {name: jobs}, spec: {`+job+`}}`)
 	h.Create(t, c, batchPath(ns, "cronjobs"), `{metadata: {name: cronjobs}, spec: {schedule: "`+seldom+`", jobTemplate: {spec: {`+job+`}}}}`)

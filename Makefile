@@ -12,7 +12,7 @@ WEB_MODULES := web/node_modules/.package-lock.json
 BROWSER_MODULES := e2e/browser/node_modules/.package-lock.json
 CLIENT_MODULES := e2e/clients/node_modules/.package-lock.json examples/pods/node_modules/.package-lock.json
 
-.PHONY: build demo test bench soak generate check-generated lint typecheck clean lab
+.PHONY: build demo test test-quick fuzz bench soak generate check-generated lint typecheck clean lab
 .DELETE_ON_ERROR:
 
 build: $(BUNDLE)
@@ -23,10 +23,33 @@ demo: build
 	go build -o bin/lab ./lab/cmd/lab
 	bin/lab demo --gateway bin/fleetgraph --replicas $(or $(REPLICAS),1)
 
+# The packages in which goroutines share state. Their tests always run under the race detector.
+CONCURRENT := ./cache/... $(addprefix ./internal/,access actions fleet history live memory registry server view)
+# Unoptimized, the generated executor compiles for the race detector in a fraction of the time.
+RACE := -race -gcflags='./graph/generated=-N -l'
+
 # One package at a time, because several start real API servers.
 test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 	e2e/browser/find-chromium --install
-	go test -p 1 -timeout 30m ./...
+	go test $(RACE) -p 2 -timeout 20m $(CONCURRENT); raced=$$?; \
+	go test -p 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))") && exit $$raced
+
+# The packages whose tests start no server, once the tag has left out the few files that do.
+QUICK = $$(go list -tags quick -f '{{.ImportPath}} {{.Deps}} {{.TestImports}} {{.XTestImports}}' ./... | grep -v 'fleetgraph/\(lab\|e2e\)' | cut -d' ' -f1)
+
+test-quick:
+	go test -tags quick $(QUICK)
+
+# To repeat a failure, give the seed that it printed: make fuzz SEED=123.
+SEED := $(shell date +%s)
+FUZZTIME := 10s
+fuzz: build lab $(CLIENT_MODULES)
+	FLEETGRAPH_TEST_SEED=$(SEED) go test -tags quick $(QUICK)
+	FLEETGRAPH_TEST_SEED=$(SEED) go test -run Random ./internal/registry
+	FLEETGRAPH_TEST_SEED=$(SEED) go test -p 1 -timeout 20m -run 'RandomFaults|CallersGetWhat|EveryClientEnds|OddPodsMatch' ./e2e/...
+	git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r package fuzzer; do \
+		go test -gcflags='./graph/generated=-N -l' -run '^$$' -fuzz "^$$fuzzer\$$" -fuzztime $(FUZZTIME) ./$$package || exit; \
+	done
 
 # For some groups alone, and to record their figures in docs/: make bench BENCH_FLAGS='-only pages,churn -write'.
 bench: build lab

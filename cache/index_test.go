@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 func (t *Table) runs() (runs []string) {
@@ -17,7 +19,7 @@ func (t *Table) runs() (runs []string) {
 
 // Edits must join runs as well as cut them, or the index would grow under churn.
 func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
-	random, table := rand.New(rand.NewPCG(1, 1)), newTable()
+	random, table := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 1)), newTable()
 	shapes := map[string]*Shape{}
 	for step := range 5000 {
 		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}

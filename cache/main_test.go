@@ -1,21 +1,17 @@
 package cache_test
 
 import (
-	"errors"
-	"flag"
 	"fmt"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
-// TestMain fixes the property tests' seed. Pass -rapid.seed=0 for a random one.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
+	testseed.Rapid()
 	m.Run()
 }
 

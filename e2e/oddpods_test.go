@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -30,7 +31,7 @@ const oddNodes = 12
 func createOddPods(t *testing.T, c *lab.Cluster, seed uint64, count int) {
 	t.Helper()
 	kubectlMinor := gjson.Get(h.Kubectl(t, c, "version", "--client", "-o=json"), "clientVersion.minor").Int()
-	odd := oddPods{rand.New(rand.NewPCG(seed, 0)), h.Namespace(t, c), kubectlMinor >= 37}
+	odd := oddPods{rand.New(rand.NewPCG(testseed.Vary(seed), 0)), h.Namespace(t, c), kubectlMinor >= 37}
 	h.Create(t, c, "/apis/node.k8s.io/v1/runtimeclasses",
 		`{metadata: {name: `+odd.tag+`}, handler: vm, overhead: {podFixed: {cpu: 35m, memory: 120Mi}}}`)
 	for i := range oddNodes {

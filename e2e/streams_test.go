@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -49,7 +50,7 @@ func TestEveryClientEndsEqualToTheAPIServer(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{APIServerFlags: []string{"--watch-cache=false"}})
 	proxy, config := h.Proxy(t, c)
-	w := churner{rand.New(rand.NewPCG(4, 4)), c, map[string]bool{}}
+	w := churner{rand.New(rand.NewPCG(testseed.Vary[uint64](4), 4)), c, map[string]bool{}}
 	w.churn(t, 40)
 	g := h.Serve(t, lab.Context{Name: "far", Config: config})
 

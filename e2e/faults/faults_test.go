@@ -1,27 +1,21 @@
 // Package faults_test breaks a real API server, a real Redis and the gateway's replicas at random, while
-// it checks every answer against what the API server held. -rapid.seed picks the faults; 0 picks a seed.
+// it checks every answer against what the API server held.
 package faults_test
 
 import (
 	"context"
-	"flag"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	_ "pgregory.net/rapid" // It defines the flag for the seed.
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
-	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
-func TestMain(m *testing.M) {
-	fakefleet.Seed()
-	h.Main(m)
-}
+func TestMain(m *testing.M) { h.Main(m) }
 
 const (
 	// bound is how old an answer that is called complete may be, as docs/redis.md states.
@@ -117,18 +111,8 @@ func schedule(t *testing.T, random *rand.Rand, w *world) (events []event) {
 	return events
 }
 
-func seed(t *testing.T) uint64 {
-	seed, err := strconv.ParseUint(flag.Lookup("rapid.seed").Value.String(), 10, 64)
-	require.NoError(t, err)
-	if seed == 0 {
-		seed = rand.Uint64()
-	}
-	t.Logf("-rapid.seed=%d", seed)
-	return seed
-}
-
 func TestCompleteAnswersAreTrueThroughRandomFaults(t *testing.T) {
-	seed := seed(t)
+	seed := testseed.Vary[uint64](1)
 	w := newWorld(t)
 	changes := rand.New(rand.NewPCG(seed, 1))
 	stopWriting := repeat(t, 200*time.Millisecond, func() { w.truth.churn(t, changes) })

@@ -18,13 +18,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-var (
-	seed   = flag.Uint64("rbac.seed", 1, "seed of the random roles and bindings")
-	rounds = flag.Int("rbac.rounds", 2, "sets of random roles and bindings to try")
-)
+var rounds = flag.Int("rbac.rounds", 2, "sets of random roles and bindings to try")
 
 var tenants = []string{"web", "shop"}
 
@@ -75,7 +73,7 @@ func newTrial(t *testing.T) *trial {
 		addTenant(t, c, namespace)
 	}
 	addControlled(t, c, podsPath("shop"), "made", widgetPath("b", "shop")+"/web", podBody)
-	tr := &trial{Rand: rand.New(rand.NewPCG(*seed, 0)), c: c, admin: serve(t, c, nil), outcomes: map[string]int{}}
+	tr := &trial{Rand: rand.New(rand.NewPCG(testseed.Vary[uint64](1), 0)), c: c, admin: serve(t, c, nil), outcomes: map[string]int{}}
 	tr.schema = introspect(t, tr.admin)
 	tr.resources = resourcesOf(t, c, tr.schema)
 	h.Eventually(t, func(t h.T) {

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 // countingMeter adds up the output that it is told of.
@@ -19,7 +21,7 @@ func (m *countingMeter) Wrote(bytes int) { m.written += bytes }
 
 func TestSegmentsHoldWhatOneBufferWould(t *testing.T) {
 	for seed := range uint64(100) {
-		random, meter := rand.New(rand.NewPCG(seed, 0)), &countingMeter{}
+		random, meter := rand.New(rand.NewPCG(testseed.Vary(seed), 0)), &countingMeter{}
 		r := newRun(t.Context(), nil, meter)
 		var want []byte
 		for i := range byte(20) {

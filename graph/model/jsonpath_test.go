@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 var pathDocument = map[string]any{
@@ -46,7 +47,7 @@ func TestPathsOfRandomTokens(t *testing.T) {
 		".list", ".list", ".a", ".nil", ".n", ".x", ".", "..", ".*", "[*]", "[0]", "[2]", "[-1]", "[1:0]", "[::0]", "[1::9223372036854775807]",
 		"[0,1]", "['a']", "[?(@.x)]", "[?(@.n>1)]", "[?(@.x==1)]", "[?(@==@)]", "[?(", ")]", "[", "]", "{", "}", "@", "$", "==", "'", `"`, `\`, " ", ",", ":", "1", "true", "é",
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 2))
 	for i := 0; i < 50_000 && !t.Failed(); i++ {
 		text := ""
 		for range 1 + random.IntN(6) {

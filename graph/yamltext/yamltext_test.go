@@ -15,11 +15,11 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 func TestMain(m *testing.M) {
-	fakefleet.Seed()
+	testseed.Rapid()
 	m.Run()
 }
 

@@ -19,12 +19,12 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/randfill"
 
-	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 func TestMain(m *testing.M) {
-	fakefleet.Seed()
+	testseed.Rapid()
 	m.Run()
 }
 
@@ -156,7 +156,7 @@ func TestEveryFunctionTakesEveryValue(t *testing.T) {
 		X.compareTo(Y) X.exists(v,v==Y) X.map(v,Y) X.filter(v,Y) X.first() X.value() X.hasValue(Y) X.orValue(Y) X.or(Y) X.optMap(v,Y) X.unwrapOpt()
 		optional.ofNonZeroValue(X) X.contains(Y) X.matches(Y) X.matches("a") X.replace(Y,Y) X.split(Y) X.join(Y) [X].join() X.indexOf(Y) X.charAt(Y)
 		X.substring(Y) X.trim() X.reverse() strings.quote(X) X.format(Y) "%s".format([X]) X.getHours(Y)`)
-	random := rand.New(rand.NewSource(1))
+	random := rand.New(rand.NewSource(testseed.Vary[int64](1)))
 	for _, form := range forms {
 		for _, x := range values {
 			text := strings.NewReplacer("X", x, "Y", values[random.Intn(len(values))]).Replace(form)

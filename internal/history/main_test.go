@@ -16,10 +16,11 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 func TestMain(m *testing.M) {
-	fakefleet.Seed()
+	testseed.Rapid()
 	m.Run()
 }
 

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 // parse reads an object from YAML, which is put in the namespace ns under the
@@ -114,7 +115,7 @@ metadata:
 
 // Random objects leave any pointer nil and set fields that exclude each other.
 func TestAnyObjectIsIndexedUnderWhatItRefersTo(t *testing.T) {
-	filler := randfill.NewWithSeed(1).NilChance(0.4).NumElements(1, 2).MaxDepth(14).Funcs(
+	filler := randfill.NewWithSeed(testseed.Vary[int64](1)).NilChance(0.4).NumElements(1, 2).MaxDepth(14).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewMilliQuantity(c.Int63n(5000), resource.DecimalSI)
 		},

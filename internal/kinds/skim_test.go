@@ -17,12 +17,13 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 // filler draws texts from those that the rules look for, so that random objects reach their branches.
 func filler(seed int64) *randfill.Filler {
 	words := []string{"", "a", "b", "cpu", "memory", "True", "False", "Ready", "Running", "Pending", "Failed", "Always", "PodScheduled", "CrashLoopBackOff"}
-	return randfill.New().RandSource(rand.NewSource(seed)).NilChance(0.4).NumElements(0, 2).Funcs(
+	return randfill.New().RandSource(rand.NewSource(testseed.Vary(seed))).NilChance(0.4).NumElements(0, 2).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewMilliQuantity(c.Int63n(5000), resource.DecimalSI)
 		},

@@ -18,11 +18,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
 func TestMain(m *testing.M) {
-	fakefleet.Seed()
+	testseed.Rapid()
 	goleak.VerifyTestMain(m)
 }
 

@@ -18,6 +18,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 const mib = 1 << 20
@@ -155,7 +157,7 @@ func TestRandomOperationsEndAndStayWithinTheShare(t *testing.T) {
 			var operations sync.WaitGroup
 			var large atomic.Int64
 			for i := range uint64(60) {
-				random := rand.New(rand.NewPCG(seed, i))
+				random := rand.New(rand.NewPCG(testseed.Vary(seed), i))
 				pause := func() { time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond) }
 				need := []int64{mib / 2, 8 * mib, 100 * mib, 220 * mib}[random.IntN(4)]
 				operations.Go(func() {

@@ -1,3 +1,5 @@
+//go:build !quick
+
 package registry
 
 import (
@@ -9,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -58,7 +61,7 @@ func TestMergeKeepsRemovalsAndEdits(t *testing.T) {
 // what was added and never removed, and an entry that was edited is not in its first state.
 func TestRandomMergesLoseNoChange(t *testing.T) {
 	for seed := range uint64(200) {
-		random := rand.New(rand.NewPCG(seed, 0))
+		random := rand.New(rand.NewPCG(testseed.Vary(seed), 0))
 		replicas := []*revision{{}, {}, {}}
 		live, edited := map[string]bool{}, map[string]bool{}
 		for step := range 30 {

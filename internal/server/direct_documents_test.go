@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -27,7 +28,7 @@ type author struct {
 
 // randomDocument returns an operation with so many root fields, and its variables.
 func randomDocument(schema *ast.Schema, seed int, root *ast.Definition, fields int) (string, map[string]any) {
-	a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), schema: schema, variables: map[string]any{}, room: 25}
+	a := &author{Rand: rand.New(rand.NewPCG(uint64(testseed.Vary(seed)), 0)), schema: schema, variables: map[string]any{}, room: 25}
 	roots := slices.DeleteFunc(slices.Clone(root.Fields), func(f *ast.FieldDefinition) bool { return !written(f) })
 	var body string
 	for i := range fields {

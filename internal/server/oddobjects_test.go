@@ -27,6 +27,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 var (
@@ -38,7 +39,7 @@ func oneOf[T any](c randfill.Continue, values ...T) T { return values[c.Intn(len
 
 // oddFiller fills objects with anything that their encoding can carry, whether or not it is valid.
 func oddFiller() *randfill.Filler {
-	return randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(0, 2).Funcs(
+	return randfill.New().RandSource(rand.NewSource(testseed.Vary[int64](1))).NilChance(0.3).NumElements(0, 2).Funcs(
 		func(s *string, c randfill.Continue) { *s = oneOf(c, oddTexts...) },
 		func(s *corev1.ResourceName, c randfill.Continue) {
 			*s = corev1.ResourceName(oneOf(c, oddTexts[2:6]...))

@@ -11,11 +11,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 func TestMain(m *testing.M) {
-	fakefleet.Seed()
+	testseed.Rapid()
 	m.Run()
 }
 

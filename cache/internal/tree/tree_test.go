@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/fleetgraph/fleetgraph/internal/testseed"
 )
 
 func (n *node[T]) count() (nodes int) {
@@ -17,7 +19,7 @@ func (n *node[T]) count() (nodes int) {
 func contents(tree Tree[int]) []int { return slices.Collect(tree.Between(0, tree.Len(), false)) }
 
 func TestTreeFollowsASortedSlice(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 2))
 	for _, size := range []int{0, 1, maxItems, maxItems + 1, 600, 9000} {
 		var model []int
 		for i := range size {

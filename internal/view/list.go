@@ -84,11 +84,11 @@ func (s Selection) In(v *View) *List { return v.plan(s.scope, s.matcher) }
 
 // checkServed refuses a kind that is known to exist in no cluster.
 func (v *View) checkServed(kind *kinds.Kind) error {
-	if wholeFleet := v.ClustersUnread() == nil; kind == nil || len(v.snapshot.Clusters) == 0 || !wholeFleet {
+	if wholeFleet := v.ClustersUnread() == nil; kind == nil || len(v.clusters()) == 0 || !wholeFleet {
 		return nil
 	}
 	var similar cache.Kind
-	for _, data := range v.snapshot.Clusters {
+	for _, data := range v.clusters() {
 		c := Cluster{v, data}
 		catalog := c.status().Catalog
 		if _, ok := c.served(kind); ok || catalog == nil || catalog.FailedGroups[kind.Group] != "" {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
@@ -64,4 +66,18 @@ func TestWorkloadsOfANamespaceWaitForItsPods(t *testing.T) {
 	v := look(f)
 	require.Equal(t, []string{"one SYNCING"}, gapsOf(list(t, v, view.Workloads(), &view.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
 	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: kinds.Pod.GroupKind, Namespace: "pay"}])
+}
+
+func TestCustomWorkloadsAreFoundWhereTheContextsNamespaceIsForbidden(t *testing.T) {
+	f := fleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{widgets: {Namespaced: true}}})
+	c := f.Clusters[0]
+	owner := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Widget", Name: "w", UID: "w", Controller: new(true)}
+	c.Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "pay", Name: "w-0", OwnerReferences: []metav1.OwnerReference{owner}}})
+	c.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableForbidden, Namespaces: []cache.NamespaceStatus{
+		{Name: "default", State: cache.TableForbidden}, {Name: "pay", State: cache.TableReady, OnDemand: true},
+	}})
+	c.Writer.Commit()
+	v := look(f)
+	require.Equal(t, []string{"one SYNCING"}, gapsOf(list(t, v, view.Workloads(), &view.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
+	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: widgets}])
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -41,7 +42,8 @@ func Workloads() Scope {
 func (c Cluster) customWorkloads() (found []cache.Kind) {
 	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
 		t, _ := c.table(controlled, "")
-		if t == nil {
+		// Namespaces that are watched on demand count even if the configured ones are forbidden.
+		if t = cmp.Or(t, c.perNamespace(controlled)); t == nil {
 			continue
 		}
 		c.read(cache.CensusChanged, controlled.GroupKind)

@@ -127,7 +127,6 @@ func (r *Record) Body() ([]byte, error) {
 	return nil, fmt.Errorf("unpack %s: %w", r.Name, err)
 }
 
-// expand fills the window with the founder's body, or without one the dictionary.
 // Same reports whether two records hold one version of one object. The resourceVersion does not
 // settle that: a cluster that was restored from a backup gives out the same ones again.
 func (r *Record) Same(other *Record) bool {
@@ -142,6 +141,7 @@ func (r *Record) Same(other *Record) bool {
 	return err == nil && otherErr == nil && slices.Equal(body, otherBody)
 }
 
+// expand fills the window with the founder's body, or without one the dictionary.
 func (b basis) expand(s *scratch) (err error) {
 	if s.window = append(s.window[:0], b.dictionary...); b.founder == "" {
 		return nil

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
@@ -40,7 +42,7 @@ type connection struct {
 	client *http.Client
 	// fingerprint is that of its source.
 	fingerprint [sha256.Size]byte
-	// namespace is where to look when a cluster-wide list is forbidden.
+	// namespace is where to look when a cluster-wide list is forbidden. It is never empty.
 	namespace string
 }
 
@@ -54,7 +56,9 @@ func connect(src *source) (*connection, error) {
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: requestTimeout}).DialContext
 	}
-	c := &connection{fingerprint: src.fingerprint, namespace: src.namespace, dialer: connrotation.NewDialer(config.Dial)}
+	c := &connection{
+		fingerprint: src.fingerprint, namespace: cmp.Or(src.namespace, metav1.NamespaceDefault), dialer: connrotation.NewDialer(config.Dial),
+	}
 	config.Dial, config.UserAgent = c.dialer.DialContext, "fleetgraph"
 	config.QPS, config.Burst = clientQPS, clientBurst
 	client, err := httpClientFor(config)

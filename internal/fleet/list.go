@@ -57,6 +57,7 @@ func (w *watcher) list(ctx context.Context, at endpoint) (events watch.Interface
 		return nil, err
 	}
 	w.stopNamespaces()
+	w.deleted = nil
 	w.table.replace(l.records, at, l.resourceVersion)
 	w.caughtUp()
 	return events, nil

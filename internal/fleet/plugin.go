@@ -44,7 +44,7 @@ func isPluginFailure(err error) bool {
 func (g *pluginGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	began := time.Now()
 	g.mu.Lock()
-	failure, retryAt := g.failure, g.retryAt
+	failure, failures, retryAt := g.failure, g.failures, g.retryAt
 	g.mu.Unlock()
 	if began.Before(retryAt) {
 		return nil, failure
@@ -54,11 +54,13 @@ func (g *pluginGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	case isPluginFailure(err):
 		g.note(began, err)
 	case err != nil:
-	case response.StatusCode == http.StatusUnauthorized:
+	case response.StatusCode != http.StatusUnauthorized:
+		g.note(began, nil)
+	case failures == 0 && strings.Contains(request.URL.Path, "/apis/"):
+		// An aggregated API answers so when it does not trust the API server, whatever the token.
+	default:
 		// client-go has run the plugin again by now.
 		g.note(began, apierrors.NewUnauthorized("Unauthorized"))
-	default:
-		g.note(began, nil)
 	}
 	return response, err
 }

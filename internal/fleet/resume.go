@@ -5,8 +5,10 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -40,8 +42,12 @@ func (w *watcher) resume(ctx context.Context, at endpoint) error {
 // A server that was rebuilt or restored accepts a watch from any resourceVersion, even one
 // that it has not reached, and would never send the difference.
 //
-// It asks for the one object that changed last, since any loss of history takes that change first.
+// A loss of history takes the latest changes first, so it asks for the object
+// that was deleted last and for the one that changed last.
 func (w *watcher) verifyHistory(ctx context.Context, at endpoint) error {
+	if err := w.verifyDeletion(ctx, at); err != nil {
+		return err
+	}
 	conn, reached := w.session.conn, w.table.checkpoint(at)
 	newest := w.table.newest(at.namespace)
 	key := cache.Key{Namespace: at.namespace, Name: "none"}
@@ -65,6 +71,34 @@ func (w *watcher) verifyHistory(ctx context.Context, at endpoint) error {
 		ResourceVersion: newest.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact,
 	})
 	if err == nil && !w.table.isVersionOf(at, found, newest) {
+		return errRestored
+	}
+	return err
+}
+
+// deletion names an object that a watch has reported as deleted.
+type deletion struct {
+	key cache.Key
+	uid types.UID
+}
+
+func (w *watcher) noteDeletion(o runtime.Object) {
+	if object, err := meta.Accessor(o); err == nil {
+		w.deleted = &deletion{keyOf(object), object.GetUID()}
+	}
+}
+
+// verifyDeletion checks that the object that was deleted last has not come back.
+func (w *watcher) verifyDeletion(ctx context.Context, at endpoint) error {
+	if w.deleted == nil {
+		return nil
+	}
+	found, _, err := w.session.conn.find(ctx, at, w.deleted.key, metav1.ListOptions{})
+	if err != nil || found == nil {
+		return err
+	}
+	uid, err := meta.NewAccessor().UID(found)
+	if err == nil && uid == w.deleted.uid {
 		return errRestored
 	}
 	return err

@@ -47,9 +47,6 @@ func (f found) put(secret *corev1.Secret, allow registry.AllowList) {
 	} else {
 		src.server, src.namespace = foreign.Config.Host, foreign.Namespace
 		src.config, src.fingerprint = foreign.Config, foreign.Digest
-		if src.namespace == "" {
-			src.namespace = corev1.NamespaceDefault
-		}
 	}
 	f[name] = src
 }

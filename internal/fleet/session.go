@@ -38,12 +38,14 @@ func newSession(c *cluster, conn *connection) *session {
 // run returns why the session ended, once all its work has stopped.
 func (s *session) run(ctx context.Context) error {
 	c := s.cluster
+	stopOverdue := background(ctx, s.reportSlowStart)
+	defer stopOverdue()
 	if err := s.probe(ctx); err != nil {
 		return err
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.tasks.Go(func() { s.end(s.keepProbing()) })
-	if err := s.start(); err != nil {
+	if err := s.start(stopOverdue); err != nil {
 		s.end(err)
 	}
 	<-s.ctx.Done()
@@ -55,13 +57,23 @@ func (s *session) run(ctx context.Context) error {
 	return context.Cause(s.ctx)
 }
 
-// start runs discovery, and then starts everything that depends on it.
-func (s *session) start() error {
+// reportSlowStart makes a cluster stale that is still ready from before a takeover or
+// a change of credentials, since nothing watches it until discovery has answered.
+func (s *session) reportSlowStart(ctx context.Context) {
+	c := s.cluster
+	if sleep(ctx, c.opts.StallTimeout) && c.held().State == cache.Ready {
+		c.setState(cache.Stale, catchingUp)
+	}
+}
+
+// start runs discovery, calls discovered, and then starts everything that depends on it.
+func (s *session) start(discovered func()) error {
 	c := s.cluster
 	s.conn.awaitStartup(s.ctx, c.opts.ProbeTimeout)
 	held := c.held()
 	known := held.Catalog != nil && held.State != cache.Syncing
 	first := s.conn.discover(s.ctx)
+	discovered()
 	if first.err != nil {
 		return first.err
 	}

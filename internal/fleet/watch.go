@@ -72,6 +72,9 @@ func (w *watcher) receive(events watch.Interface, at endpoint, end <-chan time.T
 			if err := w.table.apply(at, event); err != nil {
 				return err
 			}
+			if event.Type == watch.Deleted {
+				w.noteDeletion(event.Object)
+			}
 		}
 	}
 }

@@ -34,6 +34,8 @@ type watcher struct {
 	failures int
 	// paged is set once a streaming list has stalled.
 	paged bool
+	// deleted is the object that was deleted last since the latest list, or nil.
+	deleted *deletion
 	// namespaces is set while the cluster-wide list is forbidden, and stops the watchers that stand in for it.
 	namespaces func()
 	// overdue is set while no watch is open, and stops the timer that would then report a gap.
@@ -113,7 +115,7 @@ func (w *watcher) try(ctx context.Context, at endpoint) time.Duration {
 			w.report(cache.TableForbidden, describe(err))
 		}
 		return pause(w.failures, opts.RefreshInterval)
-	case lost:
+	case lost && w.failures < silentTries:
 		// The next list decides.
 	case w.failures < silentTries && (!answered(err) || keepsHistory(err) || w.table.checkpoint(at) != ""):
 		w.session.probeNow.send()

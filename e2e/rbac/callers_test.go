@@ -93,9 +93,9 @@ func TestNamesAcrossClusters(t *testing.T) {
 	expect(as(admin, user), "other", "user", "group", "anyone")
 	expect(as(admin, user), "prefixed", "prefixed-user", "prefixed-group", "anyone")
 	expect(as(admin, account), "home", "at-home")
-	expect(as(admin, account), "other") // Its name counts for nothing there.
-	expect(as(admin, account), "prefixed", "prefixed-account", "anyone")
-	expect(admin, "other", "anyone") // Neither system:masters nor being the gateway's admin counts there.
+	expect(as(admin, account), "other")                        // Its name counts for nothing there.
+	expect(as(admin, account), "prefixed", "prefixed-account") // A prefix does not put it in system:authenticated.
+	expect(admin, "other", "anyone")                           // Neither system:masters nor being the gateway's admin counts there.
 
 	assert.Equal(t, `["FORBIDDEN"]`, as(admin, account).Query(t, podsQuery, nil).Get(`pods.coverage.gaps.#(cluster=="other")#.reason`).Raw)
 

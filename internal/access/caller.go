@@ -16,6 +16,10 @@ import (
 
 const authenticatedGroup = "system:authenticated"
 
+// UnauthenticatedGroup marks the impersonation of a caller who is not in
+// system:authenticated. An API server adds that group unless this one is named.
+const UnauthenticatedGroup = "system:unauthenticated"
+
 // reserved reports whether a name is of those that Kubernetes or kubeadm binds
 // to roles in every cluster, such as system:masters and kubeadm:cluster-admins.
 func reserved(name string) bool {
@@ -84,7 +88,11 @@ func (c *Caller) in(cluster string) Identity {
 	}
 	prefixes := c.gate.opts.Prefixes[cluster]
 	// Extras go everywhere, since they can narrow a token's rights.
-	id := Identity{User: prefixes.User + c.User, Groups: []string{authenticatedGroup}, Extra: c.Extra}
+	id := Identity{User: prefixes.User + c.User, Extra: c.Extra}
+	// A prefix lets a cluster bind another's service accounts. It must not give every pod there what this one opens to its users.
+	if c.gate.counts(c.User, cluster) {
+		id.Groups = []string{authenticatedGroup}
+	}
 	if c.gate.reviewsTokens(cluster) {
 		id.UID = c.UID
 	}
@@ -100,7 +108,7 @@ func (c *Caller) countsIn(cluster string) bool {
 	return c.gate.counts(c.gate.opts.Prefixes[cluster].User+c.User, cluster)
 }
 
-// counts reports whether a cluster may be told a name, which has its prefix.
+// counts reports whether a cluster may be told a name.
 func (g *Gate) counts(name, cluster string) bool {
 	// A header loses the space around its value, and with it the name would become another.
 	return name != "" && name == strings.TrimSpace(name) && (!reserved(name) || g.reviewsTokens(cluster))
@@ -126,6 +134,9 @@ func (c *Caller) Impersonation(cluster string, own *rest.Config) (rest.Impersona
 	if id.User == "" {
 		// Without a name the request would be the gateway's own.
 		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden, "the name %q does not count in cluster %q", c.User, cluster)
+	}
+	if !slices.Contains(id.Groups, authenticatedGroup) {
+		id.Groups = append(id.Groups, UnauthenticatedGroup)
 	}
 	return rest.ImpersonationConfig{UserName: id.User, UID: id.UID, Groups: id.Groups, Extra: id.Extra}, nil
 }

@@ -226,9 +226,10 @@ func TestReservedNamesCountOnlyWhereTheyWereVouchedFor(t *testing.T) {
 		assert.Equal(t, Identity{User: user, UID: "1", Groups: append([]string{authenticatedGroup}, groups...)}, in(user, ModeKubernetes, "home"))
 		assert.Zero(t, in(user, ModeKubernetes, "other"))
 		assert.Zero(t, in(user, ModeOIDC, "home"))
-		assert.Equal(t, Identity{User: "corp:" + user, Groups: []string{authenticatedGroup, "sysdev", "syskubeadm:cluster-admins", "syssystem:masters"}},
+		assert.Equal(t, Identity{User: "corp:" + user, Groups: []string{"sysdev", "syskubeadm:cluster-admins", "syssystem:masters"}},
 			in(user, ModeKubernetes, "odd"))
 	}
+	assert.Contains(t, in("ann", ModeKubernetes, "odd").Groups, authenticatedGroup)
 	assert.Zero(t, in("ann ", ModeKubernetes, "home"))
 	spaced := (&Gate{}).newCaller(Identity{User: "ann", Groups: []string{" system:masters"}}, time.Time{})
 	assert.Equal(t, Identity{User: "ann", Groups: []string{authenticatedGroup}}, spaced.in("other"))

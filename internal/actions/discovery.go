@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -45,7 +48,7 @@ func (r *remote) locate(ctx context.Context, kind schema.GroupVersionKind) (endp
 		resources, known := r.discovered[gv]
 		if !known {
 			var list metav1.APIResourceList
-			if err := r.get(ctx, &list, apiPath(gv)); err != nil && !apierrors.IsNotFound(err) {
+			if err := r.discover(ctx, &list, apiPath(gv)); err != nil && !apierrors.IsNotFound(err) {
 				return endpoint{}, err
 			}
 			resources, r.discovered[gv] = list.APIResources, list.APIResources
@@ -70,7 +73,7 @@ func (r *remote) versionsOf(ctx context.Context, kind schema.GroupVersionKind) (
 		return []string{"v1"}, nil
 	}
 	var group metav1.APIGroup
-	if err := r.get(ctx, &group, "/apis/"+kind.Group); err != nil && !apierrors.IsNotFound(err) {
+	if err := r.discover(ctx, &group, "/apis/"+kind.Group); err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	// They come in the server's order of preference.
@@ -79,6 +82,18 @@ func (r *remote) versionsOf(ctx context.Context, kind schema.GroupVersionKind) (
 		versions[i] = version.Version
 	}
 	return versions, nil
+}
+
+// discover reads one document of discovery.
+func (r *remote) discover(ctx context.Context, into any, at string) error {
+	_, err := r.send(ctx, http.MethodGet, into, func(request *rest.Request) {
+		request.AbsPath(at)
+		if r.discoveryUser != "" {
+			// client-go adds no impersonation headers to a request that has this one.
+			request.SetHeader(transport.ImpersonateUserHeader, r.discoveryUser)
+		}
+	})
+	return err
 }
 
 func (r *remote) notServed(kind schema.GroupVersionKind) error {

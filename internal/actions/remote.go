@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,6 +41,8 @@ type remote struct {
 	broken error
 	// discovered holds the resources of the group versions that have been asked about.
 	discovered map[schema.GroupVersion][]metav1.APIResource
+	// discoveryUser, if set, is impersonated without groups in discovery, which clusters open to system:authenticated.
+	discoveryUser string
 	// creator is the caller's name, once it is known.
 	creator string
 }
@@ -56,6 +59,9 @@ func (w *Writer) connect(ctx context.Context, cluster string) *remote {
 	if err != nil {
 		r.broken = err
 		return r
+	}
+	if slices.Contains(config.Impersonate.Groups, access.UnauthenticatedGroup) {
+		r.discoveryUser = config.Impersonate.UserName
 	}
 	config = dynamic.ConfigFor(config)
 	// Warnings go to the caller, and not to the log.
@@ -144,11 +150,6 @@ func decodeReply(result rest.Result, into any) (reply, error) {
 		return answer, errOddAnswer
 	}
 	return answer, nil
-}
-
-func (r *remote) get(ctx context.Context, into any, at string) error {
-	_, err := r.send(ctx, http.MethodGet, into, func(request *rest.Request) { request.AbsPath(at) })
-	return err
 }
 
 // noCluster says why a view has no cluster of a name.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -42,7 +43,8 @@ func TestStaleClusterThatAnswersStillReviews(t *testing.T) {
 }
 
 // webhook returns the kubeconfig of an authenticator and authorizer that knows every token that
-// starts with "hook-" as that user, and allows nothing. It fails while broken is set.
+// starts with "hook-" as that user, and allows nothing. It refuses a token that
+// starts with "status-" with that HTTP status, as EKS's does with 403. It fails while broken is set.
 func webhook(t *testing.T, broken *atomic.Bool) string {
 	t.Helper()
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -53,7 +55,11 @@ func webhook(t *testing.T, broken *atomic.Bool) string {
 		}
 		review := gjson.ParseBytes(body)
 		token := review.Get("spec.token").Str
-		reply(w, http.StatusOK, h.Vars{
+		status, err := strconv.Atoi(strings.TrimPrefix(token, "status-"))
+		if err != nil {
+			status = http.StatusOK
+		}
+		reply(w, status, h.Vars{
 			"apiVersion": review.Get("apiVersion").Str, "kind": review.Get("kind").Str,
 			"status": h.Vars{"allowed": false, "authenticated": strings.HasPrefix(token, "hook-"), "user": h.Vars{"username": token}},
 		})
@@ -76,7 +82,9 @@ func TestFailingWebhooksAreNoDenial(t *testing.T) {
 	allow(t, c, subjectOf(c.Users[0]), "default", rule(read, "pods"))
 	admin := serve(t, c, nil)
 	assert.Equal(t, `["FORBIDDEN"]`, admin.Bearing("hook-ann").Query(t, podsQuery, nil).Get("pods.coverage.gaps.#.reason").Raw)
-	assert.Equal(t, "UNAUTHENTICATED", errorCode(t, admin.Bearing("made-up")))
+	for _, token := range []string{"made-up", "status-401", "status-403"} {
+		assert.Equal(t, "UNAUTHENTICATED", errorCode(t, admin.Bearing(token)), token)
+	}
 
 	broken.Store(true)
 	assert.Equal(t, "UNAVAILABLE", errorCode(t, admin.Bearing("hook-bob")))
@@ -103,4 +111,26 @@ func TestKubeadmsAdminsCountOnlyInTheAuthCluster(t *testing.T) {
 	const query = `{ pod(cluster: %q, namespace: %q, name: "app") { name } }`
 	g.Await(t, fmt.Sprintf(query, "home", ns), `{"pod": {"name": "app"}}`)
 	assert.Equal(t, "FORBIDDEN", g.Do(t, fmt.Sprintf(query, "other", ns), nil).Get("errors.0.extensions.code").Str)
+}
+
+// One API server plays both clusters.
+func TestPrefixedAccountIsNotAuthenticatedInWrites(t *testing.T) {
+	t.Parallel()
+	c := home(t)
+	open, bound := h.Namespace(t, c), h.Namespace(t, c)
+	account := newAccount(t, c, bound)
+	allow(t, c, group("system:authenticated"), open, rule("get create patch", "configmaps"))
+	allow(t, c, subjectOf(lab.User{Name: "hub:" + account.Name}), bound, rule("get create patch", "configmaps"))
+	config := h.File(t, "config.yaml", `clusters: {member: {user-prefix: "hub:"}}`)
+	admin := serve(t, c, []lab.Endpoint{c, lab.Context{Name: "member", Config: c.Config}}, "--config", config, "--enable-writes")
+	apply := func(t h.T, user lab.User, namespace string) string {
+		return as(admin, user).Query(t, `mutation($manifest: String!) { resourcesApply(manifest: $manifest, clusters: ["member"]) { errors { code } } }`,
+			h.Vars{"manifest": fmt.Sprintf(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": %q, "name": "a"}}`, namespace)},
+		).Get("resourcesApply.errors.#.code").Raw
+	}
+	h.Eventually(t, func(t h.T) {
+		assert.Equal(t, `[]`, apply(t, c.Users[0], open))
+		assert.Equal(t, `[]`, apply(t, account, bound))
+	})
+	assert.Equal(t, `["FORBIDDEN"]`, apply(t, account, open))
 }

@@ -91,14 +91,26 @@ func (g *Gate) authClusterDown() bool {
 var (
 	// refusal matches the reasons given for service account and OIDC tokens, and those usual among webhooks.
 	refusal = regexp.MustCompile(`(?i)\binvalid|not valid|not be validated|expired|revoked|deleted|not found|does not match|` +
-		`audience|malformed|illegal base64|go-jose|no keys found|\boidc: `)
-	// outage matches failures whose text also has one of those words.
-	outage = regexp.MustCompile(`fetching keys|not initialized|could not expand distributed claims|x509: `)
+		`audience|malformed|illegal base64|go-jose|no keys found|\boidc: |` +
+		// Some webhooks refuse with an HTTP status. These are client-go's words for 401, and for 403, which EKS uses.
+		`asked for the client to provide credentials|^unknown$|\bforbidden\b|\bunauthorized\b|\bdenied$`)
+	// outage matches failures whose text may also have one of those words.
+	outage = regexp.MustCompile(`fetching keys|not initialized|could not expand distributed claims|x509: |dial tcp|an error on the server`)
 )
 
 // isRefusal reports whether the status.error of a token that was not accepted says that it is bad.
+// It lists the errors of all authenticators, and one's refusal stands even if another has failed.
 func isRefusal(message string) bool {
-	// This is all that is said of a token that no authenticator knows, and it heads any list of reasons.
-	reasons := strings.Trim(strings.ReplaceAll(message, "invalid bearer token", ""), "[], ")
-	return reasons == "" || refusal.MatchString(reasons) && !outage.MatchString(reasons)
+	failed := false
+	for reason := range strings.SplitSeq(message, ", ") {
+		switch reason = strings.Trim(reason, "[] \n"); {
+		case reason == "", reason == "invalid bearer token":
+			// This is all that is said of a token that no authenticator knows, and it heads any list of reasons.
+		case refusal.MatchString(reason) && !outage.MatchString(reason):
+			return true
+		default:
+			failed = true
+		}
+	}
+	return !failed
 }

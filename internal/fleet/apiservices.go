@@ -6,9 +6,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 const apiRegistrationGroup = "apiregistration.k8s.io"
@@ -57,10 +57,10 @@ func (c *connection) listAPIServices(ctx context.Context, l *listing) apiService
 // originOf takes only Kubernetes' own groups for local without an APIService that says so.
 func (s apiServices) originOf(version schema.GroupVersion) cache.Origin {
 	origin, known := s.origins[version]
-	switch group := version.Group; {
+	switch {
 	case known:
 		return origin
-	case s.absent, clientscheme.Scheme.IsGroupRegistered(group), group == apiRegistrationGroup, group == "apiextensions.k8s.io":
+	case s.absent, kinds.IsKubernetesGroup(version.Group):
 		return cache.OriginLocal
 	default:
 		return cache.OriginUnknown
@@ -68,10 +68,10 @@ func (s apiServices) originOf(version schema.GroupVersion) cache.Origin {
 }
 
 // markOrigins gives each kind the origin of its versions. It is local only if they all are.
-func (l *listing) markOrigins(kinds map[cache.Kind]cache.ServedKind) {
+func (l *listing) markOrigins(catalog map[cache.Kind]cache.ServedKind) {
 	for version := range l.versions {
-		served := kinds[version.GroupKind()]
+		served := catalog[version.GroupKind()]
 		served.Origin = max(served.Origin, l.apiServices.originOf(version.GroupVersion()))
-		kinds[version.GroupKind()] = served
+		catalog[version.GroupKind()] = served
 	}
 }

@@ -6,9 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -120,20 +117,12 @@ func (c Cluster) mayServe(name string) bool {
 	return false
 }
 
-// kubernetesGroups holds the API groups that come with Kubernetes. A suffix
-// cannot tell them: gateway.networking.k8s.io is installed like any other.
-var kubernetesGroups = sync.OnceValue(func() map[string]bool {
-	groups := map[string]bool{"apiextensions.k8s.io": true, "apiregistration.k8s.io": true}
-	for _, version := range scheme.Scheme.PrioritizedVersionsAllGroups() {
-		groups[version.Group] = true
-	}
-	return groups
-})
-
 // isMetricsGroup reports whether a group serves measurements, which are not objects.
 func isMetricsGroup(group string) bool { return strings.HasSuffix("."+group, ".metrics.k8s.io") }
 
-func isCustomGroup(group string) bool { return !kubernetesGroups()[group] && !isMetricsGroup(group) }
+func isCustomGroup(group string) bool {
+	return !kinds.IsKubernetesGroup(group) && !isMetricsGroup(group)
+}
 
 // omission describes a question about objects of any kind that did not look in all custom kinds.
 type omission struct {

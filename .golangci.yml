@@ -91,6 +91,7 @@ linters:
           deny: [*module]
           allow:
             - &access github.com/fleetgraph/fleetgraph/internal/access
+            - &memory github.com/fleetgraph/fleetgraph/internal/memory
             - *cache
             - *kinds
             - *code
@@ -113,7 +114,7 @@ linters:
           allow:
             - &view github.com/fleetgraph/fleetgraph/internal/view
             - github.com/fleetgraph/fleetgraph/internal/expression
-            - &memory github.com/fleetgraph/fleetgraph/internal/memory
+            - *memory
             - *cache
             - *kinds
             - *code

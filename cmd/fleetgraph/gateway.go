@@ -112,7 +112,7 @@ func (g *gateway) openServer(tracer trace.Tracer) error {
 	if err != nil {
 		return err
 	}
-	cfg.access.Mode, cfg.access.Logger = access.Mode(cfg.auth), g.log
+	cfg.access.Mode, cfg.access.Memory, cfg.access.Logger = access.Mode(cfg.auth), g.memory, g.log
 	cfg.access.Configs = cfg.enable.fetchConfigs(g.clusters)
 	gate, err := access.New(g.store, g.clusters, cfg.access)
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 const (
@@ -48,6 +49,8 @@ type download struct {
 	packer *cache.Packer
 	// reserve is told of the bytes as they arrive. Its error ends the download.
 	reserve func(bytes int64) error
+	// budget is charged for each object while it is decoded.
+	budget *memory.Budget
 
 	records  []*cache.Record
 	digest   digest
@@ -231,6 +234,11 @@ func (d *download) decodeObject(from *json.Decoder) error {
 	if d.packer == nil {
 		return nil
 	}
+	decoded := int64(memory.DecodedJSON(text))
+	if !d.budget.Keep(decoded, memory.Low) {
+		return errFetchMemory
+	}
+	defer d.budget.Drop(decoded)
 	kind := kinds.Of(d.target.Kind.GroupKind())
 	object := kind.New()
 	var err error

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 const (
@@ -122,7 +123,7 @@ func (f *Fetcher) load(l *lane, target Target) (*cache.Table, digest, error) {
 	}
 	gate, held := f.caller.gate, int64(0)
 	release := func() { gate.fetched.release(f.caller.User, held) }
-	d := &download{target: target, packer: &cache.Packer{}, reserve: func(bytes int64) error {
+	d := &download{target: target, packer: &cache.Packer{}, budget: gate.fetched.budget, reserve: func(bytes int64) error {
 		err := gate.fetched.reserve(f.caller.User, bytes)
 		if err == nil {
 			held += bytes
@@ -172,11 +173,17 @@ func (f *Fetcher) awaitChange(ctx context.Context) {
 
 // differs fetches a target again, and keeps only its digest.
 func (f *Fetcher) differs(ctx context.Context, target Target, before *fetch) bool {
-	var size int64
+	budget, size := f.caller.gate.fetched.budget, int64(0)
+	defer func() { budget.Drop(size) }()
 	d := &download{target: target, reserve: func(bytes int64) error {
-		if size += bytes; size > maxUserFetchedBytes {
+		if size+bytes > maxUserFetchedBytes {
 			return errUserFetchedBytes
 		}
+		// The stream is open already, so it goes before new ones.
+		if !budget.Keep(bytes, memory.High) {
+			return errFetchMemory
+		}
+		size += bytes
 		return nil
 	}}
 	err := d.run(ctx, f.caller)

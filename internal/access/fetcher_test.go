@@ -18,6 +18,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 var widgets = Target{Cluster: "home", Kind: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"}, Resource: "widgets"}
@@ -84,7 +85,7 @@ func TestLimitsOnFetches(t *testing.T) {
 		_, err = f.Fetch(widget("b"))
 		assert.Equal(w, errTooManyFetches, err)
 
-		held := w.fetched.total
+		held := w.fetched.budget.Usage().Streams
 		ctx, end := context.WithCancel(w.Context())
 		large := widgetList(fmt.Sprintf(`{"metadata": {"name": "a"}, "spec": %q}`, strings.Repeat("x", 1<<20)))
 		require.NoError(w, w.fetched.reserve("bob", maxUserFetchedBytes-3<<19))
@@ -97,7 +98,7 @@ func TestLimitsOnFetches(t *testing.T) {
 		end()
 		synctest.Wait()
 		w.fetched.release("bob", maxUserFetchedBytes-3<<19)
-		assert.Equal(w, held, w.fetched.total)
+		assert.Equal(w, held, w.fetched.budget.Usage().Streams)
 
 		w.set(func() { w.delay = time.Hour })
 		f, began := w.fetcher(w.Context(), "ann", widgetA), time.Now()
@@ -106,6 +107,28 @@ func TestLimitsOnFetches(t *testing.T) {
 			assert.Equal(w, errFetchFailed, err)
 		}
 		assert.Equal(w, fetchTimeout, time.Since(began), "a silent server is waited for once")
+	})
+}
+
+func TestFetchesStayWithinTheGatewaysMemory(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.fetched.budget = memory.NewBudget(12 << 20) // Fetches may fill 3 MiB of that.
+		withSpec := func(spec string) string { return widgetList(`{"metadata": {"name": "a"}, "spec": ` + spec + `}`) }
+		ctx, end := context.WithCancel(w.Context())
+		defer end()
+		_, err := w.fetcher(ctx, "ann", withSpec("["+strings.Repeat("0,", 1<<17)+"0]")).Fetch(widgets)
+		assert.Equal(w, errFetchMemory, err, "a short text that is large once decoded")
+
+		large := withSpec(`"` + strings.Repeat("x", 900<<10) + `"`)
+		f := w.fetcher(ctx, "ann", large)
+		_, err = f.Fetch(widgets)
+		require.NoError(w, err)
+		_, err = w.fetcher(ctx, "bob", large).Fetch(widgets)
+		assert.Equal(w, errFetchMemory, err)
+		assert.False(w, f.differs(ctx, widgets, f.fetches[widgets]))
+		end()
+		synctest.Wait()
+		assert.Zero(w, w.fetched.budget.Usage().Streams)
 	})
 }
 
@@ -128,7 +151,7 @@ func FuzzDecodeList(f *testing.F) {
 	f.Add(widgetList(widgetA, widgetB))
 	f.Add(`{"items": null, "metadata": {"continue": "next"}, "kind": "List"}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		d, decoder := &download{target: widgets, packer: &cache.Packer{}}, json.NewDecoder(strings.NewReader(body))
+		d, decoder := &download{target: widgets, packer: &cache.Packer{}, budget: memory.NewBudget(memory.Unlimited)}, json.NewDecoder(strings.NewReader(body))
 		if _, err := d.decodeList(decoder); err == nil {
 			require.True(t, json.Valid([]byte(body[:decoder.InputOffset()])))
 		}

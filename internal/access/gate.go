@@ -16,6 +16,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
 // Mode is how callers are authenticated.
@@ -65,6 +66,8 @@ type Options struct {
 	// Configs returns how the gateway reaches a cluster. If it is set, impersonation is on: what
 	// a caller may not be shown from the cache is fetched in their name.
 	Configs func(cluster string) (*rest.Config, bool)
+	// Memory is charged for what is fetched. By default it has no limit.
+	Memory *memory.Budget
 	// Logger defaults to slog's default.
 	Logger *slog.Logger
 }
@@ -91,6 +94,7 @@ func New(store *cache.Store, clusters Clusters, opts Options) (*Gate, error) {
 	opts.Mode, opts.Grace, opts.Logger = cmp.Or(opts.Mode, ModeNone), cmp.Or(opts.Grace, DefaultGrace), cmp.Or(opts.Logger, slog.Default())
 	g := &Gate{opts: opts, store: store, clusters: clusters, courts: map[uint64]*court{}}
 	g.queues.byUser, g.fetched.byUser = map[string]*queue{}, map[string]int64{}
+	g.fetched.budget = cmp.Or(opts.Memory, memory.NewBudget(memory.Unlimited))
 	g.local = &Caller{Admin: true, gate: g}
 	var verify verifier
 	var err error

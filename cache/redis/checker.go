@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -22,8 +23,9 @@ type Endpoint struct {
 	// Name and Server are its address among the replicas. Two fleets may have different clusters at one address.
 	Name, Server string
 	// Identify returns the cluster's [cache.ClusterStatus.Identity], or nothing if it answers but is too busy to tell.
-	// It fails if this replica cannot use the cluster.
-	Identify func(context.Context) (string, error)
+	// It fails if this replica cannot use the cluster. With redial it must ask over a new connection:
+	// an open one shows where the address led, and which certificate it had, when it was opened.
+	Identify func(ctx context.Context, redial bool) (string, error)
 	// Authority returns a hash of the configured certificate authority, or nothing if there is none.
 	Authority func() string
 }
@@ -68,6 +70,8 @@ type checker struct {
 	asked, checked chan struct{}
 	// firstEnded is closed after the first.
 	firstEnded chan struct{}
+	// disputed is set while another replica finds a different cluster.
+	disputed atomic.Bool
 
 	mu    sync.Mutex
 	found findings
@@ -120,7 +124,7 @@ func (c *checker) run(ctx context.Context) {
 
 func (c *checker) check(ctx context.Context) {
 	began := time.Now()
-	identity, err := c.endpoint.Identify(ctx)
+	identity, err := c.endpoint.Identify(ctx, c.disputed.Load())
 	if ctx.Err() != nil {
 		return
 	}

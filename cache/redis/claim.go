@@ -46,10 +46,16 @@ func (c claim) vouchesFor(other claim) bool {
 	return cache.HasUID(c.Identity) == cache.HasUID(other.Identity) && cache.SameIdentity(c.Identity, other.Identity)
 }
 
+// mayBeRotation reports whether two claims may differ only because a cluster is changing its certificate authority.
+// Its clients then trust both the old and the new one, and its API servers change over one by one.
+func (c claim) mayBeRotation(other claim) bool {
+	return c.Authority != "" && c.Authority == other.Authority && (!cache.HasUID(c.Identity) || !cache.HasUID(other.Identity))
+}
+
 // dispute is a disagreement with a senior claim.
 //
 // It does not show two fleets yet: the cluster may have been rebuilt, and one side
-// not have noticed. But one address cannot give one identity, then the other, and then both again.
+// not have noticed. But one address cannot give new connections one identity, then the other, and then both again.
 type dispute struct {
 	own, rival claim
 	// answered is this replica's count of confirmations once the rival had confirmed its identity anew, or else zero.
@@ -99,7 +105,7 @@ func (a *arbiter) judge(own claim, others map[string]claim) (disputed bool, verd
 			continue
 		}
 		a.disputes[id] = cmp.Or(before[id], &dispute{})
-		if a.disputes[id].proves(own, other) {
+		if a.disputes[id].proves(own, other) && !own.mayBeRotation(other) {
 			a.lostTo = other.Since
 		}
 	}
@@ -186,6 +192,7 @@ func (c *claimant) round(ctx context.Context) time.Duration {
 		return disputeEvery
 	}
 	disputed, verdict := c.arbiter.judge(own, others)
+	c.checker.disputed.Store(disputed && c.arbiter.lostTo == 0)
 	changed := c.membership.record(c, verdict)
 	if changed {
 		c.report(verdict)

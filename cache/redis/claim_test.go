@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -60,4 +61,27 @@ func TestAnExclusionEndsWhenTheSeniorFleetAgrees(t *testing.T) {
 	assert.ErrorIs(t, verdictOf(a, claimOf("ours", 20, 9), claimOf("ours", 15, 1)), ErrOtherFleet, "one of its own")
 	assert.ErrorIs(t, verdictOf(a, claimOf("ours", 20, 9), claimOf("", 10, 1)), ErrOtherFleet, "only the authority is the same")
 	assert.NoError(t, verdictOf(a, claimOf("ours", 20, 9), claimOf("ours", 10, 10)))
+}
+
+func TestARotationOfTheAuthorityExcludesNobody(t *testing.T) {
+	for bundle, want := range map[string]error{"both": ErrUnverified, "another": ErrOtherFleet} {
+		a := &arbiter{since: 20}
+		var verdict error
+		for n := range uint64(10) {
+			verdict = verdictOf(a,
+				claim{origin{cache.NewIdentity("", "new"), "both"}, 20, n + 1},
+				claim{origin{cache.NewIdentity("", "old"), bundle}, 10, n + 1})
+		}
+		assert.ErrorIs(t, verdict, want)
+	}
+}
+
+func TestAnExclusionOutlastsItsCluster(t *testing.T) {
+	for verdict, want := range map[error]error{ErrOtherFleet: ErrOtherFleet, ErrUnverified: nil} {
+		m := newMembership(&Client{})
+		c := m.claimantFor(Endpoint{Name: "registered", Authority: func() string { return "" }}, slog.Default())
+		m.record(c, verdict)
+		m.remove(c)
+		assert.Equal(t, want, m.barred())
+	}
 }

@@ -129,7 +129,7 @@ func (m *membership) claimantFor(endpoint Endpoint, log *slog.Logger) *claimant 
 		old.checker.endpoint, old.provisional = endpoint, false
 		return old
 	}
-	delete(m.verdicts, old)
+	m.dropVerdict(old)
 	m.claimants[endpoint.Name], m.verdicts[c] = c, errNoVerdict
 	return c
 }
@@ -140,8 +140,16 @@ func (m *membership) remove(c *claimant) {
 	defer m.mu.Unlock()
 	if name := c.checker.endpoint.Name; m.claimants[name] == c {
 		delete(m.claimants, name)
-		delete(m.verdicts, c)
+		m.dropVerdict(c)
 		m.review()
+	}
+}
+
+// dropVerdict forgets a claimant's verdict, unless that excludes the gateway. An exclusion empties the registry, so one
+// that ended with a registered cluster would bring that cluster back, over and over. The caller holds the lock.
+func (m *membership) dropVerdict(c *claimant) {
+	if !errors.Is(m.verdicts[c], ErrOtherFleet) {
+		delete(m.verdicts, c)
 	}
 }
 

@@ -44,6 +44,8 @@ func NewReplica(client *Client, log *slog.Logger) *Replica {
 // Cluster is what a replica needs to share one cluster.
 type Cluster struct {
 	Endpoint
+	// Scope stands for the settings that decide what a watch sees. Only replicas with the same one share objects.
+	Scope  string
 	Writer *cache.Writer
 	// Watch fills the writer from the cluster itself until ctx ends, going on from what the writer holds.
 	Watch func(ctx context.Context)
@@ -70,7 +72,7 @@ type Share struct {
 func (r *Replica) Share(c Cluster) *Share {
 	claimant := r.client.membership.claimantFor(c.Endpoint, r.log)
 	return &Share{
-		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server), claimant: claimant, checker: claimant.checker,
+		replica: r, cluster: c, slot: newSlot(r.client, r.id, c.Name, c.Server, c.Scope), claimant: claimant, checker: claimant.checker,
 		log: r.log.With("cluster", c.Name), wants: map[cache.Collection]time.Time{},
 	}
 }

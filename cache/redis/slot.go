@@ -46,14 +46,14 @@ type slot struct {
 	lease, head, fields, stream, members, wants string
 }
 
-func newSlot(client *Client, replica, name, server string) *slot {
-	key := func(part string) string { return client.Key(formatVersion, addressTag(name, server), part) }
+func newSlot(client *Client, replica string, address ...string) *slot {
+	key := func(part string) string { return client.Key(formatVersion, addressTag(address...), part) }
 	return &slot{client, replica, key("lease"), key("head"), key("fields"), key("stream"), key("members"), key("wants")}
 }
 
 // addressTag returns the hash tag of a cluster's keys. Data from one server says nothing of another, whatever it is called.
-func addressTag(name, server string) string {
-	hash := sha256.Sum256([]byte(name + "\x00" + server))
+func addressTag(address ...string) string {
+	hash := sha256.Sum256([]byte(strings.Join(address, "\x00")))
 	return fmt.Sprintf("cluster:%x", hash[:12])
 }
 

@@ -27,6 +27,8 @@ type cluster struct {
 	source     atomic.Pointer[source]
 	// conn is the latest connection, or nil before the first.
 	conn atomic.Pointer[connection]
+	// spare is a second one, whose sockets are closed after each use.
+	spare atomic.Pointer[connection]
 	// share is nil unless other replicas watch the cluster too.
 	share *redis.Share
 	// inheritedReady is set from taking over a ready cluster until the first session.

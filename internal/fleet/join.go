@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,7 +29,7 @@ func Join(ctx context.Context, client *redis.Client, opts Options) (_ Options, e
 		conn := sync.OnceValues(func() (*connection, error) { return connect(&src) })
 		endpoints = append(endpoints, redis.Endpoint{
 			Name: src.name, Server: src.sharedServer(), Authority: src.authority,
-			Identify: func(ctx context.Context) (string, error) {
+			Identify: func(ctx context.Context, _ bool) (string, error) {
 				conn, err := conn()
 				if err != nil {
 					return "", err
@@ -63,10 +62,7 @@ func (s *source) authority() string {
 	if s.config == nil {
 		return ""
 	}
-	certificates := s.config.CAData
-	if len(certificates) == 0 && s.config.CAFile != "" {
-		certificates, _ = os.ReadFile(s.config.CAFile) // Connecting reports the failure.
-	}
+	certificates := dataOrFile(s.config.CAData, s.config.CAFile)
 	if len(certificates) == 0 {
 		return ""
 	}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -14,11 +15,36 @@ func (c *cluster) shareWith(replica *redis.Replica, src source) {
 	c.resting, c.wanted = true, map[cache.Collection]time.Time{}
 	c.share = replica.Share(redis.Cluster{
 		Endpoint: redis.Endpoint{
-			Name: src.name, Server: src.sharedServer(), Identify: c.check,
+			Name: src.name, Server: src.sharedServer(), Identify: c.identify,
 			Authority: func() string { return c.source.Load().authority() },
 		},
-		Writer: c.writer, Watch: c.takeTurn, Want: c.want,
+		Scope: src.scope(c.opts), Writer: c.writer, Watch: c.takeTurn, Want: c.want,
 	})
+}
+
+// identify implements [redis.Endpoint.Identify].
+func (c *cluster) identify(ctx context.Context, redial bool) (string, error) {
+	if !redial {
+		return c.check(ctx)
+	}
+	spare, err := c.connectionIn(&c.spare)
+	if err != nil {
+		return "", err
+	}
+	defer spare.hangUp()
+	identity, err := spare.check(ctx, c.opts)
+	if identity != "" && !cache.SameIdentity(identity, c.held().Identity) {
+		c.hangUpUnlessAt(ctx, identity)
+	}
+	return identity, err
+}
+
+// hangUpUnlessAt closes the replica's sockets if they still lead to a cluster that has left the address.
+func (c *cluster) hangUpUnlessAt(ctx context.Context, identity string) {
+	reached, _ := c.check(ctx) // A failure says nothing of where they lead.
+	if reached != "" && !cache.SameIdentity(reached, identity) {
+		c.conn.Load().hangUp()
+	}
 }
 
 // check asks the cluster what it is, over the connection that this replica's own requests take.
@@ -38,8 +64,11 @@ func (c *cluster) check(ctx context.Context) (string, error) {
 }
 
 // connection returns the latest connection, or makes one: a replica that does not watch the cluster has no session that would.
-func (c *cluster) connection() (*connection, error) {
-	conn, src := c.conn.Load(), c.source.Load()
+func (c *cluster) connection() (*connection, error) { return c.connectionIn(&c.conn) }
+
+// connectionIn returns the connection that is kept in a place, after replacing one that is missing or of an earlier source.
+func (c *cluster) connectionIn(place *atomic.Pointer[connection]) (*connection, error) {
+	conn, src := place.Load(), c.source.Load()
 	if conn != nil && conn.fingerprint == src.fingerprint {
 		return conn, nil
 	}
@@ -48,8 +77,8 @@ func (c *cluster) connection() (*connection, error) {
 		return nil, err
 	}
 	// A session that has connected meanwhile keeps its own in place.
-	if !c.conn.CompareAndSwap(conn, fresh) {
-		return c.connection()
+	if !place.CompareAndSwap(conn, fresh) {
+		return c.connectionIn(place)
 	}
 	return fresh, nil
 }

@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+// startReplica is start for a fleet that shares its clusters through a Redis.
+func startReplica(t *testing.T, server *lab.Redis, config *rest.Config, tune ...func(*Options)) (*running, *redis.Client) {
+	t.Helper()
+	client, err := redis.Connect(redis.Options{URL: server.URL()})
+	check(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	join := func(o *Options) {
+		o.Replica = redis.NewReplica(client, o.Logger)
+		*o, err = Join(t.Context(), client, *o)
+		check(t, err)
+	}
+	return start(t, kubeconfigOf(t, via(config)), append(tune, join)...), client
+}
+
+func (r *running) awaitRole(role redis.Role) {
+	r.t.Helper()
+	eventually(r.t, fmt.Sprint("the role ", role), func() bool {
+		has, runs := r.opts.Replica.Roles()["lab"]
+		return runs && has == role
+	})
+}
+
+func TestAReplicaServesOnlyWhatItsOwnSettingsShow(t *testing.T) {
+	c, server := shared(t), lab.NewRedis(t, lab.RedisOptions{})
+	addPods(t, c, "scoped", "web")
+	withSecrets := func(o *Options) { o.WatchSecrets = true }
+	wide, _ := startReplica(t, server, c.Config, withSecrets)
+	wide.Want("lab", kinds.Secret.GroupKind)
+	wide.awaitRole(redis.Leader)
+	wide.awaitTable(kinds.Secret.GroupKind, cache.TableReady)
+	wide.awaitState("lab", cache.Ready)
+
+	same, _ := startReplica(t, server, c.Config, withSecrets)
+	same.awaitTable(kinds.Secret.GroupKind, cache.TableReady)
+	same.awaitRole(redis.Follower)
+	same.stop()
+
+	plain, _ := startReplica(t, server, c.Config)
+	plain.awaitState("lab", cache.Ready)
+	plain.Want("lab", kinds.Secret.GroupKind)
+	wantText(t, plain.awaitTable(kinds.Secret.GroupKind, cache.TableForbidden).Message, "--watch-secrets")
+	plain.stop()
+
+	narrow, _ := startReplica(t, server, c.ConfigFor(c.Users[len(c.Users)-1]), withSecrets)
+	assert.Empty(t, names(narrow.awaitState("lab", cache.Ready).Table(kinds.Pod.GroupKind), "scoped"))
+}
+
+// moveAddress returns a function after which new connections to a front find another cluster's identity. Open ones do not.
+func moveAddress(f *front) (move func()) {
+	var moved atomic.Bool
+	var late sync.Map
+	f.divert(func(r *http.Request) bool {
+		isLate, _ := late.LoadOrStore(r.RemoteAddr, moved.Load())
+		return isLate.(bool) && strings.HasSuffix(r.URL.Query().Get("fieldSelector"), "=kube-system")
+	}, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "NamespaceList", "items": [{"metadata": {"name": "kube-system", "uid": "moved"}}]}`)
+	})
+	return func() { moved.Store(true) }
+}
+
+func TestAMovedAddressIsStillOneFleet(t *testing.T) {
+	f, server := newFront(t, shared(t)), lab.NewRedis(t, lab.RedisOptions{})
+	move := moveAddress(f)
+	old, _ := startReplica(t, server, f.config)
+	old.awaitState("lab", cache.Ready)
+	move()
+	next, client := startReplica(t, server, f.config)
+	eventually(t, "a verdict", func() bool { return !errors.Is(client.Barred(), redis.ErrUnverified) })
+	check(t, client.Barred())
+	for _, r := range []*running{old, next} {
+		r.await("lab", "the new identity", func(c *cache.Cluster) bool { return strings.Contains(c.Identity, "moved") })
+	}
+}
+
+func TestDataOfAnotherIdentityIsNotLoaded(t *testing.T) {
+	f, server := newFront(t, shared(t)), lab.NewRedis(t, lab.RedisOptions{})
+	move := moveAddress(f)
+	old, _ := startReplica(t, server, f.config)
+	old.awaitRole(redis.Leader)
+	old.awaitState("lab", cache.Ready)
+	old.stop()
+	move()
+	next, _ := startReplica(t, server, f.config)
+	next.awaitRole(redis.Leader)
+	assert.NotContains(t, next.log.String(), "loaded the cluster")
+}
+
+func TestReplicasOfOneServiceAccountHaveOneScope(t *testing.T) {
+	scope := func(subject, pod string) string {
+		encode := base64.RawURLEncoding.EncodeToString
+		token := encode([]byte(`{"alg": "RS256"}`)) + "." + encode(fmt.Appendf(nil, `{"sub": %q, "jti": %q}`, subject, pod)) + "." + encode([]byte(pod))
+		return (&source{config: &rest.Config{BearerToken: token}}).scope(Options{})
+	}
+	assert.Equal(t, scope("shop", "a"), scope("shop", "b"))
+	assert.NotEqual(t, scope("shop", "a"), scope("pay", "a"))
+}

@@ -55,13 +55,18 @@ func newImageFilter(entries []string) (*imageFilter, error) {
 	f := &imageFilter{exact: map[string]bool{}, baseNames: map[string]bool{}, verdicts: map[string]bool{}}
 	for _, entry := range entries {
 		// Other entries that are no valid names stay, since a pod's image may not be one either.
-		if entry == "" || strings.HasSuffix(entry, "/") || strings.ContainsAny(entry, `?^|\`) || hasCharacterClass(entry) {
+		if entry == "" || strings.HasSuffix(entry, "/") || strings.ContainsAny(entry, `?^|\`) || hasCharacterClass(entry) || hasDotStar(entry) {
 			return nil, BadInput("images: %.100q is no image; write nginx, nginx:1.27 or reg.example/team/*, where * is the only wildcard", entry)
 		}
 		entry = lowerRegistry(entry)
 		if strings.Contains(entry, "*") {
 			f.wildcards = append(f.wildcards, strings.Split(entry, "*"))
 		} else {
+			// A runtime ignores the tag beside a digest.
+			repository, _, digest := splitImage(entry)
+			if digest != "" {
+				entry = repository + digest
+			}
 			f.exact[entry], f.baseNames[baseName(entry)] = true, true
 		}
 	}
@@ -73,6 +78,11 @@ func newImageFilter(entries []string) (*imageFilter, error) {
 
 // hasCharacterClass looks for a bracket, other than that which opens a registry's IPv6 address.
 func hasCharacterClass(entry string) bool { return strings.LastIndexByte(entry, '[') > 0 }
+
+// hasDotStar looks for a regular expression's .* where no name has a dot, so that it would match nothing.
+func hasDotStar(entry string) bool {
+	return strings.Contains("/"+entry, "/.*") || strings.Contains(entry, ":.*")
+}
 
 func (f *imageFilter) matches(v *View, image string) bool {
 	if f.wildcards == nil && !f.baseNames[baseName(image)] {

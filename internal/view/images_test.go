@@ -36,7 +36,7 @@ func TestImagesMatchByWhatTheyMean(t *testing.T) {
 		"docker.io/nginx:1.27":    "short",
 		"nginx:latest":            "bare",
 		"nginx" + digest:          "full pinned",
-		"nginx:1.26" + digest:     "full",
+		"nginx:1.26" + digest:     "full pinned",
 		"docker.io/bitnami/nginx": "user",
 		"REG.corp/team/nginx":     "corp",
 		"team/nginx":              "",
@@ -59,7 +59,7 @@ func TestImagesMatchByWhatTheyMean(t *testing.T) {
 		assert.Equal(t, want, strings.Join(got, " "), entry)
 	}
 
-	for _, entry := range []string{"", "reg.corp/", "nginx:1.2?", "nginx:1.[0-9]", `^nginx`, "a|b"} {
+	for _, entry := range []string{"", "reg.corp/", "nginx:1.2?", "nginx:1.[0-9]", `^nginx`, "a|b", "reg.corp/.*", "nginx:.*", ".*nginx"} {
 		_, err := look(f).List(view.All(kinds.Pod), &view.Filter{Images: []string{entry}}, nil)
 		wantError(t, err, code.BadUserInput, "only wildcard")
 	}

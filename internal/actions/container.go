@@ -205,7 +205,7 @@ func (c *container) readCurrent(s *state) error {
 	switch {
 	case err == nil:
 		begin()
-		c.unread = s.number + 1
+		c.unread, c.unreadable = s.number+1, nil
 	case isNodeError(err):
 		c.unreadable = s
 		if c.at == before {

@@ -2,7 +2,12 @@ package actions_test
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,6 +74,38 @@ func TestAStreamKeepsNoOldSnapshot(t *testing.T) {
 		east.SetState(cache.Stale, "")
 		assert.JSONEq(t, `{"logs": {"events": [], "coverage": {"complete": false}}}`, string(more().Data), "a failure is told once")
 	})
+}
+
+func TestANodeThatFailsAgainAfterRecoveringIsReportedAgain(t *testing.T) {
+	var requests atomic.Int32
+	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		switch requests.Add(1) {
+		case 1, 3:
+			_, _ = io.WriteString(w, "unable to retrieve container logs for containerd://1f")
+		case 2: // An empty log, which a proxy ends.
+		default:
+			http.Error(w, "the end", http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(node.Close)
+	fleet := fakefleet.New(cache.Options{})
+	fleet.Add("east").Put(runningPod("web"))
+	response, more := subscribe(t, fleet.Store, func(string) (*rest.Config, bool) { return &rest.Config{Host: node.URL}, true })
+	for failures := 0; ; response = more() {
+		var data struct {
+			Logs struct{ Events []struct{ Type string } }
+		}
+		require.NoError(t, json.Unmarshal(response.Data, &data))
+		for _, event := range data.Logs.Events {
+			if event.Type == "FAILED" {
+				failures++
+			}
+		}
+		if failures >= 2 {
+			break
+		}
+	}
+	assert.EqualValues(t, 3, requests.Load())
 }
 
 func TestLogsCanBeOff(t *testing.T) {

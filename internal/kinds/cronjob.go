@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -39,7 +42,29 @@ func cronJobVerdict(c *batchv1.CronJob) verdict {
 	case len(c.Status.Active) > 0:
 		return verdict{jobRunning, cache.Progressing, explain("Running", c.Status.Active[len(c.Status.Active)-1].Name)}
 	case scheduled != nil && (succeeded == nil || succeeded.Before(scheduled)):
-		return verdict{"Failed", cache.Degraded, "The run scheduled for " + scheduled.UTC().Format(time.RFC3339) + " did not succeed"}
+		return verdict{"Failed", cache.Degraded, ExplainUnsuccessfulRun(scheduled.Time)}
 	}
 	return verdict{word: "Scheduled"}
+}
+
+// ExplainUnsuccessfulRun is the message for a run of which only the scheduled time is known.
+func ExplainUnsuccessfulRun(scheduled time.Time) string {
+	return "The run scheduled for " + scheduled.UTC().Format(time.RFC3339) + " did not succeed"
+}
+
+// UnsuccessfulRun returns when the Job that a [SuccessfulCreate] Event names was scheduled,
+// and whether the CronJob's status shows that it is over and that no run has succeeded since.
+func UnsuccessfulRun(c *batchv1.CronJob, created *corev1.Event) (scheduled time.Time, unsuccessful bool) {
+	// The controller ends a Job's name with its scheduled time, in minutes.
+	_, suffix, _ := strings.Cut(created.Message, "Created job "+c.Name+"-")
+	minutes, err := strconv.ParseInt(suffix, 10, 32)
+	if err != nil {
+		return time.Time{}, false
+	}
+	scheduled = time.Unix(minutes*60, 0)
+	s := &c.Status
+	// The Event of the latest run may arrive before the status that lists it as active.
+	superseded := s.LastScheduleTime != nil && s.LastScheduleTime.Unix()/60 > minutes
+	active := slices.ContainsFunc(s.Active, func(job corev1.ObjectReference) bool { return job.Name == c.Name+"-"+suffix })
+	return scheduled, superseded && !active && (s.LastSuccessfulTime == nil || s.LastSuccessfulTime.Time.Before(scheduled))
 }

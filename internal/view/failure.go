@@ -42,7 +42,10 @@ func (o Object) controllerFailure() *failure {
 	if f := o.failureBelow(); f != nil {
 		return f
 	}
-	return o.failedRun()
+	if f := o.failedRun(); f != nil {
+		return f
+	}
+	return o.removedRun()
 }
 
 // failureBelow returns the failure of a built-in workload that o controls and that cannot create its pods, or nil.
@@ -84,10 +87,15 @@ func (o Object) creationFailure() *failure {
 	return &failure{kinds.FailedCreate, kinds.OneLine(kinds.FailedCreate + ": " + refusal.Decode().(*corev1.Event).Message)}
 }
 
-// lastEvent returns the latest Event about o that has a reason for which there is a [kinds.CreationTerm], or nil.
-func (o Object) lastEvent(reason string) (last *Object) {
+// creationEvents lists the Events about o's name that have a reason for which there is a [kinds.CreationTerm].
+func (o Object) creationEvents(reason string) *List {
 	in := cache.Range{Term: kinds.CreationTerm(reason, o.Kind.GroupKind, *o.Key), Namespace: o.Namespace}
-	for event := range o.list(o.edge(reason, fixedParts(part{kind: kinds.Event, in: in}))).All() {
+	return o.list(o.edge(reason, fixedParts(part{kind: kinds.Event, in: in})))
+}
+
+// lastEvent returns the latest of the creation Events that are about o itself, or nil.
+func (o Object) lastEvent(reason string) (last *Object) {
+	for event := range o.creationEvents(reason).All() {
 		if (last == nil || event.Seen >= last.Seen) && event.refersTo(o) {
 			last = &event
 		}
@@ -113,6 +121,25 @@ func (o Object) failedRun() *failure {
 		return nil
 	}
 	return newest.ownFailure().in(*newest)
+}
+
+// removedRun returns the failure of a running CronJob's earlier run of which only an Event is left, or nil.
+func (o Object) removedRun() *failure {
+	if o.Record.Health != cache.Progressing {
+		return nil // With no run active, the status tells.
+	}
+	cronJob := o.Decode().(*batchv1.CronJob)
+	var newest time.Time
+	for event := range o.creationEvents(kinds.SuccessfulCreate).All() {
+		scheduled, failed := kinds.UnsuccessfulRun(cronJob, event.Decode().(*corev1.Event))
+		if failed && scheduled.After(newest) && event.refersTo(o) {
+			newest = scheduled
+		}
+	}
+	if newest.IsZero() {
+		return nil
+	}
+	return &failure{"Failed", kinds.ExplainUnsuccessfulRun(newest)}
 }
 
 // noteControllerGaps notes what is not known of the Jobs and Events by which workloads

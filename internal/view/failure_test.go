@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -39,8 +40,12 @@ func creationEvent(reason string, second int64, uid types.UID) *corev1.Event {
 }
 
 // causeOf returns the cause of the only problem among some objects, or nothing.
-func causeOf(t *testing.T, objects ...kinds.Object) (cause string) {
-	f := fakefleet.New(cache.Options{}, "one")
+func causeOf(t *testing.T, objects ...kinds.Object) string {
+	return causeIn(t, fakefleet.New(cache.Options{}, "one"), objects...)
+}
+
+// causeIn is [causeOf] in a given fleet.
+func causeIn(t *testing.T, f *fakefleet.Fleet, objects ...kinds.Object) (cause string) {
 	f.Clusters[0].Put(objects...)
 	for o := range list(t, look(f), view.Problems(), nil, nil).All() {
 		require.Empty(t, cause)
@@ -83,6 +88,40 @@ func TestACronJobIsAProblemUntilARunSucceeds(t *testing.T) {
 	assert.Equal(t, failed, causeOf(t, cronJob(new(metav1.Unix(110, 0))), running, run("a", 200, batchv1.JobFailed), run("b", 100, batchv1.JobComplete)))
 	assert.Empty(t, causeOf(t, cronJob(nil), running, run("a", 100, batchv1.JobFailed), run("b", 200, batchv1.JobComplete)))
 	assert.Empty(t, causeOf(t, cronJob(new(metav1.Unix(210, 0))), running, run("a", 100, batchv1.JobFailed)), "the successful Job was removed")
+}
+
+func TestAFailedRunCountsAfterItsJobIsRemoved(t *testing.T) {
+	cause := func(created string, succeeded *metav1.Time) string {
+		event := creationEvent(kinds.SuccessfulCreate, 100, "owner")
+		event.InvolvedObject.APIVersion, event.InvolvedObject.Kind, event.Message = "batch/v1", "CronJob", "Created job "+created
+		return causeOf(t, event, &batchv1.CronJob{ObjectMeta: ownerMeta, Status: batchv1.CronJobStatus{
+			Active: []corev1.ObjectReference{{Name: "db-4"}, {Name: "db-5"}}, LastScheduleTime: new(metav1.Unix(300, 0)), LastSuccessfulTime: succeeded,
+		}})
+	}
+	const failed = "Failed / The run scheduled for 1970-01-01T00:03:00Z did not succeed"
+	assert.Equal(t, failed, cause("db-3", nil))
+	assert.Equal(t, failed, cause("db-3", new(metav1.Unix(130, 0))))
+	assert.Empty(t, cause("db-3", new(metav1.Unix(190, 0))), "it succeeded")
+	assert.Empty(t, cause("db-4", nil), "it still runs")
+	assert.Empty(t, cause("db-6", nil), "the status does not know of it yet")
+}
+
+func TestACustomWorkloadWhoseReplicaSetCannotCreatePods(t *testing.T) {
+	widget := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"namespace": "shop", "name": "db", "uid": "owner"},
+	}}
+	record, err := kinds.Of(widgets).Pack(new(cache.Packer), widget)
+	require.NoError(t, err)
+	f := fleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{widgets: {Namespaced: true}}})
+	f.Clusters[0].Writer.Replace(widgets, []*cache.Record{record}, cache.TableStatus{State: cache.TableReady})
+	set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-1", OwnerReferences: []metav1.OwnerReference{
+		*metav1.NewControllerRef(widget, widget.GroupVersionKind()),
+	}}}
+	assert.Empty(t, causeIn(t, f, set))
+	set.Status.Conditions = []appsv1.ReplicaSetCondition{
+		{Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Reason: kinds.FailedCreate, Message: "no account"},
+	}
+	assert.Equal(t, "Failed / ReplicaSet db-1: FailedCreate: no account", causeIn(t, f, set))
 }
 
 // withoutEvents may do anything but read Events.

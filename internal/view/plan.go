@@ -106,14 +106,17 @@ func (l *List) addNamespace(c Cluster, p part, namespace string) {
 	if t == nil {
 		return
 	}
-	if f := &l.matcher.filter; (f.Health != nil || f.Nodes != nil || l.scope.judgesPods) && c.isWorkload(p.kind.GroupKind) {
+	if (l.picksByHealth() || l.matcher.filter.Nodes != nil) && c.isWorkload(p.kind.GroupKind) {
 		l.notePodGaps(c, p.kind, namespace)
-		if f.Health != nil || l.scope.judgesPods {
+		if l.picksByHealth() {
 			l.noteControllerGaps(c, p.kind, t, namespace)
 		}
 	}
 	l.addSources(source{cluster: c, kind: p.kind, table: t, in: cache.Range{Term: p.in.Term, Namespace: namespace}}, p)
 }
+
+// picksByHealth reports whether a workload's health decides if it is in the list.
+func (l *List) picksByHealth() bool { return l.matcher.filter.Health != nil || l.scope.judgesPods }
 
 // notePodGaps notes what is not known of the pods by which workloads of a kind are picked.
 func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespace string) {

@@ -96,7 +96,8 @@ func (l *List) expect(parts [][]part) {
 		return
 	}
 	each(func(c Cluster, p part) {
-		if c.expectList(p.kind, everywhere); c.needsEveryRight(p.kind) {
+		l.expectPart(c, p, everywhere)
+		if c.needsEveryRight(p.kind) {
 			l.v.opts.Rights.Expect(c.everyRight(), everywhere)
 		}
 	})
@@ -108,8 +109,21 @@ func (l *List) expect(parts [][]part) {
 		if slices.Equal(namespaces, everywhere) {
 			namespaces = l.v.opts.Rights.Suggested(c.Name())
 		}
-		c.expectList(p.kind, namespaces)
+		l.expectPart(c, p, namespaces)
 	})
+}
+
+// expectPart is [Cluster.expectList] for a part's kind, and for those by which the list judges it.
+func (l *List) expectPart(c Cluster, p part, namespaces []string) {
+	c.expectList(p.kind, namespaces)
+	if !p.kind.Workload || !l.picksByHealth() {
+		return
+	}
+	c.expectList(kinds.Pod, namespaces)
+	c.expectList(kinds.Event, namespaces)
+	if p.kind == kinds.CronJob {
+		c.expectList(kinds.Job, namespaces)
+	}
 }
 
 // listable narrows the namespaces asked for to those in which the caller may

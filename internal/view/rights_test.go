@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -59,6 +60,7 @@ func TestClustersAreAskedTogether(t *testing.T) {
 		for _, c := range f.Clusters {
 			for _, name := range []string{"own", "other"} {
 				c.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "app"}})
+				c.Put(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "report"}})
 			}
 		}
 		gate, err := access.New(f.Store, farAway{}, access.Options{Mode: access.ModeKubernetes, AuthCluster: "a", Logger: slog.New(slog.DiscardHandler)})
@@ -70,6 +72,10 @@ func TestClustersAreAskedTogether(t *testing.T) {
 		v := view.New(f.Store.Snapshot(), view.Options{Rights: caller.Rights(t.Context())})
 		require.Equal(t, []string{"a:Pod:own:app", "b:Pod:own:app", "c:Pod:own:app"}, names(list(t, v, view.All(kinds.Pod), nil, nil)))
 		require.Equal(t, 2*roundTrip, time.Since(began), "cluster-wide, and then by namespace")
+
+		began = time.Now()
+		require.Empty(t, names(list(t, v, view.All(kinds.CronJob), &view.Filter{Health: []view.Health{"DEGRADED"}}, nil)))
+		require.Equal(t, 2*roundTrip, time.Since(began), "with the Jobs and Events that tell of health")
 	})
 }
 

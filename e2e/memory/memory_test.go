@@ -76,6 +76,18 @@ func aliased(n int, field string) string {
 	return text.String()
 }
 
+// withIntrospection has gqlgen execute a query.
+func withIntrospection(query string) string { return `{ __type(name: "Pod") { name } ` + query[1:] }
+
+// largeVariables nearly fill a request, and take some fifty times as much once they are decoded.
+func largeVariables() h.Vars {
+	padding := make([]h.Vars, 120_000)
+	for i := range padding {
+		padding[i] = h.Vars{"a": 1}
+	}
+	return h.Vars{"unused": padding}
+}
+
 func TestNoMixOfRequestsExhaustsMemory(t *testing.T) {
 	fleet, err := sim.Start(sim.Options{Clusters: 5, Pods: pods})
 	require.NoError(t, err)
@@ -99,6 +111,7 @@ func TestNoMixOfRequestsExhaustsMemory(t *testing.T) {
 				l.clients.Go(func() { l.post("whole pods", page(10_000, "json"), nil) })
 			}
 			l.wait()
+			assert.Positive(t, l.count("whole pods: served"), "they may be refused, but not all")
 			requireWithinCap(t, g)
 		})
 	}
@@ -151,6 +164,12 @@ func TestNoMixOfRequestsExhaustsMemory(t *testing.T) {
 			assert.Zero(t, g.Metric(t, "fleetgraph_memory_streams_bytes"))
 		})
 		servesLargestAnswer(t)
+		// The mix may have had these refused, since it asks for many times the memory. Alone they must be served.
+		assert.Len(t, g.Query(t, withIntrospection(page(largest/2, "json")), nil).Get("pods.items").Array(), largest/2)
+		assert.Len(t, g.Query(t, page(1, "name"), largeVariables()).Get("pods.items").Array(), 1)
+		everyName := g.Subscribe(t, `subscription { pods { reset synced changes { object { name node { name } } } } }`, nil)
+		total := g.Query(t, `{ pods { totalCount } }`, nil).Get("pods.totalCount").Int()
+		assert.InEpsilon(t, total, len(everyName.Snapshot()), 0.01) // The last of the churn may still arrive.
 		requireWithinCap(t, g)
 	})
 }
@@ -162,7 +181,7 @@ func startQueries(l *load, largest int) {
 		"json":            page(largest, "json"),
 		"json, too large": page(10_000, "json a: json"),
 		"yaml":            page(largest, "yaml"),
-		"gqlgen":          `{ __type(name: "Pod") { name } ` + page(largest/2, "json")[1:],
+		"gqlgen":          withIntrospection(page(largest/2, "json")),
 		"nested lists":    nested,
 		"short values":    page(10_000, aliased(150, "uid")),
 		"errors":          page(10_000, aliased(12, `field(path: "[")`)),
@@ -170,11 +189,8 @@ func startQueries(l *load, largest int) {
 	} {
 		l.repeat(2, func() { l.post(name, query, nil) })
 	}
-	padding := make([]h.Vars, 120_000)
-	for i := range padding {
-		padding[i] = h.Vars{"a": 1}
-	}
-	l.repeat(4, func() { l.post("large variables", page(1, "name"), h.Vars{"unused": padding}) })
+	variables := largeVariables()
+	l.repeat(4, func() { l.post("large variables", page(1, "name"), variables) })
 	l.repeat(6, func() { l.stall("unread answers", page(largest/2, "json"), "application/json", 10*time.Second) })
 }
 

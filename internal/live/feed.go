@@ -134,13 +134,10 @@ func (f *feed) publish(r *run, at moment, changes *changeSet) error {
 	for {
 		frame, more := payloads.next(r.ctx)
 		next.frames, next.size = append(next.frames, frame), next.size+sizeOf(frame.response)
-		if next.size > latestBytes && more {
+		if next.size > latestBytes && more || f.grow(deltaBytes*changes.count()+next.size) != nil {
 			// Too much to keep: every subscriber falls behind, and catches up a payload at a time.
 			f.setRounds(nil, 0)
 			return nil
-		}
-		if err := f.grow(deltaBytes*changes.count() + next.size); err != nil {
-			return err
 		}
 		if !more {
 			break

@@ -13,11 +13,12 @@ func withLeave(ctx context.Context, leave func()) (context.Context, func()) {
 	return context.WithValue(ctx, leaveQueueKey{}, leave), leave
 }
 
-// LeaveQueue gives up the place that the turn of ctx has among the joiners, if it
-// has one. A turn that is about to wait for long calls it, so that others can join.
-func LeaveQueue(ctx context.Context) {
+// LeaveQueue gives up the place that the turn of ctx has among the joiners, and reports
+// whether it is a joiner's. A turn that is about to wait for long calls it, so that others can join.
+func LeaveQueue(ctx context.Context) (joining bool) {
 	leave, ok := ctx.Value(leaveQueueKey{}).(func())
 	if ok {
 		leave()
 	}
+	return ok
 }

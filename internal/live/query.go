@@ -90,6 +90,7 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 			return &answer{response: Failure(failed), final: true}
 		}
 		if latest != nil && (sent == nil || latest.fingerprint != sent.fingerprint) {
+			q.delivering.Store(true)
 			return latest
 		}
 		wait(ctx, advanced)

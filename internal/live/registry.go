@@ -8,7 +8,7 @@ import (
 // registry holds the shared operations of one sort while they have subscribers.
 type registry[T interface {
 	close()
-	isRevoked() bool
+	joinable() bool
 }] struct {
 	mu   sync.Mutex
 	open map[string]*registration[T]
@@ -25,7 +25,7 @@ func (r *registry[T]) join(ctx context.Context, key string, start func() T) T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry := r.open[key]
-	if entry == nil || entry.value.isRevoked() {
+	if entry == nil || !entry.value.joinable() {
 		if r.open == nil {
 			r.open = map[string]*registration[T]{}
 		}

@@ -28,6 +28,8 @@ type shared struct {
 	// revoked is set once the caller's rights have changed. The subscribers
 	// then join the operation again, which starts afresh with their new rights.
 	revoked atomic.Bool
+	// delivering is set once any subscriber has had a response.
+	delivering atomic.Bool
 	// joining holds a token while joiners wait for a round.
 	joining chan struct{}
 	// unfollowed is set until a feed's first subscriber has all that it was owed.
@@ -66,12 +68,20 @@ func (h *Hub) newShared(ctx context.Context, op Operation) *shared {
 		hub: h, op: op, watcher: h.newWatcher(), joiner: h.joiners.newJoiner(op),
 		joining: make(chan struct{}, 1), advanced: make(chan struct{}),
 	}
-	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.ctx, s.stop = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), deliveringKey{}, &s.delivering))
 	s.op.View.Rights = op.Caller.Rights(s.ctx)
 	if !op.Caller.Local() {
 		go s.guard()
 	}
 	return s
+}
+
+type deliveringKey struct{}
+
+// Delivering reports whether ctx is that of a shared operation which has given a response to any of its subscribers.
+func Delivering(ctx context.Context) bool {
+	delivering, ok := ctx.Value(deliveringKey{}).(*atomic.Bool)
+	return ok && delivering.Load()
 }
 
 func (s *shared) guard() {
@@ -89,6 +99,9 @@ func (s *shared) guard() {
 }
 
 func (s *shared) isRevoked() bool { return s.revoked.Load() }
+
+// joinable is false once it has failed, although a slow subscriber may not have left yet. The cause may pass, as a lack of memory does.
+func (s *shared) joinable() bool { return !s.isRevoked() && s.ctx.Err() == nil }
 
 func (s *shared) close() { s.stop(nil) }
 

@@ -75,6 +75,7 @@ func (s *stream) send() *graphql.Response {
 	if s.feed.isRevoked() {
 		return nil
 	}
+	s.feed.delivering.Store(true)
 	s.ended = frame.final
 	if !more {
 		s.pending = nil

@@ -27,9 +27,18 @@ var (
 //   - One that needs more becomes the leader, in order of arrival, and may use all the rest.
 type Lease struct {
 	budget *Budget
-	held   int64
+	// owner may be nil.
+	owner *Owner
+	held  int64
 	// unsettled is set from the time that the lease grows until it settles.
 	unsettled bool
+}
+
+// Owner is one caller's leases. How long a settled lease lasts is up to its client, who may read
+// slowly. So while those hold more than an eighth of the share, none of the others becomes the leader.
+type Owner struct {
+	// settled is what the large, settled leases hold. The budget's lock guards it.
+	settled int64
 }
 
 // waiter is a lease that waits to hold a total.
@@ -41,6 +50,9 @@ type waiter struct {
 
 // NewLease returns a lease that holds nothing.
 func (b *Budget) NewLease() *Lease { return &Lease{budget: b} }
+
+// NewLeaseFor is NewLease for an owner, which may be nil.
+func (b *Budget) NewLeaseFor(owner *Owner) *Lease { return &Lease{budget: b, owner: owner} }
 
 // TryGrow adds bytes to the lease if that takes no waiting, and reports whether it did.
 func (l *Lease) TryGrow(bytes int64) bool {
@@ -98,7 +110,14 @@ func (b *Budget) count(l *Lease, sign int64) {
 		b.small += sign * l.held
 	case l.unsettled && l != b.leader:
 		b.growing += sign * l.held
+	case !l.unsettled && l.owner != nil:
+		l.owner.settled += sign * l.held
 	}
+}
+
+// mayLead reports whether a lease, which is not in the sums, can become the leader.
+func (b *Budget) mayLead(l *Lease) bool {
+	return b.leader == nil && (l.owner == nil || l.owner.settled <= b.steadyShare()/8)
 }
 
 // largePart returns how much of a share large leases may fill.
@@ -117,7 +136,7 @@ func (b *Budget) grant(l *Lease, total int64) bool {
 	case b.leased+total > largePart(share):
 		return false
 	case l == b.leader || b.growing+8*total <= share/8*3:
-	case b.leader == nil:
+	case b.mayLead(l):
 		b.leader = l
 	default:
 		return false
@@ -138,9 +157,11 @@ func (b *Budget) dispatch() {
 		case w.total > largePart(b.steadyShare()):
 			b.answer(w, ErrTooLarge)
 			b.noteShortage()
-		case b.leader == nil:
+		default:
 			b.count(w.lease, -1)
-			b.leader = w.lease
+			if b.mayLead(w.lease) {
+				b.leader = w.lease
+			}
 			b.count(w.lease, 1)
 		}
 	}

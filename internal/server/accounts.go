@@ -32,6 +32,8 @@ type accounts struct {
 	memory  *memory.Budget
 	// waiting counts the operations that wait for memory.
 	waiting atomic.Int64
+	// authenticated is false if everyone is the same caller, who has no others to leave memory for.
+	authenticated bool
 
 	mu     sync.Mutex
 	byUser map[string]*account
@@ -49,14 +51,19 @@ type account struct {
 	users atomic.Int64
 	// waitingRequests and waitingRuns count those that wait for memory.
 	waitingRequests, waitingRuns atomic.Int64
+	// owner has the leases of the caller's requests. It is nil without authentication.
+	owner *memory.Owner
 
 	writingMu sync.Mutex
 	// writing counts the subscribers to whom each large response is being written.
 	writing map[*graphql.Response]int
 }
 
-func newAccounts(limits *Limits, budget *memory.Budget) *accounts {
-	return &accounts{limits: limits, running: semaphore.NewWeighted(int64(limits.Operations)), memory: budget, byUser: map[string]*account{}}
+func newAccounts(limits *Limits, budget *memory.Budget, authenticated bool) *accounts {
+	return &accounts{
+		limits: limits, running: semaphore.NewWeighted(int64(limits.Operations)), memory: budget, authenticated: authenticated,
+		byUser: map[string]*account{},
+	}
 }
 
 // open returns a user's account, which must be closed.
@@ -75,6 +82,9 @@ func (all *accounts) open(user string) *account {
 		a = &account{
 			all: all, rate: newLimiter(all.limits.Rate), requests: semaphore.NewWeighted(places), rounds: semaphore.NewWeighted(places),
 			writing: map[*graphql.Response]int{},
+		}
+		if all.authenticated {
+			a.owner = new(memory.Owner)
 		}
 		all.byUser[user] = a
 	}
@@ -129,7 +139,9 @@ type turn struct {
 	bytes int64
 }
 
-func (a *account) newTurn() *turn { return &turn{account: a, lease: a.all.memory.NewLease()} }
+func (a *account) newTurn() *turn {
+	return &turn{account: a, lease: a.all.memory.NewLeaseFor(a.owner)}
+}
 
 type turnKey struct{}
 

@@ -24,6 +24,8 @@ const (
 	connectionBytes, streamBytes = 48 << 10, 24 << 10
 	// coveredBytes is the part of each of those that is for one short message.
 	coveredBytes = 8 << 10
+	// bufferFactor is for each byte of a request, in the buffers that read it.
+	bufferFactor = 3
 	// wordBytes is for a name or a value in a parsed document.
 	wordBytes = 400
 	// errorMemory is for an error with its path and extensions, less its message.
@@ -32,12 +34,25 @@ const (
 
 var errNoMemory = view.OverLimit("the gateway is at its limit of memory for operations: try again shortly, or ask for smaller pages or fewer fields")
 
+// memoryWait bounds a wait for memory.
+type memoryWait struct {
+	patience time.Duration
+	// quarters is how much of the caller's places, and of the gateway's, may wait. The rest is left for small operations.
+	quarters int
+}
+
+func (w memoryWait) places(all int) int64 { return int64(all*w.quarters+3) / 4 }
+
+func (all *accounts) requestWait() memoryWait {
+	return memoryWait{patience: all.limits.QueueTime, quarters: 2}
+}
+
 // reserve adds to the lease of one of the caller's requests. It waits for as long as a request may queue.
 func (a *account) reserve(ctx context.Context, lease *memory.Lease, bytes int64) error {
 	if lease.TryGrow(bytes) {
 		return nil
 	}
-	return a.awaitMemory(ctx, &a.waitingRequests, lease, bytes, a.all.limits.QueueTime)
+	return a.awaitMemory(ctx, &a.waitingRequests, lease, bytes, a.all.requestWait())
 }
 
 // reserveForRun adds to the lease of a stream's run, which may wait for all of its time.
@@ -45,29 +60,34 @@ func (a *account) reserveForRun(ctx context.Context, lease *memory.Lease, bytes 
 	if lease.TryGrow(bytes) {
 		return nil
 	}
-	live.LeaveQueue(ctx)
-	return a.awaitMemory(ctx, &a.waitingRuns, lease, bytes, a.all.limits.Time)
+	// A refusal ends the stream, so one that is up to date has places that joiners and requests cannot fill.
+	wait := memoryWait{patience: a.all.limits.Time, quarters: 3}
+	joining := live.LeaveQueue(ctx)
+	if joining {
+		wait.quarters = 2
+	}
+	return a.awaitMemory(ctx, &a.waitingRuns, lease, bytes, wait)
 }
 
-// awaitMemory waits in at most half of the caller's places, so that large operations leave places for small ones.
-func (a *account) awaitMemory(ctx context.Context, waiting *atomic.Int64, lease *memory.Lease, bytes int64, patience time.Duration) error {
-	if !take(waiting, 1, half(a.all.limits.CallerOperations)) {
+// awaitMemory waits if not too many of the caller's places wait already.
+func (a *account) awaitMemory(ctx context.Context, waiting *atomic.Int64, lease *memory.Lease, bytes int64, wait memoryWait) error {
+	if !take(waiting, 1, wait.places(a.all.limits.CallerOperations)) {
 		return errNoMemory
 	}
 	defer waiting.Add(-1)
-	return a.all.reserveWithin(ctx, lease, bytes, patience)
+	return a.all.reserveWithin(ctx, lease, bytes, wait)
 }
 
-// reserveWithin adds to a lease. At most half of the gateway's places wait for memory.
-func (all *accounts) reserveWithin(ctx context.Context, lease *memory.Lease, bytes int64, patience time.Duration) error {
+// reserveWithin adds to a lease. It waits if not too many of the gateway's places do already.
+func (all *accounts) reserveWithin(ctx context.Context, lease *memory.Lease, bytes int64, wait memoryWait) error {
 	if lease.TryGrow(bytes) {
 		return nil
 	}
-	if !take(&all.waiting, 1, half(all.limits.Operations)) {
+	if !take(&all.waiting, 1, wait.places(all.limits.Operations)) {
 		return errNoMemory
 	}
 	defer all.waiting.Add(-1)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, wait.patience)
 	defer cancel()
 	switch err := lease.Grow(ctx, bytes); {
 	case err == nil:
@@ -78,8 +98,6 @@ func (all *accounts) reserveWithin(ctx context.Context, lease *memory.Lease, byt
 		return errNoMemory
 	}
 }
-
-func half(places int) int64 { return int64(places+1) / 2 }
 
 // reserve adds to what the request keeps until it is answered.
 func (t *turn) reserve(ctx context.Context, bytes int64) *refusal {
@@ -104,18 +122,26 @@ func (t *turn) answered(resp *graphql.Response) {
 	}
 }
 
-// reservingReader reserves memory for JSON text as it arrives, and for what it will be decoded to.
+// reservingReader reserves memory for JSON text as it arrives, and at its end for what it will be
+// decoded to. That can be hundreds of times as much, which a client must not hold by sending slowly.
 type reservingReader struct {
 	text    io.Reader
 	reserve func(bytes int64) *refusal
+	// decoded is the estimate for the text so far.
+	decoded int64
 	// refused is why reading has failed, if that was for lack of memory.
 	refused *refusal
 }
 
 func (r *reservingReader) Read(p []byte) (int, error) {
 	n, err := r.text.Read(p)
-	if n > 0 && r.refused == nil {
-		r.refused = r.reserve(textMemory(p[:n]))
+	bytes := int64(bufferFactor * n)
+	r.decoded += int64(memory.DecodedJSON(p[:n]))
+	if errors.Is(err, io.EOF) {
+		bytes, r.decoded = bytes+r.decoded, 0
+	}
+	if bytes > 0 && r.refused == nil {
+		r.refused = r.reserve(bytes)
 	}
 	if r.refused != nil {
 		return 0, errNoMemory
@@ -131,7 +157,7 @@ func (all *accounts) reserveMessage(ctx context.Context, message io.Reader, leas
 		if total += bytes; total <= coveredBytes {
 			return nil
 		}
-		err := all.reserveWithin(ctx, lease, bytes, all.limits.QueueTime)
+		err := all.reserveWithin(ctx, lease, bytes, all.requestWait())
 		if err != nil {
 			return refusef(http.StatusTooManyRequests, "%v", err)
 		}
@@ -141,7 +167,7 @@ func (all *accounts) reserveMessage(ctx context.Context, message io.Reader, leas
 }
 
 // textMemory estimates what a request's JSON takes: in the buffers that read it, and decoded.
-func textMemory(text []byte) int64 { return int64(3*len(text) + memory.DecodedJSON(text)) }
+func textMemory(text []byte) int64 { return int64(bufferFactor*len(text) + memory.DecodedJSON(text)) }
 
 // headMemory estimates what a request's URL and headers take.
 func headMemory(r *http.Request) int64 {

@@ -138,12 +138,13 @@ func New(opts Options) (*Server, error) {
 }
 
 func (s *Server) setLimits(opts Options) (err error) {
-	s.limits = opts.Limits.WithDefaults(s.gate.Mode() != access.ModeNone)
+	authenticated := s.gate.Mode() != access.ModeNone
+	s.limits = opts.Limits.WithDefaults(authenticated)
 	budget := cmp.Or(opts.Memory, memory.NewBudget(memory.Unlimited))
-	if opts.Limits.StreamBytes == 0 && s.gate.Mode() != access.ModeNone {
+	if opts.Limits.StreamBytes == 0 && authenticated {
 		s.limits.StreamBytes = min(s.limits.StreamBytes, budget.Limit()/callerStreamsDivisor)
 	}
-	s.accounts, s.failures = newAccounts(&s.limits, budget), newFailures(s.limits.AuthFailures)
+	s.accounts, s.failures = newAccounts(&s.limits, budget, authenticated), newFailures(s.limits.AuthFailures)
 	parsed := newSizedCache[*ast.QueryDocument](int(min(cachedBytes, budget.Limit()/documentsDivisor)))
 	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: parsed}
 	s.persisted = cmp.Or(opts.Queries, newMemoryQueries())

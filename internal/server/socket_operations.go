@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -57,6 +56,15 @@ func (s *session) start(ctx context.Context, m message) {
 
 // launch runs an operation that has been counted in pendingBytes with the given size.
 func (s *session) launch(socketCtx context.Context, m message, size int64) {
+	// This covers the time in which it has no turn: while it waits for one, or its refusal waits for the client.
+	pending := s.server.accounts.memory.NewLease()
+	if !pending.TryGrow(size) {
+		s.pendingBytes.Add(-size)
+		s.server.observer.Refused(code.LimitExceeded)
+		s.reject(socketCtx, m.ID, errorList(code.LimitExceeded, "%v", errNoMemory))
+		return
+	}
+	pending.Settle(size)
 	ctx, cancel := context.WithCancel(s.admitted)
 	id := m.ID
 	s.mu.Lock()
@@ -65,12 +73,13 @@ func (s *session) launch(socketCtx context.Context, m message, size int64) {
 
 	s.workers.Go(func() {
 		defer cancel()
-		op, turn, errs := s.begin(ctx, m.Payload)
+		op, turn, errs := s.begin(ctx, m)
 		if errs != nil && s.release(ctx, id) {
 			s.reject(socketCtx, id, errs)
 		}
 		// Only now, so that refusals cannot pile up for a client that does not read.
 		s.pendingBytes.Add(-size)
+		pending.Release()
 		m.Payload = nil
 		if errs == nil {
 			s.execute(ctx, id, op, turn)
@@ -79,8 +88,8 @@ func (s *session) launch(socketCtx context.Context, m message, size int64) {
 }
 
 // begin waits for an operation's turn and prepares it, or returns why it cannot start.
-func (s *session) begin(ctx context.Context, payload json.RawMessage) (*graphql.OperationContext, *turn, gqlerror.List) {
-	turn, refused := s.account.begin(ctx, textMemory(payload))
+func (s *session) begin(ctx context.Context, m message) (*graphql.OperationContext, *turn, gqlerror.List) {
+	turn, refused := s.account.begin(ctx, textMemory(m.Payload)+int64(len(m.ID)))
 	if refused == nil {
 		if refused = turn.run(ctx); refused != nil {
 			turn.end()
@@ -93,7 +102,7 @@ func (s *session) begin(ctx context.Context, payload json.RawMessage) (*graphql.
 		return nil, nil, refused.errors()
 	}
 	params := &graphql.RawParams{Headers: s.request.Header}
-	if err := decodeRequest(payload, params); err != nil {
+	if err := decodeRequest(m.Payload, params); err != nil {
 		turn.end()
 		return nil, nil, errorList(codeBadRequest, "malformed payload: %v", err)
 	}

@@ -71,6 +71,9 @@ func hold(ctx context.Context, bytes int64) error {
 	switch {
 	case !ok:
 	case bytes > 0:
+		if live.Delivering(ctx) {
+			s.answered.Store(true) // Its operation may have outlasted it, and serve others.
+		}
 		return s.hold(bytes)
 	case bytes < 0:
 		s.release(-bytes)
@@ -112,13 +115,13 @@ func (s *stream) release(bytes int64) {
 // holding counts each response while it is being written.
 func (s *stream) holding(write func(*graphql.Response) bool) func(*graphql.Response) bool {
 	return func(resp *graphql.Response) bool {
-		s.answered.Store(true)
 		release, err := s.holdResponse(resp)
 		if err != nil {
 			write(live.Failure(err))
 			return false
 		}
 		defer release()
+		s.answered.Store(true) // Only now, so that joiners' first responses leave room for the open streams.
 		return write(resp)
 	}
 }

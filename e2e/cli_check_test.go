@@ -106,9 +106,13 @@ func TestWhatCheckAsksForIsEnough(t *testing.T) {
 		}
 	}
 	require.Greater(t, len(lists), 20)
+	const gaps = "{ coverage { gaps { reason message } } } "
 	h.Eventually(t, func(t h.T) {
-		data := g.Query(t, "{"+strings.Join(lists, "{ coverage { gaps { message } } } ")+"{ coverage { gaps { message } } } }", nil)
-		assert.NotContains(t, data.Raw, "message")
+		data := g.Query(t, "{"+strings.Join(lists, gaps)+gaps+"}", nil)
+		for list, answer := range data.Map() {
+			// Custom kinds that a query does not name are left out whatever the gateway's rights.
+			assert.Empty(t, answer.Get(`coverage.gaps.#(reason!="OMITTED")#`).Array(), list)
+		}
 		assert.Equal(t, "AVAILABLE", one(t, g, "clusterNodes", "", "worker", "usage { metrics }").Get("usage.metrics").Str)
 	})
 	written := g.Query(t, `mutation($name: String!) { namespaceCreate(cluster: "robot", name: $name) { errors { message } } }`, h.Vars{"name": caller.ns + "-made"})

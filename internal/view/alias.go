@@ -34,17 +34,20 @@ func aliasesAmong(clusters []Cluster) (sets [][]Cluster) {
 	for _, c := range clusters {
 		counts[c.server()]++
 	}
+	// Behind a proxy a whole fleet can have one URL, so only identities are compared in pairs.
+	setsAt := map[string][]int{}
 	for _, c := range clusters {
-		if counts[c.server()] == 1 {
+		server, identity := c.server(), c.data.Identity
+		if server == "" || counts[server] == 1 {
 			continue
 		}
-		i := slices.IndexFunc(sets, func(set []Cluster) bool {
-			return !slices.ContainsFunc(set, func(member Cluster) bool { return !c.isAliasOf(member) })
-		})
-		if i < 0 {
-			i, sets = len(sets), append(sets, nil)
+		differs := func(member Cluster) bool { return !cache.SameIdentity(identity, member.data.Identity) }
+		if i := slices.IndexFunc(setsAt[server], func(set int) bool { return !slices.ContainsFunc(sets[set], differs) }); i >= 0 {
+			set := setsAt[server][i]
+			sets[set] = append(sets[set], c)
+		} else {
+			setsAt[server], sets = append(setsAt[server], len(sets)), append(sets, []Cluster{c})
 		}
-		sets[i] = append(sets[i], c)
 	}
 	for _, set := range sets {
 		slices.SortStableFunc(set, func(a, b Cluster) int { return cmp.Compare(a.aliasRank(), b.aliasRank()) })

@@ -1,8 +1,8 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -29,14 +29,14 @@ func (c Cluster) kindsFor(filter *Filter) ([]*kinds.Kind, []Gap) {
 	if filter.namesKinds() {
 		return c.namedKinds(filter.Kinds)
 	}
-	return c.defaultKinds(), nil
+	return c.defaultKinds(everywhere), nil
 }
 
-// defaultKinds returns the built-in kinds and the custom workloads. It leaves
+// defaultKinds returns the built-in kinds and the custom workloads of some namespaces. It leaves
 // out other custom kinds, so that no question starts a watch for each of hundreds.
-func (c Cluster) defaultKinds() []*kinds.Kind {
+func (c Cluster) defaultKinds(namespaces []string) []*kinds.Kind {
 	found := slices.Clip(kinds.BuiltIn())
-	for _, kind := range c.customWorkloads() {
+	for _, kind := range c.customWorkloads(namespaces) {
 		found = append(found, kinds.Of(kind))
 	}
 	return found
@@ -127,6 +127,8 @@ func isCustomGroup(group string) bool {
 // omission describes a question about objects of any kind that did not look in all custom kinds.
 type omission struct {
 	clusters []Cluster
+	// namespaces are those that the question named.
+	namespaces []string
 	// namespaced says that cluster-scoped objects could not have been in the answer.
 	namespaced bool
 	// named are the kinds that it looked in besides the default ones.
@@ -138,24 +140,25 @@ type omission struct {
 // gaps returns the one gap that names the custom kinds left out, or none if there are none.
 // It has no cluster if it is about several.
 func (o omission) gaps() []Gap {
-	omitted, gap := map[string]bool{}, Gap{Reason: GapOmitted}
+	omitted, gap := map[cache.Kind]bool{}, Gap{Reason: GapOmitted}
 	for _, c := range o.clusters {
-		names := o.kindsIn(c)
-		if len(names) == 0 {
-			continue
-		}
-		gap.Cluster = ""
-		if len(omitted) == 0 {
-			gap.Cluster = c.Name()
-		}
-		for _, name := range names {
-			omitted[name] = true
+		for kind := range o.kindsIn(c) {
+			if len(omitted) == 0 {
+				gap.Cluster = c.Name()
+			} else if gap.Cluster != c.Name() {
+				gap.Cluster = ""
+			}
+			omitted[kind] = true
 		}
 	}
 	if len(omitted) == 0 {
 		return nil
 	}
-	names := slices.Sorted(maps.Keys(omitted))
+	names := make([]string, 0, len(omitted))
+	for kind := range omitted {
+		names = append(names, kind.String())
+	}
+	slices.Sort(names)
 	if rest := len(names) - maxOmittedNames; rest > 0 {
 		names = append(names[:maxOmittedNames], fmt.Sprintf("and %d more", rest))
 	}
@@ -163,31 +166,34 @@ func (o omission) gaps() []Gap {
 	return []Gap{gap}
 }
 
-func (o omission) kindsIn(c Cluster) (names []string) {
-	catalog := cmp.Or(c.status().Catalog, &cache.Catalog{})
-	if !c.v.spend(len(catalog.Kinds) / kindsPerUnit) {
-		return nil
-	}
-	workloads := c.customWorkloads()
-	for kind, served := range catalog.Kinds {
-		if isCustomGroup(kind.Group) && (served.Namespaced || !o.namespaced) && !slices.Contains(workloads, kind) && !anyNamesKind(o.named, kind) {
-			names = append(names, kind.String())
+// kindsIn yields the kinds left out in a cluster. The kind "*" stands for those of a group whose discovery failed.
+func (o omission) kindsIn(c Cluster) iter.Seq[cache.Kind] {
+	return func(yield func(cache.Kind) bool) {
+		catalog := c.status().Catalog
+		if catalog == nil || !c.v.spend(len(catalog.Kinds)/kindsPerUnit) {
+			return
+		}
+		workloads := c.customWorkloads(o.namespaces)
+		for kind, served := range catalog.Kinds {
+			couldMatch := isCustomGroup(kind.Group) && (served.Namespaced || !o.namespaced)
+			if couldMatch && !slices.Contains(workloads, kind) && !anyNamesKind(o.named, kind) && !yield(kind) {
+				return
+			}
+		}
+		for group := range catalog.FailedGroups {
+			if isCustomGroup(group) && !yield(cache.Kind{Group: group, Kind: "*"}) {
+				return
+			}
 		}
 	}
-	for group := range catalog.FailedGroups {
-		if isCustomGroup(group) {
-			names = append(names, "*."+group)
-		}
-	}
-	return names
 }
 
 // omitted returns the gap of the custom kinds that the list does not look in, if there are any.
 // Those kinds have no usage, so it is in no sum's coverage.
 func (l *List) omitted() []Gap {
-	filter := &l.matcher.filter
-	if !l.scope.anyKind || filter.namesKinds() {
+	if !l.scope.anyKind || l.matcher.filter.namesKinds() {
 		return nil
 	}
-	return omission{clusters: l.clusters, namespaced: filter.Namespaces != nil || l.scope.namespace != "", argument: "filter.kinds"}.gaps()
+	namespaces := l.namedNamespaces()
+	return omission{clusters: l.clusters, namespaces: namespaces, namespaced: namespaces != nil, argument: "filter.kinds"}.gaps()
 }

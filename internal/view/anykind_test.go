@@ -1,11 +1,14 @@
 package view_test
 
 import (
+	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
@@ -80,4 +83,69 @@ func TestCustomWorkloadsAreFoundWhereTheContextsNamespaceIsForbidden(t *testing.
 	v := look(f)
 	require.Equal(t, []string{"one SYNCING"}, gapsOf(list(t, v, view.Workloads(), &view.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
 	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: widgets}])
+}
+
+func TestCustomWorkloadsDoNotDependOnNamespacesThatOthersNamed(t *testing.T) {
+	f := fleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{widgets: {Namespaced: true}}})
+	c := f.Clusters[0]
+	c.Writer.Replace(widgets, nil, cache.TableStatus{State: cache.TableReady})
+	putCustom(t, c, widgets, `{"metadata": {"namespace": "shop", "name": "w", "uid": "idle"}}`)
+	putCustom(t, c, widgets, `{"metadata": {"namespace": "pay", "name": "w", "uid": "w"}}`)
+	owner := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Widget", Name: "w", UID: "w", Controller: new(true)}
+	c.Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "pay", Name: "p", OwnerReferences: []metav1.OwnerReference{owner}}})
+	c.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{
+		{Name: "pay", State: cache.TableReady, OnDemand: true}, {Name: "shop", State: cache.TableReady},
+	}})
+	c.Writer.Commit()
+	v := look(f)
+
+	shop := &view.Filter{Namespaces: []string{"shop"}}
+	require.Zero(t, list(t, v, view.Workloads(), shop, nil).Count())
+	found := list(t, v, view.Search("w", shop), shop, nil)
+	require.Zero(t, found.Count())
+	require.Equal(t, []string{"one OMITTED"}, gapsOf(found.Coverage()))
+
+	both := &view.Filter{Namespaces: []string{"pay", "shop"}}
+	workloads := slices.Collect(list(t, v, view.Workloads(), both, nil).All())
+	require.Len(t, workloads, 1)
+	require.Equal(t, "pay", workloads[0].Namespace)
+	found = list(t, v, view.Search("w", both), both, nil)
+	require.Equal(t, 2, found.Count())
+	require.Empty(t, found.Coverage().Gaps)
+}
+
+func TestPrinterColumnsFollowTheDefinition(t *testing.T) {
+	definitions := cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	f := fleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{definitions: {}}})
+	c := f.Clusters[0]
+	columns := func(lastWatched ...cache.Column) ([]cache.Column, error) {
+		c.Writer.Commit()
+		cluster, _ := look(f).Cluster("one")
+		return cluster.PrinterColumns(view.ServedKind{Kind: widgets, ServedKind: cache.ServedKind{Version: "v1", Resource: "widgets", Columns: lastWatched}})
+	}
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableFailed})
+	_, err := columns()
+	wantError(t, err, "UNAVAILABLE", "one")
+
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableForbidden})
+	got, err := columns(cache.Column{Name: "Old"})
+	require.NoError(t, err)
+	require.Equal(t, []cache.Column{{Name: "Old"}}, got)
+
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableReady})
+	putCustom(t, c, definitions, `{"metadata": {"name": "widgets.example.com"},
+		"spec": {"versions": [{"name": "v1", "additionalPrinterColumns": [{"name": "New"}]}]}}`)
+	got, err = columns(cache.Column{Name: "Old"})
+	require.NoError(t, err)
+	require.Equal(t, []cache.Column{{Name: "New"}}, got)
+}
+
+func putCustom(t *testing.T, c *fakefleet.Cluster, kind cache.Kind, manifest string) {
+	t.Helper()
+	o := &unstructured.Unstructured{}
+	require.NoError(t, json.Unmarshal([]byte(manifest), &o.Object))
+	o.SetGroupVersionKind(kind.WithVersion("v1"))
+	r, err := kinds.Of(kind).Pack(&cache.Packer{}, o)
+	require.NoError(t, err)
+	c.Writer.Put(kind, r)
 }

@@ -9,26 +9,22 @@ import (
 
 var definitionKind = kinds.Custom(cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"})
 
-// PrinterColumns returns a kind's printer columns. The catalog has those of
-// the watched kinds; for any other they are read from the kind's definition.
+// PrinterColumns returns a kind's printer columns, from its definition. Where definitions cannot
+// be listed they come from the catalog, which has those that a kind had when it was last watched.
 // Like the catalog, they are shown to every caller.
 func (c Cluster) PrinterColumns(kind ServedKind) ([]cache.Column, error) {
 	if !isCustomGroup(kind.Kind.Group) {
 		return nil, nil
 	}
-	// The work is counted either way, so that it does not tell which kinds are watched.
 	c.v.spend(costDecode)
-	if kind.Columns != nil {
-		return kind.Columns, nil
-	}
 	definition, gap := c.peek(definitionKind, cache.Key{Name: kind.Resource + "." + kind.Kind.Group}, "")
 	switch {
 	case definition != nil:
 		return columnsOf(definition.Record, kind.Version)
-	case gap != nil && gap.Reason == GapSyncing:
+	case kind.Columns == nil && gap != nil && (gap.Reason == GapSyncing || gap.Reason == GapFailed):
 		return nil, gap.Err()
 	default:
-		return nil, nil
+		return kind.Columns, nil
 	}
 }
 

@@ -19,13 +19,14 @@ func (v *View) plan(scope Scope, m *matcher) *List {
 	l.pickClusters()
 	parts := make([][]part, len(l.clusters))
 	for i, c := range l.clusters {
-		if scope.findsWorkloads {
-			l.note(c.watchControlled(confine(m.filter.Namespaces, scope.namespace)))
-		}
 		var gaps []Gap
 		parts[i], gaps = scope.partsUnder(c, &m.filter)
 		for _, gap := range gaps {
 			l.note(&gap)
+		}
+		if scope.findsWorkloads {
+			l.note(c.watchControlled(l.namedNamespaces()))
+			parts[i] = l.confineWorkloads(c, parts[i])
 		}
 	}
 	l.expect(parts)
@@ -63,6 +64,11 @@ func (l *List) pickClusters() {
 	}
 }
 
+// namedNamespaces returns the namespaces that the scope and the filter confine the list to, or nil for all.
+func (l *List) namedNamespaces() []string {
+	return confine(l.matcher.filter.Namespaces, l.scope.namespace)
+}
+
 func (l *List) addPart(c Cluster, p part) {
 	if !l.matcher.filter.allowsKind(p.kind.GroupKind) {
 		return
@@ -91,13 +97,15 @@ func (l *List) addPart(c Cluster, p part) {
 	}
 	watched, gap := c.watched(p.kind, allowed)
 	l.noteIn(gap, p.kind, allowed, watched)
+	byPods := (l.picksByHealth() || l.matcher.filter.Nodes != nil) && c.isWorkload(p.kind.GroupKind, l.namedNamespaces())
 	for _, namespace := range watched {
-		l.addNamespace(c, p, namespace)
+		l.addNamespace(c, p, namespace, byPods)
 	}
 }
 
 // addNamespace adds a part's objects in one namespace, or in all given none.
-func (l *List) addNamespace(c Cluster, p part, namespace string) {
+// ByPods says that they are workloads, and picked by what they run.
+func (l *List) addNamespace(c Cluster, p part, namespace string, byPods bool) {
 	t, gap := c.table(p.kind, namespace)
 	if p.optional && gap != nil && (gap.Reason == GapNotServed || gap.Reason == GapForbidden && p.kind.Watch == kinds.OptIn) {
 		return
@@ -106,7 +114,7 @@ func (l *List) addNamespace(c Cluster, p part, namespace string) {
 	if t == nil {
 		return
 	}
-	if (l.picksByHealth() || l.matcher.filter.Nodes != nil) && c.isWorkload(p.kind.GroupKind) {
+	if byPods {
 		l.notePodGaps(c, p.kind, namespace)
 		if l.picksByHealth() {
 			l.noteControllerGaps(c, p.kind, t, namespace)
@@ -134,7 +142,7 @@ func (l *List) notePodGaps(c Cluster, kind *kinds.Kind, namespace string) {
 // namespacesOf returns the namespaces in which to look for a part, and the
 // part itself, narrowed if it is of namespaces.
 func (l *List) namespacesOf(c Cluster, p part) ([]string, part) {
-	asked := confine(confine(l.matcher.filter.Namespaces, l.scope.namespace), p.in.Namespace)
+	asked := confine(l.namedNamespaces(), p.in.Namespace)
 	served, known := c.served(p.kind)
 	switch {
 	case asked == nil:

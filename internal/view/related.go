@@ -75,16 +75,18 @@ func (o Object) Related(depth int, relations []kinds.Relation, customKinds []str
 func (w *walk) pickKinds(start Object, names []string) {
 	c := start.Cluster
 	named, gaps := c.namedKinds(names)
-	if gap := c.watchControlled(confine(nil, start.Namespace)); gap != nil {
+	namespaces := confine(nil, start.Namespace)
+	gap := c.watchControlled(namespaces)
+	if gap != nil {
 		gaps = append(gaps, *gap)
 	}
-	w.kinds, w.gaps = c.defaultKinds(), gaps
+	w.kinds, w.gaps = c.defaultKinds(namespaces), gaps
 	for _, kind := range named {
 		if !slices.ContainsFunc(w.kinds, func(k *kinds.Kind) bool { return k.GroupKind == kind.GroupKind }) {
 			w.kinds = append(w.kinds, kind)
 		}
 	}
-	w.omission = omission{namespaced: true, named: names, argument: "customKinds"}
+	w.omission = omission{namespaces: namespaces, namespaced: true, named: names, argument: "customKinds"}
 }
 
 func (w *walk) follows(relation kinds.Relation) bool {

@@ -22,7 +22,7 @@ var builtInWorkloads = sync.OnceValue(func() []*kinds.Kind {
 // Workloads is every workload that no other workload controls.
 func Workloads() Scope {
 	return Scope{name: "workloads", findsWorkloads: true, parts: func(c Cluster) (parts []part, _ []Gap) {
-		custom := c.customWorkloads()
+		custom := c.customWorkloads(everywhere)
 		var keep func(Object) bool
 		if len(custom) > 0 {
 			keep = func(o Object) bool { return o.workloadController() == nil }
@@ -38,8 +38,9 @@ func Workloads() Scope {
 }
 
 // customWorkloads returns the custom kinds that control a pod or a ReplicaSet
-// here that the caller may list.
-func (c Cluster) customWorkloads() (found []cache.Kind) {
+// here that the caller may list. Where those are watched per namespace, only the configured
+// namespaces and the named ones count, since any other is there only because someone asked for it.
+func (c Cluster) customWorkloads(named []string) (found []cache.Kind) {
 	for _, controlled := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
 		t, _ := c.table(controlled, "")
 		// Namespaces that are watched on demand count even if the configured ones are forbidden.
@@ -47,14 +48,40 @@ func (c Cluster) customWorkloads() (found []cache.Kind) {
 			continue
 		}
 		c.read(cache.CensusChanged, controlled.GroupKind)
+		asked := everywhere
+		if t.PerNamespace() && !slices.Contains(named, "") {
+			asked = asSet(slices.Concat(t.ConfiguredNamespaces(), named))
+		}
 		for name := range t.Suffixes(kinds.CustomControllerPrefix) {
 			if kind := schema.ParseGroupKind(name); !slices.Contains(found, kind) &&
-				c.listsAny(controlled, t, kinds.CustomControllerPrefix+name) {
+				c.listsAny(controlled, t, kinds.CustomControllerPrefix+name, asked) {
 				found = append(found, kind)
 			}
 		}
 	}
 	return found
+}
+
+// confineWorkloads takes out of a scope's parts the custom workloads that only
+// the pods of namespaces that the list does not name tell of.
+func (l *List) confineWorkloads(c Cluster, parts []part) (kept []part) {
+	if c.perNamespace(kinds.Pod) == nil && c.perNamespace(kinds.ReplicaSet) == nil {
+		return parts
+	}
+	known := c.customWorkloads(l.namedNamespaces())
+	for _, p := range parts {
+		if p.optional && p.kind.Resource == "" {
+			if !slices.Contains(known, p.kind.GroupKind) {
+				continue
+			}
+			if !l.scope.anyKind {
+				// The kind may run pods in only one of the named namespaces.
+				p.keep = both(p.keep, Object.IsWorkload)
+			}
+		}
+		kept = append(kept, p)
+	}
+	return kept
 }
 
 // watchControlled has the pods and ReplicaSets of some namespaces watched where those are
@@ -75,9 +102,9 @@ func (c Cluster) watchControlled(namespaces []string) (syncing *Gap) {
 	return syncing
 }
 
-// listsAny reports whether the caller may list some object that has a term.
-func (c Cluster) listsAny(kind *kinds.Kind, t *cache.Table, term string) bool {
-	namespaces, _ := c.listable(kind, everywhere)
+// listsAny reports whether the caller may list some object that has a term, in the namespaces asked for.
+func (c Cluster) listsAny(kind *kinds.Kind, t *cache.Table, term string, asked []string) bool {
+	namespaces, _ := c.listable(kind, asked)
 	for _, namespace := range namespaces {
 		for range t.All(cache.Range{Term: term, Namespace: namespace}) {
 			return true
@@ -86,11 +113,13 @@ func (c Cluster) listsAny(kind *kinds.Kind, t *cache.Table, term string) bool {
 	return false
 }
 
-func (c Cluster) isWorkload(kind cache.Kind) bool {
+// isWorkload reports whether a kind's objects in some namespaces are workloads.
+func (c Cluster) isWorkload(kind cache.Kind, namespaces []string) bool {
 	if builtIn := kinds.Lookup(kind); builtIn != nil {
 		return builtIn.Workload
 	}
-	return slices.Contains(c.customWorkloads(), kind)
+	c.watchControlled(namespaces)
+	return slices.Contains(c.customWorkloads(namespaces), kind)
 }
 
 // IsWorkload reports whether the object is of a kind that runs pods.
@@ -98,8 +127,7 @@ func (o Object) IsWorkload() bool {
 	if o.Kind.Resource != "" || o.Kind == ClusterKind {
 		return o.Kind.Workload
 	}
-	o.Cluster.watchControlled(confine(nil, o.Namespace))
-	return o.Cluster.isWorkload(o.Kind.GroupKind)
+	return o.Cluster.isWorkload(o.Kind.GroupKind, confine(nil, o.Namespace))
 }
 
 // workloadController returns the object's controller if that is a workload.
@@ -110,7 +138,7 @@ func (o Object) workloadController() *cache.Owner {
 	}
 	// A pod or ReplicaSet is itself the proof that its custom controller is a workload.
 	proves := (o.Kind == kinds.Pod || o.Kind == kinds.ReplicaSet) && kinds.Lookup(owner.GroupKind()) == nil
-	if proves || o.Cluster.isWorkload(owner.GroupKind()) {
+	if proves || o.Cluster.isWorkload(owner.GroupKind(), confine(nil, o.Namespace)) {
 		return owner
 	}
 	return nil
@@ -174,7 +202,7 @@ func (o Object) controlledRange() cache.Range {
 func (o Object) controlledPods(c Cluster) (parts []part, gaps []Gap) {
 	below := slices.Clone(builtInWorkloads())
 	if o.Kind.Resource == "" {
-		for _, kind := range c.customWorkloads() {
+		for _, kind := range c.customWorkloads(confine(nil, o.Namespace)) {
 			below = append(below, kinds.Of(kind))
 		}
 	}

@@ -88,6 +88,10 @@ func TestChartWithEveryFeature(t *testing.T) {
 	assert.Contains(t, leader.Log()+g.Log(), "holding the lease")
 	assert.Contains(t, g.Log(), "serving metrics")
 	g.Await(t, `{ cluster(name: "hub") { labels } }`, `{"cluster": {"labels": {"version": "1.10"}}}`)
+	h.Eventually(t, func(t h.T) {
+		served := g.Query(t, `{ cluster(name: "hub") { servedKinds { items { kind columns { name } } } } }`, nil)
+		assert.Len(t, served.Get(`cluster.servedKinds.items.#(kind=="ServiceMonitor").columns`).Array(), 1, "before the kind is listed")
+	})
 	g.Await(t, `{ resources(group: "monitoring.coreos.com", kind: "ServiceMonitor") { items { ... on CustomResource { columns { value } } } } }`,
 		`{"resources": {"items": [{"columns": [{"value": "/metrics"}]}]}}`)
 

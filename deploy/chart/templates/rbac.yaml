@@ -42,6 +42,12 @@ rules:
       {{- end }}
     {{- end }}
   {{- end }}
+  {{- if .Values.customKinds }}
+  # For the printer columns in servedKinds.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  {{- end }}
   {{- if or $features.writes $features.logs $features.secretValues }}
   - apiGroups: [""]
     resources: [groups, users]

@@ -19,6 +19,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - CONTRIBUTING.md
       - docs
       - deploy/chart

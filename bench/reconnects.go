@@ -190,7 +190,7 @@ func (e endpoint) subscribe(ctx context.Context, document, cursor string) (*even
 		return nil, err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
-	response, err := client.Do(request) //nolint:bodyclose // It is closed when ctx ends.
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -114,7 +114,7 @@ func (w *Writer) SetTableStatus(kind Kind, status TableStatus) {
 }
 
 func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
-	if t := w.table(kind); !t.TableStatus.equal(status) {
+	if t := w.table(kind); !t.equal(status) {
 		t.TableStatus = status
 		w.record(Change{Subject: TableStatusChanged, Kind: kind})
 	}

@@ -108,16 +108,14 @@ func jobsAndReplicaSetsAreRefused(t *testing.T, c *lab.Cluster) {
 	})
 }
 
-// runOnce has the controller start one run of a CronJob, and returns the Job's name.
-func runOnce(t *testing.T, c *lab.Cluster, path string) (job string) {
+// runOnce has the controller start one run of a CronJob.
+func runOnce(t *testing.T, c *lab.Cluster, path string) {
 	t.Helper()
 	h.Patch(t, c, path, `spec: {schedule: "@every 1s", concurrencyPolicy: Forbid}`)
 	h.Eventually(t, func(t h.T) {
-		job = h.Get(t, c, path).Get("status.active.0.name").Str
-		require.NotEmpty(t, job)
+		require.NotEmpty(t, h.Get(t, c, path).Get("status.active.0.name").Str)
 	})
 	h.Patch(t, c, path, `spec: {schedule: "`+seldom+`"}`)
-	return job
 }
 
 const seldom = "@every 1000h"

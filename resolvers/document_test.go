@@ -54,18 +54,22 @@ func TestField(t *testing.T) {
 func TestBadPathNamesItsCause(t *testing.T) {
 	f := newFleet(t)
 	for path, cause := range map[string]string{
-		"":                                   "empty",
-		"{.spec":                             "closing brace",
-		"spec.containers[0":                  "unterminated array",
-		"spec.containers[x]":                 "invalid array index",
-		"{.kind}{.apiVersion}":               "one expression",
-		"{.spec range}":                      `unexpected word "range"`,
-		"spec.nodeName[*]":                   "not array or slice",
+		"":                     "empty",
+		"{.spec":               "closing brace",
+		"spec.containers[0":    "unterminated array",
+		"spec.containers[x]":   "invalid array index",
+		"{.kind}{.apiVersion}": "one expression",
+		"{.spec range}":        `unexpected word "range"`,
+		"spec.nodeName[*]":     "not array or slice",
+	} {
+		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), code.BadUserInput, cause)
+	}
+	for path, cause := range map[string]string{
 		"..a..b..c":                          "at most 2 descents",
 		"a" + strings.Repeat("[0,0,0,0]", 4): "100 combinations",
 		strings.Repeat(".a", 501):            "longer than 1000 bytes",
 	} {
-		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), code.BadUserInput, cause)
+		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), code.LimitExceeded, cause)
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"iter"
 	"strings"
 
+	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
-	"cel.dev/cel-go/interpreter"
 )
 
 // What one unit of cost pays for. The first is CEL's own rate.
@@ -18,7 +18,7 @@ const (
 )
 
 // meter adds the work of this package's operators to CEL's count. The zero value counts nothing.
-type meter struct{ tracker *interpreter.CostTracker }
+type meter struct{ tracker *cost.Tracker }
 
 // charge counts work before it is done. Past [MaxCost] the tracker panics, which cel-go turns into an error.
 func (m meter) charge(units int) {

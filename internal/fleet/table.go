@@ -93,7 +93,7 @@ func (t *table) apply(from endpoint, event watch.Event) error {
 
 // replace publishes a complete list.
 func (t *table) replace(records []*cache.Record, from endpoint, resourceVersion string) {
-	t.write(func(kind cache.Kind) {
+	t.write(func(cache.Kind) {
 		if t.reached.APIVersion != from.version {
 			t.changeVersion(from.version)
 		}

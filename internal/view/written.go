@@ -74,7 +74,7 @@ func (w Write) awaitedByAliasOf(c Cluster) bool {
 
 // shownBy looks at the record as well as the checkpoint, which may be one change behind.
 func (w Write) shownBy(t *cache.Table) bool {
-	r, reached := t.Get(w.Key), t.Checkpoint.Reached(w.Key.Namespace)
+	r, reached := t.Get(w.Key), t.Checkpoint.Reached(w.Namespace)
 	if w.Version != "" && (NotBefore(reached, w.Version) || r != nil && NotBefore(r.ResourceVersion, w.Version)) {
 		return true
 	}

@@ -13,7 +13,7 @@ import (
 // Meter is what an execution is charged to. Each charge reports whether it
 // may go on. Once it may not, the data is incomplete and must be thrown away.
 type Meter interface {
-	lists.Crew
+	lists.Limiter
 	Stopped() bool
 	// Objects charges for objects before any of their fields is resolved.
 	Objects(each Price, n int) bool

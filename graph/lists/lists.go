@@ -38,28 +38,28 @@ func Marshal(ctx context.Context, length int, _ int64, _ bool, each func(context
 	for i := range out {
 		began := time.Now()
 		if out[i] = element(each).resolve(ctx, i); time.Since(began) > SlowElement {
-			Share(i+1, length, anyCrew{}, func(i int) { out[i] = element(each).resolve(ctx, i) })
+			Share(i+1, length, unlimited{}, func(i int) { out[i] = element(each).resolve(ctx, i) })
 			break
 		}
 	}
 	return out
 }
 
-// Crew decides how many goroutines may help one operation.
-type Crew interface {
-	// Enlist reports whether one more may start on an element. If so, Dismiss follows that element.
-	Enlist() bool
-	Dismiss()
+// Limiter decides how many goroutines may help one operation.
+type Limiter interface {
+	// AddWorker reports whether one more may start on an element. If so, RemoveWorker follows that element.
+	AddWorker() bool
+	RemoveWorker()
 }
 
-type anyCrew struct{}
+type unlimited struct{}
 
-func (anyCrew) Enlist() bool { return true }
-func (anyCrew) Dismiss()     {}
+func (unlimited) AddWorker() bool { return true }
+func (unlimited) RemoveWorker()   {}
 
 // Share calls do with each number from one up to another, on this goroutine
-// and as many others as are free and the crew allows. It returns when all calls have.
-func Share(from, to int, crew Crew, do func(int)) {
+// and as many others as are free and the limiter allows. It returns when all calls have.
+func Share(from, to int, limiter Limiter, do func(int)) {
 	var taken atomic.Int64
 	doNext := func() (more bool) {
 		i := from + int(taken.Add(1)) - 1
@@ -75,7 +75,7 @@ func Share(from, to int, crew Crew, do func(int)) {
 		case helpers <- struct{}{}:
 			helping.Go(func() {
 				defer func() { <-helpers }()
-				for more := true; more && crew.Enlist(); crew.Dismiss() {
+				for more := true; more && limiter.AddWorker(); limiter.RemoveWorker() {
 					more = doNext()
 				}
 			})

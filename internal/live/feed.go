@@ -137,7 +137,7 @@ func (f *feed) publish(r *run, at moment, changes *changeSet) error {
 		if next.size > latestBytes && more || f.grow(deltaBytes*changes.count()+next.size) != nil {
 			// Too much to keep: every subscriber falls behind, and catches up a payload at a time.
 			f.setRounds(nil, 0)
-			return nil
+			return nil //nolint:nilerr // A lack of memory here ends no stream.
 		}
 		if !more {
 			break

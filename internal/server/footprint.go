@@ -11,8 +11,8 @@ const (
 	freeBytes = 256 << 10
 	// growthBytes is how much more than it needs an operation asks for, so as to ask seldom.
 	growthBytes = 256 << 10
-	// crewBytes bounds the large allocations that an operation's goroutines should work on at once.
-	crewBytes = 16 << 20
+	// parallelBytes bounds the large allocations that an operation's goroutines should work on at once.
+	parallelBytes = 16 << 20
 )
 
 // footprint estimates the memory of a query, a mutation or one run of a stream
@@ -85,14 +85,14 @@ func (f *footprint) allocate(bytes int) error {
 	return f.cover()
 }
 
-// Enlist implements [lists.Crew]. An operation that works on large objects gets fewer helpers.
-func (f *footprint) Enlist() bool {
-	if (1+f.helpers.Add(1))*f.largest.Load() > crewBytes {
-		f.Dismiss()
+// AddWorker implements [lists.Limiter]. An operation that works on large objects gets fewer helpers.
+func (f *footprint) AddWorker() bool {
+	if (1+f.helpers.Add(1))*f.largest.Load() > parallelBytes {
+		f.RemoveWorker()
 		return false
 	}
 	return true
 }
 
-// Dismiss implements [lists.Crew].
-func (f *footprint) Dismiss() { f.helpers.Add(-1) }
+// RemoveWorker implements [lists.Limiter].
+func (f *footprint) RemoveWorker() { f.helpers.Add(-1) }

@@ -13,6 +13,10 @@ package memory
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Unlimited is a limit that no process reaches.
@@ -23,6 +27,9 @@ type Budget struct {
 	limit int64
 	// shortage tells [Budget.Run] that somebody waits or was refused.
 	shortage chan struct{}
+	// measuring is set while [Budget.Run] runs, and collections paces those that operations ask for.
+	measuring   atomic.Bool
+	collections rate.Sometimes
 
 	mu sync.Mutex
 	// baselines are the latest measurements of the live heap less all reservations, newest first.
@@ -41,7 +48,7 @@ type Budget struct {
 // NewBudget returns the budget of a process that may use limit bytes. Only
 // [Budget.Run] makes it allow for the cache.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: min(limit, Unlimited), shortage: make(chan struct{}, 1)}
+	return &Budget{limit: min(limit, Unlimited), shortage: make(chan struct{}, 1), collections: rate.Sometimes{Interval: time.Second}}
 }
 
 // Limit returns the bytes that the whole process may use.

@@ -216,3 +216,14 @@ func TestDecodedJSONIsNoLessThanTheHeapGrows(t *testing.T) {
 		runtime.KeepAlive(value)
 	}
 }
+
+func TestNoOperationIsRefusedForAPeakThatIsOver(t *testing.T) {
+	const limit = 3 << 30
+	b := NewBudget(limit)
+	b.measuring.Store(true)
+	for range b.baselines {
+		b.measured(limit)
+	}
+	require.NoError(t, b.NewLease().Grow(t.Context(), limit/6))
+	require.ErrorIs(t, b.NewLease().Grow(t.Context(), limit), ErrTooLarge)
+}

@@ -65,6 +65,15 @@ func (l *Lease) TryGrow(bytes int64) bool {
 // [ErrTooLarge], with [ErrDisplaced] or with the cause of ctx's end, and the
 // lease should then be released soon.
 func (l *Lease) Grow(ctx context.Context, bytes int64) error {
+	err := l.await(ctx, bytes)
+	// A burst that has just ended can have left every recent measurement too high.
+	if errors.Is(err, ErrTooLarge) && l.budget.measureNow() {
+		err = l.await(ctx, bytes)
+	}
+	return err
+}
+
+func (l *Lease) await(ctx context.Context, bytes int64) error {
 	b := l.budget
 	b.mu.Lock()
 	w := &waiter{lease: l, total: l.held + bytes, result: make(chan error, 1)}

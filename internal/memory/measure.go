@@ -13,6 +13,8 @@ const staleAfter = 2 * time.Second
 
 // Run measures the heap after each garbage collection, until ctx ends.
 func (b *Budget) Run(ctx context.Context, log *slog.Logger) {
+	b.measuring.Store(true)
+	defer b.measuring.Store(false)
 	collected := nextCollection()
 	var stale <-chan time.Time
 	wasFull := false
@@ -38,6 +40,20 @@ func (b *Budget) Run(ctx context.Context, log *slog.Logger) {
 			wasFull = full
 		}
 	}
+}
+
+// measureNow measures the heap, unless that was just done, and reports whether the budget follows the heap at all.
+func (b *Budget) measureNow() bool {
+	if !b.measuring.Load() {
+		return false
+	}
+	b.collections.Do(func() {
+		// What a sync.Pool holds outlasts one collection.
+		runtime.GC()
+		runtime.GC()
+		b.measured(liveHeap())
+	})
+	return true
 }
 
 // measured takes note of the live heap, and reports whether it leaves only the least share.

@@ -67,7 +67,7 @@ func TestBadPathNamesItsCause(t *testing.T) {
 	for path, cause := range map[string]string{
 		"..a..b..c":                          "at most 2 descents",
 		"a" + strings.Repeat("[0,0,0,0]", 4): "100 combinations",
-		strings.Repeat(".a", 501):            "longer than 1000 bytes",
+		strings.Repeat(".a", 501):            "the limit is 1000",
 	} {
 		f.expectError(f.run(fieldQuery, map[string]any{"path": path}), code.LimitExceeded, cause)
 	}

@@ -162,7 +162,8 @@ func (o Object) Workload() (*Object, error) {
 	var top *Object
 	for below, depth := o, 0; depth < maxControlDepth; depth++ {
 		owner := below.workloadController()
-		if owner == nil {
+		// A ReplicaSet runs only pods, so its own list of pods does not lead through another workload either.
+		if owner == nil || below.Kind != kinds.Pod && owner.GroupKind() == kinds.ReplicaSet.GroupKind {
 			break
 		}
 		kind := kinds.Of(owner.GroupKind())

@@ -76,8 +76,10 @@ func (s schema) walk(t h.T, cluster string, objects []object, namespaces ...stri
 			continue
 		}
 		require.NotEmpty(t, ids[typ], "testdata/tenant.yaml needs an object of the type %s", typ)
-		// A caller may have an object by the right to get it, or by the right to list it.
-		queries = append(queries, fmt.Sprintf(`{ nodesByIds(ids: %s) { ...All } search(text: "", filter: {kinds: %s}) { items { ...All } } }
+		// A caller may have an object by the right to get it, or by the right to list it. A custom
+		// workload has another type for a caller who may list none of its pods.
+		queries = append(queries, fmt.Sprintf(`{ nodesByIds(ids: %s) { ...All ...Any } search(text: "", filter: {kinds: %s}) { items { ...All ...Any } } }
+			fragment Any on Resource { __typename uid }
 			fragment All on %s %s`, toJSON(t, ids[typ]), toJSON(t, slices.Compact(kinds[typ])), typ, w.selection(typ, nil)))
 	}
 	slices.Sort(queries)

@@ -1,0 +1,30 @@
+// Package textfile reads text as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark.
+package textfile
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns content as UTF-8 without a byte-order mark.
+func Decode(content []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
+	return text, err
+}
+
+// Read returns the decoded content of a file. Its errors name the file and quote none of it.
+func Read(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}

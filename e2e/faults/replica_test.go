@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
+	"github.com/fleetgraph/fleetgraph/e2e/fixture"
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
 )
 
@@ -27,7 +29,7 @@ type replica struct {
 	mu      sync.Mutex
 	gateway *h.Gateway
 
-	changes, live subscriber
+	changes, live fixture.Subscriber
 	subscribedAt  time.Time
 
 	// These sum up the answers to ask.
@@ -55,17 +57,17 @@ func (r *replica) kill(t *testing.T) {
 func (r *replica) subscribe(t *testing.T) {
 	const changes = `subscription($since: String) { pods(since: $since) { reset cursor changes { type id object { ` + podFields + ` } } } }`
 	vars := h.Vars{}
-	if r.changes.cursor != "" {
-		vars["since"] = r.changes.cursor
+	if r.changes.Cursor != "" {
+		vars["since"] = r.changes.Cursor
 	}
-	r.changes.follow(r.gateway.Stream(t, h.Socket, changes, vars))
-	r.live.follow(r.gateway.Stream(t, h.SSE, "query @live "+podList, nil))
+	r.changes.Follow(r.gateway.Stream(t, h.Socket, changes, vars))
+	r.live.Follow(r.gateway.Stream(t, h.SSE, "query @live "+podList, nil))
 	r.subscribedAt = time.Now()
 }
 
 func (r *replica) unsubscribe(t *testing.T) {
-	r.changes.drop(t)
-	r.live.drop(t)
+	r.changes.Drop(t)
+	r.live.Drop(t)
 }
 
 // renewStreams reconnects the clients before the harness would end their streams.
@@ -116,7 +118,9 @@ func (r *replica) awaitAgreement(t *testing.T, truth *truth) {
 		state, complete := r.list(t)
 		assert.True(t, complete)
 		assert.Equal(t, truth.present(), state, "the query")
-		assert.Equal(t, truth.present(), r.changes.state(t), "the change stream")
-		assert.Equal(t, truth.present(), r.live.state(t), "the live query")
+		r.changes.Check(t, func() { assert.Equal(t, truth.present(), describe(r.changes.Objects()), "the change stream") })
+		r.live.Check(t, func() {
+			assert.Equal(t, truth.present(), describe(gjson.Get(r.live.Answer, "pods.items").Array()), "the live query")
+		})
 	})
 }

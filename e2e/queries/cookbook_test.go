@@ -1,0 +1,67 @@
+package queries_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/fleetgraph/fleetgraph/e2e/fixture"
+	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/lab"
+)
+
+var graphqlBlock = regexp.MustCompile("(?s)```graphql\n(.*?)```")
+
+func TestDocumentedQueriesHaveAnswers(t *testing.T) {
+	t.Parallel()
+	staging := fixture.Workshop(t)
+	certificate := fixture.CustomKind{Group: "cert-manager.io", Kind: "Certificate", Version: "v1",
+		Columns: `{name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}`}
+	certificate.Install(t, staging)
+	certificate.Create(t, staging, "shop", "storefront", `status: {conditions: [{type: Ready, status: "False", reason: Expired, message: It ran out}]}`)
+	h.Create(t, staging, fixture.PodsPath(h.Namespace(t, staging)), `{metadata: {name: owned, labels: {team: web}}, spec: {`+fixture.Requesting("cpu: 10m")+`}}`)
+
+	// The demo's names. Both count as production, so that a query for it meets the pod above.
+	kubeconfig := h.Kubeconfig(t, lab.Context{Name: "prod-us", Config: fixture.Shop(t).Config}, lab.Context{Name: "staging", Config: staging.Config})
+	labels := h.File(t, "config.yaml", "clusters: {prod-us: {labels: {env: prod, region: us-east}}, staging: {labels: {env: prod, region: eu-west}}}")
+	g := h.Start(t, nil, "--kubeconfig", kubeconfig, "--config", labels).Ready(t)
+
+	for _, page := range []string{"README.md", "docs/cookbook.md", "docs/usage.md"} {
+		text, err := os.ReadFile("../../" + page)
+		require.NoError(t, err)
+		blocks := graphqlBlock.FindAllStringSubmatch(string(text), -1)
+		require.NotEmpty(t, blocks, page)
+		for i, block := range blocks {
+			t.Run(fmt.Sprint(page, " ", i+1), func(t *testing.T) {
+				h.Eventually(t, func(t h.T) {
+					filled := map[string]bool{}
+					noteFilled(filled, "data", g.Query(t, block[1], nil))
+					for path, ok := range filled {
+						assert.True(t, ok || strings.HasSuffix(path, ".gaps"), "%s is null or empty everywhere in the answer to\n%s", path, block[1])
+					}
+				})
+			})
+		}
+	}
+}
+
+// noteFilled records, for each selected field, whether it has a value anywhere in an answer.
+func noteFilled(filled map[string]bool, path string, value gjson.Result) {
+	filled[path] = filled[path] || value.Type != gjson.Null && value.Raw != "[]"
+	switch {
+	case value.IsArray():
+		for _, element := range value.Array() {
+			noteFilled(filled, path, element)
+		}
+	case value.IsObject():
+		for name, field := range value.Map() {
+			noteFilled(filled, path+"."+name, field)
+		}
+	}
+}

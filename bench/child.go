@@ -79,7 +79,8 @@ func startChild(ctx context.Context, name, input string, report any, wrapper ...
 	}
 	var match []string
 	err = awaitProcess(ctx, p, func() error {
-		if match = reportLine.FindStringSubmatch(p.Log()); match == nil {
+		match = reportLine.FindStringSubmatch(p.Log())
+		if match == nil {
 			return errors.New("the child has not reported")
 		}
 		return nil

@@ -113,7 +113,8 @@ func (s *socket) run(selector func(int) string) error {
 	err := wsjson.Write(ctx, s.conn, message{Type: "connection_init"})
 	for err == nil {
 		var data []byte
-		if _, data, err = s.conn.Read(ctx); err != nil {
+		_, data, err = s.conn.Read(ctx)
+		if err != nil {
 			break
 		}
 		at, m := time.Now(), gjson.ParseBytes(data)
@@ -157,13 +158,15 @@ func (s *socket) receive(m gjson.Result, at time.Time) error {
 		}
 		return nil
 	}
-	if s.syncing[id] = held + int(payload.Get("changes.#").Int()); !payload.Get("synced").Bool() {
+	s.syncing[id] = held + int(payload.Get("changes.#").Int())
+	if !payload.Get("synced").Bool() {
 		return nil
 	}
 	if s.syncing[id] != s.pods {
 		return fmt.Errorf("subscriber %d got a snapshot of %d pods, not %d", id, s.syncing[id], s.pods)
 	}
-	if delete(s.syncing, id); len(s.syncing) == 0 {
+	delete(s.syncing, id)
+	if len(s.syncing) == 0 {
 		close(s.synced)
 	}
 	return nil

@@ -111,7 +111,8 @@ func (e endpoint) callInto(ctx context.Context, method, path string, body []byte
 	}
 	defer response.Body.Close()
 	answer.Reset()
-	if _, err = answer.ReadFrom(response.Body); err == nil && response.StatusCode != http.StatusOK {
+	_, err = answer.ReadFrom(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s answers %s: %s", path, response.Status, answer)
 	}
 	return err

@@ -29,7 +29,8 @@ func (s *suite) measureGrowth(ctx context.Context) (rows []row, err error) {
 	defer usual.stop()
 	for _, step := range []func(context.Context, *rig) ([]row, error){s.moreClusters, s.morePods, s.largerQueries, s.moreSubscribers} {
 		more, err := step(ctx, usual)
-		if rows = append(rows, more...); err != nil {
+		rows = append(rows, more...)
+		if err != nil {
 			return rows, err
 		}
 	}
@@ -54,7 +55,8 @@ func (s *suite) largerFleet(ctx context.Context, usual *rig, what string, option
 	rigs := []*rig{larger, usual}
 	var heaps [2]float64
 	for i, r := range rigs {
-		if heaps[i], err = s.fleetHeap(ctx, r); err != nil {
+		heaps[i], err = s.fleetHeap(ctx, r)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +92,8 @@ func (s *suite) largerQueries(ctx context.Context, usual *rig) (rows []row, err 
 		}
 		var kilobytes [2]float64
 		for i, a := range asks {
-			if kilobytes[i], err = usual.allocates(ctx, a, s.rounds()/3); err != nil {
+			kilobytes[i], err = usual.allocates(ctx, a, s.rounds()/3)
+			if err != nil {
 				return rows, err
 			}
 		}

@@ -84,7 +84,8 @@ func syncInformers(remotes []remote, report *informerReport) (pods []toolscache.
 			if err != nil {
 				return nil, err
 			}
-			if all[kind] = append(all[kind], informer); kind == kinds.Pod {
+			all[kind] = append(all[kind], informer)
+			if kind == kinds.Pod {
 				pods = append(pods, informer.GetStore())
 				go informer.RunWithContext(context.Background())
 			} else {

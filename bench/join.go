@@ -44,13 +44,16 @@ func (j joiner) byLists(ctx context.Context) ([]heavyPod, error) {
 		var pod *corev1.Pod
 		var set *appsv1.ReplicaSet
 		var node *corev1.Node
-		if pod, err = find(f.pods.Items, p.NamespaceName, p.Name); err != nil {
+		pod, err = find(f.pods.Items, p.NamespaceName, p.Name)
+		if err != nil {
 			break
 		}
-		if set, err = find(f.sets.Items, pod.Namespace, metav1.GetControllerOf(pod).Name); err != nil {
+		set, err = find(f.sets.Items, pod.Namespace, metav1.GetControllerOf(pod).Name)
+		if err != nil {
 			break
 		}
-		if node, err = find(f.nodes.Items, "", pod.Spec.NodeName); err == nil {
+		node, err = find(f.nodes.Items, "", pod.Spec.NodeName)
+		if err == nil {
 			err = p.complete(f, set, node)
 		}
 	}

@@ -58,7 +58,8 @@ func (r *rig) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
 	p.group, ctx = errgroup.WithContext(ctx)
 	for i := range lagClusters {
 		w := &rawWatch{remote: r.src.remotes[i*len(r.src.remotes)/lagClusters]}
-		if w.from, err = w.version(ctx); err == nil {
+		w.from, err = w.version(ctx)
+		if err == nil {
 			w.Interface, err = w.kube.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: fmt.Sprint(w.from)})
 		}
 		if err != nil {

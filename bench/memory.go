@@ -61,10 +61,12 @@ func (s *suite) measureSync(ctx context.Context) ([]row, error) {
 	}
 
 	options.PodsPerTemplate = 1
-	if stock, err = s.informerCost(ctx, options); err != nil {
+	stock, err = s.informerCost(ctx, options)
+	if err != nil {
 		return rows, err
 	}
-	if seconds, perPod, err = s.footprint(ctx, options); err != nil {
+	seconds, perPod, err = s.footprint(ctx, options)
+	if err != nil {
 		return rows, err
 	}
 	pods += " that share nothing"

@@ -108,7 +108,8 @@ func (a *ask) run(ctx context.Context) (time.Duration, error) {
 	err := a.rig.callInto(ctx, http.MethodPost, "/graphql", a.body, &a.answer)
 	took := time.Since(started)
 	if err == nil && (a.good == nil || !bytes.Equal(a.answer.Bytes(), a.good)) {
-		if err = a.check(a.answer.Bytes()); err == nil {
+		err = a.check(a.answer.Bytes())
+		if err == nil {
 			a.good = bytes.Clone(a.answer.Bytes())
 		}
 	}

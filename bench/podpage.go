@@ -167,7 +167,8 @@ func (s *source) checkPod(ctx context.Context, got podAnswer) (err error) {
 		if i < 0 {
 			return fmt.Errorf("no cluster is called %q", got.Cluster.Name)
 		}
-		if want, err = s.remotes[i].factsOf(ctx, got.NamespaceName, got.Name); err != nil {
+		want, err = s.remotes[i].factsOf(ctx, got.NamespaceName, got.Name)
+		if err != nil {
 			return err
 		}
 		s.facts[got.key()] = want

@@ -54,7 +54,8 @@ func (r *rig) fill(ctx context.Context, launched time.Time) error {
 	logged := launched
 	err := awaitProcess(ctx, r.Process, func() (err error) {
 		// Asking for one kind takes less of the processors that the sync is timed on.
-		if held, err = r.census(ctx, kinds.Pod); err == nil {
+		held, err = r.census(ctx, kinds.Pod)
+		if err == nil {
 			held, err = r.census(ctx, watchedKinds()...)
 		} else if time.Since(logged) > 20*time.Second {
 			logged = time.Now()
@@ -62,14 +63,16 @@ func (r *rig) fill(ctx context.Context, launched time.Time) error {
 		}
 		return err
 	})
-	if r.sync = time.Since(launched); err != nil {
+	r.sync = time.Since(launched)
+	if err != nil {
 		return err
 	}
 	if err := awaitProcess(ctx, r.Process, func() error { return r.polled(ctx) }); err != nil {
 		return err
 	}
 	log.Printf("it had every object after %v, and usage after %v", r.sync.Round(time.Millisecond), time.Since(launched).Round(time.Millisecond))
-	if r.peakRSS, err = r.resident("VmHWM"); err != nil {
+	r.peakRSS, err = r.resident("VmHWM")
+	if err != nil {
 		return err
 	}
 	return r.src.checkCensus(ctx, "the gateway holds", held)
@@ -88,7 +91,8 @@ func (r *rig) census(ctx context.Context, of ...*kinds.Kind) (census, error) {
 	err := r.query(ctx, "{ "+query.String()+"}", &data)
 	held := census{}
 	for kind, list := range data {
-		if held[kind] = list.TotalCount; !list.Coverage.Complete {
+		held[kind] = list.TotalCount
+		if !list.Coverage.Complete {
 			err = errors.Join(err, fmt.Errorf("the list of %s has gaps", kind))
 		}
 	}

@@ -33,7 +33,8 @@ func startSimulator(ctx context.Context, options sim.Options, dir string) (*simu
 		return nil, err
 	}
 	s := &simulator{}
-	if s.process, err = startChild(ctx, "fleet", input, &s.control.url, "nice", "-n", "10"); err != nil {
+	s.process, err = startChild(ctx, "fleet", input, &s.control.url, "nice", "-n", "10")
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

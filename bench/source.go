@@ -122,7 +122,8 @@ func (r remote) list(ctx context.Context, kind *kinds.Kind, namespace, selector 
 		for i := range list.Items {
 			visit(&list.Items[i].ObjectMeta)
 		}
-		if next = list.Continue; next == "" {
+		next = list.Continue
+		if next == "" {
 			return nil
 		}
 	}

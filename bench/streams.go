@@ -132,7 +132,8 @@ func (s *streams) compareCost(ctx context.Context, sort string, selector func(in
 		what:    fmt.Sprintf("CPU per change that concerns nobody, %d subscribers, all %s", s.cfg.subscribers, sort),
 		against: fmt.Sprint(s.cfg.operations, " subscribers"), unit: "%.0f µs", target: atMost(1.25),
 	}
-	if r.baseline, err = s.cost(ctx, s.cfg.operations, selector); err == nil {
+	r.baseline, err = s.cost(ctx, s.cfg.operations, selector)
+	if err == nil {
 		r.ours, err = s.cost(ctx, s.cfg.subscribers, selector)
 	}
 	return r, err

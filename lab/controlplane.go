@@ -19,17 +19,21 @@ const apiServer, etcd = "kube-apiserver", "etcd"
 
 // prepare makes the credentials, the client and the kubeconfig.
 func (c *Cluster) prepare(context.Context) (err error) {
-	if c.apiPort, err = freePort(); err != nil {
+	c.apiPort, err = freePort()
+	if err != nil {
 		return err
 	}
 	c.Config = &rest.Config{Host: "https://" + loopback(c.apiPort), QPS: -1, WarningHandler: rest.NoWarnings{}}
-	if c.Config.CAData, err = writeKeyPair(c.Dir); err != nil {
+	c.Config.CAData, err = writeKeyPair(c.Dir)
+	if err != nil {
 		return err
 	}
-	if c.Config.BearerToken, err = c.writeTokens(); err != nil {
+	c.Config.BearerToken, err = c.writeTokens()
+	if err != nil {
 		return err
 	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	c.Client, err = kubernetes.NewForConfig(c.Config)
+	if err != nil {
 		return err
 	}
 	c.Kubeconfig = c.path("kubeconfig")

@@ -24,7 +24,8 @@ func StartGateway(ctx context.Context, binary string, args []string, home, logPa
 	if err != nil {
 		return nil, "", err
 	}
-	if url, err = GatewayURL(ctx, p); err != nil {
+	url, err = GatewayURL(ctx, p)
+	if err != nil {
 		p.Kill()
 		return nil, "", err
 	}

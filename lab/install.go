@@ -51,7 +51,8 @@ func Install(ctx context.Context, level Level, progress io.Writer) (map[string]s
 		if p.level > level {
 			continue
 		}
-		if paths[p.name], err = in.find(ctx, p); err != nil {
+		paths[p.name], err = in.find(ctx, p)
+		if err != nil {
 			return nil, fmt.Errorf("install %s (or put it in a directory and set %s): %w", p.name, BinVariable, err)
 		}
 	}

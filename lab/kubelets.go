@@ -38,7 +38,8 @@ var (
 )
 
 func (c *Cluster) startKwok(ctx context.Context) (err error) {
-	if c.kubeletPort, err = freePort(); err != nil {
+	c.kubeletPort, err = freePort()
+	if err != nil {
 		return err
 	}
 	sharedLog := c.path("pods.log")

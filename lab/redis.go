@@ -216,7 +216,8 @@ func (r *Redis) config(server *redisServer) string {
 }
 
 func (r *Redis) run(ctx context.Context, server *redisServer) (err error) {
-	if server.process, err = StartProcess(r.program, server.flags, []string{"HOME=" + r.Dir}, filepath.Join(server.dir, "redis.log")); err != nil {
+	server.process, err = StartProcess(r.program, server.flags, []string{"HOME=" + r.Dir}, filepath.Join(server.dir, "redis.log"))
+	if err != nil {
 		return err
 	}
 	return server.process.Await(ctx, func(ctx context.Context) error { return server.client.Ping(ctx).Err() })

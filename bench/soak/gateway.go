@@ -28,7 +28,8 @@ type gateway struct {
 
 func startGateway(ctx context.Context, binary string, fleet *sim.Fleet) (_ *gateway, err error) {
 	g := &gateway{}
-	if g.home, err = os.MkdirTemp("", "fleetgraph-soak-"); err != nil {
+	g.home, err = os.MkdirTemp("", "fleetgraph-soak-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -42,10 +43,12 @@ func startGateway(ctx context.Context, binary string, fleet *sim.Fleet) (_ *gate
 	}
 	// Usage history grows until it is full. The shortest fills early on, and must then age out like any other.
 	args := []string{"serve", "--listen", "127.0.0.1:0", "--pprof", "127.0.0.1:0", "--history", "5m", "--kubeconfig", kubeconfig}
-	if g.Process, g.url, err = lab.StartGateway(ctx, binary, args, g.home, filepath.Join(g.home, "log")); err != nil {
+	g.Process, g.url, err = lab.StartGateway(ctx, binary, args, g.home, filepath.Join(g.home, "log"))
+	if err != nil {
 		return nil, err
 	}
-	if g.profiles, err = lab.ProfilesURL(ctx, g.Process); err != nil {
+	g.profiles, err = lab.ProfilesURL(ctx, g.Process)
+	if err != nil {
 		return nil, err
 	}
 	return g, lab.AwaitGateway(ctx, g.Process, g.url)

@@ -116,7 +116,8 @@ func (r *run) execute(ctx context.Context) error {
 	r.report.equal = true
 	r.report.before = before
 	return eventually(ctx, func() (err error) {
-		if r.report.after, err = r.gateway.restingGoroutines(ctx); err == nil && r.report.after > before+spareGoroutines {
+		r.report.after, err = r.gateway.restingGoroutines(ctx)
+		if err == nil && r.report.after > before+spareGoroutines {
 			err = fmt.Errorf("%.0f goroutines remain at rest, from %.0f before the load", r.report.after, before)
 		}
 		return err

@@ -183,7 +183,8 @@ func (w *witness) apply(payload gjson.Result) error {
 		if _, held := w.pods[id]; held == (kind == "ADDED") {
 			return errors.New("a change does not fit what came before: " + change.Raw)
 		}
-		if w.pods[id] = strings.Clone(change.Get("object").Raw); kind == "DELETED" || kind == "LEFT" {
+		w.pods[id] = strings.Clone(change.Get("object").Raw)
+		if kind == "DELETED" || kind == "LEFT" {
 			delete(w.pods, id)
 		}
 	}

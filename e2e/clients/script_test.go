@@ -64,7 +64,8 @@ func (s *clientScript) await(name, path, want string) {
 	h.Eventually(s.t, func(t h.T) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if got = s.held[name].Get(path).Raw; !s.ended {
+		got = s.held[name].Get(path).Raw
+		if !s.ended {
 			require.JSONEq(t, want, got, name)
 		}
 	})

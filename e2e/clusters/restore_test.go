@@ -57,7 +57,8 @@ func TestClusterIsReplacedBetweenTwoProbes(t *testing.T) {
 		}
 		for slices.Sort(want); !slices.Equal(want, slices.Sorted(maps.Values(streamed))); {
 			for _, change := range stream.Changes() {
-				if streamed[change.Get("id").Str] = change.Get("object.uid").Str; change.Get("type").Str == "DELETED" {
+				streamed[change.Get("id").Str] = change.Get("object.uid").Str
+				if change.Get("type").Str == "DELETED" {
 					delete(streamed, change.Get("id").Str)
 				}
 			}

@@ -89,7 +89,8 @@ func (l *load) note(name string, head []byte, err error) (served bool) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.outcomes[outcome]++; l.outcomes[outcome] == 1 {
+	l.outcomes[outcome]++
+	if l.outcomes[outcome] == 1 {
 		assert.NoError(l.t, err, "%s: %s", name, head)
 	}
 	return served

@@ -96,7 +96,8 @@ func TestGroupsMatchTheAPIServer(t *testing.T) {
 					}
 					for _, value := range values {
 						sums := want[value]
-						if sums[0]++; !slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status.phase").Str) {
+						sums[0]++
+						if !slices.Contains([]string{"Succeeded", "Failed"}, pod.Get("status.phase").Str) {
 							sums[1] += fixture.SumQuantities(pod.Get("spec.containers.#.resources.requests.memory"))
 							sums[2] += used[fixture.KeyOf(pod)]
 						}

@@ -195,7 +195,8 @@ func (tr *trial) compareLists(g *h.Gateway, own direct) (visible []string) {
 		}
 		want, everywhere := own.list(r, tenants, false)
 		expect(answer.Get("all"), want, tr.note("list", everywhere))
-		if visible = append(visible, want...); r.Namespaced {
+		visible = append(visible, want...)
+		if r.Namespaced {
 			list, allowed := own.get(r.path("shop", ""))
 			expect(answer.Get("shop"), h.Strings(list.Get("items.#.metadata.uid")), allowed)
 			tr.note("narrowed list", allowed && !everywhere)
@@ -287,7 +288,8 @@ func (tr *trial) compareCan(g *h.Gateway, own direct, objects []object, r *rand.
 			o.id, verb, subresource, tr.c.Name, o.Group, o.Name, wider.Namespace, wider.Name), nil).Get("data")
 		require.Equal(own.t, review(wider), data.Get("viewer.can").Raw, "%+v", wider)
 		_, mayGet := own.get(o.path(o.namespace, o.name))
-		if require.Equal(own.t, mayGet, data.Get("node").IsObject(), "%+v", exact); mayGet {
+		require.Equal(own.t, mayGet, data.Get("node").IsObject(), "%+v", exact)
+		if mayGet {
 			require.Equal(own.t, review(exact), data.Get("node.can").Raw, "%+v", exact)
 		}
 	}

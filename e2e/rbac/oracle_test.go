@@ -119,7 +119,8 @@ func (d direct) list(r resource, namespaces []string, watch bool) (uids []string
 	}
 	for _, namespace := range append([]string{""}, namespaces...) {
 		if list, ok := d.get(r.path(namespace, "")); ok && (!watch || d.mayWatch(r.path(namespace, ""))) {
-			if uids = append(uids, h.Strings(list.Get("items.#.metadata.uid"))...); namespace == "" {
+			uids = append(uids, h.Strings(list.Get("items.#.metadata.uid"))...)
+			if namespace == "" {
 				return uids, true
 			}
 		}

@@ -118,7 +118,8 @@ func transcript(t *testing.T, config *rest.Config, media, target string) string 
 			lines = append(lines, describe(o))
 			return nil
 		}))
-		if query.Set("continue", page.GetContinue()); page.GetContinue() == "" {
+		query.Set("continue", page.GetContinue())
+		if page.GetContinue() == "" {
 			return strings.Join(lines, "\n")
 		}
 	}
@@ -132,7 +133,8 @@ func watchTranscript(t *testing.T, request *rest.Request) string {
 	defer events.Stop()
 	var lines []string
 	for event := range events.ResultChan() {
-		if lines = append(lines, string(event.Type)+" "+describe(event.Object)); event.Type == watch.Bookmark {
+		lines = append(lines, string(event.Type)+" "+describe(event.Object))
+		if event.Type == watch.Bookmark {
 			break
 		}
 	}
@@ -186,12 +188,14 @@ func checkChanges(t *testing.T, config *rest.Config, change func(*testing.T)) {
 		version, err := strconv.Atoi(pod.ResourceVersion)
 		require.NoError(t, err)
 		require.True(t, version > last || version == last && event.Type == watch.Bookmark, "%s at %d after %d", event.Type, version, last)
-		if seen[event.Type], last = true, version; event.Type == watch.Bookmark {
+		seen[event.Type], last = true, version
+		if event.Type == watch.Bookmark {
 			continue
 		}
 		_, known := held[pod.Name]
 		require.Equal(t, event.Type != watch.Added, known, "%s %s", event.Type, pod.Name)
-		if held[pod.Name] = string(pod.UID) + " " + pod.ResourceVersion; event.Type == watch.Deleted {
+		held[pod.Name] = string(pod.UID) + " " + pod.ResourceVersion
+		if event.Type == watch.Deleted {
 			delete(held, pod.Name)
 		}
 	}

@@ -101,7 +101,8 @@ func TestPayloadsAddUpToTheList(t *testing.T) {
 		for _, change := range changes {
 			name, kind := change.Get("object.name").Str, change.Get("type").Str
 			require.Equal(t, kind == "ADDED", held[name] == "", "%s %s", kind, name)
-			if held[name] = change.Get("object.resourceVersion").Str; kind == "DELETED" || kind == "LEFT" {
+			held[name] = change.Get("object.resourceVersion").Str
+			if kind == "DELETED" || kind == "LEFT" {
 				delete(held, name)
 			}
 		}

@@ -29,7 +29,8 @@ const (
 // It panics on a value of any other type.
 func Marshal(object map[string]any) string {
 	w := &writer{limit: MaxBlockBytes}
-	if w.block(object, 0); w.full() {
+	w.block(object, 0)
+	if w.full() {
 		w = &writer{}
 		w.flow(object)
 	}
@@ -61,7 +62,8 @@ func (w *writer) mapping(entries map[string]any, indent int) {
 		}
 		value, valueIndent := entries[key], indent+indentStep
 		w.startLine(indent)
-		if key = validUTF8(key); isSimpleKey(key) {
+		key = validUTF8(key)
+		if isSimpleKey(key) {
 			w.text(key, indent, true)
 			w.write(":")
 			if _, ok := value.([]any); ok {

@@ -33,7 +33,8 @@ func listenAddresses(first string, replicas int) (addresses []string, err error)
 			return nil, fmt.Errorf("choose another address with --listen: %w", err)
 		}
 		_ = listener.Close()
-		if addresses = append(addresses, address.String()); address.Port != 0 {
+		addresses = append(addresses, address.String())
+		if address.Port != 0 {
 			address.Port++
 		}
 	}
@@ -43,7 +44,8 @@ func listenAddresses(first string, replicas int) (addresses []string, err error)
 func (d *demo) startGateway(ctx context.Context, args []string) (err error) {
 	d.log.Print("Starting a gateway")
 	g := &gateway{logPath: filepath.Join(d.dir, fmt.Sprintf("gateway-%d.log", len(d.gateways)+1))}
-	if g.Process, g.url, err = lab.StartGateway(ctx, d.options.Gateway, args, d.dir, g.logPath); err != nil {
+	g.Process, g.url, err = lab.StartGateway(ctx, d.options.Gateway, args, d.dir, g.logPath)
+	if err != nil {
 		return err
 	}
 	d.gateways = append(d.gateways, g)

@@ -74,7 +74,8 @@ func (d *demo) startClusters(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, site := range Sites {
 		group.Go(func() (err error) {
-			if d.clusters[i], err = lab.Start(ctx, lab.Options{Name: site.Name, Level: lab.Full}); err != nil {
+			d.clusters[i], err = lab.Start(ctx, lab.Options{Name: site.Name, Level: lab.Full})
+			if err != nil {
 				return err
 			}
 			d.log.Printf("  %s is up at %s", site.Name, d.clusters[i].Config.Host)
@@ -102,7 +103,8 @@ func (d *demo) startGateways(ctx context.Context) error {
 	args := []string{"serve", "--kubeconfig", d.kubeconfig(), "--config", configPath}
 	if len(d.addresses) > 1 {
 		d.log.Print("Starting Redis")
-		if d.redis, err = lab.StartRedis(ctx, lab.RedisOptions{Persistent: true}); err != nil {
+		d.redis, err = lab.StartRedis(ctx, lab.RedisOptions{Persistent: true})
+		if err != nil {
 			return err
 		}
 		args = append(args, d.redis.Flags()...)

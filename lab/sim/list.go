@@ -78,7 +78,8 @@ func (q *request) list(w http.ResponseWriter) error {
 		items, count = q.as.item(items, o), count+1
 		return true
 	})
-	if *buffer = items; err != nil {
+	*buffer = items
+	if err != nil {
 		return err
 	}
 	head, tail := q.as.list(q.kind.groupVersionKind(), &meta, len(items))

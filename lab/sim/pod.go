@@ -148,7 +148,8 @@ func (m *podMaker) build(slot int, state podState) *corev1.Pod {
 	t, pod, d := m.template, &m.pod, m.rollPod(forPod, slot, state)
 	born := m.bornAt(&t.identity, slot, state)
 	pod.Name, pod.UID, pod.CreationTimestamp = m.podName(&t.identity, slot, state), d.uid(), m.at(born)
-	if pod.ResourceVersion = oldVersion(&d); state.change > 0 {
+	pod.ResourceVersion = oldVersion(&d)
+	if state.change > 0 {
 		pod.ResourceVersion = version(int(state.change))
 	}
 	*pod.ManagedFields[0].Time = pod.CreationTimestamp

@@ -42,7 +42,8 @@ func courseOf(d *dice, f fate, born int, state podState) course {
 	if f == crashing {
 		c.restarts += 5 + delay
 	}
-	if c.changed = int(state.changed); state.life == 0 && state.changed == 0 {
+	c.changed = int(state.changed)
+	if state.life == 0 && state.changed == 0 {
 		c.changed = c.started + delay
 	}
 	return c

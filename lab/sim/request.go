@@ -44,7 +44,8 @@ func parseRequest(u *url.URL) (*request, error) {
 	if problems := validation.ValidateListOptions(&q.ListOptions, true); len(problems) > 0 {
 		return nil, apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", problems)
 	}
-	if q.versioned = q.ResourceVersion != "" && q.ResourceVersion != "0"; q.versioned {
+	q.versioned = q.ResourceVersion != "" && q.ResourceVersion != "0"
+	if q.versioned {
 		number, err := strconv.ParseUint(q.ResourceVersion, 10, 63)
 		if err != nil {
 			return nil, fmt.Errorf("invalid resource version: %w", err)

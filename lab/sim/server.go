@@ -74,7 +74,8 @@ func (g *gate) track(conn net.Conn, state http.ConnState) {
 func (g *gate) setOpen(open bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.open = open; !open {
+	g.open = open
+	if !open {
 		for socket := range g.conns {
 			_ = socket.Close()
 		}

@@ -108,7 +108,8 @@ func TestPodsAreVaried(t *testing.T) {
 		}
 		once, most := 0, 0
 		for _, count := range siblings {
-			if most = max(most, count); count == 1 {
+			most = max(most, count)
+			if count == 1 {
 				once++
 			}
 		}

@@ -54,7 +54,8 @@ func (q *request) watch(ctx context.Context, w http.ResponseWriter) error {
 }
 
 func (s *stream) send(what watch.EventType, o object) {
-	if s.pending = s.as.event(s.pending, what, s.kind.groupVersionKind(), o); len(s.pending) >= writeSize {
+	s.pending = s.as.event(s.pending, what, s.kind.groupVersionKind(), o)
+	if len(s.pending) >= writeSize {
 		s.flush()
 	}
 }
@@ -77,7 +78,8 @@ func (s *stream) bookmark(annotations map[string]string) {
 
 // replay sends the objects that exist, and marks their end.
 func (s *stream) replay() (err error) {
-	if s.moment, err = s.current(); err != nil {
+	s.moment, err = s.current()
+	if err != nil {
 		return err
 	}
 	err = s.each(s.moment, 0, func(_ int, o object) bool {

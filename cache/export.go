@@ -18,7 +18,7 @@ type Exporter struct {
 
 	// These last for one call of Next.
 	ops      []Op
-	shapes   map[*Shape]*exportedShape
+	shapes   map[*SharedFields]*exportedShape
 	released []string
 }
 
@@ -35,12 +35,12 @@ type exportedShape struct {
 
 // NewExporter returns an exporter whose ops start from base, or with nil from no field at all.
 func NewExporter(base *Cluster) *Exporter {
-	e := &Exporter{last: &Cluster{}, users: map[string]int{}, dictionaries: map[string]hashed{}, shapes: map[*Shape]*exportedShape{}}
+	e := &Exporter{last: &Cluster{}, users: map[string]int{}, dictionaries: map[string]hashed{}, shapes: map[*SharedFields]*exportedShape{}}
 	if base != nil {
 		e.last = base
 		for _, t := range base.tables {
 			for r := range t.All(Range{}) {
-				s := e.shape(r.Shape)
+				s := e.shape(r.SharedFields)
 				e.users[s.field]++
 				e.users[s.dictionary.field]++
 			}
@@ -54,7 +54,7 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	if c.Position == e.last.Position {
 		return nil
 	}
-	e.ops, e.shapes, e.released = nil, map[*Shape]*exportedShape{}, nil
+	e.ops, e.shapes, e.released = nil, map[*SharedFields]*exportedShape{}, nil
 	changes, logged := c.Since(e.last.Position)
 	// Between two leaders each process judges the state for itself, so a new epoch states it.
 	if !logged || c.Position.Epoch != e.last.Position.Epoch {
@@ -179,13 +179,13 @@ func (e *Exporter) samples(kind Kind, t *Table, logged bool) {
 func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
 	var value encoder
 	if next != nil {
-		s := e.shape(next.Shape)
+		s := e.shape(next.SharedFields)
 		e.use(s.dictionary)
 		e.use(s.hashed)
 		value.record(next, s.field)
 	}
 	if old != nil {
-		s := e.shape(old.Shape)
+		s := e.shape(old.SharedFields)
 		for _, field := range [...]string{s.field, s.dictionary.field} {
 			if e.users[field]--; e.users[field] == 0 {
 				e.released = append(e.released, field)
@@ -202,7 +202,7 @@ func (e *Exporter) use(h hashed) {
 	e.users[h.field]++
 }
 
-func (e *Exporter) shape(s *Shape) *exportedShape {
+func (e *Exporter) shape(s *SharedFields) *exportedShape {
 	if e.shapes[s] == nil {
 		dictionary, known := e.dictionaries[s.dictionary]
 		if !known {

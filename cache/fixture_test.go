@@ -38,7 +38,7 @@ func TestFieldsOfVersion3Open(t *testing.T) {
 	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Used)
 	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Container("app").Used)
 	assert.Equal(t, 1, table.Count(cache.Range{Term: cache.LabelTerm("app", "web")}))
-	pod, err := kinds.Pod.Unpack(r)
+	pod, err := kinds.Pod.Decode(r)
 	require.NoError(t, err)
 	assert.Equal(t, "web:1", pod.(*corev1.Pod).Spec.Containers[0].Image)
 	assert.Equal(t, "fedcba9876543210fedcba", pod.GetAnnotations()["checksum"])

@@ -14,8 +14,8 @@ const maxAncestors = 8
 
 var errOutOfStep = errors.New("the ops do not start where the cluster stands")
 
-// Image is a whole cluster, decoded from an exporter's fields.
-type Image struct {
+// Dump is a whole cluster, decoded from an exporter's fields.
+type Dump struct {
 	Status      ClusterStatus
 	LastContact time.Time
 
@@ -27,13 +27,13 @@ type Image struct {
 // Importer keeps a writer's cluster in step with an [Exporter]'s. It is not safe for concurrent use.
 type Importer struct {
 	writer       *Writer
-	shapes       map[string]*Shape
+	shapes       map[string]*SharedFields
 	dictionaries map[string]string
 }
 
-// NewImage decodes the fields that an exporter's ops have left.
-func NewImage(fields map[string][]byte) (*Image, error) {
-	im := &Importer{shapes: map[string]*Shape{}, dictionaries: map[string]string{}}
+// DecodeDump decodes the fields that an exporter's ops have left.
+func DecodeDump(fields map[string][]byte) (*Dump, error) {
+	im := &Importer{shapes: map[string]*SharedFields{}, dictionaries: map[string]string{}}
 	scratch := NewStore(Options{}).Add("", ClusterStatus{})
 	im.writer = scratch
 	if fields[string(fieldPosition)] == nil {
@@ -67,13 +67,13 @@ func NewImage(fields map[string][]byte) (*Image, error) {
 		t.load(records[kind])
 	}
 	_, to, err := decodePositions(fields[string(fieldPosition)])
-	return &Image{scratch.cluster.ClusterStatus, scratch.cluster.LastContact, to, scratch.tables, im}, err
+	return &Dump{scratch.cluster.ClusterStatus, scratch.cluster.LastContact, to, scratch.tables, im}, err
 }
 
 // Follow makes an image, which it takes over, the cluster's content, and
 // commits. Until [Writer.Lead] the log is that of the importer's exporter, and
 // edits of the status are this process's own.
-func (w *Writer) Follow(image *Image) *Importer {
+func (w *Writer) Follow(image *Dump) *Importer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, tables := range []map[Kind]*Table{w.tables, image.tables} {
@@ -261,7 +261,7 @@ func (im *Importer) record(key Key, value []byte) (*Record, error) {
 	d := decoder{rest: value}
 	r, shape := d.record()
 	r.Key = &Key{intern(key.Namespace), strings.Clone(key.Name)}
-	if r.Shape = im.shapes[string(shape)]; r.Shape == nil {
+	if r.SharedFields = im.shapes[string(shape)]; r.SharedFields == nil {
 		return nil, errMalformed
 	}
 	return r, d.done()

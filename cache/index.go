@@ -92,8 +92,8 @@ func (t *Table) reindex(before, old, next, after *Record) {
 	}
 	candidates := [...]*Record{next, old, before}
 	terms := (*Record).allTerms
-	sameShape := old != nil && next != nil && old.Shape == next.Shape
-	amongSiblings := before != nil && after != nil && before.Shape == after.Shape && (old == nil || next == nil) && cmp.Or(old, next).Shape == before.Shape
+	sameShape := old != nil && next != nil && old.SharedFields == next.SharedFields
+	amongSiblings := before != nil && after != nil && before.SharedFields == after.SharedFields && (old == nil || next == nil) && cmp.Or(old, next).SharedFields == before.SharedFields
 	if sameShape || amongSiblings {
 		terms = (*Record).ownTerms
 	}

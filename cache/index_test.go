@@ -20,11 +20,11 @@ func (t *Table) runs() (runs []string) {
 // Edits must join runs as well as cut them, or the index would grow under churn.
 func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 	random, table := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 1)), newTable()
-	shapes := map[string]*Shape{}
+	shapes := map[string]*SharedFields{}
 	for step := range 5000 {
 		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}
 		old := table.Get(key)
-		next := &Record{Key: &key, Shape: &Shape{Load: &Load{}}, Node: fmt.Sprint(random.IntN(2)), Health: Health(random.IntN(5))}
+		next := &Record{Key: &key, SharedFields: &SharedFields{Load: &Load{}}, Node: fmt.Sprint(random.IntN(2)), Health: Health(random.IntN(5))}
 		for i, term := range []string{"l:common", "l:even", "l:rare"} {
 			if random.IntN(10) < 9-4*i {
 				next.Terms = append(next.Terms, term)
@@ -32,8 +32,8 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 		}
 		// Siblings and versions have one shape, which edits take a shorter way with.
 		shape := fmt.Sprint(next.Terms)
-		shapes[shape] = cmp.Or(shapes[shape], next.Shape)
-		next.Shape = shapes[shape]
+		shapes[shape] = cmp.Or(shapes[shape], next.SharedFields)
+		next.SharedFields = shapes[shape]
 		if old != nil && random.IntN(2) == 0 {
 			next = nil
 		}
@@ -49,8 +49,8 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 func TestATemplatesPodsShareTheirRuns(t *testing.T) {
 	table := newTable()
 	for i := range 100 {
-		shape := &Shape{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
-		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, Shape: shape})
+		shape := &SharedFields{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
+		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, SharedFields: shape})
 	}
 	if runs := table.runs(); len(runs) != 3 {
 		t.Errorf("two templates of one team have the runs %q", runs)

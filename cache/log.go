@@ -34,8 +34,8 @@ const (
 	SamplesChanged
 	ClusterStatusChanged
 	ContactChanged
-	// CensusChanged means that a term under [CensusPrefix] gained its first record in a namespace, or lost its last.
-	CensusChanged
+	// DistinctTermsChanged means that a term under [CensusPrefix] gained its first record in a namespace, or lost its last.
+	DistinctTermsChanged
 )
 
 // Change is one entry of a cluster's log.
@@ -109,7 +109,7 @@ const changeBytes, shapeBytes, termBytes, ownerBytes = 256, 96, 16, 72
 // Bytes estimates the memory that a change keeps alive. It counts one version
 // of the object, since the other is in the table or in a neighbouring change.
 func (c Change) Bytes() int64 {
-	sameShape := c.Old != nil && c.New != nil && c.Old.Shape == c.New.Shape
+	sameShape := c.Old != nil && c.New != nil && c.Old.SharedFields == c.New.SharedFields
 	return int64(changeBytes + max(c.Old.bytes(sameShape), c.New.bytes(sameShape)))
 }
 

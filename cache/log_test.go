@@ -19,8 +19,8 @@ const mebibyte = 1 << 20
 func largeRecord(name string, version int) *cache.Record {
 	body := make([]byte, mebibyte)
 	_, _ = rand.NewChaCha8([32]byte{byte(version)}).Read(body)
-	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, Shape: &cache.Shape{}, UID: name, ResourceVersion: strconv.Itoa(version)}
-	return new(cache.Packer).Pack(draft, nil, body)
+	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, SharedFields: &cache.SharedFields{}, UID: name, ResourceVersion: strconv.Itoa(version)}
+	return new(cache.Compressor).Compress(draft, nil, body)
 }
 
 // census counts the records that the garbage collector has not freed.

@@ -28,8 +28,8 @@ func amount(cpu, memory int) cache.Amount {
 
 // record packs a plain object whose UID is its name.
 func record(name, version string, labels map[string]string) *cache.Record {
-	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, Shape: &cache.Shape{}, UID: name, ResourceVersion: version}
-	return new(cache.Packer).Pack(draft, labels, []byte(name))
+	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, SharedFields: &cache.SharedFields{}, UID: name, ResourceVersion: version}
+	return new(cache.Compressor).Compress(draft, labels, []byte(name))
 }
 
 func newCluster(opts cache.Options) (*cache.Writer, func() *cache.Cluster) {

@@ -57,7 +57,7 @@ func (m model) sorted() []object {
 }
 
 func allRanges() []cache.Range {
-	terms := []string{"", "unused", cache.Unwell}
+	terms := []string{"", "unused", cache.UnhealthyTerm}
 	for _, node := range nodes {
 		terms = append(terms, cache.NodeTerm(node))
 	}
@@ -77,11 +77,11 @@ func allRanges() []cache.Range {
 }
 
 // newObject makes a version of an object. All but its key follows from seed.
-func newObject(packer *cache.Packer, key cache.Key, version int, seed uint64) object {
+func newObject(packer *cache.Compressor, key cache.Key, version int, seed uint64) object {
 	random := rand.New(rand.NewPCG(seed, 0))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	r := &cache.Record{
-		Key: &key, Shape: &cache.Shape{}, UID: pick(values) + key.Name, ResourceVersion: strconv.Itoa(version),
+		Key: &key, SharedFields: &cache.SharedFields{}, UID: pick(values) + key.Name, ResourceVersion: strconv.Itoa(version),
 		Restarts: random.Int32N(4), Created: random.Int64N(3), Health: cache.Health(random.IntN(5)), Activity: cache.Activity(random.IntN(3)),
 	}
 	for range random.IntN(3) {
@@ -89,7 +89,7 @@ func newObject(packer *cache.Packer, key cache.Key, version int, seed uint64) ob
 	}
 	o := object{key: key, terms: slices.Clone(r.Terms), body: fmt.Sprint("the body of ", key, " at version ", version)}
 	if r.Health >= cache.Degraded {
-		o.terms = append(o.terms, cache.Unwell)
+		o.terms = append(o.terms, cache.UnhealthyTerm)
 	}
 	labels := map[string]string{}
 	if random.IntN(3) > 0 {
@@ -109,7 +109,7 @@ func newObject(packer *cache.Packer, key cache.Key, version int, seed uint64) ob
 		r.Node = pick(nodes)
 		o.terms = append(o.terms, cache.NodeTerm(r.Node))
 	}
-	o.record = packer.Pack(r, labels, []byte(o.body))
+	o.record = packer.Compress(r, labels, []byte(o.body))
 	return o
 }
 

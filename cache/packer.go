@@ -27,16 +27,16 @@ type basis struct {
 	founder string
 }
 
-// Packer turns the objects of one kind in one cluster into records. Objects
+// Compressor turns the objects of one kind in one cluster into records. Objects
 // with the same controller are nearly identical, so they share one [Shape]
 // and are stored as their difference from one of their number.
 //
 // The zero value is ready, and safe for concurrent use.
-type Packer struct {
+type Compressor struct {
 	mu sync.Mutex
 	// families holds the latest shape under each controller's UID.
 	families shapeMap[string]
-	gists    shapeMap[Gist]
+	gists    shapeMap[SharedKey]
 	// dictionary is that of new shapes. Earlier ones share its start.
 	dictionary strings.Builder
 	examples   int
@@ -63,13 +63,13 @@ func (s *scratch) release() {
 	}
 }
 
-// Pack completes a draft, whose Key and Shape must be set, with the object's
+// Compress completes a draft, whose Key and Shape must be set, with the object's
 // labels and its encoded form. It takes the draft over and only reads the rest.
-func (p *Packer) Pack(draft *Record, labels map[string]string, body []byte) *Record {
+func (p *Compressor) Compress(draft *Record, labels map[string]string, body []byte) *Record {
 	draft.addTerms(labels)
 	s := scratches.Get().(*scratch)
 	defer s.release()
-	draft.Shape = p.share(draft.Shape, body, s)
+	draft.SharedFields = p.share(draft.SharedFields, body, s)
 	draft.pack(body, s)
 	return draft
 }
@@ -81,7 +81,7 @@ func (r *Record) pack(body []byte, s *scratch) {
 	r.setPacked(s.diff(body))
 }
 
-func (s *Shape) addTerms(labels map[string]string) {
+func (s *SharedFields) addTerms(labels map[string]string) {
 	s.Terms = slices.Grow(s.Terms, len(labels)+len(s.Owners))
 	for key, value := range labels {
 		s.Terms = append(s.Terms, LabelTerm(key, value))
@@ -160,14 +160,14 @@ func (b basis) suits(body []byte, s *scratch) bool {
 
 // share gives a shape its basis, and returns its sibling's shape instead if
 // they are equal. It leaves the basis expanded.
-func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
+func (p *Compressor) share(shape *SharedFields, body []byte, s *scratch) *SharedFields {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	controller := shape.Controller()
 	if controller == nil {
 		p.learn(body, s)
 		s.window, shape.dictionary = append(s.window[:0], p.dictionary.String()...), p.dictionary.String()
-		return shape.compact(&Shape{})
+		return shape.compact(&SharedFields{})
 	}
 	sibling, body := p.families.get(controller.UID), body[:min(len(body), maxFounder)]
 	if sibling != nil && sibling.suits(body, s) {
@@ -181,7 +181,7 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 		s.window = append(s.window[:0], body...)
 	}
 	if sibling == nil {
-		sibling = &Shape{}
+		sibling = &SharedFields{}
 	}
 	shape = shape.compact(sibling)
 	p.families.set(shape.Controller().UID, shape)
@@ -189,7 +189,7 @@ func (p *Packer) share(shape *Shape, body []byte, s *scratch) *Shape {
 }
 
 // learn adds a body to a dictionary that has room, if a good part of it is new.
-func (p *Packer) learn(body []byte, s *scratch) {
+func (p *Compressor) learn(body []byte, s *scratch) {
 	example := body[:min(len(body), maxExample)]
 	if p.examples == maxExamples || p.dictionary.Len()+len(example) > maxDictionary {
 		return
@@ -200,7 +200,7 @@ func (p *Packer) learn(body []byte, s *scratch) {
 	}
 }
 
-func (s *Shape) equal(other *Shape) bool {
+func (s *SharedFields) equal(other *SharedFields) bool {
 	return slices.Equal(s.Terms, other.Terms) && slices.Equal(s.Owners, other.Owners) && s.Load.equal(other.Load)
 }
 
@@ -213,7 +213,7 @@ func (l *Load) equal(other *Load) bool {
 }
 
 // compact makes a shape share what it can with a sibling's and with any other, and hold no spare room.
-func (s *Shape) compact(sibling *Shape) *Shape {
+func (s *SharedFields) compact(sibling *SharedFields) *SharedFields {
 	terms := make([]string, len(s.Terms))
 	for i, term := range s.Terms {
 		if at, found := slices.BinarySearch(sibling.Terms, term); found {

@@ -15,12 +15,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-func sibling(packer *cache.Packer, controller string, labels map[string]string, body []byte) *cache.Record {
-	shape := &cache.Shape{Load: &cache.Load{Requests: amount(1, 2)}}
+func sibling(packer *cache.Compressor, controller string, labels map[string]string, body []byte) *cache.Record {
+	shape := &cache.SharedFields{Load: &cache.Load{Requests: amount(1, 2)}}
 	if controller != "" {
 		shape.Owners = []cache.Owner{{UID: controller, Controller: true}}
 	}
-	return packer.Pack(&cache.Record{Key: &cache.Key{}, Shape: shape}, labels, body)
+	return packer.Compress(&cache.Record{Key: &cache.Key{}, SharedFields: shape}, labels, body)
 }
 
 func noise(seed byte, size int) []byte {
@@ -34,7 +34,7 @@ func TestBodiesSurvivePacking(t *testing.T) {
 	sizes := rapid.OneOf(rapid.IntRange(0, 40), rapid.IntRange(0, 5000), rapid.IntRange(65_500, 65_600), rapid.IntRange(0, 300_000))
 	common := slices.Concat(noise(0, 3000), bytes.Repeat([]byte("status: ok, "), 5000), noise(1, 240_000))
 	rapid.Check(t, func(t *rapid.T) {
-		var packer cache.Packer
+		var packer cache.Compressor
 		bodies := map[*cache.Record][]byte{}
 		for range rapid.IntRange(1, 8).Draw(t, "objects") {
 			body := bytes.Clone(common[rapid.IntRange(0, 100).Draw(t, "offset"):][:sizes.Draw(t, "size")])
@@ -51,13 +51,13 @@ func TestBodiesSurvivePacking(t *testing.T) {
 }
 
 func TestSiblingsShareAShapeOnlyWhenEqual(t *testing.T) {
-	var packer cache.Packer
+	var packer cache.Compressor
 	web, body := map[string]string{"app": "web"}, noise(0, 500)
 	var family []*cache.Record
 	for range 4 {
 		family = append(family, sibling(&packer, "a", web, body))
 	}
-	if family[2].Shape != family[3].Shape {
+	if family[2].SharedFields != family[3].SharedFields {
 		t.Error("equal siblings have a shape each")
 	}
 	if other := sibling(&packer, "b", web, body); other.Controller().UID != "b" {
@@ -77,7 +77,7 @@ func TestSiblingsCostAFractionOfTheirBodies(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	var packer cache.Packer
+	var packer cache.Compressor
 	// The family starts small, as with a pod that is still pending.
 	records := []*cache.Record{sibling(&packer, "a", nil, noise(0, 100)), sibling(&packer, "a", nil, noise(0, 100))}
 	before := heap()
@@ -91,7 +91,7 @@ func TestSiblingsCostAFractionOfTheirBodies(t *testing.T) {
 }
 
 func TestSmallSiblingsDoNotPayForAHugeFounder(t *testing.T) {
-	var packer cache.Packer
+	var packer cache.Compressor
 	sibling(&packer, "a", nil, noise(1, 1<<20))
 	small := sibling(&packer, "a", nil, noise(0, 100))
 	var before, after runtime.MemStats
@@ -110,7 +110,7 @@ func TestShapeAnswersLabelSelectors(t *testing.T) {
 		t.Errorf("labels = %v, want %v", got, want)
 	}
 	for text, matches := range map[string]bool{"app=web,empty": true, "empty=": true, "!ap": true, "app=we": false, "app notin (web)": false} {
-		if selector, err := labels.Parse(text); err != nil || selector.Matches(r.Shape) != matches {
+		if selector, err := labels.Parse(text); err != nil || selector.Matches(r.SharedFields) != matches {
 			t.Errorf("%q: want %v (%v)", text, matches, err)
 		}
 	}

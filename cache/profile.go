@@ -79,13 +79,13 @@ func (g *ResourceGroups) Named(name string) *ResourceGroup {
 // SetResourceGroups publishes the groups, which it takes over, if they have changed.
 func (s *Store) SetResourceGroups(items []*ResourceGroup) { s.setGroups(items, Unread{}) }
 
-// SetUnread publishes that the groups are not known, until they are set.
-func (s *Store) SetUnread(clustersToo bool) {
+// SetRegistryUnread publishes that the groups are not known, until they are set.
+func (s *Store) SetRegistryUnread(clustersToo bool) {
 	s.setGroups(nil, Unread{Groups: true, Clusters: clustersToo})
 }
 
-// SetUndiscovered publishes whether clusters may be missing because their Secrets have not been listed.
-func (s *Store) SetUndiscovered(unread bool) {
+// SetSecretsUnread publishes whether clusters may be missing because their Secrets have not been listed.
+func (s *Store) SetSecretsUnread(unread bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if groups := s.current.Load().Groups; groups.Unread.Secrets != unread {

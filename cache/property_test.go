@@ -16,7 +16,7 @@ const logSize = 32
 type machine struct {
 	writer  *cache.Writer
 	latest  func() *cache.Cluster
-	packer  cache.Packer
+	packer  cache.Compressor
 	version int
 	draft   model
 	history []commit

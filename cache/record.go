@@ -60,7 +60,7 @@ const Unknown = -1
 type Record struct {
 	// Key is shared by all versions of the object and by its index entries.
 	*Key
-	*Shape
+	*SharedFields
 
 	UID             string
 	ResourceVersion string
@@ -83,9 +83,9 @@ type Record struct {
 	packed string
 }
 
-// Shape is the part of a record that the pods of one template have in common,
+// SharedFields is the part of a record that the pods of one template have in common,
 // and hold only once.
-type Shape struct {
+type SharedFields struct {
 	// Terms is everything that the index finds the record by, sorted.
 	Terms  []string
 	Owners []Owner
@@ -116,7 +116,7 @@ type Load struct {
 }
 
 // Controller returns the owner that controls the object, or nil.
-func (s *Shape) Controller() *Owner {
+func (s *SharedFields) Controller() *Owner {
 	for i := range s.Owners {
 		if s.Owners[i].Controller {
 			return &s.Owners[i]
@@ -126,13 +126,13 @@ func (s *Shape) Controller() *Owner {
 }
 
 // HasTerm reports whether term is among the shape's terms.
-func (s *Shape) HasTerm(term string) bool {
+func (s *SharedFields) HasTerm(term string) bool {
 	_, found := slices.BinarySearch(s.Terms, term)
 	return found
 }
 
 // Suffixes yields what follows prefix in each term that starts with it.
-func (s *Shape) Suffixes(prefix string) iter.Seq[string] {
+func (s *SharedFields) Suffixes(prefix string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start, _ := slices.BinarySearch(s.Terms, prefix)
 		for _, term := range s.Terms[start:] {

@@ -52,7 +52,7 @@ func storeOps(t require.TestingT, fields map[string][]byte, ops []cache.Op) []ca
 }
 
 func follower(t require.TestingT, fields map[string][]byte) (*cache.Writer, *cache.Importer) {
-	image, err := cache.NewImage(fields)
+	image, err := cache.DecodeDump(fields)
 	require.NoError(t, err)
 	w := cache.NewStore(cache.Options{}).Add("one", cache.ClusterStatus{})
 	return w, w.Follow(image)

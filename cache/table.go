@@ -68,12 +68,12 @@ func (t *Table) Count(in Range) int { return t.CountUpTo(in, t.records.Len()) }
 
 // CountUpTo is Count for a caller who need not know how far it goes beyond a limit.
 func (t *Table) CountUpTo(in Range, limit int) int {
-	n, _ := t.Tally(in, limit)
+	n, _ := t.CountRuns(in, limit)
 	return n
 }
 
-// Tally is CountUpTo, and also returns the number of runs that it visited.
-func (t *Table) Tally(in Range, limit int) (n, runs int) {
+// CountRuns is CountUpTo, and also returns the number of runs that it visited.
+func (t *Table) CountRuns(in Range, limit int) (n, runs int) {
 	if in == (Range{}) {
 		return min(t.records.Len(), limit), 0
 	}
@@ -100,7 +100,7 @@ func (t *Table) swap(old, next *Record) {
 		t.records = t.records.Delete(at)
 	default:
 		at, next.Key = t.position(*old.Key), old.Key
-		if old.Shape != next.Shape || old.Node != next.Node || old.has(Unwell) != next.has(Unwell) {
+		if old.SharedFields != next.SharedFields || old.Node != next.Node || old.has(UnhealthyTerm) != next.has(UnhealthyTerm) {
 			t.reindex(t.records.At(at-1), old, next, t.records.At(at+1))
 		}
 		t.records = t.records.Set(at, next)
@@ -128,8 +128,8 @@ func (t *Table) shiftsCensus(r, other *Record, count int) bool {
 	if r == nil {
 		return false
 	}
-	for suffix := range r.Suffixes(CensusPrefix) {
-		if term := CensusPrefix + suffix; !other.has(term) && t.CountUpTo(Range{term, r.Namespace}, count+1) == count {
+	for suffix := range r.Suffixes(DistinctPrefix) {
+		if term := DistinctPrefix + suffix; !other.has(term) && t.CountUpTo(Range{term, r.Namespace}, count+1) == count {
 			return true
 		}
 	}

@@ -14,11 +14,11 @@ const (
 	nodePrefix       = "n:"
 )
 
-// Unwell finds the records whose own health is [Degraded] or [HealthUnknown].
-const Unwell = "h:"
+// UnhealthyTerm finds the records whose own health is [Degraded] or [HealthUnknown].
+const UnhealthyTerm = "h:"
 
-// CensusPrefix starts the terms of which readers follow only whether any record has them.
-const CensusPrefix = "k:"
+// DistinctPrefix starts the terms of which readers follow only whether any record has them.
+const DistinctPrefix = "k:"
 
 // LabelTerm finds the records with a label.
 func LabelTerm(key, value string) string { return labelPrefix + key + "=" + value }
@@ -53,7 +53,7 @@ func (r *Record) has(term string) bool {
 	if node, ok := strings.CutPrefix(term, nodePrefix); ok {
 		return r.Load != nil && r.Node == node
 	}
-	if term == Unwell {
+	if term == UnhealthyTerm {
 		return r.Health == Degraded || r.Health == HealthUnknown
 	}
 	return r.HasTerm(term)
@@ -74,7 +74,7 @@ func (r *Record) allTerms(yield func(string) bool) {
 
 // ownTerms yields the terms that siblings do not share. The record may be nil.
 func (r *Record) ownTerms(yield func(string) bool) {
-	if r == nil || r.has(Unwell) && !yield(Unwell) {
+	if r == nil || r.has(UnhealthyTerm) && !yield(UnhealthyTerm) {
 		return
 	}
 	if r.Load != nil {
@@ -83,7 +83,7 @@ func (r *Record) ownTerms(yield func(string) bool) {
 }
 
 // Labels yields the object's labels.
-func (s *Shape) Labels() iter.Seq2[string, string] {
+func (s *SharedFields) Labels() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for pair := range s.Suffixes(labelPrefix) {
 			if key, value, _ := strings.Cut(pair, "="); !yield(key, value) {
@@ -95,7 +95,7 @@ func (s *Shape) Labels() iter.Seq2[string, string] {
 
 // Lookup returns a label's value. With Has and Get it makes a shape something
 // that a Kubernetes label selector can match.
-func (s *Shape) Lookup(label string) (string, bool) {
+func (s *SharedFields) Lookup(label string) (string, bool) {
 	for value := range s.Suffixes(labelPrefix + label + "=") {
 		return value, true
 	}
@@ -103,13 +103,13 @@ func (s *Shape) Lookup(label string) (string, bool) {
 }
 
 // Has reports whether the object has a label.
-func (s *Shape) Has(label string) bool {
+func (s *SharedFields) Has(label string) bool {
 	_, ok := s.Lookup(label)
 	return ok
 }
 
 // Get returns a label's value, or the empty string.
-func (s *Shape) Get(label string) string {
+func (s *SharedFields) Get(label string) string {
 	value, _ := s.Lookup(label)
 	return value
 }

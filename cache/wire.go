@@ -113,7 +113,7 @@ func (d *decoder) record() (r *Record, shape []byte) {
 	return r, shape
 }
 
-func (e *encoder) shape(s *Shape, dictionary string) {
+func (e *encoder) shape(s *SharedFields, dictionary string) {
 	e.text(dictionary, s.founder)
 	e.count(len(s.Terms))
 	e.text(s.Terms...)
@@ -136,8 +136,8 @@ func (e *encoder) shape(s *Shape, dictionary string) {
 }
 
 // shape leaves the dictionary to the caller.
-func (d *decoder) shape() (s *Shape, dictionary []byte) {
-	s, dictionary = &Shape{}, d.bytes()
+func (d *decoder) shape() (s *SharedFields, dictionary []byte) {
+	s, dictionary = &SharedFields{}, d.bytes()
 	s.founder, s.Terms = d.interned(), make([]string, d.count())
 	for i := range s.Terms {
 		s.Terms[i] = d.interned()

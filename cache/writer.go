@@ -229,7 +229,7 @@ func (w *Writer) swap(kind Kind, old, next *Record) {
 	w.table(kind).swap(old, next)
 	w.record(Change{Subject: RecordChanged, Kind: kind, Old: old, New: next})
 	if t := w.table(kind); t.shiftsCensus(old, next, 0) || t.shiftsCensus(next, old, 1) {
-		w.record(Change{Subject: CensusChanged, Kind: kind})
+		w.record(Change{Subject: DistinctTermsChanged, Kind: kind})
 	}
 }
 

@@ -29,7 +29,7 @@ func TestWhatEachEditLogs(t *testing.T) {
 	w, latest := newCluster(cache.Options{})
 	list := func(records ...*cache.Record) func() { return func() { w.Replace(pods, records, ready) } }
 	label := func() { w.EditStatus(func(s *cache.ClusterStatus) { s.Labels = map[string]string{"env": "prod"} }) }
-	restored := new(cache.Packer).Pack(&cache.Record{Key: &cache.Key{Namespace: "ns", Name: "a"}, Shape: &cache.Shape{}, UID: "a", ResourceVersion: "1"}, nil, []byte("other"))
+	restored := new(cache.Compressor).Compress(&cache.Record{Key: &cache.Key{Namespace: "ns", Name: "a"}, SharedFields: &cache.SharedFields{}, UID: "a", ResourceVersion: "1"}, nil, []byte("other"))
 	noMetrics := func() { w.SetSamples(pods, &cache.Samples{State: cache.SamplesUnavailable, Message: "404"}) }
 	for _, step := range []struct {
 		name string

@@ -69,7 +69,7 @@ func (f *fleet) put(document string) {
 	kind := kinds.Of(meta.GroupVersionKind().GroupKind())
 	object := kind.New()
 	must(f.t, yaml.UnmarshalStrict([]byte(document), object))
-	record, err := kind.Pack(&cache.Packer{}, object)
+	record, err := kind.Encode(&cache.Compressor{}, object)
 	must(f.t, err)
 	f.east.Put(kind.GroupKind, record)
 	f.east.Commit()

@@ -194,7 +194,7 @@ const (
 //
 // A scan of the fields is not atomic, but the entries from before its start to
 // after its end set again whatever changed meanwhile.
-func (s *slot) load(ctx context.Context) (*cache.Image, place, error) {
+func (s *slot) load(ctx context.Context) (*cache.Dump, place, error) {
 	at, err := s.readHead(ctx)
 	if err != nil || at.entry == "" {
 		return nil, at, errors.Join(err, errBroken)
@@ -227,7 +227,7 @@ func (s *slot) load(ctx context.Context) (*cache.Image, place, error) {
 	if err != nil {
 		return nil, at, err
 	}
-	image, err := cache.NewImage(fields)
+	image, err := cache.DecodeDump(fields)
 	if err != nil {
 		return nil, at, errors.Join(errBroken, err)
 	}

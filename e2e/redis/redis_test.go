@@ -209,7 +209,7 @@ func dumpRedis(t *testing.T, redis *lab.Redis) string {
 		for field, value := range redis.Client.HGetAll(context.Background(), key).Val() {
 			fields[field] = []byte(value)
 		}
-		image, err := cache.NewImage(fields)
+		image, err := cache.DecodeDump(fields)
 		require.NoError(t, err)
 		w := cache.NewStore(cache.Options{}).Add(key, cache.ClusterStatus{})
 		w.Follow(image)

@@ -46,7 +46,7 @@ type digest [sha256.Size]byte
 type download struct {
 	target Target
 	// packer is nil if only the digest is wanted.
-	packer *cache.Packer
+	packer *cache.Compressor
 	// reserve is told of the bytes as they arrive. Its error ends the download.
 	reserve func(bytes int64) error
 	// budget is charged for each object while it is decoded.
@@ -252,7 +252,7 @@ func (d *download) decodeObject(from *json.Decoder) error {
 	}
 	// A list's items need not repeat their kind.
 	object.GetObjectKind().SetGroupVersionKind(d.target.Kind)
-	record, err := kind.Pack(d.packer, object)
+	record, err := kind.Encode(d.packer, object)
 	if err != nil {
 		return err
 	}

@@ -123,7 +123,7 @@ func (f *Fetcher) load(l *lane, target Target) (*cache.Table, digest, error) {
 	}
 	gate, held := f.caller.gate, int64(0)
 	release := func() { gate.fetched.release(f.caller.User, held) }
-	d := &download{target: target, packer: &cache.Packer{}, budget: gate.fetched.budget, reserve: func(bytes int64) error {
+	d := &download{target: target, packer: &cache.Compressor{}, budget: gate.fetched.budget, reserve: func(bytes int64) error {
 		err := gate.fetched.reserve(f.caller.User, bytes)
 		if err == nil {
 			held += bytes

@@ -151,7 +151,7 @@ func FuzzDecodeList(f *testing.F) {
 	f.Add(widgetList(widgetA, widgetB))
 	f.Add(`{"items": null, "metadata": {"continue": "next"}, "kind": "List"}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		d, decoder := &download{target: widgets, packer: &cache.Packer{}, budget: memory.NewBudget(memory.Unlimited)}, json.NewDecoder(strings.NewReader(body))
+		d, decoder := &download{target: widgets, packer: &cache.Compressor{}, budget: memory.NewBudget(memory.Unlimited)}, json.NewDecoder(strings.NewReader(body))
 		if _, err := d.decodeList(decoder); err == nil {
 			require.True(t, json.Valid([]byte(body[:decoder.InputOffset()])))
 		}

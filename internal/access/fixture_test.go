@@ -137,7 +137,7 @@ func (w *world) reviewed() (claims []string) {
 // bind has the cache show a binding of the user, and the authorizer grant or refuse the namespace.
 func (w *world) bind(user, namespace string, grants bool) {
 	w.set(func() { w.grants[user+"/"+namespace] = grants })
-	record, err := kinds.Custom(kinds.RoleBinding).Pack(&cache.Packer{}, &unstructured.Unstructured{Object: map[string]any{
+	record, err := kinds.Custom(kinds.RoleBinding).Encode(&cache.Compressor{}, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
 		"metadata": map[string]any{"name": user, "namespace": namespace, "resourceVersion": time.Now().String()},
 		"subjects": []any{map[string]any{"kind": "User", "name": user}},

@@ -34,7 +34,7 @@ type Cluster struct {
 
 	fleet   *Fleet
 	objects map[*kinds.Kind]map[cache.Key]kinds.Object
-	packer  cache.Packer
+	packer  cache.Compressor
 }
 
 // New returns a fleet of ready, empty clusters that have every built-in kind loaded.
@@ -98,7 +98,7 @@ func (c *Cluster) Put(objects ...kinds.Object) {
 }
 
 func (c *Cluster) pack(kind *kinds.Kind, o kinds.Object) *cache.Record {
-	r, err := kind.Pack(&c.packer, o.DeepCopyObject().(kinds.Object))
+	r, err := kind.Encode(&c.packer, o.DeepCopyObject().(kinds.Object))
 	if err != nil {
 		panic(err)
 	}

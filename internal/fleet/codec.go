@@ -83,7 +83,7 @@ func skim(envelope []byte) (runtime.Object, schema.GroupVersionKind) {
 	case isList:
 		return skimList(kind, encoded), named
 	default:
-		if o := kind.Skim(encoded); o != nil {
+		if o := kind.DecodePartial(encoded); o != nil {
 			return o, named
 		}
 	}
@@ -99,7 +99,7 @@ func skimList(kind *kinds.Kind, encoded []byte) runtime.Object {
 		case fieldListMeta:
 			r.Check(list.ListMeta.Unmarshal(value))
 		case fieldItems:
-			item := kind.Skim(value)
+			item := kind.DecodePartial(value)
 			if item == nil {
 				return nil
 			}

@@ -128,7 +128,7 @@ func TestVersionsAndColumns(t *testing.T) {
 		if c.Table(moving) == nil {
 			return false
 		}
-		o, err := kinds.Custom(moving).Unpack(c.Table(moving).Get(cache.Key{Name: "a"}))
+		o, err := kinds.Custom(moving).Decode(c.Table(moving).Get(cache.Key{Name: "a"}))
 		check(t, err)
 		return o.GetObjectKind().GroupVersionKind().Version == "v1"
 	})

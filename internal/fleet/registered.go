@@ -42,7 +42,7 @@ func (f *Fleet) sync() {
 		f.registered = r.State()
 		switch {
 		case f.registered.Unread:
-			f.store.SetUnread(r.HoldsClusters())
+			f.store.SetRegistryUnread(r.HoldsClusters())
 		case f.store.Snapshot().Groups.Unread.Groups:
 			// Last, since this also says that no cluster is missing.
 			defer f.store.SetResourceGroups(groupsOf(f.registered))
@@ -67,7 +67,7 @@ func (f *Fleet) sync() {
 	f.hidden = hidden
 	f.reconcile(sources)
 	f.discovering = hub.pending
-	f.store.SetUndiscovered(hub.unread)
+	f.store.SetSecretsUnread(hub.unread)
 }
 
 func registeredSource(r *registry.Registry, c *registry.Cluster) source {

@@ -25,7 +25,7 @@ type table struct {
 	kind   *kinds.Kind
 	writer *cache.Writer
 	log    *slog.Logger
-	packer cache.Packer
+	packer cache.Compressor
 	// processors is the fleet's, and bounds the changes that are applied at once.
 	processors chan struct{}
 	// namespaceWanted tells of a first use of a namespace, and listed of each list that has come.
@@ -61,7 +61,7 @@ func (t *table) pack(from endpoint, o runtime.Object) (*cache.Record, error) {
 	if !ok || from.typed && !t.kind.Is(object) {
 		return nil, fmt.Errorf("the list of %s holds a %T", from.resource, o)
 	}
-	return t.kind.Pack(&t.packer, object)
+	return t.kind.Encode(&t.packer, object)
 }
 
 // apply writes one event of a watch.

@@ -84,7 +84,7 @@ func objectOf(event watch.Event) (metav1.Object, error) {
 	if event.Type == watch.Error {
 		return nil, apierrors.FromObject(event.Object)
 	}
-	if skimmed, ok := event.Object.(*kinds.Skimmed); ok && event.Type == watch.Deleted {
+	if skimmed, ok := event.Object.(*kinds.Partial); ok && event.Type == watch.Deleted {
 		skimmed.Release()
 	}
 	return meta.Accessor(event.Object)

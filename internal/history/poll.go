@@ -141,7 +141,7 @@ func (p *podReader) addControllers() {
 	var last *cache.Record
 	for pod := range p.pods.All(cache.Range{}) {
 		// Siblings are mostly neighbours, and have one shape.
-		if last != nil && pod.Shape == last.Shape && pod.Namespace == last.Namespace {
+		if last != nil && pod.SharedFields == last.SharedFields && pod.Namespace == last.Namespace {
 			continue
 		}
 		last = pod

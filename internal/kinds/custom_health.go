@@ -60,9 +60,9 @@ func customWait(u *unstructured.Unstructured) string {
 	return cmp.Or(explainCondition(unreadyCondition(u)), inPhase(u, "Pending", "Progressing"))
 }
 
-// Complaint returns the condition by which a custom object says that it has
+// ProblemCondition returns the condition by which a custom object says that it has
 // failed, or else that it is not ready, or nil.
-func Complaint(u *unstructured.Unstructured) *metav1.Condition {
+func ProblemCondition(u *unstructured.Unstructured) *metav1.Condition {
 	return cmp.Or(failedCondition(u), unreadyCondition(u))
 }
 

@@ -133,9 +133,9 @@ func (k *Kind) Scrub(o Object) {
 	}
 }
 
-// Pack shrinks an object of the kind, which may be [Skimmed], to a record. It strips the object in place.
-func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
-	if skimmed, ok := o.(*Skimmed); ok {
+// Encode shrinks an object of the kind, which may be [Skimmed], to a record. It strips the object in place.
+func (k *Kind) Encode(packer *cache.Compressor, o Object) (*cache.Record, error) {
+	if skimmed, ok := o.(*Partial); ok {
 		return k.packSkimmed(packer, skimmed)
 	}
 	k.Scrub(o)
@@ -148,14 +148,14 @@ func (k *Kind) Pack(packer *cache.Packer, o Object) (*cache.Record, error) {
 
 // Is reports whether o, which may be [Skimmed], has the kind's Go type.
 func (k *Kind) Is(o Object) bool {
-	if skimmed, ok := o.(*Skimmed); ok {
+	if skimmed, ok := o.(*Partial); ok {
 		return skimmed.kind == k
 	}
 	return k.is(o)
 }
 
-func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record {
-	r := &cache.Record{Shape: &cache.Shape{}, Ready: cache.Unknown, Desired: cache.Unknown}
+func (k *Kind) record(packer *cache.Compressor, o Object, body []byte) *cache.Record {
+	r := &cache.Record{SharedFields: &cache.SharedFields{}, Ready: cache.Unknown, Desired: cache.Unknown}
 	identify(r, o)
 	for _, owner := range o.GetOwnerReferences() {
 		r.Owners = append(r.Owners, cache.Owner{
@@ -168,7 +168,7 @@ func (k *Kind) record(packer *cache.Packer, o Object, body []byte) *cache.Record
 		k.rules.describe(o, r)
 	}
 	r.Terms = append(r.Terms, k.terms(o, r)...)
-	return packer.Pack(r, o.GetLabels(), body)
+	return packer.Compress(r, o.GetLabels(), body)
 }
 
 func identify(r *cache.Record, o metav1.Object) {
@@ -179,17 +179,17 @@ func identify(r *cache.Record, o metav1.Object) {
 	}
 }
 
-// Unpack decodes the whole object of a record of the kind.
-func (k *Kind) Unpack(r *cache.Record) (Object, error) {
+// Decode decodes the whole object of a record of the kind.
+func (k *Kind) Decode(r *cache.Record) (Object, error) {
 	body, err := r.Body()
 	if err != nil {
 		return nil, err
 	}
-	return k.UnpackBody(r.Name, body)
+	return k.DecodeBody(r.Name, body)
 }
 
-// UnpackBody is Unpack for a caller who has the record's body already.
-func (k *Kind) UnpackBody(name string, body []byte) (Object, error) {
+// DecodeBody is Unpack for a caller who has the record's body already.
+func (k *Kind) DecodeBody(name string, body []byte) (Object, error) {
 	o := k.New()
 	if err := k.unmarshal(body, o); err != nil {
 		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, name, err)

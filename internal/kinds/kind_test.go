@@ -53,11 +53,11 @@ func parse(t *testing.T, k *Kind, text string) Object {
 // store packs an object, and returns its record and what that unpacks to.
 func store(t *testing.T, k *Kind, o Object) (*cache.Record, Object) {
 	t.Helper()
-	r, err := k.Pack(new(cache.Packer), o)
+	r, err := k.Encode(new(cache.Compressor), o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if o, err = k.Unpack(r); err != nil {
+	if o, err = k.Decode(r); err != nil {
 		t.Fatal(err)
 	}
 	return r, o

@@ -44,13 +44,13 @@ var podMasks = sync.OnceValues(func() (shape, state wire.Mask) {
 })
 
 // packPod decodes only the state of a pod whose shape the packer knows.
-func (k *Kind) packPod(packer *cache.Packer, s *Skimmed) (*cache.Record, error) {
+func (k *Kind) packPod(packer *cache.Compressor, s *Partial) (*cache.Record, error) {
 	shapeMask, _ := podMasks()
-	var gist cache.Gist
-	if err := withMasked(shapeMask, s.body, func(left []byte) error { gist = cache.GistOf(left); return nil }); err != nil {
+	var gist cache.SharedKey
+	if err := withMasked(shapeMask, s.body, func(left []byte) error { gist = cache.SharedKeyOf(left); return nil }); err != nil {
 		return nil, err
 	}
-	if shape := packer.ShapeOf(gist); shape != nil {
+	if shape := packer.Lookup(gist); shape != nil {
 		if r, err := k.packPodState(packer, s, shape); r != nil || err != nil {
 			return r, err
 		}
@@ -59,7 +59,7 @@ func (k *Kind) packPod(packer *cache.Packer, s *Skimmed) (*cache.Record, error) 
 	r, err := k.decodeAndPack(packer, s, &pod)
 	// The claim of an ephemeral volume is named after the pod and the volume.
 	if err == nil && !awaitsResize(&pod) && !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
-		packer.Note(gist, r)
+		packer.Remember(gist, r)
 	}
 	return r, err
 }
@@ -67,7 +67,7 @@ func (k *Kind) packPod(packer *cache.Packer, s *Skimmed) (*cache.Record, error) 
 var sparePods = sync.Pool{New: func() any { return new(corev1.Pod) }}
 
 // packPodState returns nil if the pod cannot have that shape after all.
-func (k *Kind) packPodState(packer *cache.Packer, s *Skimmed, shape *cache.Shape) (*cache.Record, error) {
+func (k *Kind) packPodState(packer *cache.Compressor, s *Partial, shape *cache.SharedFields) (*cache.Record, error) {
 	pod := sparePods.Get().(*corev1.Pod)
 	defer sparePods.Put(pod)
 	// The decoder appends empty items, and then fills them in.
@@ -79,11 +79,11 @@ func (k *Kind) packPodState(packer *cache.Packer, s *Skimmed, shape *cache.Shape
 	if err := withMasked(stateMask, s.body, pod.Unmarshal); err != nil || awaitsResize(pod) {
 		return nil, err
 	}
-	draft := &cache.Record{Shape: shape}
+	draft := &cache.Record{SharedFields: shape}
 	identify(draft, s)
 	describePodState(pod, draft)
 	draft.Health = k.judge(pod).health
-	return packer.PackShaped(draft, s.body), nil
+	return packer.CompressShared(draft, s.body), nil
 }
 
 // awaitsResize reports whether a pod has the one condition that its load depends on.

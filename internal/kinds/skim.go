@@ -52,8 +52,8 @@ func masksOf(message reflect.Type) func() masks {
 	})
 }
 
-// Skimmed is an object of which only the identity is decoded. It is good for one call of [Kind.Pack] alone.
-type Skimmed struct {
+// Partial is an object of which only the identity is decoded. It is good for one call of [Kind.Pack] alone.
+type Partial struct {
 	metav1.PartialObjectMetadata
 	kind *Kind
 	// body lies in buffer, which is from the pool.
@@ -63,13 +63,13 @@ type Skimmed struct {
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Skim reads an object of the kind from protobuf, of which it keeps nothing. It returns
+// DecodePartial reads an object of the kind from protobuf, of which it keeps nothing. It returns
 // nil for one that must be decoded whole: a Secret, a watch's bookmark, or a broken one.
-func (k *Kind) Skim(encoded []byte) *Skimmed {
+func (k *Kind) DecodePartial(encoded []byte) *Partial {
 	if k.masks == nil || k.rules.scrub != nil {
 		return nil
 	}
-	s, r := &Skimmed{kind: k}, wire.Reader{}
+	s, r := &Partial{kind: k}, wire.Reader{}
 	for number, value := range r.Fields(r.Field(encoded, fieldMetadata)) {
 		switch number {
 		case fieldName:
@@ -93,7 +93,7 @@ func (k *Kind) Skim(encoded []byte) *Skimmed {
 }
 
 // Release gives up all but the identity. Packing does so too.
-func (s *Skimmed) Release() {
+func (s *Partial) Release() {
 	if s.buffer != nil {
 		*s.buffer = s.body
 		buffers.Put(s.buffer)
@@ -101,7 +101,7 @@ func (s *Skimmed) Release() {
 	s.body, s.buffer = nil, nil
 }
 
-func (k *Kind) packSkimmed(packer *cache.Packer, s *Skimmed) (r *cache.Record, err error) {
+func (k *Kind) packSkimmed(packer *cache.Compressor, s *Partial) (r *cache.Record, err error) {
 	if s.buffer == nil {
 		return nil, fmt.Errorf("%s %s has been released", k.Kind, s.Name)
 	}
@@ -116,7 +116,7 @@ func (k *Kind) packSkimmed(packer *cache.Packer, s *Skimmed) (r *cache.Record, e
 	return r, nil
 }
 
-func (k *Kind) decodeAndPack(packer *cache.Packer, s *Skimmed, into Object) (*cache.Record, error) {
+func (k *Kind) decodeAndPack(packer *cache.Compressor, s *Partial, into Object) (*cache.Record, error) {
 	if err := withMasked(k.masks().hot, s.body, func(left []byte) error { return k.unmarshal(left, into) }); err != nil {
 		return nil, err
 	}

@@ -47,18 +47,18 @@ func hot(r *cache.Record) string {
 }
 
 // requireSamePacking packs an object both ways, and returns its record.
-func requireSamePacking(t *testing.T, k *Kind, packer *cache.Packer, sent Object) *cache.Record {
+func requireSamePacking(t *testing.T, k *Kind, packer *cache.Compressor, sent Object) *cache.Record {
 	t.Helper()
 	encoded, err := k.marshal(sent)
 	require.NoError(t, err)
 	whole := k.New()
 	require.NoError(t, k.unmarshal(encoded, whole))
-	want, err := k.Pack(new(cache.Packer), whole)
+	want, err := k.Encode(new(cache.Compressor), whole)
 	require.NoError(t, err)
-	got, err := k.Pack(packer, k.Skim(encoded))
+	got, err := k.Encode(packer, k.DecodePartial(encoded))
 	require.NoError(t, err)
 	require.Equal(t, hot(want), hot(got), k.Kind)
-	unpacked, err := k.Unpack(got)
+	unpacked, err := k.Decode(got)
 	require.NoError(t, err)
 	whole.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
 	if !reflect.DeepEqual(whole, unpacked) {
@@ -69,7 +69,7 @@ func requireSamePacking(t *testing.T, k *Kind, packer *cache.Packer, sent Object
 
 func TestASkimmedObjectPacksAsAWholeOneDoes(t *testing.T) {
 	for _, k := range BuiltIn() {
-		var packer cache.Packer
+		var packer cache.Compressor
 		for seed := range int64(100) {
 			sent := k.New()
 			filler(seed).Fill(sent)
@@ -87,7 +87,7 @@ func TestSecretsAndBookmarksAreNotSkimmed(t *testing.T) {
 	} {
 		encoded, err := k.marshal(o)
 		require.NoError(t, err)
-		require.Nil(t, k.Skim(encoded), k.Kind)
+		require.Nil(t, k.DecodePartial(encoded), k.Kind)
 	}
 }
 
@@ -115,7 +115,7 @@ func redraw(f *randfill.Filler, value reflect.Value) {
 func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 	known := 0
 	for seed := range int64(400) {
-		var packer cache.Packer
+		var packer cache.Compressor
 		var pod corev1.Pod
 		var last *cache.Record
 		f := filler(seed)
@@ -126,7 +126,7 @@ func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 			redraw(f, reflect.ValueOf(&pod))
 			pod.Name = fmt.Sprint("pod-", i)
 			r := requireSamePacking(t, Pod, &packer, &pod)
-			if last != nil && r.Shape == last.Shape {
+			if last != nil && r.SharedFields == last.SharedFields {
 				known++
 			}
 			last = r
@@ -158,12 +158,12 @@ func FuzzSkim(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var want, got corev1.Pod
-		skimmed := Pod.Skim(encoded)
+		skimmed := Pod.DecodePartial(encoded)
 		if skimmed == nil {
 			return
 		}
 		body := slices.Clone(skimmed.body)
-		if _, err := Pod.Pack(new(cache.Packer), skimmed); err != nil || want.Unmarshal(encoded) != nil {
+		if _, err := Pod.Encode(new(cache.Compressor), skimmed); err != nil || want.Unmarshal(encoded) != nil {
 			return
 		}
 		require.NoError(t, got.Unmarshal(body))

@@ -15,7 +15,7 @@ const (
 	// CustomControllerPrefix is followed by a kind as GroupKind.String writes it,
 	// and finds the pods and ReplicaSets whose controller is of that kind, which is
 	// not built in. It is how custom workloads are discovered.
-	CustomControllerPrefix = cache.CensusPrefix
+	CustomControllerPrefix = cache.DistinctPrefix
 	// TopLevel finds the built-in workloads that no built-in workload controls,
 	// less the ReplicaSets of custom kinds.
 	TopLevel = "w:"

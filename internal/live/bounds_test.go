@@ -81,7 +81,7 @@ func TestAChangeToOneClusterRendersNothingOfAnother(t *testing.T) {
 			for _, op := range cache.NewExporter(nil).Next(held) {
 				fields[op.Field] = op.Value
 			}
-			image, err := cache.NewImage(fields)
+			image, err := cache.DecodeDump(fields)
 			require.NoError(t, err)
 			w.Follow(image)
 			w.EditStatus(func(s *cache.ClusterStatus) { s.State = cache.Stale })

@@ -52,7 +52,7 @@ func variedFleet(t *testing.T) *fakefleet.Fleet {
 			if c.Name == "west" {
 				object.SetAnnotations(map[string]string{kinds.DisplayNameAnnotation: awkward, awkward: "<"})
 			}
-			record, err := kind.Pack(&cache.Packer{}, object)
+			record, err := kind.Encode(&cache.Compressor{}, object)
 			require.NoError(t, err)
 			c.Writer.Put(kind.GroupKind, record)
 		}

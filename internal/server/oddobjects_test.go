@@ -127,7 +127,7 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 				// It makes widgets workloads.
 				o.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Widget", Name: "odd-0", UID: "u", Controller: new(true)}})
 			}
-			record, err := kind.Pack(&cache.Packer{}, o)
+			record, err := kind.Encode(&cache.Compressor{}, o)
 			require.NoError(t, err)
 			writer.Put(kind.GroupKind, record)
 		}

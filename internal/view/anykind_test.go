@@ -145,7 +145,7 @@ func putCustom(t *testing.T, c *fakefleet.Cluster, kind cache.Kind, manifest str
 	o := &unstructured.Unstructured{}
 	require.NoError(t, json.Unmarshal([]byte(manifest), &o.Object))
 	o.SetGroupVersionKind(kind.WithVersion("v1"))
-	r, err := kinds.Of(kind).Pack(&cache.Packer{}, o)
+	r, err := kinds.Of(kind).Encode(&cache.Compressor{}, o)
 	require.NoError(t, err)
 	c.Writer.Put(kind, r)
 }

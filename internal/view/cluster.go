@@ -69,12 +69,12 @@ func (c Cluster) LastContact() time.Time {
 
 // Object returns the object that stands for the cluster.
 func (c Cluster) Object() Object {
-	shape := &cache.Shape{}
+	shape := &cache.SharedFields{}
 	for key, value := range c.Labels() {
 		shape.Terms = append(shape.Terms, cache.LabelTerm(key, value))
 	}
 	slices.Sort(shape.Terms)
-	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, Shape: shape, Status: string(c.State())}
+	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, SharedFields: shape, Status: string(c.State())}
 	if created := c.data.Profile.CreatedAt; !created.IsZero() {
 		record.Created = created.Unix()
 	}

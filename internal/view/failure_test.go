@@ -110,7 +110,7 @@ func TestACustomWorkloadWhoseReplicaSetCannotCreatePods(t *testing.T) {
 	widget := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"namespace": "shop", "name": "db", "uid": "owner"},
 	}}
-	record, err := kinds.Of(widgets).Pack(new(cache.Packer), widget)
+	record, err := kinds.Of(widgets).Encode(new(cache.Compressor), widget)
 	require.NoError(t, err)
 	f := fleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{widgets: {Namespaced: true}}})
 	f.Clusters[0].Writer.Replace(widgets, []*cache.Record{record}, cache.TableStatus{State: cache.TableReady})

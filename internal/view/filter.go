@@ -125,7 +125,7 @@ func (m *matcher) choicesFor(kind *kinds.Kind) [][]string {
 	}
 	well := func(h Health) bool { return h != healthNames[cache.Degraded] && h != healthNames[cache.HealthUnknown] }
 	if m.filter.Health != nil && !slices.ContainsFunc(m.filter.Health, well) {
-		choices = append(choices, []string{cache.Unwell})
+		choices = append(choices, []string{cache.UnhealthyTerm})
 	}
 	return choices
 }
@@ -144,7 +144,7 @@ func (m *matcher) addLabelSelector(text *string) error {
 		if terms := labelTerms(requirement); terms != nil {
 			m.choices = append(m.choices, terms)
 		} else {
-			m.check(func(o Object) bool { return requirement.Matches(o.Shape) })
+			m.check(func(o Object) bool { return requirement.Matches(o.SharedFields) })
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ func (o Object) Usage() *Usage {
 
 // ContainerUsage returns the usage of one container of a pod, given the pod decoded.
 func (o Object) ContainerUsage(pod *corev1.Pod, name string) *Usage {
-	container := &cache.Record{Shape: &cache.Shape{Load: kinds.ContainerLoad(pod, name)}, Activity: o.Activity}
+	container := &cache.Record{SharedFields: &cache.SharedFields{Load: kinds.ContainerLoad(pod, name)}, Activity: o.Activity}
 	used := func(t *sum) {
 		if slices.ContainsFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name && s.State.Terminated != nil }) {
 			t.unavailable = "the container has finished"

@@ -82,7 +82,7 @@ func (o Object) DecodeAgain() kinds.Object {
 	if !o.View().Allocate(decodedSize(o.Kind, body)) {
 		return o.Kind.New()
 	}
-	decoded, err := o.Kind.UnpackBody(o.Name, body)
+	decoded, err := o.Kind.DecodeBody(o.Name, body)
 	if err != nil {
 		panic(err)
 	}

@@ -42,7 +42,7 @@ func Problems() Scope {
 	return s
 }
 
-var unwell = cache.Range{Term: cache.Unwell}
+var unwell = cache.Range{Term: cache.UnhealthyTerm}
 
 // suspects are the workloads that may have a failing pod. They are for a caller
 // who may list every pod, and save adding up the pods of each healthy workload.
@@ -72,7 +72,7 @@ func (c Cluster) aboveFailingPods(namespace string) map[string]bool {
 	if t == nil {
 		return above
 	}
-	pods := source{cluster: c, kind: kinds.Pod, table: t, in: cache.Range{Term: cache.Unwell, Namespace: namespace}, keep: Object.failing}
+	pods := source{cluster: c, kind: kinds.Pod, table: t, in: cache.Range{Term: cache.UnhealthyTerm, Namespace: namespace}, keep: Object.failing}
 	for pod := range pods.all() {
 		for below := &pod; below != nil && !passed[below.Record]; {
 			passed[below.Record] = true
@@ -109,7 +109,7 @@ func (o Object) complaint() *metav1.Condition {
 	if !ok {
 		return nil
 	}
-	return kinds.Complaint(custom)
+	return kinds.ProblemCondition(custom)
 }
 
 // both returns the test that a, which may be nil, and b hold.

@@ -105,7 +105,7 @@ func (o Object) selectedPods(Cluster) ([]part, []Gap) {
 		return nil, nil
 	}
 	p := part{kind: kinds.Pod, in: cache.Range{Namespace: o.Namespace}}
-	p.keep = func(pod Object) bool { return selector.Matches(pod.Shape) }
+	p.keep = func(pod Object) bool { return selector.Matches(pod.SharedFields) }
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
 		if terms := labelTerms(requirement); len(terms) == 1 {

@@ -142,7 +142,7 @@ func (s *source) countUpTo(in cache.Range, limit int) int {
 	if s.cluster.v.Stopped() {
 		return 0
 	}
-	n, runs := s.table.Tally(in, limit)
+	n, runs := s.table.CountRuns(in, limit)
 	s.cluster.v.spend(runs)
 	return n
 }

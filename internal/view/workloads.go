@@ -47,7 +47,7 @@ func (c Cluster) customWorkloads(named []string) (found []cache.Kind) {
 		if t = cmp.Or(t, c.perNamespace(controlled)); t == nil {
 			continue
 		}
-		c.read(cache.CensusChanged, controlled.GroupKind)
+		c.read(cache.DistinctTermsChanged, controlled.GroupKind)
 		asked := everywhere
 		if t.PerNamespace() && !slices.Contains(named, "") {
 			asked = asSet(slices.Concat(t.ConfiguredNamespaces(), named))

@@ -12,7 +12,7 @@ import (
 func TestShowsWrite(t *testing.T) {
 	store, kind := cache.NewStore(cache.Options{}), kinds.ConfigMap.GroupKind
 	writer := store.Add("a", cache.ClusterStatus{State: cache.Ready})
-	here := &cache.Record{Key: &cache.Key{Namespace: "n", Name: "here"}, Shape: &cache.Shape{}, UID: "new", ResourceVersion: "100"}
+	here := &cache.Record{Key: &cache.Key{Namespace: "n", Name: "here"}, SharedFields: &cache.SharedFields{}, UID: "new", ResourceVersion: "100"}
 	writer.Replace(kind, []*cache.Record{here}, cache.TableStatus{State: cache.TableReady})
 	writer.SetCheckpoint(kind, cache.Checkpoint{ResourceVersions: map[string]string{"": "90"}})
 	writer.Commit()

@@ -9,304 +9,307 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
-func (query) ConfigMaps(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ConfigMapConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.ConfigMap), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewConfigMap)
+func (query) ConfigMaps(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ConfigMapConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ConfigMap), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewConfigMap)
 }
 
 func (query) ConfigMap(ctx context.Context, cluster, namespace, name string) (*model.ConfigMap, error) {
 	return model.Maybe(model.NewConfigMap)(view.FromContext(ctx).Get(cluster, kinds.ConfigMap, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) ConfigMaps(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ConfigMapChanges, error) {
-	return subscribe(ctx, view.All(kinds.ConfigMap), filter, since, model.NewConfigMap)
+func (subscription) ConfigMaps(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ConfigMapChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ConfigMap), filter, since, model.NewConfigMap)
 }
 
-func (query) Events(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.EventConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Event), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewEvent)
+func (query) Events(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.EventConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Event), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEvent)
 }
 
 func (query) Event(ctx context.Context, cluster, namespace, name string) (*model.Event, error) {
 	return model.Maybe(model.NewEvent)(view.FromContext(ctx).Get(cluster, kinds.Event, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Events(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.EventChanges, error) {
-	return subscribe(ctx, view.All(kinds.Event), filter, since, model.NewEvent)
+func (subscription) Events(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.EventChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Event), filter, since, model.NewEvent)
 }
 
-func (query) LimitRanges(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.LimitRangeConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.LimitRange), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewLimitRange)
+func (query) LimitRanges(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.LimitRangeConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.LimitRange), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewLimitRange)
 }
 
 func (query) LimitRange(ctx context.Context, cluster, namespace, name string) (*model.LimitRange, error) {
 	return model.Maybe(model.NewLimitRange)(view.FromContext(ctx).Get(cluster, kinds.LimitRange, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) LimitRanges(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.LimitRangeChanges, error) {
-	return subscribe(ctx, view.All(kinds.LimitRange), filter, since, model.NewLimitRange)
+func (subscription) LimitRanges(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.LimitRangeChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.LimitRange), filter, since, model.NewLimitRange)
 }
 
-func (query) Namespaces(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.NamespaceConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Namespace), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewNamespace)
+func (query) Namespaces(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.NamespaceConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Namespace), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNamespace)
 }
 
 func (query) Namespace(ctx context.Context, cluster, name string) (*model.Namespace, error) {
 	return model.Maybe(model.NewNamespace)(view.FromContext(ctx).Get(cluster, kinds.Namespace, cache.Key{Name: name}))
 }
 
-func (subscription) Namespaces(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.NamespaceChanges, error) {
-	return subscribe(ctx, view.All(kinds.Namespace), filter, since, model.NewNamespace)
+func (subscription) Namespaces(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.NamespaceChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Namespace), filter, since, model.NewNamespace)
 }
 
-func (query) ClusterNodes(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ClusterNodeConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Node), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewClusterNode)
+func (query) ClusterNodes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterNodeConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Node), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterNode)
 }
 
 func (query) ClusterNode(ctx context.Context, cluster, name string) (*model.ClusterNode, error) {
 	return model.Maybe(model.NewClusterNode)(view.FromContext(ctx).Get(cluster, kinds.Node, cache.Key{Name: name}))
 }
 
-func (subscription) ClusterNodes(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ClusterNodeChanges, error) {
-	return subscribe(ctx, view.All(kinds.Node), filter, since, model.NewClusterNode)
+func (subscription) ClusterNodes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ClusterNodeChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Node), filter, since, model.NewClusterNode)
 }
 
-func (query) PersistentVolumes(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.PersistentVolume), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolume)
+func (query) PersistentVolumes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.PersistentVolume), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolume)
 }
 
 func (query) PersistentVolume(ctx context.Context, cluster, name string) (*model.PersistentVolume, error) {
 	return model.Maybe(model.NewPersistentVolume)(view.FromContext(ctx).Get(cluster, kinds.PersistentVolume, cache.Key{Name: name}))
 }
 
-func (subscription) PersistentVolumes(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.PersistentVolumeChanges, error) {
-	return subscribe(ctx, view.All(kinds.PersistentVolume), filter, since, model.NewPersistentVolume)
+func (subscription) PersistentVolumes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.PersistentVolumeChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.PersistentVolume), filter, since, model.NewPersistentVolume)
 }
 
-func (query) PersistentVolumeClaims(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeClaimConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.PersistentVolumeClaim), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolumeClaim)
+func (query) PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeClaimConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.PersistentVolumeClaim), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolumeClaim)
 }
 
 func (query) PersistentVolumeClaim(ctx context.Context, cluster, namespace, name string) (*model.PersistentVolumeClaim, error) {
 	return model.Maybe(model.NewPersistentVolumeClaim)(view.FromContext(ctx).Get(cluster, kinds.PersistentVolumeClaim, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) PersistentVolumeClaims(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.PersistentVolumeClaimChanges, error) {
-	return subscribe(ctx, view.All(kinds.PersistentVolumeClaim), filter, since, model.NewPersistentVolumeClaim)
+func (subscription) PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.PersistentVolumeClaimChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.PersistentVolumeClaim), filter, since, model.NewPersistentVolumeClaim)
 }
 
-func (query) Pods(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.PodConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Pod), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewPod)
+func (query) Pods(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PodConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Pod), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPod)
 }
 
 func (query) Pod(ctx context.Context, cluster, namespace, name string) (*model.Pod, error) {
 	return model.Maybe(model.NewPod)(view.FromContext(ctx).Get(cluster, kinds.Pod, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Pods(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.PodChanges, error) {
-	return subscribe(ctx, view.All(kinds.Pod), filter, since, model.NewPod)
+func (subscription) Pods(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.PodChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Pod), filter, since, model.NewPod)
 }
 
-func (query) ResourceQuotas(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ResourceQuotaConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.ResourceQuota), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewResourceQuota)
+func (query) ResourceQuotas(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ResourceQuotaConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ResourceQuota), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewResourceQuota)
 }
 
 func (query) ResourceQuota(ctx context.Context, cluster, namespace, name string) (*model.ResourceQuota, error) {
 	return model.Maybe(model.NewResourceQuota)(view.FromContext(ctx).Get(cluster, kinds.ResourceQuota, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) ResourceQuotas(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ResourceQuotaChanges, error) {
-	return subscribe(ctx, view.All(kinds.ResourceQuota), filter, since, model.NewResourceQuota)
+func (subscription) ResourceQuotas(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ResourceQuotaChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ResourceQuota), filter, since, model.NewResourceQuota)
 }
 
-func (query) Secrets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.SecretConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Secret), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewSecret)
+func (query) Secrets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.SecretConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Secret), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewSecret)
 }
 
 func (query) Secret(ctx context.Context, cluster, namespace, name string) (*model.Secret, error) {
 	return model.Maybe(model.NewSecret)(view.FromContext(ctx).Get(cluster, kinds.Secret, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Secrets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.SecretChanges, error) {
-	return subscribe(ctx, view.All(kinds.Secret), filter, since, model.NewSecret)
+func (subscription) Secrets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.SecretChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Secret), filter, since, model.NewSecret)
 }
 
-func (query) Services(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ServiceConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Service), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewService)
+func (query) Services(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ServiceConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Service), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewService)
 }
 
 func (query) Service(ctx context.Context, cluster, namespace, name string) (*model.Service, error) {
 	return model.Maybe(model.NewService)(view.FromContext(ctx).Get(cluster, kinds.Service, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Services(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ServiceChanges, error) {
-	return subscribe(ctx, view.All(kinds.Service), filter, since, model.NewService)
+func (subscription) Services(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ServiceChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Service), filter, since, model.NewService)
 }
 
-func (query) ServiceAccounts(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ServiceAccountConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.ServiceAccount), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewServiceAccount)
+func (query) ServiceAccounts(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ServiceAccountConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ServiceAccount), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewServiceAccount)
 }
 
 func (query) ServiceAccount(ctx context.Context, cluster, namespace, name string) (*model.ServiceAccount, error) {
 	return model.Maybe(model.NewServiceAccount)(view.FromContext(ctx).Get(cluster, kinds.ServiceAccount, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) ServiceAccounts(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ServiceAccountChanges, error) {
-	return subscribe(ctx, view.All(kinds.ServiceAccount), filter, since, model.NewServiceAccount)
+func (subscription) ServiceAccounts(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ServiceAccountChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ServiceAccount), filter, since, model.NewServiceAccount)
 }
 
-func (query) ControllerRevisions(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ControllerRevisionConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.ControllerRevision), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewControllerRevision)
+func (query) ControllerRevisions(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ControllerRevisionConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ControllerRevision), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewControllerRevision)
 }
 
 func (query) ControllerRevision(ctx context.Context, cluster, namespace, name string) (*model.ControllerRevision, error) {
 	return model.Maybe(model.NewControllerRevision)(view.FromContext(ctx).Get(cluster, kinds.ControllerRevision, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) ControllerRevisions(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ControllerRevisionChanges, error) {
-	return subscribe(ctx, view.All(kinds.ControllerRevision), filter, since, model.NewControllerRevision)
+func (subscription) ControllerRevisions(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ControllerRevisionChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ControllerRevision), filter, since, model.NewControllerRevision)
 }
 
-func (query) DaemonSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.DaemonSetConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.DaemonSet), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewDaemonSet)
+func (query) DaemonSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.DaemonSetConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.DaemonSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDaemonSet)
 }
 
 func (query) DaemonSet(ctx context.Context, cluster, namespace, name string) (*model.DaemonSet, error) {
 	return model.Maybe(model.NewDaemonSet)(view.FromContext(ctx).Get(cluster, kinds.DaemonSet, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) DaemonSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.DaemonSetChanges, error) {
-	return subscribe(ctx, view.All(kinds.DaemonSet), filter, since, model.NewDaemonSet)
+func (subscription) DaemonSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.DaemonSetChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.DaemonSet), filter, since, model.NewDaemonSet)
 }
 
-func (query) Deployments(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.DeploymentConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Deployment), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewDeployment)
+func (query) Deployments(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.DeploymentConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Deployment), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDeployment)
 }
 
 func (query) Deployment(ctx context.Context, cluster, namespace, name string) (*model.Deployment, error) {
 	return model.Maybe(model.NewDeployment)(view.FromContext(ctx).Get(cluster, kinds.Deployment, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Deployments(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.DeploymentChanges, error) {
-	return subscribe(ctx, view.All(kinds.Deployment), filter, since, model.NewDeployment)
+func (subscription) Deployments(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.DeploymentChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Deployment), filter, since, model.NewDeployment)
 }
 
-func (query) ReplicaSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ReplicaSetConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.ReplicaSet), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewReplicaSet)
+func (query) ReplicaSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ReplicaSetConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ReplicaSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewReplicaSet)
 }
 
 func (query) ReplicaSet(ctx context.Context, cluster, namespace, name string) (*model.ReplicaSet, error) {
 	return model.Maybe(model.NewReplicaSet)(view.FromContext(ctx).Get(cluster, kinds.ReplicaSet, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) ReplicaSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.ReplicaSetChanges, error) {
-	return subscribe(ctx, view.All(kinds.ReplicaSet), filter, since, model.NewReplicaSet)
+func (subscription) ReplicaSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ReplicaSetChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ReplicaSet), filter, since, model.NewReplicaSet)
 }
 
-func (query) StatefulSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.StatefulSetConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.StatefulSet), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewStatefulSet)
+func (query) StatefulSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.StatefulSetConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.StatefulSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStatefulSet)
 }
 
 func (query) StatefulSet(ctx context.Context, cluster, namespace, name string) (*model.StatefulSet, error) {
 	return model.Maybe(model.NewStatefulSet)(view.FromContext(ctx).Get(cluster, kinds.StatefulSet, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) StatefulSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.StatefulSetChanges, error) {
-	return subscribe(ctx, view.All(kinds.StatefulSet), filter, since, model.NewStatefulSet)
+func (subscription) StatefulSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.StatefulSetChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.StatefulSet), filter, since, model.NewStatefulSet)
 }
 
-func (query) HorizontalPodAutoscalers(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.HorizontalPodAutoscalerConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.HorizontalPodAutoscaler), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewHorizontalPodAutoscaler)
+func (query) HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.HorizontalPodAutoscalerConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.HorizontalPodAutoscaler), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewHorizontalPodAutoscaler)
 }
 
 func (query) HorizontalPodAutoscaler(ctx context.Context, cluster, namespace, name string) (*model.HorizontalPodAutoscaler, error) {
 	return model.Maybe(model.NewHorizontalPodAutoscaler)(view.FromContext(ctx).Get(cluster, kinds.HorizontalPodAutoscaler, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) HorizontalPodAutoscalers(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.HorizontalPodAutoscalerChanges, error) {
-	return subscribe(ctx, view.All(kinds.HorizontalPodAutoscaler), filter, since, model.NewHorizontalPodAutoscaler)
+func (subscription) HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.HorizontalPodAutoscalerChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.HorizontalPodAutoscaler), filter, since, model.NewHorizontalPodAutoscaler)
 }
 
-func (query) CronJobs(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.CronJobConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.CronJob), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewCronJob)
+func (query) CronJobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.CronJobConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.CronJob), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewCronJob)
 }
 
 func (query) CronJob(ctx context.Context, cluster, namespace, name string) (*model.CronJob, error) {
 	return model.Maybe(model.NewCronJob)(view.FromContext(ctx).Get(cluster, kinds.CronJob, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) CronJobs(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.CronJobChanges, error) {
-	return subscribe(ctx, view.All(kinds.CronJob), filter, since, model.NewCronJob)
+func (subscription) CronJobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.CronJobChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.CronJob), filter, since, model.NewCronJob)
 }
 
-func (query) Jobs(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.JobConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Job), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewJob)
+func (query) Jobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.JobConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Job), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewJob)
 }
 
 func (query) Job(ctx context.Context, cluster, namespace, name string) (*model.Job, error) {
 	return model.Maybe(model.NewJob)(view.FromContext(ctx).Get(cluster, kinds.Job, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Jobs(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.JobChanges, error) {
-	return subscribe(ctx, view.All(kinds.Job), filter, since, model.NewJob)
+func (subscription) Jobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.JobChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Job), filter, since, model.NewJob)
 }
 
-func (query) EndpointSlices(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.EndpointSliceConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.EndpointSlice), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewEndpointSlice)
+func (query) EndpointSlices(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.EndpointSliceConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.EndpointSlice), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEndpointSlice)
 }
 
 func (query) EndpointSlice(ctx context.Context, cluster, namespace, name string) (*model.EndpointSlice, error) {
 	return model.Maybe(model.NewEndpointSlice)(view.FromContext(ctx).Get(cluster, kinds.EndpointSlice, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) EndpointSlices(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.EndpointSliceChanges, error) {
-	return subscribe(ctx, view.All(kinds.EndpointSlice), filter, since, model.NewEndpointSlice)
+func (subscription) EndpointSlices(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.EndpointSliceChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.EndpointSlice), filter, since, model.NewEndpointSlice)
 }
 
-func (query) Ingresses(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.IngressConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.Ingress), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewIngress)
+func (query) Ingresses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.IngressConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Ingress), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewIngress)
 }
 
 func (query) Ingress(ctx context.Context, cluster, namespace, name string) (*model.Ingress, error) {
 	return model.Maybe(model.NewIngress)(view.FromContext(ctx).Get(cluster, kinds.Ingress, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) Ingresses(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.IngressChanges, error) {
-	return subscribe(ctx, view.All(kinds.Ingress), filter, since, model.NewIngress)
+func (subscription) Ingresses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.IngressChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Ingress), filter, since, model.NewIngress)
 }
 
-func (query) NetworkPolicies(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.NetworkPolicyConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.NetworkPolicy), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewNetworkPolicy)
+func (query) NetworkPolicies(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.NetworkPolicyConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.NetworkPolicy), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNetworkPolicy)
 }
 
 func (query) NetworkPolicy(ctx context.Context, cluster, namespace, name string) (*model.NetworkPolicy, error) {
 	return model.Maybe(model.NewNetworkPolicy)(view.FromContext(ctx).Get(cluster, kinds.NetworkPolicy, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) NetworkPolicies(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.NetworkPolicyChanges, error) {
-	return subscribe(ctx, view.All(kinds.NetworkPolicy), filter, since, model.NewNetworkPolicy)
+func (subscription) NetworkPolicies(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.NetworkPolicyChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.NetworkPolicy), filter, since, model.NewNetworkPolicy)
 }
 
-func (query) PodDisruptionBudgets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.PodDisruptionBudgetConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.PodDisruptionBudget), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewPodDisruptionBudget)
+func (query) PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PodDisruptionBudgetConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.PodDisruptionBudget), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPodDisruptionBudget)
 }
 
 func (query) PodDisruptionBudget(ctx context.Context, cluster, namespace, name string) (*model.PodDisruptionBudget, error) {
 	return model.Maybe(model.NewPodDisruptionBudget)(view.FromContext(ctx).Get(cluster, kinds.PodDisruptionBudget, cache.Key{Namespace: namespace, Name: name}))
 }
 
-func (subscription) PodDisruptionBudgets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.PodDisruptionBudgetChanges, error) {
-	return subscribe(ctx, view.All(kinds.PodDisruptionBudget), filter, since, model.NewPodDisruptionBudget)
+func (subscription) PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.PodDisruptionBudgetChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.PodDisruptionBudget), filter, since, model.NewPodDisruptionBudget)
 }
 
-func (query) StorageClasses(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.StorageClassConnection, error) {
-	return model.List(view.FromContext(ctx), view.All(kinds.StorageClass), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, model.NewStorageClass)
+func (query) StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.StorageClassConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.StorageClass), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStorageClass)
 }
 
 func (query) StorageClass(ctx context.Context, cluster, name string) (*model.StorageClass, error) {
 	return model.Maybe(model.NewStorageClass)(view.FromContext(ctx).Get(cluster, kinds.StorageClass, cache.Key{Name: name}))
 }
 
-func (subscription) StorageClasses(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.StorageClassChanges, error) {
-	return subscribe(ctx, view.All(kinds.StorageClass), filter, since, model.NewStorageClass)
+func (subscription) StorageClasses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.StorageClassChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.StorageClass), filter, since, model.NewStorageClass)
 }

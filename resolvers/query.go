@@ -7,6 +7,9 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 type query struct{}
@@ -21,8 +24,8 @@ func (query) Node(ctx context.Context, id string) (model.Node, error) {
 }
 
 func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, error) { //nolint:revive // gqlgen names it.
-	if len(ids) > view.MaxPageSize {
-		return nil, view.OverLimit("there are %d ids, but one lookup takes at most %d", len(ids), view.MaxPageSize)
+	if len(ids) > paging.MaxSize {
+		return nil, view.OverLimit("there are %d ids, but one lookup takes at most %d", len(ids), paging.MaxSize)
 	}
 	nodes := make([]model.Node, len(ids))
 	for i, id := range ids {
@@ -46,17 +49,17 @@ func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	return nil, view.FromContext(ctx).ClustersUnread()
 }
 
-func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *view.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), view.Clusters(), &view.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, paging, model.NewCluster)
+func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return model.List(view.FromContext(ctx), scopes.Clusters(), &filters.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, args, model.NewCluster)
 }
 
-func (query) Workloads(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.WorkloadConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), view.Workloads(), filter, order, paging, model.NewWorkload)
+func (query) Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.WorkloadConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return model.List(view.FromContext(ctx), scopes.Workloads(), filter, order, args, model.NewWorkload)
 }
 
-func (query) Resources(ctx context.Context, group, kind string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.ResourceConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), view.Resources(group, kind), filter, order, paging, model.NewResource)
+func (query) Resources(ctx context.Context, group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ResourceConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return model.List(view.FromContext(ctx), scopes.Resources(group, kind), filter, order, args, model.NewResource)
 }

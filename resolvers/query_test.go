@@ -12,6 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
 )
 
 // everyField selects all of a type that needs no argument. Other objects and
@@ -114,7 +115,7 @@ func TestNodesByIDs(t *testing.T) {
 	if path := response.Errors[0].Path.String(); path != "nodesByIds[2]" {
 		t.Errorf("the error's path is %s, want nodesByIds[2]", path)
 	}
-	tooMany := slices.Repeat([]any{gone}, view.MaxPageSize+1)
+	tooMany := slices.Repeat([]any{gone}, paging.MaxSize+1)
 	f.expectError(f.run(query, map[string]any{"ids": tooMany}), code.LimitExceeded, "at most 10000")
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
 )
 
 // written adapts the result of a write, which it reads through a view from after it.
@@ -19,7 +20,7 @@ func written(ctx context.Context) func(*actions.Result, error) (*model.WritePayl
 }
 
 func (m mutation) ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector, resourceGroup *string, defaultNamespace string, force, dryRun bool) (*model.ApplyPayload, error) {
-	where := view.Filter{Clusters: clusters, ClusterSelector: clusterSelector}
+	where := filters.Filter{Clusters: clusters, ClusterSelector: clusterSelector}
 	if resourceGroup != nil {
 		where.ResourceGroups = []string{*resourceGroup}
 	}

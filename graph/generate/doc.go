@@ -57,7 +57,7 @@
 // or on the resource or workload that it embeds. It takes no context, which
 // would cost a goroutine. A resource's model has obj, its view.Object, and src(),
 // the decoded object; a nested one has src, and of, the resource that holds it.
-// For a connection `pods`, write only podsScope() view.Scope. Root fields that
+// For a connection `pods`, write only podsScope() scopes.Scope. Root fields that
 // are not derived are methods in the resolvers package.
 //
 // # The direct executor's tables

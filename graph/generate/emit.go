@@ -123,7 +123,7 @@ func (f *kindsFile) addEdges(s *schema, hand *handwritten) {
 		}
 		for _, lookup := range lookups {
 			if claim(lookup.Type, k.Many) {
-				scope := fmt.Sprintf("view.All(kinds.%s).In(m.obj)", k.Name)
+				scope := fmt.Sprintf("scopes.All(kinds.%s).In(m.obj)", k.Name)
 				f.Lists = append(f.Lists, listMethod{lookup.Type, templates.ToGo(k.Many), k.Type, scope})
 			}
 			if claim(lookup.Type, k.One) {

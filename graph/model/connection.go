@@ -76,7 +76,7 @@ func (c *Connection[T]) Coverage() view.Coverage { return c.list.Coverage() }
 func (c *Connection[T]) Usage() *view.Usage { return c.list.Usage() }
 
 // ChangesCursor says where a subscription continues from this answer.
-func (c *Connection[T]) ChangesCursor() string { return c.list.Mark().String() }
+func (c *Connection[T]) ChangesCursor() string { return c.list.Cursor().String() }
 
 // Edge is an item and its place in a list.
 type Edge[T any] struct {

@@ -14,6 +14,9 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 type (
@@ -454,676 +457,676 @@ func NewStorageClass(o view.Object) *StorageClass {
 
 func (m *StorageClass) src() *storagev1.StorageClass { return m.body().(*storagev1.StorageClass) }
 
-func (m *CustomResource) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *CustomResource) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Cluster) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *Cluster) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *Cluster) Problems(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
-	return List(m.obj.View(), m.problemsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewProblem)
+func (m *Cluster) Problems(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
+	return List(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
 }
 
-func (m *Namespace) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Namespace) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Namespace) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *Namespace) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *Namespace) Problems(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
-	return List(m.obj.View(), m.problemsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewProblem)
+func (m *Namespace) Problems(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
+	return List(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
 }
 
-func (m *Namespace) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *Namespace) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Namespace) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *Namespace) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Namespace) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Namespace) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Namespace) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Namespace) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Namespace) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Namespace) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Namespace) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+func (m *Namespace) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
+	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
-func (m *Namespace) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *Namespace) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Namespace) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+func (m *Namespace) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
-func (m *Namespace) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+func (m *Namespace) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
-func (m *Namespace) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *Namespace) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *Namespace) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *Namespace) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *ConfigMap) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ConfigMap) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *ConfigMap) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *ConfigMap) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *ConfigMap) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *ConfigMap) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *Secret) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Secret) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Secret) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Secret) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Secret) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *Secret) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *Secret) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+func (m *Secret) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
-func (m *Secret) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+func (m *Secret) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
+	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
-func (m *ServiceAccount) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ServiceAccount) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *ServiceAccount) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *ServiceAccount) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *ServiceAccount) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *ServiceAccount) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *ServiceAccount) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *ServiceAccount) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *ControllerRevision) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ControllerRevision) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Revision) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Revision) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Event) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Event) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Problem) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Problem) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Service) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Service) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Service) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Service) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Service) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *Service) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *Service) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+func (m *Service) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
-func (m *Service) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+func (m *Service) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
-func (m *EndpointSlice) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *EndpointSlice) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *EndpointSlice) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *EndpointSlice) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Ingress) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Ingress) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Ingress) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Ingress) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Ingress) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Ingress) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *NetworkPolicy) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *NetworkPolicy) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *NetworkPolicy) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *NetworkPolicy) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *NetworkPolicy) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *NetworkPolicy) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *ClusterNode) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ClusterNode) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *ClusterNode) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *ClusterNode) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Pod) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Pod) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Pod) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *Pod) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Pod) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Pod) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Pod) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *Pod) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Pod) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Pod) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Pod) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+func (m *Pod) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
-func (m *Pod) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *Pod) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *Pod) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *Pod) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *ResourceQuota) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ResourceQuota) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *LimitRange) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *LimitRange) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *HorizontalPodAutoscaler) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *HorizontalPodAutoscaler) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *PodDisruptionBudget) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *PodDisruptionBudget) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *PodDisruptionBudget) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *PodDisruptionBudget) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *PodDisruptionBudget) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *PodDisruptionBudget) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *PersistentVolumeClaim) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *PersistentVolumeClaim) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *PersistentVolumeClaim) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *PersistentVolumeClaim) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *PersistentVolumeClaim) Workloads(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewWorkload)
+func (m *PersistentVolumeClaim) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
+	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
-func (m *PersistentVolume) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *PersistentVolume) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *StorageClass) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *StorageClass) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *StorageClass) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *StorageClass) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *StorageClass) PersistentVolumes(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
-	return List(m.obj.View(), m.persistentVolumesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
+func (m *StorageClass) PersistentVolumes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
+	return List(m.obj.View(), m.persistentVolumesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
 }
 
-func (m *Deployment) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Deployment) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Deployment) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Deployment) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Deployment) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *Deployment) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Deployment) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Deployment) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Deployment) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *Deployment) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Deployment) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Deployment) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Deployment) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *Deployment) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *Deployment) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *Deployment) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *Deployment) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *Deployment) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Deployment) ReplicaSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), m.replicaSetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+func (m *Deployment) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
+	return List(m.obj.View(), m.replicaSetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
-func (m *StatefulSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *StatefulSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *StatefulSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *StatefulSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *StatefulSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *StatefulSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *StatefulSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *StatefulSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *StatefulSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *StatefulSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *StatefulSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *StatefulSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *StatefulSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *StatefulSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *StatefulSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *StatefulSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *StatefulSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *StatefulSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *DaemonSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *DaemonSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *DaemonSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *DaemonSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *DaemonSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *DaemonSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *DaemonSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *DaemonSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *DaemonSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *DaemonSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *DaemonSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *DaemonSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *DaemonSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *DaemonSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *DaemonSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *DaemonSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *DaemonSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *DaemonSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *ReplicaSet) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *ReplicaSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *ReplicaSet) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *ReplicaSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *ReplicaSet) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *ReplicaSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *ReplicaSet) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *ReplicaSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *ReplicaSet) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *ReplicaSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *ReplicaSet) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *ReplicaSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *ReplicaSet) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *ReplicaSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *ReplicaSet) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *ReplicaSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *ReplicaSet) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *ReplicaSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Job) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Job) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Job) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Job) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Job) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *Job) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Job) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Job) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Job) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *Job) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Job) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Job) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Job) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *Job) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *Job) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *Job) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *Job) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *Job) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *CronJob) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *CronJob) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *CronJob) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *CronJob) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *CronJob) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *CronJob) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *CronJob) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *CronJob) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *CronJob) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *CronJob) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *CronJob) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *CronJob) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *CronJob) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *CronJob) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *CronJob) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *CronJob) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *CronJob) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *CronJob) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *CronJob) Jobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), m.jobsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewJob)
+func (m *CronJob) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
+	return List(m.obj.View(), m.jobsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
-func (m *CustomWorkload) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *CustomWorkload) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *CustomWorkload) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *CustomWorkload) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *CustomWorkload) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *CustomWorkload) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *CustomWorkload) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *CustomWorkload) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *CustomWorkload) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *CustomWorkload) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *CustomWorkload) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *CustomWorkload) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *CustomWorkload) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *CustomWorkload) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *CustomWorkload) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *CustomWorkload) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *CustomWorkload) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *CustomWorkload) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Cluster) ConfigMaps(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ConfigMap).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+func (m *Cluster) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ConfigMap).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
-func (m *Cluster) Events(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Event).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEvent)
+func (m *Cluster) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Event).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
-func (m *Cluster) LimitRanges(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
-	return List(m.obj.View(), view.All(kinds.LimitRange).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewLimitRange)
+func (m *Cluster) LimitRanges(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
 }
 
-func (m *Namespace) LimitRanges(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
-	return List(m.obj.View(), view.All(kinds.LimitRange).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewLimitRange)
+func (m *Namespace) LimitRanges(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
 }
 
-func (m *Cluster) Namespaces(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NamespaceConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Namespace).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNamespace)
+func (m *Cluster) Namespaces(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NamespaceConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Namespace).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNamespace)
 }
 
-func (m *Cluster) Nodes(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ClusterNodeConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Node).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewClusterNode)
+func (m *Cluster) Nodes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterNodeConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Node).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterNode)
 }
 
-func (m *Cluster) PersistentVolumes(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
-	return List(m.obj.View(), view.All(kinds.PersistentVolume).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
+func (m *Cluster) PersistentVolumes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.PersistentVolume).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
 }
 
-func (m *Cluster) PersistentVolumeClaims(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), view.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+func (m *Cluster) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
-func (m *Cluster) Pods(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Pod).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPod)
+func (m *Cluster) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Pod).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
-func (m *Cluster) ResourceQuotas(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ResourceQuota).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
+func (m *Cluster) ResourceQuotas(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
 }
 
-func (m *Namespace) ResourceQuotas(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ResourceQuota).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
+func (m *Namespace) ResourceQuotas(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
 }
 
-func (m *Cluster) Secrets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Secret).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewSecret)
+func (m *Cluster) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Secret).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
-func (m *Cluster) Services(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Service).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewService)
+func (m *Cluster) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Service).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
-func (m *Cluster) ServiceAccounts(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ServiceAccount).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+func (m *Cluster) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ServiceAccount).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
-func (m *Cluster) ControllerRevisions(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ControllerRevision).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
+func (m *Cluster) ControllerRevisions(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
 }
 
-func (m *Namespace) ControllerRevisions(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ControllerRevision).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
+func (m *Namespace) ControllerRevisions(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
 }
 
-func (m *Cluster) DaemonSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.DaemonSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
+func (m *Cluster) DaemonSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
 }
 
-func (m *Namespace) DaemonSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.DaemonSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
+func (m *Namespace) DaemonSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
 }
 
-func (m *Cluster) Deployments(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Deployment).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewDeployment)
+func (m *Cluster) Deployments(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
 }
 
-func (m *Namespace) Deployments(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Deployment).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewDeployment)
+func (m *Namespace) Deployments(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
 }
 
-func (m *Cluster) ReplicaSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ReplicaSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+func (m *Cluster) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
-func (m *Namespace) ReplicaSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.ReplicaSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+func (m *Namespace) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
-func (m *Cluster) StatefulSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.StatefulSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
+func (m *Cluster) StatefulSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
 }
 
-func (m *Namespace) StatefulSets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.StatefulSet).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
+func (m *Namespace) StatefulSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
 }
 
-func (m *Cluster) HorizontalPodAutoscalers(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), view.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+func (m *Cluster) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
-func (m *Cluster) CronJobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
-	return List(m.obj.View(), view.All(kinds.CronJob).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewCronJob)
+func (m *Cluster) CronJobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
 }
 
-func (m *Namespace) CronJobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
-	return List(m.obj.View(), view.All(kinds.CronJob).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewCronJob)
+func (m *Namespace) CronJobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
 }
 
-func (m *Cluster) Jobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Job).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewJob)
+func (m *Cluster) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
-func (m *Namespace) Jobs(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Job).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewJob)
+func (m *Namespace) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
-func (m *Cluster) EndpointSlices(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), view.All(kinds.EndpointSlice).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+func (m *Cluster) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.EndpointSlice).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
-func (m *Cluster) Ingresses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), view.All(kinds.Ingress).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewIngress)
+func (m *Cluster) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Ingress).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
-func (m *Cluster) NetworkPolicies(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), view.All(kinds.NetworkPolicy).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+func (m *Cluster) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.NetworkPolicy).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
-func (m *Cluster) PodDisruptionBudgets(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), view.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+func (m *Cluster) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
-func (m *Cluster) StorageClasses(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*StorageClassConnection, error) {
-	return List(m.obj.View(), view.All(kinds.StorageClass).In(m.obj), filter, order, view.Paging{First: first, After: after, Last: last, Before: before}, NewStorageClass)
+func (m *Cluster) StorageClasses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StorageClassConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.StorageClass).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStorageClass)
 }
 
 func (m *Cluster) ConfigMap(namespace, name string) (*ConfigMap, error) {

@@ -21,6 +21,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 const (
@@ -38,7 +41,7 @@ var definitionKind = cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomReso
 type ApplyOptions struct {
 	Manifest string
 	// Clusters must narrow the fleet in some way.
-	Clusters view.Filter
+	Clusters filters.Filter
 	// DefaultNamespace is for the namespaced objects that name none.
 	DefaultNamespace string
 	// Force takes over fields that others manage.
@@ -109,7 +112,7 @@ func planApply(v *view.View, opts ApplyOptions) (clusters []string, documents []
 }
 
 // pickClusters refuses what a list would pass over, since a write to more or fewer clusters than were meant is costly.
-func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
+func pickClusters(v *view.View, filter filters.Filter) (names []string, _ error) {
 	switch {
 	case filter.ClusterSelector != nil && strings.TrimSpace(*filter.ClusterSelector) == "":
 		return nil, invalid("clusterSelector", "an empty selector would match every cluster")
@@ -125,7 +128,7 @@ func pickClusters(v *view.View, filter view.Filter) (names []string, _ error) {
 		// The selector would pick from a part of the fleet.
 		return nil, Problem{"clusterSelector", err.Error(), code.Unavailable}
 	}
-	list, err := v.List(view.Clusters(), &filter, nil)
+	list, err := listing.New(v, listing.Request{Scope: scopes.Clusters(), Filter: &filter})
 	if err != nil {
 		return nil, err
 	}

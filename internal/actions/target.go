@@ -16,6 +16,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // defaultTail is how many earlier lines of each container a stream starts with.
@@ -156,7 +158,7 @@ func podsOf(o view.Object) ([]view.Object, view.Coverage, error) {
 		}
 		return []view.Object{o}, view.CoverageOf(gaps), nil
 	}
-	list, err := o.View().List(o.Pods(), nil, nil)
+	list, err := listing.New(o.View(), listing.Request{Scope: edges.Pods(o)})
 	if err != nil {
 		return nil, view.Coverage{}, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // What each step of catching up costs, where a reset costs costReset for each object in the list.
@@ -29,7 +30,7 @@ type catchUp struct {
 	// ctx ends when the result is no longer needed.
 	ctx  context.Context
 	run  *run
-	list *view.List
+	list *listing.List
 	// allowance is what a reset would cost, less what catching up has cost or is known to.
 	allowance int
 	// held is the bytes counted against the caller.
@@ -50,7 +51,7 @@ type edit struct {
 
 // catchUp returns the changes since a mark, merged per object. Where it cannot
 // be sure of them, or a reset would be less work, ok is false.
-func (c *checkpoint) catchUp(ctx context.Context, r *run, selection view.Selection, from view.Mark) (_ *changeSet, ok bool) {
+func (c *checkpoint) catchUp(ctx context.Context, r *run, selection listing.Selection, from listing.Cursor) (_ *changeSet, ok bool) {
 	v := r.op.newView(ctx, c.snapshot)
 	list := selection.In(v)
 	logs, ok := list.Since(from)

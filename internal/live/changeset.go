@@ -5,6 +5,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // delta is a change before it is given a view.
@@ -35,7 +36,7 @@ type fate struct {
 	weight, oldWeight float32
 }
 
-func (c *changeSet) add(list *view.List, f fate) {
+func (c *changeSet) add(list *listing.List, f fate) {
 	now := list.Current(f.ref)
 	switch {
 	case f.was == nil:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // checkpoint is a feed's state after one round. It is immutable, so each joiner
@@ -92,7 +92,7 @@ func (c *checkpoint) reset(op Operation) *payloads {
 
 // from returns the payloads that lead from a subscriber's mark to the
 // checkpoint. What they hold is counted until ctx ends.
-func (c *checkpoint) from(ctx context.Context, r *run, selection view.Selection, mark view.Mark) *payloads {
+func (c *checkpoint) from(ctx context.Context, r *run, selection listing.Selection, mark listing.Cursor) *payloads {
 	if mark.Resumable() {
 		attempt, abandon := context.WithCancel(ctx)
 		changes, ok := c.catchUp(attempt, r, selection, mark)

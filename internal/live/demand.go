@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 const (
@@ -112,7 +113,7 @@ func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time
 }
 
 // awaitMark waits briefly for this replica to come as far as the one that gave out a cursor.
-func (h *Hub) awaitMark(ctx context.Context, mark view.Mark) {
+func (h *Hub) awaitMark(ctx context.Context, mark listing.Cursor) {
 	ctx, cancel := context.WithTimeout(ctx, cursorWait)
 	defer cancel()
 	for snapshot := h.store.Snapshot(); mark.Ahead(snapshot); snapshot = h.store.Snapshot() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // A feed keeps its latest rounds ready to send, within these bounds, and the
@@ -22,7 +23,7 @@ const (
 // fields sends nothing, and one behind a selected edge sends the object again.
 type feed struct {
 	*shared
-	selection view.Selection
+	selection listing.Selection
 
 	// These belong to the goroutine. The tracker is nil before the first round.
 	tracker  *tracker
@@ -41,7 +42,7 @@ type feed struct {
 // round is the payloads from one moment to the next. It is immutable.
 type round struct {
 	frames []frame
-	mark   view.Mark
+	mark   listing.Cursor
 	size   int
 }
 
@@ -49,7 +50,7 @@ type round struct {
 func (f *feed) advance(r *run, latest update, awaited *awaitedRound) error {
 	v := f.op.newView(f.ctx, latest.snapshot) // The list outlasts a turn.
 	list := f.selection.In(v)
-	at := moment{latest.snapshot, list.Mark(), list.Coverage()}
+	at := moment{latest.snapshot, list.Cursor(), list.Coverage()}
 	now := plan{shape: setOf(v.Topics()), ranges: setOf(list.Topics()), aliases: list.Aliases()}
 
 	u := &updater{feed: f, run: r, list: list, latest: latest}

@@ -20,6 +20,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // rig is a hub whose operations are made by hand, so that a test can block them
@@ -85,7 +87,7 @@ func (r *rig) operation(document string, execute func(context.Context) string) l
 }
 
 func resolvePods(ctx context.Context, since *string) (<-chan *live.Payload, error) {
-	return live.Subscribe(ctx, view.All(kinds.Pod), nil, since, func(p *live.Payload) *live.Payload { return p })
+	return live.Subscribe(ctx, scopes.All(kinds.Pod), nil, since, func(p *live.Payload) *live.Payload { return p })
 }
 
 // subscriber reads all that it is sent.
@@ -256,7 +258,7 @@ func TestJoinersOfALiveQueryShareItsNextRun(t *testing.T) {
 		op := r.operation("query", func(ctx context.Context) string {
 			runs.Add(1)
 			time.Sleep(time.Millisecond)
-			list, _ := view.FromContext(ctx).List(view.All(kinds.Pod), nil, nil)
+			list, _ := listing.New(view.FromContext(ctx), listing.Request{Scope: scopes.All(kinds.Pod)})
 			return fmt.Sprint(list.Count())
 		})
 		require.Equal(r.t, "1", string(r.hub.Query(r.ctx, op, false)(r.ctx).Data))

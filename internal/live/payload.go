@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // ChangeType says what happened to an object, as the subscriber sees it.
@@ -45,8 +48,8 @@ type Request struct {
 	Since string
 
 	made      bool
-	selection view.Selection
-	mark      view.Mark
+	selection listing.Selection
+	mark      listing.Cursor
 	// waited is how long [Hub.Prepare] waited for kinds.
 	waited time.Duration
 	// source is set in place of the selection by [Open].
@@ -71,20 +74,20 @@ func WithRequest(ctx context.Context, r *Request) context.Context {
 // The resolver runs once to say what it asks for, and then once for each
 // payload, which is all that its channel holds. That way every payload is
 // resolved against a snapshot of its own, and can be shared.
-func Subscribe[T any](ctx context.Context, scope view.Scope, filter *view.Filter, since *string, wrap func(*Payload) T) (<-chan T, error) {
+func Subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, since *string, wrap func(*Payload) T) (<-chan T, error) {
 	out := make(chan T, 1)
 	defer close(out)
 	if payload, ok := ctx.Value(payloadKey{}).(*Payload); ok {
 		out <- wrap(payload)
 		return out, nil
 	}
-	list, err := view.FromContext(ctx).List(scope, filter, nil)
+	list, err := listing.New(view.FromContext(ctx), listing.Request{Scope: scope, Filter: filter})
 	if err != nil {
 		return nil, err
 	}
 	request := Request{made: true, selection: list.Selection()}
 	if since != nil {
-		if request.mark, err = view.ParseMark(*since); err != nil {
+		if request.mark, err = listing.ParseCursor(*since); err != nil {
 			return nil, err
 		}
 		request.Since = *since

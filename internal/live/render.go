@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // moment is a list's state at one snapshot, less its objects.
 type moment struct {
 	snapshot *cache.Snapshot
-	mark     view.Mark
+	mark     listing.Cursor
 	coverage view.Coverage
 }
 
@@ -48,7 +49,7 @@ func (op Operation) render(ctx context.Context, v *view.View, payload Payload, d
 // batch renders one payload of those that lead up to a moment. Only the last
 // has its cursor: a subscriber who resumes from halfway has to start over.
 func (op Operation) batch(ctx context.Context, at moment, payload Payload, deltas []delta, last bool) frame {
-	payload.Coverage, payload.Cursor = at.coverage, view.Mark{}.String()
+	payload.Coverage, payload.Cursor = at.coverage, listing.Cursor{}.String()
 	if last {
 		payload.Cursor = at.mark.String()
 	}

@@ -6,17 +6,17 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // stream is one subscriber's place in a feed.
 type stream struct {
 	feed      *feed
-	selection view.Selection
+	selection listing.Selection
 	// pending yields what remains to send before the subscriber stands at
 	// mark, which is after round number count. It is nil once all is sent.
 	pending func() (next frame, more bool)
-	mark    view.Mark
+	mark    listing.Cursor
 	count   uint64
 
 	started, ended bool
@@ -60,7 +60,7 @@ func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graph
 }
 
 // joinFeed returns the operation's feed, which stays open until ctx ends.
-func (h *Hub) joinFeed(ctx context.Context, op Operation, selection view.Selection) *feed {
+func (h *Hub) joinFeed(ctx context.Context, op Operation, selection listing.Selection) *feed {
 	return h.feeds.join(ctx, op.key(), func() *feed {
 		f := &feed{shared: h.newShared(ctx, op), selection: selection}
 		f.unfollowed.Store(true)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
 // examination is what looking at one record has found.
@@ -21,7 +22,7 @@ type examination struct {
 }
 
 // examine finds out whether a record, which may be nil, is in the list, and what it looks like if so.
-func (op Operation) examine(ctx context.Context, list *view.List, snapshot *cache.Snapshot, ref view.Ref, record *cache.Record) (examination, error) {
+func (op Operation) examine(ctx context.Context, list *listing.List, snapshot *cache.Snapshot, ref view.Ref, record *cache.Record) (examination, error) {
 	v := op.newView(ctx, snapshot)
 	x := examination{record: record, matches: list.Matches(v, ref, record)}
 	x.deciding, x.demands = v.Topics(), v.Demands()
@@ -43,7 +44,7 @@ func (op Operation) examine(ctx context.Context, list *view.List, snapshot *cach
 type updater struct {
 	*feed
 	run    *run
-	list   *view.List
+	list   *listing.List
 	latest update
 	// suspects are the objects that are still to be looked at.
 	suspects map[view.Ref]struct{}

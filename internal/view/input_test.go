@@ -67,7 +67,7 @@ func FuzzOpaqueInput(f *testing.F) {
 	fleet := manyPods(3)
 	pods := list(f, look(fleet), view.All(kinds.Pod), nil, &view.Order{By: view.ByMemoryUsed})
 	page, _ := pods.Page(view.Paging{})
-	for _, seed := range []string{page.Cursor(1), page.Object(1).ID(), page.Object(1).Ref().FullName(), pods.Mark().String(), ""} {
+	for _, seed := range []string{page.Cursor(1), page.Object(1).ID(), page.Object(1).Ref().FullName(), pods.Cursor().String(), ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -84,7 +84,7 @@ func FuzzOpaqueInput(f *testing.F) {
 		}
 		if mark, err := view.ParseMark(text); err != nil {
 			wantError(t, err, code.BadUserInput, "since")
-		} else if _, ok := l.Since(mark); ok && !strings.HasPrefix(text, l.Mark().String()[:16]) {
+		} else if _, ok := l.Since(mark); ok && !strings.HasPrefix(text, l.Cursor().String()[:16]) {
 			t.Errorf("%q resumes a list that it is not from", text)
 		}
 	})

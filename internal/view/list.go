@@ -41,6 +41,9 @@ func (v *View) List(scope Scope, filter *Filter, order *Order) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
+	if scope.filtered != nil {
+		scope = scope.filtered(filter)
+	}
 	l := v.plan(scope, m)
 	if l.order = scope.order; order != nil {
 		l.order = *order

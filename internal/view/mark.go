@@ -25,7 +25,7 @@ type Mark struct {
 }
 
 // Mark returns the point at which the list was read.
-func (l *List) Mark() Mark {
+func (l *List) Cursor() Mark {
 	// A cluster's or namespace's list is the root's with a narrower filter,
 	// so a subscription can go on from either.
 	filter := l.matcher.filter
@@ -98,7 +98,7 @@ func (m Mark) Ahead(snapshot *cache.Snapshot) bool {
 // Since returns the changes from a mark up to the list's own, by cluster. If
 // the mark is another list's, or a log no longer reaches it, ok is false.
 func (l *List) Since(from Mark) (changes map[string][]cache.Change, ok bool) {
-	if from.identity != l.Mark().identity || len(from.positions) != len(l.clusters) || l.hasFetched() {
+	if from.identity != l.Cursor().identity || len(from.positions) != len(l.clusters) || l.hasFetched() {
 		return nil, false
 	}
 	if l.matcher.readsClock() {

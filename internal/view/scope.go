@@ -16,6 +16,8 @@ type Scope struct {
 	parts func(Cluster) ([]part, []Gap)
 	// partsOfKinds, if not nil, replaces parts under a filter that names kinds.
 	partsOfKinds func(Cluster, *Filter) ([]part, []Gap)
+	// filtered, if not nil, returns the scope that replaces this one under a filter.
+	filtered func(*Filter) Scope
 	// asked is a kind that the caller named, and so may have misspelt.
 	asked *kinds.Kind
 	// anyKind says that it is about objects of any kind, though it looks in few custom ones unless the filter names them.

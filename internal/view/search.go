@@ -23,3 +23,8 @@ func Search(text string, filter *Filter) Scope {
 		return parts, gaps
 	}}
 }
+
+// SearchFor is [Search] under whichever filter the list has.
+func SearchFor(text string) Scope {
+	return Scope{filtered: func(filter *Filter) Scope { return Search(text, filter) }}
+}

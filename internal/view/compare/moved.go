@@ -1,0 +1,6 @@
+// Package compare compares workloads.
+package compare
+
+import "github.com/fleetgraph/fleetgraph/internal/view"
+
+var Workloads = (*view.View).Compare

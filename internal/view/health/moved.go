@@ -1,0 +1,6 @@
+// Package health judges health.
+package health
+
+import "github.com/fleetgraph/fleetgraph/internal/view"
+
+var Problems = view.Problems

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,7 +17,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/fleetgraph/fleetgraph/internal/client"
-	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/config"
+	"github.com/fleetgraph/fleetgraph/internal/gateway"
 )
 
 // tokenVariable has no flag, since other users of a machine can read a command line.
@@ -42,7 +42,7 @@ func (r *remote) addFlags(flags *pflag.FlagSet) {
 func (r *remote) chosen(l *local) (bool, error) {
 	r.from = "--url"
 	if r.url == "" && l.given(clusterFlags) == "" {
-		r.from = variableName("url")
+		r.from = config.VariableName("url")
 		r.url = os.Getenv(r.from)
 	}
 	if flag := l.given(localFlags); r.url != "" && flag != "" {
@@ -55,18 +55,15 @@ func (r *remote) chosen(l *local) (bool, error) {
 }
 
 func (r *remote) use(ctx context.Context, warnings io.Writer, send func(context.Context, *client.Client) error) error {
-	if !isWebURL(r.url) {
-		return fmt.Errorf("%s: want a URL such as http://127.0.0.1:8080", r.from)
-	}
 	endpoint, err := url.Parse(r.url)
-	if err != nil {
-		return err
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return fmt.Errorf("%s: want a URL such as http://127.0.0.1:8080", r.from)
 	}
 	if strings.Trim(endpoint.Path, "/") == "" {
 		endpoint.Path = "/graphql"
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if path := cmp.Or(r.caFile, os.Getenv(variableName("ca-file"))); path != "" {
+	if path := cmp.Or(r.caFile, os.Getenv(config.VariableName("ca-file"))); path != "" {
 		if transport.TLSClientConfig, err = trusting(path); err != nil {
 			return fmt.Errorf("--ca-file: %w", err)
 		}
@@ -75,7 +72,7 @@ func (r *remote) use(ctx context.Context, warnings io.Writer, send func(context.
 	if err != nil {
 		return err
 	}
-	if token != "" && endpoint.Scheme == "http" && !isLoopbackHost(endpoint.Host) {
+	if token != "" && endpoint.Scheme == "http" && !gateway.IsLoopbackHost(endpoint.Host) {
 		_, _ = fmt.Fprintln(warnings, "fleetgraph: the token crosses the network in the clear; use an https URL")
 	}
 	c := &client.Client{URL: endpoint.String(), Transport: transport, Token: r.token}
@@ -109,10 +106,4 @@ func (r *remote) token() (token string, err error) {
 		return "", fmt.Errorf("%s must hold the token alone, on one line", from)
 	}
 	return token, nil
-}
-
-// isLoopbackHost takes a URL's host, with or without a port.
-func isLoopbackHost(host string) bool {
-	_, err := server.LoopbackAddress(net.JoinHostPort((&url.URL{Host: host}).Hostname(), "0"))
-	return err == nil
 }

@@ -1,4 +1,4 @@
-package main
+package config
 
 import (
 	"encoding/json"
@@ -16,25 +16,27 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 // applyFile reads the config file. Values are taken as they are written, so
 // that the label `version: 1.10` does not pass through a number.
-func (c *config) applyFile(flags *pflag.FlagSet) error {
-	root, err := readYAML(c.file)
+func (c *Config) applyFile(flags *pflag.FlagSet) error {
+	root, err := readYAML(c.File)
 	if err != nil {
 		return err
 	}
 	return eachKey(root, func(key string, value *yaml.Node) error {
 		if key == "clusters" {
-			c.labels = map[string]map[string]string{}
+			c.Labels = map[string]map[string]string{}
 			return eachKey(value, c.readCluster)
 		}
 		flag := flags.Lookup(key)
 		if !isKey(flag) {
 			return fmt.Errorf("unknown key; the keys are %s", strings.Join(fileKeys(flags), ", "))
 		}
-		values, err := readValues(value, isList(flag))
+		values, err := readValues(value, IsList(flag))
 		if err != nil {
 			return err
 		}
@@ -50,7 +52,7 @@ func (c *config) applyFile(flags *pflag.FlagSet) error {
 }
 
 func isKey(flag *pflag.Flag) bool {
-	return isSetting(flag) && flag.Name != flagConfig
+	return isSetting(flag) && flag.Name != FlagConfig
 }
 
 func fileKeys(flags *pflag.FlagSet) []string {
@@ -63,9 +65,9 @@ func fileKeys(flags *pflag.FlagSet) []string {
 	return append(keys, "clusters")
 }
 
-func (c *config) readCluster(name string, cluster *yaml.Node) error {
+func (c *Config) readCluster(name string, cluster *yaml.Node) error {
 	labels := map[string]string{}
-	c.labels[name] = labels
+	c.Labels[name] = labels
 	return eachKey(cluster, func(key string, value *yaml.Node) error {
 		if key == "user-prefix" || key == "group-prefix" {
 			values, err := readValues(value, false)
@@ -90,7 +92,7 @@ func (c *config) readCluster(name string, cluster *yaml.Node) error {
 }
 
 // locate resolves a path that the file names.
-func (c *config) locate(path string) (string, error) {
+func (c *Config) locate(path string) (string, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
@@ -98,16 +100,16 @@ func (c *config) locate(path string) (string, error) {
 	if path == "" || filepath.IsAbs(path) {
 		return path, nil
 	}
-	return filepath.Join(filepath.Dir(c.file), path), nil
+	return filepath.Join(filepath.Dir(c.File), path), nil
 }
 
 // readYAML returns the one document of a file, which may be empty.
 func readYAML(path string) (*yaml.Node, error) {
-	text, err := readText(path, nil)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(withYAMLEscapes(text)))
+	decoder := yaml.NewDecoder(strings.NewReader(withYAMLEscapes(string(text))))
 	var root yaml.Node
 	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -1,4 +1,4 @@
-package main
+package telemetry
 
 import (
 	"cmp"
@@ -24,8 +24,8 @@ import (
 // flushTimeout is how long the last spans may hold back the exit.
 const flushTimeout = 2 * time.Second
 
-// openTraces follows OpenTelemetry's standard variables. Unless they ask for traces, the tracer is nil.
-func openTraces(ctx context.Context, log *slog.Logger) (_ trace.Tracer, flush func(), err error) {
+// OpenTraces follows OpenTelemetry's standard variables. Unless they ask for traces, the tracer is nil.
+func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.Tracer, flush func(), err error) {
 	names := exporterNames()
 	if len(names) == 0 {
 		return nil, func() {}, nil
@@ -33,7 +33,7 @@ func openTraces(ctx context.Context, log *slog.Logger) (_ trace.Tracer, flush fu
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces are not working in full", "error", err) }))
 	otel.SetLogger(logr.New(withoutValues{log}))
 	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
-		resource.WithAttributes(attribute.String("service.name", "fleetgraph"), attribute.String("service.version", currentVersion())),
+		resource.WithAttributes(attribute.String("service.name", "fleetgraph"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)

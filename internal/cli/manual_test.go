@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"os"
@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/config"
 )
 
 func readManual(t *testing.T, pages ...string) (text string) {
@@ -24,14 +26,14 @@ func readManual(t *testing.T, pages ...string) (text string) {
 func TestManualListsExactlyTheSettings(t *testing.T) {
 	flags := newServeCommand().Flags()
 	var want, got []string
-	flags.VisitAll(func(flag *pflag.Flag) { want = append(want, flag.Name+" "+variableName(flag.Name)) })
+	flags.VisitAll(func(flag *pflag.Flag) { want = append(want, flag.Name+" "+config.VariableName(flag.Name)) })
 
 	rows := regexp.MustCompile("(?m)^\\| `--([a-z-]+)[^`]*`(?: \\| |<br>)`(FLEETGRAPH_\\w+)` \\| ([^|]*) \\|")
 	for _, row := range rows.FindAllStringSubmatch(readManual(t, "configuration", "limits"), -1) {
 		got = append(got, row[1]+" "+row[2])
 		// Defaults are compared as values, where the manual gives one that the flag has.
 		flag, stated := flags.Lookup(row[1]), regexp.MustCompile("^`([^`]*)`$|^([0-9,]+)$").FindStringSubmatch(row[3])
-		if flag != nil && stated != nil && flag.DefValue != "" && !isList(flag) {
+		if flag != nil && stated != nil && flag.DefValue != "" && !config.IsList(flag) {
 			require.NoError(t, flag.Value.Set(flag.DefValue))
 			actual := flag.Value.String()
 			require.NoError(t, flag.Value.Set(stated[1]+strings.ReplaceAll(stated[2], ",", "")), flag.Name)

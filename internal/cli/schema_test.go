@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 
 func TestSchemaCommandPrintsSDLThatLoads(t *testing.T) {
 	var out strings.Builder
-	root := newRootCommand()
+	root := newRootCommand("")
 	root.SetOut(&out)
 	root.SetArgs([]string{"schema"})
 	if err := root.Execute(); err != nil {

@@ -1,4 +1,4 @@
-package main
+package config
 
 import (
 	"log/slog"
@@ -10,21 +10,21 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-
-	"github.com/fleetgraph/fleetgraph/internal/history"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // load resolves a config as `serve` would, with file as conf/fleetgraph.yaml.
 // Nothing is served.
-func load(t *testing.T, file string, env map[string]string, args ...string) (config, error) {
+func load(t *testing.T, file string, env map[string]string, args ...string) (Config, error) {
 	t.Helper()
-	var cfg config
-	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
-	cfg.addFlags(flags)
-	flags.VisitAll(func(flag *pflag.Flag) { t.Setenv(variableName(flag.Name), env[variableName(flag.Name)]) })
+	cfg := New()
+	flags := cfg.Flags
+	flags.VisitAll(func(flag *pflag.Flag) { t.Setenv(VariableName(flag.Name), env[VariableName(flag.Name)]) })
 	t.Setenv("HOME", "/home/me")
 	t.Chdir(t.TempDir())
 	if file != "" {
@@ -38,16 +38,16 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (con
 		t.Setenv("FLEETGRAPH_CONFIG", path)
 	}
 	if err := flags.Parse(args); err != nil {
-		return cfg, err
+		return *cfg, err
 	}
-	err := cfg.resolve(flags)
-	cfg.file = ""
-	return cfg, err
+	err := cfg.Load()
+	cfg.File, cfg.Flags = "", nil
+	return *cfg, err
 }
 
-func expect(t *testing.T, got config, err error, want config) {
+func expect(t *testing.T, got Config, err error, want Config) {
 	t.Helper()
-	want.access.Grace, want.history = access.DefaultGrace, history.DefaultRetention
+	want.Access.Grace, want.History = access.DefaultGrace, history.DefaultRetention
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, error %v\nwant %+v", got, err, want)
 	}
@@ -56,7 +56,7 @@ func expect(t *testing.T, got config, err error, want config) {
 func TestDefaults(t *testing.T) {
 	for _, file := range []string{"", "\n", "# nothing yet\n", "---\n", "listen:\n---\n"} {
 		got, err := load(t, file, nil)
-		expect(t, got, err, config{listen: "127.0.0.1:8080", auth: "none"})
+		expect(t, got, err, Config{Listen: "127.0.0.1:8080", Auth: "none"})
 	}
 }
 
@@ -71,9 +71,9 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 			"FLEETGRAPH_KUBECONFIG":    "a,b" + string(os.PathListSeparator) + "c",
 		},
 		"--listen", "127.0.0.1:3", "--context", "x,y", "--context", "z")
-	expect(t, got, err, config{
-		listen: "127.0.0.1:3", auth: "none", logLevel: slog.LevelError, contexts: []string{"x,y", "z"},
-		allowOrigins: []string{"http://a", "http://b"}, kubeconfigs: []string{"a,b", "c"},
+	expect(t, got, err, Config{
+		Listen: "127.0.0.1:3", Auth: "none", LogLevel: slog.LevelError, Contexts: []string{"x,y", "z"},
+		AllowOrigins: []string{"http://a", "http://b"}, Kubeconfigs: []string{"a,b", "c"},
 	})
 }
 
@@ -103,10 +103,10 @@ clusters:
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for _, saved := range []string{text, crlf, "\ufeff" + crlf} {
 			got, err := load(t, saved, nil)
-			expect(t, got, err, config{
-				listen: "127.0.0.1:8080", auth: "none", contexts: []string{"east"},
-				kubeconfigs: []string{"conf/east.yaml", "/etc/west.yaml", "/home/me/.kube/config"},
-				labels:      map[string]map[string]string{"east": labels, "west": labels},
+			expect(t, got, err, Config{
+				Listen: "127.0.0.1:8080", Auth: "none", Contexts: []string{"east"},
+				Kubeconfigs: []string{"conf/east.yaml", "/etc/west.yaml", "/home/me/.kube/config"},
+				Labels:      map[string]map[string]string{"east": labels, "west": labels},
 			})
 		}
 	}
@@ -115,7 +115,7 @@ clusters:
 // PHP's encoder writes the first of these escapes, and Python's the second.
 func TestFileMayHaveEveryEscapeOfJSON(t *testing.T) {
 	got, err := load(t, `{"context": ["a\/b", "\ud83d\ude80", "\\/\"\u007f\u0085"]}`, nil)
-	expect(t, got, err, config{listen: "127.0.0.1:8080", auth: "none", contexts: []string{"a/b", "🚀", "\\/\"\x7f\u0085"}})
+	expect(t, got, err, Config{Listen: "127.0.0.1:8080", Auth: "none", Contexts: []string{"a/b", "🚀", "\\/\"\x7f\u0085"}})
 }
 
 func TestAccessSettings(t *testing.T) {
@@ -128,9 +128,9 @@ tls-key-file: /tls.key
 clusters:
   east: {user-prefix: "sso:", group-prefix: "team:"}
 `, map[string]string{"FLEETGRAPH_AUTH_AUDIENCE": "a,b"})
-	expect(t, got, err, config{
-		listen: ":8443", auth: "oidc", tlsCertFile: "conf/tls.crt", tlsKeyFile: "/tls.key", labels: map[string]map[string]string{"east": {}},
-		access: access.Options{
+	expect(t, got, err, Config{
+		Listen: ":8443", Auth: "oidc", TLSCertFile: "conf/tls.crt", TLSKeyFile: "/tls.key", Labels: map[string]map[string]string{"east": {}},
+		Access: access.Options{
 			Audiences: []string{"a", "b"}, OIDC: access.OIDCOptions{CAFile: "conf/ca.pem"},
 			Prefixes: map[string]access.Prefixes{"east": {User: "sso:", Group: "team:"}},
 		},
@@ -139,9 +139,9 @@ clusters:
 
 func TestLimitSettings(t *testing.T) {
 	got, err := load(t, "max-response-size: 8Mi\nallow-list: queries\nmax-work: 5M", map[string]string{"FLEETGRAPH_MAX_TIME": "2s"}, "--max-depth", "9")
-	expect(t, got, err, config{
-		listen: "127.0.0.1:8080", auth: "none", allowList: "conf/queries",
-		limits: server.Limits{ResponseBytes: 8 << 20, Work: 5_000_000, Time: 2 * time.Second, Depth: 9},
+	expect(t, got, err, Config{
+		Listen: "127.0.0.1:8080", Auth: "none", AllowList: "conf/queries",
+		Limits: server.Limits{ResponseBytes: 8 << 20, Work: 5_000_000, Time: 2 * time.Second, Depth: 9},
 	})
 }
 
@@ -184,4 +184,11 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 			t.Errorf("%+v: got error %v", c, err)
 		}
 	}
+}
+
+func TestFileAndVariablesTakeDays(t *testing.T) {
+	got, err := load(t, "history: 7d", map[string]string{"FLEETGRAPH_MAX_TIME": "1d1h"})
+	require.NoError(t, err)
+	assert.Equal(t, 168*time.Hour, got.History)
+	assert.Equal(t, 25*time.Hour, got.Limits.Time)
 }

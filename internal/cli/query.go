@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fleetgraph/fleetgraph/internal/client"
+	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/terminal"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
@@ -51,7 +52,7 @@ func newQueryCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	q.source.addFlags(flags)
-	durationVar(flags, &q.timeout, "timeout", 2*time.Minute, "longest `DURATION` to wait for the first answer")
+	config.DurationVar(flags, &q.timeout, "timeout", 2*time.Minute, "longest `DURATION` to wait for the first answer")
 	q.remote.addFlags(flags)
 	q.local.addFlags(flags)
 	return cmd
@@ -81,7 +82,7 @@ func (q *query) run(cmd *cobra.Command, args []string) error {
 	if isRemote {
 		err = q.remote.use(ctx, cmd.ErrOrStderr(), send)
 	} else {
-		err = q.local.use(ctx, cmd.ErrOrStderr(), send)
+		err = q.local.use(ctx, cmd, send)
 	}
 	switch {
 	case ctx.Err() != nil && errors.Is(err, client.ErrUnknownOutcome):

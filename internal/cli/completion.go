@@ -1,15 +1,15 @@
-package main
+package cli
 
 import (
 	"errors"
-	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/config"
+	"github.com/fleetgraph/fleetgraph/internal/gateway"
 	"github.com/fleetgraph/fleetgraph/internal/terminal"
 )
 
@@ -51,25 +51,17 @@ func addCompletions(cmd *cobra.Command) {
 }
 
 // completeClusters offers the contexts that the command would serve, as far as it has been typed. It contacts none.
-func completeClusters(cmd *cobra.Command, _ []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	var cfg config
-	settings := pflag.NewFlagSet("", pflag.ContinueOnError)
-	cfg.addFlags(settings)
-	// Both flags exist wherever a cluster is named.
-	cfg.kubeconfigs, _ = cmd.Flags().GetStringArray(flagKubeconfig)
-	cfg.file, _ = cmd.Flags().GetString(flagConfig)
-	settings.Lookup(flagKubeconfig).Changed, settings.Lookup(flagConfig).Changed = len(cfg.kubeconfigs) > 0, cfg.file != ""
-	_ = cfg.resolve(settings) // Half a command line need not be valid.
+func completeClusters(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	cfg := config.New()
+	// Every command that names a cluster has both flags.
+	cfg.Kubeconfigs, _ = cmd.Flags().GetStringArray(config.FlagKubeconfig)
+	cfg.File, _ = cmd.Flags().GetString(config.FlagConfig)
+	cfg.Flags.Lookup(config.FlagKubeconfig).Changed = len(cfg.Kubeconfigs) > 0
+	cfg.Flags.Lookup(config.FlagConfig).Changed = cfg.File != ""
+	_ = cfg.Load() // An unfinished command line need not be valid.
 
-	store := cache.NewStore(cache.Options{})
-	if _, err := fleet.New(store, fleet.Options{Kubeconfigs: cfg.kubeconfigs, Logger: slog.New(slog.DiscardHandler)}); err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	for _, cluster := range store.Snapshot().Clusters {
-		// A shell prints what it is offered as it is.
-		if name := cluster.Name; strings.HasPrefix(name, typed) && terminal.Line(name) == name {
-			names = append(names, name)
-		}
-	}
+	names, _ := gateway.ContextNames(cfg.Kubeconfigs) // A completion has no way to report an error.
+	// The shell prints completions without escaping them.
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) || terminal.Line(name) != name })
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

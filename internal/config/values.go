@@ -1,4 +1,4 @@
-package main
+package config
 
 import (
 	"time"
@@ -8,8 +8,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/duration"
 )
 
-// durationVar is pflag's DurationVar with days and weeks as units.
-func durationVar(flags *pflag.FlagSet, target *time.Duration, name string, value time.Duration, usage string) {
+// DurationVar is pflag's DurationVar with days and weeks as units.
+func DurationVar(flags *pflag.FlagSet, target *time.Duration, name string, value time.Duration, usage string) {
 	*target = value
 	flags.Var((*durationValue)(target), name, usage)
 }

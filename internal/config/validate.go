@@ -1,0 +1,55 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/fleetgraph/fleetgraph/internal/server"
+)
+
+// validate checks the settings against each other. It refuses a security setting that would be
+// ignored, because the operator would rely on a protection that is not there.
+func (c *Config) validate() (err error) {
+	if !slices.Contains([]string{"none", "kubernetes", "oidc"}, c.Auth) {
+		return fmt.Errorf("--auth %q is not one of none, kubernetes and oidc", c.Auth)
+	}
+	c.Flags.VisitAll(func(flag *pflag.Flag) {
+		if modes := authModesOf(flag.Name); flag.Changed && modes != nil && !slices.Contains(modes, c.Auth) {
+			err = errors.Join(err, fmt.Errorf("--%s needs --auth %s, not --auth %s", flag.Name, strings.Join(modes, " or "), c.Auth))
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.Access.Grace <= 0:
+		return errors.New("--auth-grace must be above zero; use 1s to all but disable it")
+	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
+		return errors.New("--tls-cert-file and --tls-key-file go together")
+	case c.Auth != "none":
+		return nil
+	case len(c.Access.Prefixes) > 0:
+		return errors.New("a cluster's user-prefix and group-prefix need --auth kubernetes or oidc, not --auth none")
+	}
+	c.Listen, err = server.LoopbackAddress(c.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen with --auth none: %w", err)
+	}
+	return nil
+}
+
+// authModesOf returns the values of --auth with which a flag has an effect, or nil for all of them.
+func authModesOf(flag string) []string {
+	switch {
+	case flag == "auth-cluster":
+		return []string{"kubernetes"}
+	case strings.HasPrefix(flag, "oidc-"):
+		return []string{"oidc"}
+	case strings.HasPrefix(flag, "auth-"), flag == "admin-group":
+		return []string{"kubernetes", "oidc"}
+	}
+	return nil
+}

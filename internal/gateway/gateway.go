@@ -1,0 +1,221 @@
+// Package gateway assembles the parts of a gateway from its settings, and runs them.
+//
+// [Serve], [RunLocal] and [Check] assemble the same parts, so all three commands accept and refuse the
+// same settings. [Storage] opens only what users have stored, for export and import.
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/99designs/gqlgen/graphql"
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/config"
+	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/history"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
+	"github.com/fleetgraph/fleetgraph/internal/registry"
+	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/telemetry"
+	"github.com/fleetgraph/fleetgraph/resolvers"
+)
+
+// task runs until its context ends.
+type task func(context.Context) error
+
+// gateway holds the assembled parts. Set the first group of fields, call open, and always call close.
+type gateway struct {
+	cfg *config.Config
+	log *slog.Logger
+	// serving is false for a command that may run beside a gateway, and so takes no Redis lease and no file lock.
+	serving bool
+	// version, memory and tracer are set only when serving.
+	version string
+	memory  *memory.Budget
+	tracer  trace.Tracer
+
+	store *cache.Store
+	// redis and replica are nil without Redis.
+	redis    *redis.Client
+	replica  *redis.Replica
+	registry *registry.Registry
+	fleet    *fleet.Fleet
+	server   *server.Server
+	metrics  *telemetry.Metrics
+
+	// background holds the tasks that keep the cache and the streams current.
+	background []task
+	closers    []func() error
+}
+
+func (g *gateway) open(ctx context.Context) error {
+	if err := g.openFleet(ctx); err != nil {
+		return err
+	}
+	return g.openServer()
+}
+
+func (g *gateway) close() {
+	for _, closer := range slices.Backward(g.closers) {
+		_ = closer() // Connections and locks end with the process anyway.
+	}
+}
+
+// addBackground adds background tasks that cannot fail.
+func (g *gateway) addBackground(tasks ...func(context.Context)) {
+	for _, run := range tasks {
+		g.background = append(g.background, func(ctx context.Context) error { run(ctx); return nil })
+	}
+}
+
+// openFleet creates the cache, and finds the clusters that fill it.
+func (g *gateway) openFleet(ctx context.Context) (err error) {
+	cfg := g.cfg
+	var storeOptions cache.Options
+	if g.memory != nil {
+		storeOptions.LogBytes = g.memory.Limit() / 16
+	}
+	g.store = cache.NewStore(storeOptions)
+
+	opts := fleet.Options{
+		Kubeconfigs:  cfg.Kubeconfigs,
+		Contexts:     cfg.Contexts,
+		Namespaces:   cfg.Namespaces,
+		Hub:          cfg.Hub,
+		MayBeEmpty:   registryRequested(cfg),
+		Labels:       cfg.Labels,
+		WatchSecrets: cfg.WatchSecrets,
+		Logger:       g.log,
+	}
+	g.redis, err = connectRedis(cfg)
+	if err != nil {
+		return err
+	}
+	if g.redis != nil {
+		g.closers = append(g.closers, g.redis.Close)
+		if g.serving {
+			g.replica = redis.NewReplica(g.redis, g.log)
+		}
+		opts.Replica = g.replica
+		opts, err = fleet.Join(ctx, g.redis, opts)
+		if err != nil {
+			return err
+		}
+	}
+	g.registry, err = g.openRegistry(ctx)
+	if err != nil {
+		return err
+	}
+	opts.Registry = g.registry
+	g.fleet, err = fleet.New(g.store, opts)
+	if err != nil {
+		return err
+	}
+	g.background = append(g.background, g.fleet.Run)
+	g.addBackground(g.registry.Run)
+	return nil
+}
+
+// openServer creates the parts that read the cache. It starts nothing.
+func (g *gateway) openServer() error {
+	cfg := g.cfg
+	if err := g.openHistory(); err != nil {
+		return err
+	}
+
+	accessOptions := cfg.Access
+	accessOptions.Mode, accessOptions.Memory, accessOptions.Logger = access.Mode(cfg.Auth), g.memory, g.log
+	// Fetching in a caller's name needs impersonation, which only these features ask operators to grant.
+	if cfg.EnableWrites || cfg.EnableSecretValues || cfg.EnableLogs {
+		accessOptions.Configs = g.fleet.Config
+	}
+	gate, err := access.New(g.store, g.fleet, accessOptions)
+	if err != nil {
+		return err
+	}
+
+	executionOptions := server.ExecutionOptions{Store: g.store, Want: g.fleet.Want, Registry: g.registry}
+	// Without authentication, reading logs needs no impersonation, and so no flag.
+	if cfg.EnableLogs || gate.Mode() == access.ModeNone {
+		executionOptions.Configs = g.fleet.Config
+	}
+	execution := server.NewExecution(executionOptions)
+	g.addBackground(gate.Run, execution.Run)
+
+	writer := actions.Writer{
+		Writes: cfg.EnableWrites, SecretValues: cfg.EnableSecretValues,
+		Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler(),
+	}
+	var queries server.QueryStore
+	if g.redis != nil {
+		queries = server.NewRedisQueries(g.redis)
+	}
+	observer := g.openTelemetry()
+	g.server, err = server.New(server.Options{
+		Schema:       resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer}),
+		Extensions:   []graphql.HandlerExtension{execution},
+		Ready:        g.fleet.Ready,
+		Gate:         gate,
+		TLSCertFile:  cfg.TLSCertFile,
+		TLSKeyFile:   cfg.TLSKeyFile,
+		Limits:       cfg.Limits,
+		Memory:       g.memory,
+		Queries:      queries,
+		AllowList:    cfg.AllowList,
+		AllowOrigins: cfg.AllowOrigins,
+		Observer:     observer,
+		Metrics:      g.publicMetrics(),
+		Logger:       g.log,
+	})
+	return err
+}
+
+func (g *gateway) openHistory() error {
+	retention := g.cfg.History
+	if retention == 0 {
+		return nil
+	}
+	if retention < history.MinRetention || retention > history.MaxRetention {
+		return fmt.Errorf("--history is %v, but must be 0, or from %v to %v", retention, history.MinRetention, history.MaxRetention)
+	}
+	recorder := history.NewRecorder(g.store, retention, g.log)
+	g.addBackground(recorder.Run)
+	if g.redis != nil {
+		g.addBackground(history.NewArchive(recorder, g.redis).Run)
+	}
+	return nil
+}
+
+func (g *gateway) openTelemetry() *telemetry.Operations {
+	opts := telemetry.OperationOptions{Tracer: g.tracer}
+	if g.cfg.LogOperations {
+		opts.Log = g.log
+	}
+	observer := telemetry.NewOperations(opts)
+	g.metrics = telemetry.NewMetrics(telemetry.MetricsOptions{Version: g.version, Store: g.store, Replica: g.replica, Operations: observer, Memory: g.memory})
+	return observer
+}
+
+// run runs the background tasks until foreground returns or one of them fails.
+func (g *gateway) run(ctx context.Context, foreground task) error {
+	// The background tasks outlive the server, so that at shutdown clients are told to
+	// reconnect, and not that their streams are complete.
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	for _, run := range g.background {
+		group.Go(func() error { return run(background) })
+	}
+	group.Go(func() error {
+		defer stopBackground()
+		return foreground(ctx)
+	})
+	return group.Wait()
+}

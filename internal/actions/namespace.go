@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/expression"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -22,9 +22,6 @@ const (
 	namespaceAction = "namespaceCreate"
 	quotaName       = "default"
 )
-
-// quantityForm is checked in place of parsing, which can take minutes for a huge exponent.
-var quantityForm = regexp.MustCompile(`^[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`)
 
 // NamespaceOptions describe a new namespace.
 type NamespaceOptions struct {
@@ -100,7 +97,7 @@ func (r *remote) createNamespace(ctx context.Context, result *Result, opts Names
 func (r *remote) createQuota(ctx context.Context, result *Result, hard map[string]string) error {
 	// The server would refuse a malformed quantity without saying which.
 	for _, name := range slices.Sorted(maps.Keys(hard)) {
-		if !quantityForm.MatchString(hard[name]) {
+		if !expression.IsQuantity(hard[name]) {
 			return invalid("spec.hard["+name+"]", "%.100q is not a quantity, such as 500m, 4 or 16Gi", hard[name])
 		}
 	}

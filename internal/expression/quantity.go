@@ -16,9 +16,11 @@ import (
 // takes time and memory in proportion to the exponent, which it does not bound.
 const maxQuantity = 1e100
 
-// quantitySyntax is stricter than [resource.ParseQuantity], which takes "Mi"
-// for zero and works out all the digits of "1e-999999999".
 var quantitySyntax = regexp.MustCompile(`^[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`)
+
+// IsQuantity reports whether text is a quantity that is cheap to parse. It is stricter than
+// [resource.ParseQuantity], which reads "Mi" as zero and computes every digit of "1e-999999999".
+func IsQuantity(text string) bool { return quantitySyntax.MatchString(text) }
 
 var quantityType = types.NewOpaqueType("quantity")
 
@@ -50,7 +52,7 @@ func toQuantity(value ref.Val) (q quantity, ok bool) {
 	case types.String:
 		text = string(v)
 	}
-	if !quantitySyntax.MatchString(text) {
+	if !IsQuantity(text) {
 		return quantity{}, false
 	}
 	amount, err := resource.ParseQuantity(text)

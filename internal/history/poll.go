@@ -7,9 +7,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-// maxControlDepth bounds a walk along controllers, which may form a loop.
-const maxControlDepth = 6
-
 // cellOf returns one poll's cell. There is none if things are active and not one of them was measured.
 func cellOf(t cache.Totals, requestsKnown bool) (c cell, ok bool) {
 	for metric, scale := range scales {
@@ -154,7 +151,7 @@ func (p *podReader) addControllers() {
 			continue
 		}
 		done[in] = true
-		if kind, key, ok := p.top(owner, pod.Namespace); ok && p.traceable(kind, key.Namespace) {
+		if kind, key, ok := p.top(pod); ok && p.traceable(kind, key.Namespace) {
 			series := idOf(kind, key)
 			p.sums[series] = p.sums[series].Add(p.totals(in))
 		}
@@ -176,16 +173,12 @@ func (p *podReader) above(r *cache.Record) *cache.Owner {
 	return nil
 }
 
-// top follows controllers up from an owner. For one that is gone, ok is false. So it is where
-// the workload's own list of pods would not lead: through a ReplicaSet that controls a workload,
-// or from a built-in kind to a custom one.
-func (p *podReader) top(owner *cache.Owner, namespace string) (kind cache.Kind, key cache.Key, ok bool) {
+// top returns the top-level workload of a pod that has a controller. If that workload
+// is gone, or its own list of pods would not include the pod, ok is false.
+func (p *podReader) top(pod *cache.Record) (kind cache.Kind, key cache.Key, ok bool) {
 	viaCustom := false
-	for depth := range maxControlDepth {
-		kind, key = owner.GroupKind(), cache.Key{Namespace: namespace, Name: owner.Name}
-		if depth > 0 && kind == kinds.ReplicaSet.GroupKind {
-			break
-		}
+	top, missing := kinds.TopWorkload(kinds.Pod, pod, p.above, func(_ *cache.Record, owner *cache.Owner) (*cache.Record, bool) {
+		kind, key = owner.GroupKind(), cache.Key{Namespace: pod.Namespace, Name: owner.Name}
 		viaCustom = viaCustom || p.custom[kind]
 		if catalog := p.cluster.Catalog; p.custom[kind] && catalog != nil {
 			if served, ok := catalog.Kinds[kind]; ok && !served.Namespaced {
@@ -194,18 +187,17 @@ func (p *podReader) top(owner *cache.Owner, namespace string) (kind cache.Kind, 
 		}
 		t := ready(p.cluster, kind)
 		if t == nil {
-			// A custom kind is watched only while in use, but the reference names it well enough.
-			return kind, key, p.custom[kind]
+			return nil, false
 		}
 		r := t.Get(key)
-		if r == nil || r.UID != owner.UID {
-			break
-		}
-		if owner = p.above(r); owner == nil {
-			return kind, key, p.custom[kind] || !viaCustom
-		}
+		return r, r != nil && r.UID == owner.UID
+	})
+	if missing != nil {
+		// A custom kind is watched only while in use, but the reference identifies the workload.
+		return kind, key, p.custom[kind] && ready(p.cluster, kind) == nil
 	}
-	return kind, key, false
+	// A built-in workload's list of pods does not pass through custom kinds.
+	return kind, key, p.above(top) == nil && (p.custom[kind] || !viaCustom)
 }
 
 // traceable reports whether all the pods of a workload can be found, so that finding none means that it has none.

@@ -58,7 +58,7 @@ func newFleet(t *testing.T) *fleet {
 		Used: used, Containers: []cache.ContainerSample{{Name: "app", Used: used}},
 	}}))
 	f.east.Commit()
-	history.NewRecorder(f.store, history.DefaultRetention, slog.Default())
+	f.store.SetHistory(history.NewRecorder(history.DefaultRetention, slog.Default()).Record(f.store.Snapshot(), time.Now()))
 	return f
 }
 

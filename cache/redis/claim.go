@@ -240,7 +240,7 @@ func (c *claimant) exchange(ctx context.Context, found findings) (own claim, oth
 }
 
 func (c *claimant) store(ctx context.Context, text []byte) (map[string]claim, error) {
-	reply, err := Within(ctx, func(ctx context.Context) ([]string, error) {
+	reply, err := WithTimeout(ctx, func(ctx context.Context) ([]string, error) {
 		return claimScript.Run(ctx, c.membership.client, []string{c.key}, c.membership.id, text, claimTTL.Milliseconds()).StringSlice()
 	})
 	if err != nil {

@@ -21,6 +21,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 // DefaultPrefix is the default of [Options.Prefix].
@@ -39,7 +41,7 @@ func init() { logging.Disable() }
 // Options says how to reach Redis.
 type Options struct {
 	// URL starts with redis or rediss, then +sentinel or +cluster unless it is of a single server.
-	URL string
+	URL secret.Value
 	// CAFile, if set, holds the authorities to trust in place of the system's.
 	CAFile string
 	// Prefix starts every key, and so keeps gateways that share a server apart.
@@ -60,7 +62,7 @@ func Connect(opts Options) (*Client, error) {
 	if strings.ContainsAny(c.prefix, "{}") {
 		return nil, errors.New("--redis-prefix may not hold braces, which Redis Cluster reads as a hash tag")
 	}
-	address, err := url.Parse(opts.URL)
+	address, err := url.Parse(opts.URL.Reveal())
 	// A password with a raw /, ? or # spills into the parts that later errors quote.
 	if err != nil || address.Hostname() == "" || strings.Contains(address.EscapedPath()+address.RawQuery+address.Fragment, "@") {
 		return nil, errors.New("--redis-url is not a URL such as redis://HOST:6379; percent-encode any password")
@@ -145,8 +147,8 @@ func (c *Client) Key(version int, tag, name string) string {
 	return fmt.Sprintf("%s:v%d:{%s}:%s", c.prefix, version, tag, name)
 }
 
-// Within calls do with a context that ends after [Timeout].
-func Within[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {
+// WithTimeout calls do with a context that ends after [Timeout].
+func WithTimeout[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return do(ctx)

@@ -31,7 +31,7 @@ const snapshotPoll = 20 * time.Millisecond
 
 // Durability asks the server that holds a key. It fails only if that does not answer.
 func (c *Client) Durability(ctx context.Context, key string) (Durability, error) {
-	return Within(ctx, func(ctx context.Context) (Durability, error) {
+	return WithTimeout(ctx, func(ctx context.Context) (Durability, error) {
 		server, err := c.serverOf(ctx, key)
 		if err != nil {
 			return Undisclosed, err

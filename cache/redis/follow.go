@@ -89,7 +89,7 @@ func (r *role) load(ctx context.Context, report report) {
 	if image.Status.State == cache.Ready && (outdated || !r.trusts(at.origin)) {
 		image.Status.State, image.Status.Message = cache.Stale, "loaded from Redis, and catching up"
 	}
-	r.watching.stop()
+	r.watching.Stop()
 	r.watching, r.partial, r.at, r.served = nil, nil, at, time.Now()
 	r.importer = r.cluster.Writer.Follow(image)
 	r.log.Info("loaded the cluster from Redis")

@@ -49,9 +49,9 @@ func newMembership(client *Client) *membership {
 type JoinOptions struct {
 	// Endpoints are the clusters that are known without the registry.
 	Endpoints []Endpoint
-	// Visitor is set for a process that shares no cluster. It leaves no claim, and keeps the verdict of Join.
-	Visitor bool
-	Logger  *slog.Logger
+	// Observer is set for a process that shares no cluster. It leaves no claim, and keeps the verdict of Join.
+	Observer bool
+	Logger   *slog.Logger
 }
 
 // Join finds out whether the gateways that already use the prefix are of the same fleet. Call it
@@ -65,7 +65,7 @@ func (c *Client) Join(ctx context.Context, opts JoinOptions) {
 		claimants = append(claimants, claimant)
 	}
 	m.mu.Lock()
-	m.waiting, m.visitor = len(claimants) > 0, opts.Visitor
+	m.waiting, m.visitor = len(claimants) > 0, opts.Observer
 	m.mu.Unlock()
 
 	var running sync.WaitGroup
@@ -83,16 +83,16 @@ func (c *Client) Join(ctx context.Context, opts JoinOptions) {
 	}
 }
 
-// Barred returns [ErrUnverified] or [ErrOtherFleet] while what Redis holds is not this gateway's to use.
-func (c *Client) Barred() error {
+// CheckMembership returns [ErrUnverified] or [ErrOtherFleet] while what Redis holds is not this gateway's to use.
+func (c *Client) CheckMembership() error {
 	m := c.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.barred()
 }
 
-// BarredFrom is [Client.Barred] for what Redis holds of one cluster. It may also give the failure that has prevented a verdict.
-func (c *Client) BarredFrom(cluster string) error {
+// CheckClusterMembership is [Client.Barred] for what Redis holds of one cluster. It may also give the failure that has prevented a verdict.
+func (c *Client) CheckClusterMembership(cluster string) error {
 	m := c.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -196,7 +196,7 @@ func (m *membership) mayClaim() bool {
 // since returns when this replica first reached Redis. It is the same for all clusters, so that two fleets cannot exclude each other.
 func (m *membership) since(ctx context.Context) (int64, error) {
 	if m.firstContact.Load() == 0 {
-		now, err := Within(ctx, func(ctx context.Context) (time.Time, error) { return m.client.Time(ctx).Result() })
+		now, err := WithTimeout(ctx, func(ctx context.Context) (time.Time, error) { return m.client.Time(ctx).Result() })
 		if err != nil {
 			return 0, err
 		}

@@ -33,6 +33,8 @@ type publisher struct {
 	kept  int
 	// resting is the link that the head should have, or nil while a write is under way.
 	resting atomic.Pointer[string]
+	// err is what run returned. Read it only after that.
+	err error
 }
 
 // run returns why it could not go on.
@@ -97,7 +99,7 @@ func (p *publisher) write(ctx context.Context, ops []cache.Op, anew bool, live l
 	for _, op := range ops {
 		arguments = append(arguments, op.Field, op.Value)
 	}
-	_, err := Within(ctx, func(ctx context.Context) (any, error) {
+	_, err := WithTimeout(ctx, func(ctx context.Context) (any, error) {
 		return writeScript.Run(ctx, p.slot.client, p.slot.keys()[:4], arguments...).Result()
 	})
 	p.link = link

@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // publishing returns a slot on a real Redis, and a function that publishes a status with a message.
 func publishing(t *testing.T) (*slot, func(message string) error) {
-	client, err := Connect(Options{URL: lab.NewRedis(t, lab.RedisOptions{}).URL(), Prefix: "own"})
+	client, err := Connect(Options{URL: secret.New(lab.NewRedis(t, lab.RedisOptions{}).URL()), Prefix: "own"})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	s := newSlot(client, "first", "one", "https://one.example")

@@ -22,8 +22,8 @@ func (r *Replica) Roles() map[string]Role {
 	return roles
 }
 
-// CutOff reports whether Redis cannot be used, for some cluster at least.
-func (r *Replica) CutOff() bool { return r.cutOff.Load() > 0 }
+// Disconnected reports whether Redis cannot be used, for some cluster at least.
+func (r *Replica) Disconnected() bool { return r.cutOff.Load() > 0 }
 
 func (r *role) current() Role {
 	switch {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/task"
 )
 
 const (
@@ -42,7 +43,7 @@ type role struct {
 	// away says that the last poll failed, and vacant that it found the lease free.
 	away, vacant bool
 
-	watching, publishing *task
+	watching, publishing *task.Task
 	publisher            *publisher
 	termBegan            time.Time
 	abstainUntil         time.Time
@@ -50,10 +51,7 @@ type role struct {
 
 // Run keeps the cluster's writer current until ctx ends, and then passes on the lease if it holds it.
 func (s *Share) Run(ctx context.Context) {
-	claiming := start(ctx, func(ctx context.Context) error {
-		s.claimant.run(ctx)
-		return nil
-	})
+	claiming := task.Start(ctx, s.claimant.run)
 	defer s.replica.client.membership.remove(s.claimant)
 	defer s.replica.roles.Delete(s)
 	s.claimant.awaitVerdict(ctx)
@@ -72,14 +70,14 @@ func (s *Share) Run(ctx context.Context) {
 		case <-time.After(time.Until(next)):
 		}
 	}
-	claiming.stop()
+	claiming.Stop()
 	r.leave(context.WithoutCancel(ctx))
 }
 
 // join loads what has been published before the replica asks for the lease,
 // so that even the only one starts from there.
 func (r *role) join(ctx context.Context) {
-	if err := r.replica.client.BarredFrom(r.cluster.Name); err != nil {
+	if err := r.replica.client.CheckClusterMembership(r.cluster.Name); err != nil {
 		r.withdraw(ctx, err)
 		return
 	}
@@ -94,14 +92,14 @@ func (r *role) join(ctx context.Context) {
 // leave publishes the last commits, for which clients may hold cursors, and
 // passes on the lease. If either fails, the lease runs out by itself.
 func (r *role) leave(ctx context.Context) {
-	p, publishing := r.publisher, r.publishing
+	p := r.publisher
 	r.stopPublishing()
-	r.watching.stop()
+	r.watching.Stop()
 	if r.away {
 		r.replica.cutOff.Add(-1)
 		return
 	}
-	if c, _ := r.cluster.Writer.Snapshot(); c != nil && p != nil && errors.Is(publishing.err, context.Canceled) {
+	if c, _ := r.cluster.Writer.Snapshot(); c != nil && p != nil && errors.Is(p.err, context.Canceled) {
 		_ = p.publish(ctx, c)
 	}
 	_, _ = r.slot.poll(ctx, look, presence{}, nil)
@@ -138,7 +136,7 @@ func (r *role) noteReach(err error) {
 
 func (r *role) step(ctx context.Context, until time.Time) {
 	r.checkPublishing()
-	if err := r.replica.client.BarredFrom(r.cluster.Name); err != nil {
+	if err := r.replica.client.CheckClusterMembership(r.cluster.Name); err != nil {
 		r.withdraw(ctx, err)
 		return
 	}
@@ -242,17 +240,14 @@ func (r *role) lead(ctx context.Context, report report) {
 	r.log.Info("holding the lease")
 	r.replica.leases.Add(1)
 	r.termBegan, r.publisher = time.Now(), p
-	r.publishing = start(ctx, func(ctx context.Context) error { return p.run(ctx, r.cluster.Writer) })
+	r.publishing = task.Start(ctx, func(ctx context.Context) { p.err = p.run(ctx, r.cluster.Writer) })
 }
 
 // watch stops following, and returns the cluster as it was until then.
 func (r *role) watch(ctx context.Context) *cache.Cluster {
 	r.importer, r.partial = nil, nil
 	before := r.cluster.Writer.Lead()
-	r.watching = start(ctx, func(ctx context.Context) error {
-		r.cluster.Watch(ctx)
-		return nil
-	})
+	r.watching = task.Start(ctx, r.cluster.Watch)
 	return before
 }
 
@@ -262,11 +257,11 @@ func (r *role) checkPublishing() {
 		return
 	}
 	select {
-	case <-r.publishing.done:
+	case <-r.publishing.Done():
 	default:
 		return
 	}
-	if err := r.publishing.err; !isFenced(err) && !errors.Is(err, context.Canceled) {
+	if err := r.publisher.err; !isFenced(err) && !errors.Is(err, context.Canceled) {
 		r.log.Warn("the cluster cannot be published", "cause", err)
 		r.abstainUntil = time.Now().Add(abstainFor)
 	}
@@ -275,7 +270,7 @@ func (r *role) checkPublishing() {
 
 func (r *role) stopPublishing() {
 	if r.publishing != nil {
-		r.publishing.stop()
+		r.publishing.Stop()
 		r.publishing, r.publisher = nil, nil
 		r.log.Info("no longer holding the lease")
 		r.replica.leases.Add(-1)

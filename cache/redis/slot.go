@@ -121,7 +121,7 @@ func (s *slot) poll(ctx context.Context, stance stance, own presence, wants []ca
 	for _, want := range wants {
 		arguments = append(arguments, want.Namespace+"/"+want.Kind.String())
 	}
-	reply, err := Within(ctx, func(ctx context.Context) ([]string, error) {
+	reply, err := WithTimeout(ctx, func(ctx context.Context) ([]string, error) {
 		return pollScript.Run(ctx, s.client, s.keys(), arguments...).StringSlice()
 	})
 	if err != nil {
@@ -149,7 +149,7 @@ type place struct {
 var errBroken = errors.New("the published data does not continue from what was read")
 
 func (s *slot) readHead(ctx context.Context) (place, error) {
-	head, err := Within(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.head).Result() })
+	head, err := WithTimeout(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.head).Result() })
 	return place{head["link"], head["entry"], head["whole"] == "1", origin{head["identity"], head["authority"]}}, err
 }
 
@@ -159,7 +159,7 @@ func (s *slot) read(ctx context.Context, at *place, block time.Duration, apply f
 	if block < time.Millisecond {
 		block = -1 // zero would wait for ever
 	}
-	streams, err := Within(ctx, func(ctx context.Context) ([]goredis.XStream, error) {
+	streams, err := WithTimeout(ctx, func(ctx context.Context) ([]goredis.XStream, error) {
 		return s.client.XRead(ctx, &goredis.XReadArgs{Streams: []string{s.stream, at.entry}, Count: entriesPerRead, Block: block}).Result()
 	})
 	if errors.Is(err, goredis.Nil) {
@@ -204,7 +204,7 @@ func (s *slot) load(ctx context.Context) (*cache.Dump, place, error) {
 		return nil, at, err
 	}
 	// A scan of a key that is evicted meanwhile just ends early.
-	if n, err := Within(ctx, func(ctx context.Context) (int64, error) { return s.client.Exists(ctx, s.fields).Result() }); n == 0 {
+	if n, err := WithTimeout(ctx, func(ctx context.Context) (int64, error) { return s.client.Exists(ctx, s.fields).Result() }); n == 0 {
 		return nil, at, errors.Join(err, errBroken)
 	}
 	end, err := s.readHead(ctx)
@@ -237,7 +237,7 @@ func (s *slot) load(ctx context.Context) (*cache.Dump, place, error) {
 func (s *slot) scan(ctx context.Context) (map[string][]byte, error) {
 	fields := map[string][]byte{}
 	for cursor, first := uint64(0), true; first || cursor != 0; first = false {
-		pairs, err := Within(ctx, func(ctx context.Context) (pairs []string, err error) {
+		pairs, err := WithTimeout(ctx, func(ctx context.Context) (pairs []string, err error) {
 			pairs, cursor, err = s.client.HScan(ctx, s.fields, cursor, "", fieldsPerScan).Result()
 			return pairs, err
 		})

@@ -20,7 +20,7 @@ func withStorage(cmd *cobra.Command, run func(cmd *cobra.Command, args []string,
 		cmd.Flags().AddFlag(cfg.Flags.Lookup(name))
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		fileByFlag, redisByFlag := cfg.StateFile != "", cfg.Redis.URL != ""
+		fileByFlag, redisByFlag := cfg.StateFile != "", !cfg.Redis.URL.IsZero()
 		if err := cfg.Load(); err != nil {
 			return err
 		}

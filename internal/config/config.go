@@ -97,7 +97,7 @@ func New() *Config {
 	flags.StringVar(&c.Hub.Selector, "discover-selector", "", "label `SELECTOR` of the kubeconfig Secrets (default "+fleet.ClusterNameLabel+")")
 	flags.StringArrayVar(&c.Hub.AllowHosts, "discover-allow-host", nil, "`HOST` that discovered clusters may use, as in --allow-host; repeatable (default any except this machine and metadata services)")
 
-	flags.StringVar(&c.Redis.URL, "redis-url", "", "`URL` of the Redis server that replicas share")
+	flags.Var(secretValue{&c.Redis.URL}, "redis-url", "`URL` of the Redis server that replicas share")
 	flags.StringVar(&c.Redis.Prefix, "redis-prefix", "", "`PREFIX` of every Redis key (default "+redis.DefaultPrefix+")")
 	flags.StringVar(&c.Redis.CAFile, "redis-ca-file", "", "PEM `FILE` of CA certificates for Redis (default the system's)")
 

@@ -39,7 +39,7 @@ func Join(ctx context.Context, client *redis.Client, opts Options) (_ Options, e
 			},
 		})
 	}
-	client.Join(ctx, redis.JoinOptions{Endpoints: endpoints, Visitor: opts.Replica == nil, Logger: opts.Logger})
+	client.Join(ctx, redis.JoinOptions{Endpoints: endpoints, Observer: opts.Replica == nil, Logger: opts.Logger})
 	return opts, nil
 }
 

@@ -17,13 +17,14 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // startReplica is start for a fleet that shares its clusters through a Redis.
 func startReplica(t *testing.T, server *lab.Redis, config *rest.Config, tune ...func(*Options)) (*running, *redis.Client) {
 	t.Helper()
-	client, err := redis.Connect(redis.Options{URL: server.URL()})
+	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL())})
 	check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	join := func(o *Options) {
@@ -88,8 +89,8 @@ func TestAMovedAddressIsStillOneFleet(t *testing.T) {
 	old.awaitState("lab", cache.Ready)
 	move()
 	next, client := startReplica(t, server, f.config)
-	eventually(t, "a verdict", func() bool { return !errors.Is(client.Barred(), redis.ErrUnverified) })
-	check(t, client.Barred())
+	eventually(t, "a verdict", func() bool { return !errors.Is(client.CheckMembership(), redis.ErrUnverified) })
+	check(t, client.CheckMembership())
 	for _, r := range []*running{old, next} {
 		r.await("lab", "the new identity", func(c *cache.Cluster) bool { return strings.Contains(c.Identity, "moved") })
 	}

@@ -186,10 +186,10 @@ func (g *gateway) openHistory() error {
 	if retention < history.MinRetention || retention > history.MaxRetention {
 		return fmt.Errorf("--history is %v, but must be 0, or from %v to %v", retention, history.MinRetention, history.MaxRetention)
 	}
-	recorder := history.NewRecorder(g.store, retention, g.log)
-	g.addBackground(recorder.Run)
+	recorder := history.NewRecorder(retention, g.log)
+	g.addBackground(g.fleet.RecordHistory(recorder))
 	if g.redis != nil {
-		g.addBackground(history.NewArchive(recorder, g.redis).Run)
+		g.addBackground(history.NewRedisSync(recorder, g.redis).Run)
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func readStateKey(cfg *config.Config) (key *registry.Key, err error) {
 // connectRedis returns nil without --redis-url.
 func connectRedis(cfg *config.Config) (*redis.Client, error) {
 	switch {
-	case cfg.Redis.URL != "":
+	case !cfg.Redis.URL.IsZero():
 		return redis.Connect(cfg.Redis)
 	case cfg.Redis != redis.Options{}:
 		return nil, errors.New("--redis-prefix and --redis-ca-file need --redis-url")

@@ -29,7 +29,7 @@ type Storage struct {
 
 // OpenStorage opens the storage that a gateway with these settings would use. The caller must close it.
 func OpenStorage(cfg *config.Config) (*Storage, error) {
-	if cfg.StateFile != "" && cfg.Redis.URL != "" {
+	if cfg.StateFile != "" && !cfg.Redis.URL.IsZero() {
 		return nil, errBothStores
 	}
 	key, err := readStateKey(cfg)

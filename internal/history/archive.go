@@ -32,9 +32,9 @@ if #head == 4 and struct.unpack('>I4', head) >= tonumber(ARGV[1]) then return 0 
 redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3])
 return 1`)
 
-// Archive keeps a recorder's history in Redis. Each minute it compares the two,
+// RedisSync keeps a recorder's history in Redis. Each minute it compares the two,
 // and copies each bucket from the side that has seen more of it.
-type Archive struct {
+type RedisSync struct {
 	recorder *Recorder
 	client   *redis.Client
 	states   map[string]*exchangeState
@@ -50,13 +50,13 @@ type exchangeState struct {
 	retryAt time.Time
 }
 
-// NewArchive returns an archive. It contacts nothing.
-func NewArchive(recorder *Recorder, client *redis.Client) *Archive {
-	return &Archive{recorder: recorder, client: client, states: map[string]*exchangeState{}}
+// NewRedisSync returns an archive. It contacts nothing.
+func NewRedisSync(recorder *Recorder, client *redis.Client) *RedisSync {
+	return &RedisSync{recorder: recorder, client: client, states: map[string]*exchangeState{}}
 }
 
 // Run exchanges buckets until ctx ends, and then saves the unfinished ones.
-func (a *Archive) Run(ctx context.Context) {
+func (a *RedisSync) Run(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -70,23 +70,23 @@ func (a *Archive) Run(ctx context.Context) {
 	}
 }
 
-func (a *Archive) round(ctx context.Context, now time.Time) {
-	if a.loaded && errors.Is(a.client.Barred(), redis.ErrOtherFleet) {
+func (a *RedisSync) round(ctx context.Context, now time.Time) {
+	if a.loaded && errors.Is(a.client.CheckMembership(), redis.ErrOtherFleet) {
 		// What was loaded before that came out cannot be told from this gateway's own.
-		a.recorder.edit((*Book).clear)
+		a.recorder.edit((*History).clear)
 		a.loaded, a.states = false, map[string]*exchangeState{}
 	}
-	snapshot := a.recorder.store.Snapshot()
-	maps.DeleteFunc(a.states, func(name string, _ *exchangeState) bool { return snapshot.Cluster(name) == nil })
-	for _, c := range snapshot.Clusters {
-		if a.states[c.Name] == nil {
-			a.states[c.Name] = &exchangeState{}
+	clusters := a.recorder.clusterNames()
+	maps.DeleteFunc(a.states, func(name string, _ *exchangeState) bool { return !slices.Contains(clusters, name) })
+	for _, name := range clusters {
+		if a.states[name] == nil {
+			a.states[name] = &exchangeState{}
 		}
-		state, book := a.states[c.Name], a.book()
-		if state.minute == book.now || now.Before(state.retryAt) || a.client.BarredFrom(c.Name) != nil {
+		state, book := a.states[name], a.recorder.current()
+		if state.minute == book.now || now.Before(state.retryAt) || a.client.CheckClusterMembership(name) != nil {
 			continue
 		}
-		err := a.exchange(ctx, book, c.Name, state)
+		err := a.exchange(ctx, book, name, state)
 		if ctx.Err() != nil {
 			return
 		}
@@ -100,8 +100,6 @@ func (a *Archive) round(ctx context.Context, now time.Time) {
 	}
 	a.failing = a.failing && slices.ContainsFunc(slices.Collect(maps.Values(a.states)), func(s *exchangeState) bool { return s.minute == 0 })
 }
-
-func (a *Archive) book() *Book { return In(a.recorder.store.Snapshot()) }
 
 // slot is a bucket, with the frame that memory has for it, if any, and the number of polls in that of Redis.
 type slot struct {
@@ -121,7 +119,7 @@ func (s *slot) polls() uint32 {
 func (s *slot) end() int64 { return s.start + tiers[s.tier].width }
 
 // slots returns a cluster's buckets that end after a moment.
-func (b *Book) slots(cluster string, after int64) (slots []*slot) {
+func (b *History) slots(cluster string, after int64) (slots []*slot) {
 	for s := range sources {
 		for i, tier := range tiers {
 			t := track{cluster, s, i}
@@ -134,12 +132,12 @@ func (b *Book) slots(cluster string, after int64) (slots []*slot) {
 	return slots
 }
 
-func (a *Archive) key(s *slot) string {
+func (a *RedisSync) key(s *slot) string {
 	name := fmt.Sprintf("%s:%d:%d", polled[s.source].kind.Resource, tiers[s.tier].width, s.start)
 	return a.client.Key(formatVersion, "history:"+url.QueryEscape(s.cluster), name)
 }
 
-func (a *Archive) exchange(ctx context.Context, book *Book, cluster string, state *exchangeState) error {
+func (a *RedisSync) exchange(ctx context.Context, book *History, cluster string, state *exchangeState) error {
 	slots := book.slots(cluster, min(state.minute, book.now-recent))
 	if err := a.count(ctx, slots); err != nil {
 		return err
@@ -154,7 +152,7 @@ func (a *Archive) exchange(ctx context.Context, book *Book, cluster string, stat
 	if slices.ContainsFunc(slots, func(s *slot) bool { return s.own != nil && s.stored == 0 && s.end() <= state.minute }) {
 		// Redis has lost a bucket that it had, so it may have lost older ones.
 		state.minute = 0
-		return a.exchange(ctx, a.book(), cluster, state)
+		return a.exchange(ctx, a.recorder.current(), cluster, state)
 	}
 	for _, s := range slots {
 		if s.polls() > s.stored {
@@ -168,8 +166,8 @@ func (a *Archive) exchange(ctx context.Context, book *Book, cluster string, stat
 }
 
 // read returns the values of the slots' keys up to an offset, or whole with -1. That of a missing key is empty.
-func (a *Archive) read(ctx context.Context, slots []*slot, last int64) ([]*goredis.StringCmd, error) {
-	return redis.Within(ctx, func(ctx context.Context) ([]*goredis.StringCmd, error) {
+func (a *RedisSync) read(ctx context.Context, slots []*slot, last int64) ([]*goredis.StringCmd, error) {
+	return redis.WithTimeout(ctx, func(ctx context.Context) ([]*goredis.StringCmd, error) {
 		pipe, values := a.client.Pipeline(), make([]*goredis.StringCmd, len(slots))
 		for i, s := range slots {
 			values[i] = pipe.GetRange(ctx, a.key(s), 0, last)
@@ -179,7 +177,7 @@ func (a *Archive) read(ctx context.Context, slots []*slot, last int64) ([]*gored
 	})
 }
 
-func (a *Archive) count(ctx context.Context, slots []*slot) error {
+func (a *RedisSync) count(ctx context.Context, slots []*slot) error {
 	for batch := range slices.Chunk(slots, countBatch) {
 		heads, err := a.read(ctx, batch, pollsSize-1)
 		if err != nil {
@@ -194,7 +192,7 @@ func (a *Archive) count(ctx context.Context, slots []*slot) error {
 	return nil
 }
 
-func (a *Archive) load(ctx context.Context, slots []*slot) error {
+func (a *RedisSync) load(ctx context.Context, slots []*slot) error {
 	values, err := a.read(ctx, slots, -1)
 	if err != nil {
 		return err
@@ -207,7 +205,7 @@ func (a *Archive) load(ctx context.Context, slots []*slot) error {
 			a.recorder.log.Warn("a key in Redis is ignored", "key", a.key(s), "error", err)
 		}
 	}
-	a.recorder.edit(func(b *Book) {
+	a.recorder.edit(func(b *History) {
 		for _, s := range slots {
 			// The recorder may have added to the bucket since it was compared.
 			if f, own := frames[s], b.frame(s.track, s.start); f != nil && (own == nil || f.polls > own.polls) {
@@ -219,21 +217,21 @@ func (a *Archive) load(ctx context.Context, slots []*slot) error {
 	return nil
 }
 
-func (a *Archive) save(ctx context.Context, book *Book, s *slot) error {
+func (a *RedisSync) save(ctx context.Context, book *History, s *slot) error {
 	from, _ := book.span(tiers[s.tier])
-	_, err := redis.Within(ctx, func(ctx context.Context) (any, error) {
+	_, err := redis.WithTimeout(ctx, func(ctx context.Context) (any, error) {
 		return keepBetter.Run(ctx, a.client, []string{a.key(s)}, s.own.polls, s.own.encode(), s.end()-from).Result()
 	})
 	return err
 }
 
 // saveLatest writes what has been recorded since each cluster's last exchange, for as long as a stop can wait.
-func (a *Archive) saveLatest(ctx context.Context) {
+func (a *RedisSync) saveLatest(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, redis.Timeout)
 	defer cancel()
-	book := a.book()
+	book := a.recorder.current()
 	for cluster := range book.chapters {
-		if a.client.BarredFrom(cluster) != nil {
+		if a.client.CheckClusterMembership(cluster) != nil {
 			continue
 		}
 		for _, s := range book.slots(cluster, book.now-tiers[0].width) {

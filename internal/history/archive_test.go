@@ -15,23 +15,24 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // replica is a rig with an archive, and one pod that requests 200.
 type replica struct {
 	*rig
-	archive *Archive
+	archive *RedisSync
 }
 
 func newReplica(t *testing.T, server *lab.Redis, now time.Time) *replica {
-	client, err := redis.Connect(redis.Options{URL: server.URL(), Prefix: "own"})
+	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL()), Prefix: "own"})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	r := newRig(DefaultRetention)
 	r.Put(pod(meta("a", "ReplicaSet", "web-0"), 200, corev1.PodRunning))
 	r.wait(now.Sub(r.now))
-	return &replica{r, NewArchive(r.Recorder, client)}
+	return &replica{r, NewRedisSync(r.Recorder, client)}
 }
 
 func (r *replica) use(n int64) { r.poll(kinds.Pod, r.now, map[string]int64{"a": n}) }

@@ -53,8 +53,8 @@ type chapter struct {
 	frames  [sources][len(tiers)][]*frame
 }
 
-// Book is the history of a fleet at one moment. It is immutable.
-type Book struct {
+// History is the history of a fleet at one moment. It is immutable.
+type History struct {
 	retention time.Duration
 	// now is the start of the current minute, in Unix seconds.
 	now int64
@@ -64,13 +64,13 @@ type Book struct {
 }
 
 // In returns a snapshot's history, or nil if none is kept.
-func In(snapshot *cache.Snapshot) *Book {
-	book, _ := snapshot.History.(*Book)
+func In(snapshot *cache.Snapshot) *History {
+	book, _ := snapshot.History.(*History)
 	return book
 }
 
 // Version changes with every poll of a cluster, and every minute.
-func (b *Book) Version(cluster string) uint64 {
+func (b *History) Version(cluster string) uint64 {
 	if c := b.chapters[cluster]; c != nil {
 		return max(c.version, b.turned)
 	}
@@ -78,14 +78,14 @@ func (b *Book) Version(cluster string) uint64 {
 }
 
 // span returns the start of a tier's oldest bucket, and the end of its current one.
-func (b *Book) span(t tier) (from, to int64) {
+func (b *History) span(t tier) (from, to int64) {
 	to = t.start(b.now) + t.width
 	return to - roundUp(min(t.reach, int64(b.retention/time.Second)), t.width), to
 }
 
 func roundUp[T ~int64](n, unit T) T { return (n + unit - 1) / unit * unit }
 
-func (b *Book) frames(t track) []*frame {
+func (b *History) frames(t track) []*frame {
 	if c := b.chapters[t.cluster]; c != nil {
 		return c.frames[t.source][t.tier]
 	}
@@ -97,7 +97,7 @@ func search(frames []*frame, start int64) (int, bool) {
 }
 
 // frame returns a bucket's frame, or nil.
-func (b *Book) frame(t track, start int64) *frame {
+func (b *History) frame(t track, start int64) *frame {
 	frames := b.frames(t)
 	if i, found := search(frames, start); found {
 		return frames[i]
@@ -106,14 +106,14 @@ func (b *Book) frame(t track, start int64) *frame {
 }
 
 // next returns a copy, which the methods below may edit until it is published.
-func (b *Book) next() *Book {
+func (b *History) next() *History {
 	next := *b
 	next.version++
 	next.chapters = maps.Clone(b.chapters)
 	return &next
 }
 
-func (b *Book) setFrames(t track, frames []*frame) {
+func (b *History) setFrames(t track, frames []*frame) {
 	var c chapter
 	if old := b.chapters[t.cluster]; old != nil {
 		c = *old
@@ -123,7 +123,7 @@ func (b *Book) setFrames(t track, frames []*frame) {
 }
 
 // put takes over a frame, in place of any in its bucket.
-func (b *Book) put(t track, f *frame) {
+func (b *History) put(t track, f *frame) {
 	if from, to := b.span(tiers[t.tier]); f.start < from || f.start >= to {
 		return
 	}
@@ -140,7 +140,7 @@ func (b *Book) put(t track, f *frame) {
 }
 
 // add counts a poll in the current buckets.
-func (b *Book) add(cluster string, from source, poll *frame) {
+func (b *History) add(cluster string, from source, poll *frame) {
 	for i, tier := range tiers {
 		t, f := track{cluster, from, i}, *poll
 		f.start = tier.start(b.now)
@@ -153,10 +153,10 @@ func (b *Book) add(cluster string, from source, poll *frame) {
 }
 
 // clear drops all frames.
-func (b *Book) clear() { b.chapters, b.turned = map[string]*chapter{}, b.version }
+func (b *History) clear() { b.chapters, b.turned = map[string]*chapter{}, b.version }
 
 // turn moves on to another minute, and drops what has grown too old.
-func (b *Book) turn(now int64) {
+func (b *History) turn(now int64) {
 	b.now, b.turned = now, b.version
 	for name, old := range b.chapters {
 		c, left := *old, 0

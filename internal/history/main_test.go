@@ -37,12 +37,13 @@ var (
 type rig struct {
 	*fakefleet.Cluster
 	*Recorder
-	now time.Time
+	store *cache.Store
+	now   time.Time
 }
 
 func newRig(retention time.Duration) *rig {
 	f := fakefleet.New(cache.Options{}, clusterName)
-	r := &rig{f.Clusters[0], NewRecorder(f.Store, retention, slog.New(slog.DiscardHandler)), noon}
+	r := &rig{f.Clusters[0], NewRecorder(retention, slog.New(slog.DiscardHandler)), f.Store, noon}
 	r.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, &appsv1.Deployment{ObjectMeta: meta("web", "", "")})
 	for _, name := range []string{"web-0", "web-1"} {
 		r.Put(&appsv1.ReplicaSet{ObjectMeta: meta(name, "Deployment", "web")})
@@ -77,7 +78,7 @@ func pod(m metav1.ObjectMeta, requests int64, phase corev1.PodPhase) *corev1.Pod
 
 func (r *rig) wait(d time.Duration) {
 	r.now = r.now.Add(d)
-	r.Record(r.now)
+	r.Record(r.store.Snapshot(), r.now)
 }
 
 // poll publishes what objects use, in millicores and as many bytes, as measured at a time.
@@ -99,7 +100,7 @@ func (r *rig) poll(kind *kinds.Kind, at time.Time, used map[string]int64) {
 func free(int) bool { return true }
 
 func (r *rig) series(t require.TestingT, of Subject, span string) *Series {
-	book := In(r.store.Snapshot())
+	book := r.current()
 	w, err := book.Window(&span, nil)
 	require.NoError(t, err)
 	return book.Series(of, w, free)

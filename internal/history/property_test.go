@@ -126,7 +126,7 @@ func TestSeriesMatchBruteForce(t *testing.T) {
 				readings = append(readings, got)
 			}
 		}
-		book := In(r.store.Snapshot())
+		book := r.current()
 		// What comes later must not show in a book that has been handed out.
 		then := r.now
 		r.randomPoll(t)
@@ -159,6 +159,6 @@ func TestSeriesMatchBruteForce(t *testing.T) {
 
 		require.LessOrEqual(t, len(book.frames(track{clusterName, fromPods, 0})), int(min(retention, 2*time.Hour)/time.Minute))
 		r.wait(retention + 5*time.Minute)
-		require.Empty(t, In(r.store.Snapshot()).chapters, "everything ages out")
+		require.Empty(t, r.current().chapters, "everything ages out")
 	})
 }

@@ -1,9 +1,9 @@
 package history
 
 import (
-	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,12 +11,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-const (
-	// lookEvery is far less than the time between two polls.
-	lookEvery = 250 * time.Millisecond
-	// recentWithin is the age up to which a sample that is not known to be new still speaks for the present.
-	recentWithin = 90 * time.Second
-)
+// maxSampleAge is the age up to which a sample counts as current, if it is not known to be newer than the last.
+const maxSampleAge = 90 * time.Second
 
 // polled holds each source's kind, and what reads its series from a cluster.
 var polled = [sources]struct {
@@ -24,15 +20,17 @@ var polled = [sources]struct {
 	read func(*cache.Cluster) map[id]cell
 }{fromPods: {kinds.Pod, readPods}, fromNodes: {kinds.Node, readNodes}}
 
-// Recorder turns a store's usage polls into its history. It is safe for concurrent use.
+// Recorder computes the history from successive snapshots. It is safe for concurrent use.
 type Recorder struct {
-	store *cache.Store
-	log   *slog.Logger
+	log     *slog.Logger
+	changed chan struct{}
 	// seen belongs to the caller of Record.
 	seen map[string]*[sources]lastPoll
 
 	mu   sync.Mutex
-	book *Book
+	book *History
+	// clusters names those in the last recorded snapshot. The slice is replaced, never edited.
+	clusters []string
 }
 
 type lastPoll struct {
@@ -42,34 +40,19 @@ type lastPoll struct {
 	full bool
 }
 
-// NewRecorder gives the store an empty history, which will reach back as far as retention.
-func NewRecorder(store *cache.Store, retention time.Duration, log *slog.Logger) *Recorder {
-	r := &Recorder{store: store, log: log, seen: map[string]*[sources]lastPoll{}}
-	r.book = &Book{retention: retention, now: tiers[0].start(time.Now().Unix()), chapters: map[string]*chapter{}}
-	store.SetHistory(r.book)
-	return r
-}
-
-// Run records until ctx ends.
-func (r *Recorder) Run(ctx context.Context) {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			r.Record(time.Now())
-		case <-ctx.Done():
-			return
-		}
+// NewRecorder returns a recorder with an empty history, which will reach back as far as retention.
+func NewRecorder(retention time.Duration, log *slog.Logger) *Recorder {
+	return &Recorder{
+		log: log, changed: make(chan struct{}, 1), seen: map[string]*[sources]lastPoll{},
+		book: &History{retention: retention, chapters: map[string]*chapter{}},
 	}
 }
 
-// Record moves the history on to now, and adds the polls that it has not seen.
-// It is one step of [Recorder.Run], and calls must not overlap.
-func (r *Recorder) Record(now time.Time) {
-	snapshot := r.store.Snapshot()
-	if minute := tiers[0].start(now.Unix()); minute != In(snapshot).now {
-		r.edit(func(b *Book) { b.turn(minute) })
+// Record advances the history to now, adds the snapshot's polls that it has not seen yet, and returns
+// the result. If nothing has changed, that is the same value as before. Calls must not overlap.
+func (r *Recorder) Record(snapshot *cache.Snapshot, now time.Time) cache.History {
+	if minute := tiers[0].start(now.Unix()); minute != r.current().now {
+		r.edit(func(b *History) { b.turn(minute) })
 	}
 	maps.DeleteFunc(r.seen, func(name string, _ *[sources]lastPoll) bool { return snapshot.Cluster(name) == nil })
 	for _, c := range snapshot.Clusters {
@@ -82,6 +65,25 @@ func (r *Recorder) Record(now time.Time) {
 			}
 		}
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.clusters = slices.Sorted(maps.Keys(r.seen))
+	return r.book
+}
+
+// Changed receives after the history has changed, which an [Archive] can cause between calls of Record.
+func (r *Recorder) Changed() <-chan struct{} { return r.changed }
+
+func (r *Recorder) current() *History {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.book
+}
+
+func (r *Recorder) clusterNames() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.clusters
 }
 
 // advance reports whether the cluster has a new poll that tells of the present.
@@ -97,7 +99,7 @@ func (last *lastPoll) advance(c *cache.Cluster, s source, now time.Time) bool {
 	// alone cannot tell, since a cluster's clock may be wrong; but then its samples still move on.
 	moved := !last.at.IsZero() && t.Samples.At.After(last.at)
 	last.at = t.Samples.At
-	return c.State == cache.Ready && t.State == cache.TableReady && (moved || now.Sub(last.at).Abs() <= recentWithin)
+	return c.State == cache.Ready && t.State == cache.TableReady && (moved || now.Sub(last.at).Abs() <= maxSampleAge)
 }
 
 func (r *Recorder) add(c *cache.Cluster, s source, last *lastPoll) {
@@ -107,13 +109,16 @@ func (r *Recorder) add(c *cache.Cluster, s source, last *lastPoll) {
 		r.log.Warn("the cluster has too many series, so some get no usage history", "cluster", c.Name, "series", len(cells), "limit", maxSeries)
 	}
 	last.full = poll.full
-	r.edit(func(b *Book) { b.add(c.Name, s, poll) })
+	r.edit(func(b *History) { b.add(c.Name, s, poll) })
 }
 
-func (r *Recorder) edit(change func(*Book)) {
+func (r *Recorder) edit(change func(*History)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.book = r.book.next()
 	change(r.book)
-	r.store.SetHistory(r.book)
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
 }

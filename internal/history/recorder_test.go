@@ -92,7 +92,7 @@ func TestSeriesAreBounded(t *testing.T) {
 		for i := range perPoll {
 			cells[idOf(kinds.Job.GroupKind, job(poll*perPoll+i).Key)] = cell{Polls: 1}
 		}
-		r.edit(func(b *Book) { b.add(clusterName, fromPods, frameOf(cells)) })
+		r.edit(func(b *History) { b.add(clusterName, fromPods, frameOf(cells)) })
 	}
 	kept := 0
 	for i := range 2 * perPoll {
@@ -107,7 +107,7 @@ func TestSeriesAreBounded(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
-	book := In(newRig(MaxRetention).store.Snapshot())
+	book := newRig(MaxRetention).current()
 	optional := func(text string) *string {
 		if text == "-" {
 			return nil

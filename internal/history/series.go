@@ -35,7 +35,7 @@ type bucket struct {
 }
 
 // Series reads a subject's history.
-func (b *Book) Series(of Subject, w Window, meter Meter) *Series {
+func (b *History) Series(of Subject, w Window, meter Meter) *Series {
 	t := track{of.Cluster, fromPods, w.tier}
 	if of.Kind.Empty() || of.Kind == kinds.Node.GroupKind {
 		t.source = fromNodes

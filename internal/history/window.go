@@ -27,7 +27,7 @@ type Window struct {
 
 // Window checks a range and a step, such as "24h" and "5m", of which either
 // may be nil. Its errors are for the person who wrote them.
-func (b *Book) Window(rangeText, stepText *string) (Window, error) {
+func (b *History) Window(rangeText, stepText *string) (Window, error) {
 	length, err := parseDuration("range", rangeText, min(DefaultRetention, b.retention))
 	if err != nil {
 		return Window{}, err

@@ -16,7 +16,7 @@ var volatility = map[redis.Durability]string{
 
 // CheckDurable implements [Shared]. A Redis that will not say passes.
 func (s *Redis) CheckDurable(ctx context.Context) error {
-	if err := s.client.Barred(); err != nil {
+	if err := s.client.CheckMembership(); err != nil {
 		return redisError(err)
 	}
 	durability, err := s.client.Durability(ctx, s.key)

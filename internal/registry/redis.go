@@ -65,10 +65,10 @@ func (s *Redis) Reach(ctx context.Context) error {
 
 // current reports whether Redis has the version that is held.
 func (s *Redis) current(ctx context.Context) (bool, error) {
-	if err := s.client.Barred(); err != nil {
+	if err := s.client.CheckMembership(); err != nil {
 		return false, redisError(err)
 	}
-	version, err := redis.Within(ctx, func(ctx context.Context) (string, error) { return s.client.HGet(ctx, s.key, "version").Result() })
+	version, err := redis.WithTimeout(ctx, func(ctx context.Context) (string, error) { return s.client.HGet(ctx, s.key, "version").Result() })
 	if err != nil && !errors.Is(err, goredis.Nil) {
 		return false, redisError(err)
 	}
@@ -142,7 +142,7 @@ func (s *Redis) catchUp(ctx context.Context) error {
 	if current, err := s.current(ctx); err != nil || current && held.document != nil {
 		return err
 	}
-	fields, err := redis.Within(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.key).Result() })
+	fields, err := redis.WithTimeout(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.key).Result() })
 	if err != nil {
 		return redisError(err)
 	}
@@ -190,7 +190,7 @@ func (s *Redis) Swap(ctx context.Context, version uint64, document []byte) (uint
 }
 
 func (s *Redis) store(ctx context.Context, over uint64, next *revision) error {
-	swapped, err := redis.Within(ctx, func(ctx context.Context) (bool, error) {
+	swapped, err := redis.WithTimeout(ctx, func(ctx context.Context) (bool, error) {
 		return swapScript.Run(ctx, s.client, []string{s.key}, over, next.version(), next.historyText(), next.checksum(), next.document, next.stampsText()).Bool()
 	})
 	if err != nil {
@@ -205,6 +205,6 @@ func (s *Redis) store(ctx context.Context, over uint64, next *revision) error {
 
 // Discard implements [Target].
 func (s *Redis) Discard(ctx context.Context) error {
-	_, err := redis.Within(ctx, func(ctx context.Context) (int64, error) { return s.client.Del(ctx, s.key).Result() })
+	_, err := redis.WithTimeout(ctx, func(ctx context.Context) (int64, error) { return s.client.Del(ctx, s.key).Result() })
 	return err
 }

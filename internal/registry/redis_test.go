@@ -17,6 +17,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -26,7 +27,7 @@ const patience = time.Minute
 var undisclosed = lab.RedisOptions{Config: []string{lab.HideRedisConfig}}
 
 func storageIn(t *testing.T, server *lab.Redis) *Redis {
-	client, err := redis.Connect(redis.Options{URL: server.URL()})
+	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL())})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return NewRedis(client, slog.New(slog.DiscardHandler))

@@ -67,7 +67,7 @@ func variedFleet(t *testing.T) *fakefleet.Fleet {
 	f.Clusters[1].SetState(cache.Stale, awkward)
 	f.Store.Add("lost", cache.ClusterStatus{State: cache.Unreachable, Message: awkward})
 	f.Store.SetResourceGroups([]*cache.ResourceGroup{{ID: "g", Name: "prod", Description: awkward, CreatedAt: time.Unix(1, 5), Clusters: []string{"east", "none"}}})
-	history.NewRecorder(f.Store, history.DefaultRetention, slog.New(slog.DiscardHandler))
+	f.Store.SetHistory(history.NewRecorder(history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(f.Store.Snapshot(), time.Now()))
 	return f
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/stretchr/testify/assert"
@@ -133,7 +134,7 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 		}
 	}
 	writer.Commit()
-	history.NewRecorder(fleet.Store, history.DefaultRetention, slog.New(slog.DiscardHandler))
+	fleet.Store.SetHistory(history.NewRecorder(history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(fleet.Store.Snapshot(), time.Now()))
 
 	s := serverOver(t, fleet, Limits{QueryTokens: 1 << 20, Validation: 1 << 30, Work: 1 << 40}, true)
 	for _, kind := range all {

@@ -118,7 +118,7 @@ func (q *RedisQueries) rest() { q.pause.Store(new(time.Now().Add(queryPause))) }
 
 func (q *RedisQueries) resting() bool {
 	until := q.pause.Load()
-	return until != nil && time.Now().Before(*until) || q.client.Barred() != nil
+	return until != nil && time.Now().Before(*until) || q.client.CheckMembership() != nil
 }
 
 func (q *RedisQueries) fetch(ctx context.Context, hash string) string {
@@ -151,7 +151,7 @@ func (q *RedisQueries) renew(ctx context.Context, hash string, entry *localQuery
 }
 
 func (q *RedisQueries) store(ctx context.Context, hash, text string) error {
-	_, err := redis.Within(ctx, func(ctx context.Context) (any, error) {
+	_, err := redis.WithTimeout(ctx, func(ctx context.Context) (any, error) {
 		return putQueryScript.Run(ctx, q.client, []string{q.texts, q.times}, hash, text, q.capacity, entryOverhead, int(sharedQueryLife.Seconds())).Result()
 	})
 	return err
@@ -161,7 +161,7 @@ func (q *RedisQueries) store(ctx context.Context, hash, text string) error {
 func (q *RedisQueries) Export(ctx context.Context) (map[string]string, error) {
 	texts := map[string]string{}
 	for cursor := uint64(0); ; {
-		pairs, err := redis.Within(ctx, func(ctx context.Context) (pairs []string, err error) {
+		pairs, err := redis.WithTimeout(ctx, func(ctx context.Context) (pairs []string, err error) {
 			pairs, cursor, err = q.client.HScan(ctx, q.texts, cursor, "", 100).Result()
 			return pairs, err
 		})

@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 func TestRedisQueries(t *testing.T) {
 	server, ctx := lab.NewRedis(t, lab.RedisOptions{}), t.Context()
-	client, err := redis.Connect(redis.Options{URL: server.URL()})
+	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL())})
 	require.NoError(t, err)
 	defer client.Close()
 	q := NewRedisQueries(client)

@@ -76,7 +76,7 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	byState(out, clustersDesc, clusterStates, counts)
 	switch {
 	case c.replica == nil:
-	case c.replica.CutOff():
+	case c.replica.Disconnected():
 		series(out).gauge(redisUpDesc, 0)
 	default:
 		series(out).gauge(redisUpDesc, 1)

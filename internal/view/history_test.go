@@ -24,7 +24,7 @@ import (
 
 // record takes the fleet's polls into a history, at the time that fakefleet gives them.
 func record(f *fakefleet.Fleet) {
-	history.NewRecorder(f.Store, history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(time.Unix(1<<32, 0))
+	f.Store.SetHistory(history.NewRecorder(history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(f.Store.Snapshot(), time.Unix(1<<32, 0)))
 }
 
 func TestHistoryOfOnePollIsTheUsage(t *testing.T) {

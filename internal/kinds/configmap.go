@@ -7,7 +7,8 @@ import (
 )
 
 // ConfigMap is the core kind.
-var ConfigMap = define(Kind{
+var ConfigMap = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ConfigMap"},
 	Version:   "v1", Resource: "configmaps", Namespaced: true,
-}, rules[*corev1.ConfigMap]{})
+	Traits: Standard,
+}, Rules[*corev1.ConfigMap]{})

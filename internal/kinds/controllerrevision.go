@@ -7,7 +7,8 @@ import (
 )
 
 // ControllerRevision is the kind in the apps group: one revision of a StatefulSet or DaemonSet.
-var ControllerRevision = define(Kind{
+var ControllerRevision = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ControllerRevision"},
 	Version:   "v1", Resource: "controllerrevisions", Namespaced: true,
-}, rules[*appsv1.ControllerRevision]{})
+	Traits: Standard | DerivedNames,
+}, Rules[*appsv1.ControllerRevision]{})

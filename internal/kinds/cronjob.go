@@ -14,37 +14,38 @@ import (
 )
 
 // CronJob is the kind in the batch group.
-var CronJob = define(Kind{
+var CronJob = builtIn(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "CronJob"},
-	Version:   "v1", Resource: "cronjobs", Namespaced: true, Watch: Always, Workload: true,
-	RefersTo: podTargets,
-}, rules[*batchv1.CronJob]{
-	describe: describeCronJob,
-	health:   cronJobVerdict,
-	template: func(c *batchv1.CronJob) *corev1.PodTemplateSpec { return &c.Spec.JobTemplate.Spec.Template },
+	Version:   "v1", Resource: "cronjobs", Namespaced: true, Watch: Always,
+	Traits:      Standard | Workload,
+	PodsThrough: Job, RefersTo: podTargets,
+}, Rules[*batchv1.CronJob]{
+	HotFields: cronJobHotFields,
+	Health:    cronJobHealth,
+	Template:  func(c *batchv1.CronJob) *corev1.PodTemplateSpec { return &c.Spec.JobTemplate.Spec.Template },
 })
 
-func describeCronJob(c *batchv1.CronJob, r *cache.Record) {
-	r.Status = cronJobVerdict(c).word
+func cronJobHotFields(c *batchv1.CronJob, r *cache.Record) {
+	r.Status = cronJobHealth(c).Reason
 	// A Job that the API server refuses leaves no trace in the status.
 	if r.Status != terminating && r.Health != cache.Suspended {
 		r.Terms = append(r.Terms, MayFailToCreate)
 	}
 }
 
-func cronJobVerdict(c *batchv1.CronJob) verdict {
+func cronJobHealth(c *batchv1.CronJob) HealthStatus {
 	scheduled, succeeded := c.Status.LastScheduleTime, c.Status.LastSuccessfulTime
 	switch {
 	case c.DeletionTimestamp != nil:
-		return verdict{terminating, cache.Progressing, terminating}
+		return HealthStatus{terminating, cache.Progressing, terminating}
 	case ptr.Deref(c.Spec.Suspend, false):
-		return verdict{"Suspended", cache.Suspended, "The schedule is suspended"}
+		return HealthStatus{"Suspended", cache.Suspended, "The schedule is suspended"}
 	case len(c.Status.Active) > 0:
-		return verdict{jobRunning, cache.Progressing, explain("Running", c.Status.Active[len(c.Status.Active)-1].Name)}
+		return HealthStatus{jobRunning, cache.Progressing, explain("Running", c.Status.Active[len(c.Status.Active)-1].Name)}
 	case scheduled != nil && (succeeded == nil || succeeded.Before(scheduled)):
-		return verdict{"Failed", cache.Degraded, ExplainUnsuccessfulRun(scheduled.Time)}
+		return HealthStatus{"Failed", cache.Degraded, ExplainUnsuccessfulRun(scheduled.Time)}
 	}
-	return verdict{word: "Scheduled"}
+	return HealthStatus{Reason: "Scheduled"}
 }
 
 // ExplainUnsuccessfulRun is the message for a run of which only the scheduled time is known.

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"errors"
 	"math"
 	"time"
 
@@ -9,45 +8,25 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Custom describes a kind that has no Go type here. Its objects are
-// unstructured. Version, Resource and Namespaced are unset, since each
-// cluster's catalog has its own.
+// Custom returns the value for a kind that is known only from discovery. Its objects are unstructured,
+// and its rules follow the conventions of custom resources.
 func Custom(kind cache.Kind) *Kind {
-	return &Kind{
-		GroupKind: kind,
-		RefersTo:  podTargets,
-		New:       func() Object { return &unstructured.Unstructured{} },
-		marshal:   func(o Object) ([]byte, error) { return marshalCustom(kind, o.(*unstructured.Unstructured)) },
-		unmarshal: unmarshalCustom,
-		rules:     customRules,
-	}
+	k := *customKind
+	k.GroupKind = kind
+	return &k
 }
 
-var customRules = rules[*unstructured.Unstructured]{
-	describe: describeCustom,
-	health:   customHealth,
-	template: customTemplate,
-}.untyped()
+var customKind = New(Kind{Codec: JSON, PodsThrough: ReplicaSet, RevisionsIn: ReplicaSet, RefersTo: podTargets}, Rules[*unstructured.Unstructured]{
+	HotFields: customHotFields,
+	Health:    customHealth,
+	Template:  customTemplate,
+})
 
-var errUnscrubbedSecret = errors.New("a Secret cannot be stored as a custom kind, which would keep its values")
-
-func marshalCustom(kind cache.Kind, u *unstructured.Unstructured) ([]byte, error) {
-	if kind == Secret.GroupKind || u.GroupVersionKind().GroupKind() == Secret.GroupKind {
-		return nil, errUnscrubbedSecret
-	}
-	return utiljson.Marshal(u.Object)
-}
-
-func unmarshalCustom(data []byte, o Object) error {
-	return utiljson.Unmarshal(data, &o.(*unstructured.Unstructured).Object)
-}
-
-func describeCustom(u *unstructured.Unstructured, r *cache.Record) {
+func customHotFields(u *unstructured.Unstructured, r *cache.Record) {
 	r.Status = customPhase(u)
 	r.Ready, r.Desired = customReplicas(u)
 	r.Terms = append(r.Terms, subjectTerms(u)...)

@@ -16,32 +16,32 @@ import (
 
 // customHealth is kstatus' verdict, sharpened by common conventions that it
 // does not know and would call current.
-func customHealth(u *unstructured.Unstructured) verdict {
+func customHealth(u *unstructured.Unstructured) HealthStatus {
 	if u.GetDeletionTimestamp() != nil {
-		return verdict{terminating, cache.Progressing, terminating}
+		return HealthStatus{terminating, cache.Progressing, terminating}
 	}
 	if why := customSuspension(u); why != "" {
-		return verdict{"Suspended", cache.Suspended, why}
+		return HealthStatus{"Suspended", cache.Suspended, why}
 	}
 	if c := failedCondition(u); c != nil {
-		return verdict{conditionReason(c), cache.Degraded, explainCondition(c)}
+		return HealthStatus{conditionReason(c), cache.Degraded, explainCondition(c)}
 	}
 	reason := conditionReason(unreadyCondition(u))
 	if why := inPhase(u, "Degraded", "Failed", "Error"); why != "" {
-		return verdict{cmp.Or(reason, customPhase(u)), cache.Degraded, why}
+		return HealthStatus{cmp.Or(reason, customPhase(u)), cache.Degraded, why}
 	}
 	switch result, err := kstatus.Compute(withNumericGeneration(u)); {
 	case err != nil:
-		return verdict{"UnreadableStatus", cache.HealthUnknown, explain("The status cannot be read", err.Error())}
+		return HealthStatus{"UnreadableStatus", cache.HealthUnknown, explain("The status cannot be read", err.Error())}
 	case result.Status == kstatus.FailedStatus:
-		return verdict{cmp.Or(reason, "Failed"), cache.Degraded, cmp.Or(result.Message, "Failed")}
+		return HealthStatus{cmp.Or(reason, "Failed"), cache.Degraded, cmp.Or(result.Message, "Failed")}
 	case result.Status != kstatus.CurrentStatus:
-		return verdict{reason, cache.Progressing, cmp.Or(result.Message, customWait(u), "In progress")}
+		return HealthStatus{reason, cache.Progressing, cmp.Or(result.Message, customWait(u), "In progress")}
 	}
 	if why := customWait(u); why != "" {
-		return verdict{reason, cache.Progressing, why}
+		return HealthStatus{reason, cache.Progressing, why}
 	}
-	return verdict{}
+	return HealthStatus{}
 }
 
 func customSuspension(u *unstructured.Unstructured) string {

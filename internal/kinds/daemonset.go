@@ -8,12 +8,13 @@ import (
 )
 
 // DaemonSet is the kind in the apps group.
-var DaemonSet = define(Kind{
+var DaemonSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "DaemonSet"},
-	Version:   "v1", Resource: "daemonsets", Namespaced: true, Watch: Always, Workload: true,
-	RefersTo: podTargets,
-}, replicated(daemonSetRollout, rules[*appsv1.DaemonSet]{
-	template: func(d *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &d.Spec.Template },
+	Version:   "v1", Resource: "daemonsets", Namespaced: true, Watch: Always,
+	Traits:      Standard | Workload,
+	RevisionsIn: ControllerRevision, RefersTo: podTargets,
+}, replicated(daemonSetRollout, Rules[*appsv1.DaemonSet]{
+	Template: func(d *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &d.Spec.Template },
 }))
 
 func daemonSetRollout(d *appsv1.DaemonSet) rollout {

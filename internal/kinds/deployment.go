@@ -11,12 +11,13 @@ import (
 )
 
 // Deployment is the kind in the apps group.
-var Deployment = define(Kind{
+var Deployment = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "Deployment"},
-	Version:   "v1", Resource: "deployments", Namespaced: true, Watch: Always, Workload: true,
-	RefersTo: podTargets,
-}, replicated(deploymentRollout, rules[*appsv1.Deployment]{
-	template: func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template },
+	Version:   "v1", Resource: "deployments", Namespaced: true, Watch: Always,
+	Traits:      Standard | Workload | Scalable,
+	PodsThrough: ReplicaSet, RevisionsIn: ReplicaSet, RefersTo: podTargets,
+}, replicated(deploymentRollout, Rules[*appsv1.Deployment]{
+	Template: func(d *appsv1.Deployment) *corev1.PodTemplateSpec { return &d.Spec.Template },
 }))
 
 // replicaSetCreateError is the controller's reason when the API server refuses a new ReplicaSet.

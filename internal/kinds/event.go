@@ -11,14 +11,15 @@ import (
 )
 
 // Event is the core kind, under which the API server also serves those of events.k8s.io.
-var Event = define(Kind{
+var Event = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Event"},
 	Version:   "v1", Resource: "events", Namespaced: true,
+	Traits:      Standard | DerivedNames | CrossNamespaceRefs,
 	RefersToAny: true,
-}, rules[*corev1.Event]{
-	describe: describeEvent,
-	refs:     func(e *corev1.Event, refs *refList) { refs.addRef(eventRef(e)) },
-	fields: map[string]func(*corev1.Event) string{
+}, Rules[*corev1.Event]{
+	HotFields: eventHotFields,
+	Refs:      func(e *corev1.Event, refs *RefList) { refs.AddRef(eventRef(e)) },
+	Fields: map[string]func(*corev1.Event) string{
 		"involvedObject.apiVersion":      func(e *corev1.Event) string { return e.InvolvedObject.APIVersion },
 		"involvedObject.fieldPath":       func(e *corev1.Event) string { return e.InvolvedObject.FieldPath },
 		"involvedObject.kind":            func(e *corev1.Event) string { return e.InvolvedObject.Kind },
@@ -63,7 +64,7 @@ func eventTimes(e *corev1.Event) []time.Time {
 	return times
 }
 
-func describeEvent(e *corev1.Event, r *cache.Record) {
+func eventHotFields(e *corev1.Event, r *cache.Record) {
 	r.Status = e.Type
 	r.Terms = append(r.Terms, creationTerms(e)...)
 	if seen := EventLastSeen(e); !seen.IsZero() {
@@ -79,7 +80,7 @@ func eventRef(e *corev1.Event) Ref {
 		Key: cache.Key{Namespace: about.Namespace, Name: about.Name}, UID: string(about.UID),
 	}
 	// Reporters may leave out the API version, or give a namespace to what has none.
-	for _, k := range builtIn {
+	for _, k := range With(Standard) {
 		if k.Kind == about.Kind && (about.APIVersion == "" || k.GroupKind == ref.Kind) {
 			ref.Kind, ref.Namespace = k.GroupKind, ""
 			if k.Namespaced {

@@ -7,29 +7,31 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// verdict is the outcome of a kind's health rule. The zero value is healthy.
-type verdict struct {
-	// word names the state, such as MemoryPressure. For a workload it is also the record's status.
-	word   string
-	health cache.Health
-	// why explains any health but healthy.
-	why string
+// HealthStatus is the outcome of a kind's health rule. The zero value is healthy.
+type HealthStatus struct {
+	// Reason names the state, such as MemoryPressure. For a workload it is also the record's status.
+	Reason string
+	Health cache.Health
+	// Message explains any health but healthy.
+	Message string
 }
 
 // degraded is the verdict on a failure that has a reason and, optionally, a message.
-func degraded(reason, message string) verdict {
-	return verdict{reason, cache.Degraded, explain(reason, message)}
+func degraded(reason, message string) HealthStatus {
+	return HealthStatus{reason, cache.Degraded, explain(reason, message)}
 }
 
 // inProgress is the verdict on a wait that has no name of its own.
-func inProgress(why string) verdict { return verdict{health: cache.Progressing, why: why} }
+func inProgress(why string) HealthStatus {
+	return HealthStatus{Health: cache.Progressing, Message: why}
+}
 
-func (k *Kind) judge(o Object) (v verdict) {
-	if k.rules.health != nil {
-		v = k.rules.health(o)
+func (k *Kind) healthOf(o Object) (v HealthStatus) {
+	if k.rules.Health != nil {
+		v = k.rules.Health(o)
 	}
-	if v.health == cache.Healthy && o.GetDeletionTimestamp() != nil {
-		return verdict{terminating, cache.Progressing, terminating}
+	if v.Health == cache.Healthy && o.GetDeletionTimestamp() != nil {
+		return HealthStatus{terminating, cache.Progressing, terminating}
 	}
 	return v
 }
@@ -37,15 +39,15 @@ func (k *Kind) judge(o Object) (v verdict) {
 // Health judges an object of the kind on its own, and says in one line why
 // unless it is healthy.
 func (k *Kind) Health(o Object) (cache.Health, string) {
-	v := k.judge(o)
-	return v.health, OneLine(v.why)
+	v := k.healthOf(o)
+	return v.Health, OneLine(v.Message)
 }
 
 // Cause says what is wrong with an object on its own, in a word and in a line.
 // The word is empty where the object's status says as much.
 func (k *Kind) Cause(o Object) (reason, message string) {
-	v := k.judge(o)
-	return v.word, OneLine(v.why)
+	v := k.healthOf(o)
+	return v.Reason, OneLine(v.Message)
 }
 
 // OneLine joins the lines of a message that a controller or a container wrote.

@@ -11,20 +11,21 @@ import (
 )
 
 // HorizontalPodAutoscaler is the kind in the autoscaling group.
-var HorizontalPodAutoscaler = define(Kind{
+var HorizontalPodAutoscaler = builtIn(Kind{
 	GroupKind: cache.Kind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"},
 	Version:   "v2", Resource: "horizontalpodautoscalers", Namespaced: true,
+	Traits:      Standard,
 	RefersToAny: true,
-}, rules[*autoscalingv2.HorizontalPodAutoscaler]{
-	health: autoscalerHealth,
-	refs: func(a *autoscalingv2.HorizontalPodAutoscaler, refs *refList) {
+}, Rules[*autoscalingv2.HorizontalPodAutoscaler]{
+	Health: autoscalerHealth,
+	Refs: func(a *autoscalingv2.HorizontalPodAutoscaler, refs *RefList) {
 		target := a.Spec.ScaleTargetRef
 		kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind()
-		refs.addRef(Ref{Relation: Scales, Kind: kind, Key: cache.Key{Namespace: a.Namespace, Name: target.Name}})
+		refs.AddRef(Ref{Relation: Scales, Kind: kind, Key: cache.Key{Namespace: a.Namespace, Name: target.Name}})
 	},
 })
 
-func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) verdict {
+func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) HealthStatus {
 	if len(a.Status.Conditions) == 0 {
 		return inProgress("Waiting for the controller's first reading")
 	}
@@ -34,9 +35,9 @@ func autoscalerHealth(a *autoscalingv2.HorizontalPodAutoscaler) verdict {
 		}
 		v := degraded(cmp.Or(c.Reason, "Not"+string(c.Type)), c.Message)
 		if c.Reason == "ScalingDisabled" {
-			v.health = cache.Suspended
+			v.Health = cache.Suspended
 		}
 		return v
 	}
-	return verdict{}
+	return HealthStatus{}
 }

@@ -7,16 +7,17 @@ import (
 )
 
 // Ingress is the kind in the networking.k8s.io group.
-var Ingress = define(Kind{
+var Ingress = builtIn(Kind{
 	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "Ingress"},
 	Version:   "v1", Resource: "ingresses", Namespaced: true,
+	Traits:   Standard,
 	RefersTo: []cache.Kind{Secret.GroupKind, Service.GroupKind},
-}, rules[*networkingv1.Ingress]{refs: ingressRefs})
+}, Rules[*networkingv1.Ingress]{Refs: ingressRefs})
 
-func ingressRefs(ingress *networkingv1.Ingress, refs *refList) {
+func ingressRefs(ingress *networkingv1.Ingress, refs *RefList) {
 	route := func(backend *networkingv1.IngressBackend) {
 		if backend != nil && backend.Service != nil {
-			refs.add(RoutesTo, Service, backend.Service.Name)
+			refs.Add(RoutesTo, Service, backend.Service.Name)
 		}
 	}
 	route(ingress.Spec.DefaultBackend)
@@ -28,6 +29,6 @@ func ingressRefs(ingress *networkingv1.Ingress, refs *refList) {
 		}
 	}
 	for _, tls := range ingress.Spec.TLS {
-		refs.add(Uses, Secret, tls.SecretName)
+		refs.Add(Uses, Secret, tls.SecretName)
 	}
 }

@@ -14,26 +14,27 @@ import (
 )
 
 // Job is the kind in the batch group.
-var Job = define(Kind{
+var Job = builtIn(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "Job"},
-	Version:   "v1", Resource: "jobs", Namespaced: true, Watch: Always, Workload: true,
+	Version:   "v1", Resource: "jobs", Namespaced: true, Watch: Always,
+	Traits:   Standard | Workload,
 	RefersTo: podTargets,
-}, rules[*batchv1.Job]{
-	describe: describeJob,
-	health:   jobVerdict,
-	template: func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
-	fields: map[string]func(*batchv1.Job) string{
+}, Rules[*batchv1.Job]{
+	HotFields: jobHotFields,
+	Health:    jobHealth,
+	Template:  func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
+	Fields: map[string]func(*batchv1.Job) string{
 		"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
 	},
 })
 
 const jobRunning = "Running"
 
-// describeJob counts as desired the pods that should be running now.
-func describeJob(job *batchv1.Job, r *cache.Record) {
-	v := jobVerdict(job)
-	r.Status, r.Ready, r.Desired = v.word, ptr.Deref(job.Status.Ready, cache.Unknown), 0
-	if v.word != jobRunning || v.health == cache.Suspended {
+// jobHotFields counts as desired the pods that should be running now.
+func jobHotFields(job *batchv1.Job, r *cache.Record) {
+	v := jobHealth(job)
+	r.Status, r.Ready, r.Desired = v.Reason, ptr.Deref(job.Status.Ready, cache.Unknown), 0
+	if v.Reason != jobRunning || v.Health == cache.Suspended {
 		return
 	}
 	r.Desired = ptr.Deref(job.Spec.Parallelism, 1)
@@ -59,8 +60,8 @@ func JobFailedAt(job *batchv1.Job) time.Time {
 	return job.CreationTimestamp.Time
 }
 
-// jobVerdict has the STATUS column of kubectl as its word.
-func jobVerdict(job *batchv1.Job) verdict {
+// jobHealth has the STATUS column of kubectl as its word.
+func jobHealth(job *batchv1.Job) HealthStatus {
 	holds := map[batchv1.JobConditionType]string{}
 	for _, c := range job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue {
@@ -70,20 +71,20 @@ func jobVerdict(job *batchv1.Job) verdict {
 	const suspended = "The job is suspended"
 	switch {
 	case holds[batchv1.JobComplete] != "":
-		return verdict{word: "Complete"}
+		return HealthStatus{Reason: "Complete"}
 	case holds[batchv1.JobFailed] != "":
-		return verdict{"Failed", cache.Degraded, holds[batchv1.JobFailed]}
+		return HealthStatus{"Failed", cache.Degraded, holds[batchv1.JobFailed]}
 	case job.DeletionTimestamp != nil:
-		return verdict{terminating, cache.Progressing, terminating}
+		return HealthStatus{terminating, cache.Progressing, terminating}
 	case holds[batchv1.JobSuspended] != "":
-		return verdict{"Suspended", cache.Suspended, suspended}
+		return HealthStatus{"Suspended", cache.Suspended, suspended}
 	case holds[batchv1.JobFailureTarget] != "":
-		return verdict{"FailureTarget", cache.Degraded, holds[batchv1.JobFailureTarget]}
+		return HealthStatus{"FailureTarget", cache.Degraded, holds[batchv1.JobFailureTarget]}
 	case holds[batchv1.JobSuccessCriteriaMet] != "":
-		return verdict{"SuccessCriteriaMet", cache.Progressing, "Succeeded, and waiting for its pods to stop"}
+		return HealthStatus{"SuccessCriteriaMet", cache.Progressing, "Succeeded, and waiting for its pods to stop"}
 	case ptr.Deref(job.Spec.Suspend, false):
-		return verdict{jobRunning, cache.Suspended, suspended}
+		return HealthStatus{jobRunning, cache.Suspended, suspended}
 	}
 	s := &job.Status
-	return verdict{jobRunning, cache.Progressing, fmt.Sprintf("Running: %d active, %d succeeded, %d failed", s.Active, s.Succeeded, s.Failed)}
+	return HealthStatus{jobRunning, cache.Progressing, fmt.Sprintf("Running: %d active, %d succeeded, %d failed", s.Active, s.Succeeded, s.Failed)}
 }

@@ -1,13 +1,15 @@
-// Package kinds knows Kubernetes' kinds: for each, what a record keeps hot,
-// its status and health, and what it refers to. Each kind has one file, which
-// calls define.
+// Package kinds describes Kubernetes kinds. A [Kind] is one value that holds all that the gateway
+// knows about a kind: its identity, its codec, its traits, and the [Rules] that give an object its
+// hot fields, health and edges.
+//
+// Each built-in kind has one file, which constructs its value. Any other kind gets its value from
+// [Custom]. Other packages ask a kind for its traits instead of keeping lists of kinds.
 package kinds
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
-	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,83 +37,98 @@ const (
 	OptIn
 )
 
-// Kind describes one kind. It is immutable; compare kinds by their GroupKind.
+// Trait is a property of a kind that code outside this package acts on. Traits combine with |.
+type Trait uint16
+
+const (
+	// Standard kinds go by their name without the group, are read by queries over all kinds, accept
+	// only the API server's field selectors, and must be readable by every gateway. In these respects
+	// any other kind behaves as a custom one, so building it in changes no existing answer.
+	Standard Trait = 1 << iota
+	// Workload kinds run pods. Whether a custom kind does is known only from a cluster's pods.
+	Workload
+	// RevealsWorkloads means that a custom kind which controls such an object is a workload.
+	RevealsWorkloads
+	// Scalable kinds have the scale subresource.
+	Scalable
+	// Measured kinds have their usage reported by the metrics API.
+	Measured
+	// Confidential kinds hold values that must reach no cache, log or error.
+	Confidential
+	// DerivedNames means that an object's name only repeats another object's, so searches skip it.
+	DerivedNames
+	// CrossNamespaceRefs means that an object can refer to one in another namespace.
+	CrossNamespaceRefs
+)
+
+// Kind describes one kind. It is immutable once [New] has returned it. Built-in kinds can be
+// compared by pointer, and all kinds by their GroupKind.
 type Kind struct {
 	schema.GroupKind
-	// Version and Resource are the API version and plural name that are watched.
+	// Version, Resource and Namespaced say where the kind is served. They are unset for a custom
+	// kind, since each cluster has its own: see [Kind.ServedIn].
 	Version, Resource string
 	Namespaced        bool
+	Codec             Codec
 	Watch             WatchPolicy
-	// Workload kinds run pods.
-	Workload bool
+	Traits            Trait
+	// PodsThrough is the kind through which a workload usually runs its pods, or nil if it controls them itself.
+	PodsThrough *Kind
+	// RevisionsIn is the kind that holds a workload's rollout history, or nil if it has none.
+	RevisionsIn *Kind
 	// RefersTo lists the kinds that [Kind.Refs] can return, unless RefersToAny is set.
 	RefersTo    []cache.Kind
 	RefersToAny bool
-	// SelectsPods kinds may have a [Kind.PodSelector].
-	SelectsPods bool
+	// RulesVersion must change whenever the rules give an object other hot fields or index
+	// terms than before. Stored records of another version are then listed again: see [FormatOf].
+	RulesVersion string
 
+	// The rest is set by [New].
+
+	// SelectsPods says that objects may have a [Kind.PodSelector].
+	SelectsPods bool
+	// Workload repeats the trait.
+	Workload bool
 	// New returns an empty object of the kind's Go type.
 	New func() Object
 
-	is        func(Object) bool
-	marshal   func(Object) ([]byte, error)
-	unmarshal func([]byte, Object) error
-	rules     rules[Object]
-	// masks is nil for a kind that has no protobuf encoding.
-	masks func() masks
+	goType reflect.Type
+	rules  Rules[Object]
+	masks  func() masks
 }
 
-// message is a built-in type, which has a protobuf encoding.
-type message interface {
-	Object
-	Marshal() ([]byte, error)
-	Unmarshal([]byte) error
-}
-
-// builtIn has no initializer, so it is ready before any call of define.
-var builtIn []*Kind
-
-// define registers a built-in kind whose Go type is T.
-func define[T any, P interface {
+// New completes a kind whose objects have the Go type T, which may be [unstructured.Unstructured].
+// It panics if the codec is [Protobuf] and T has no protobuf methods.
+func New[T any, P interface {
 	*T
-	message
-}](kind Kind, r rules[P]) *Kind {
+	Object
+}](kind Kind, rules Rules[P]) *Kind {
 	kind.New = func() Object { return P(new(T)) }
-	kind.is = func(o Object) bool { _, ok := o.(P); return ok }
-	kind.marshal = func(o Object) ([]byte, error) { return o.(P).Marshal() }
-	kind.unmarshal = func(data []byte, o Object) error { return o.(P).Unmarshal(data) }
-	kind.rules, kind.masks = r.untyped(), masksOf(reflect.TypeFor[T]())
-	kind.SelectsPods = r.selector != nil
-	builtIn = append(builtIn, &kind)
-	slices.SortFunc(builtIn, func(a, b *Kind) int { return Compare(a.GroupKind, b.GroupKind) })
+	if _, ok := kind.New().(protoMessage); !ok && kind.Codec == Protobuf {
+		panic("kinds: the Go type of " + kind.String() + " has no protobuf methods; set Codec to JSON")
+	}
+	kind.goType, kind.rules = reflect.TypeFor[P](), rules.untyped()
+	kind.masks = sync.OnceValue(func() masks { return masksOf(kind.goType) })
+	kind.SelectsPods, kind.Workload = rules.Selector != nil, kind.Has(Workload)
 	return &kind
 }
 
-// Compare orders kinds by group, then name.
-func Compare(a, b cache.Kind) int {
-	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
-}
+// Has reports whether the kind has a trait, or any of several.
+func (k *Kind) Has(trait Trait) bool { return k.Traits&trait != 0 }
 
-// BuiltIn returns the kinds that have their own type in the schema, in order.
-// The caller must not change the slice.
-func BuiltIn() []*Kind { return builtIn }
+// IsCustom reports whether the kind is known only from discovery. Its objects are unstructured.
+func (k *Kind) IsCustom() bool { return k.Resource == "" }
 
-// Lookup returns a built-in kind, or nil.
-func Lookup(kind cache.Kind) *Kind {
-	for _, k := range builtIn {
-		if k.GroupKind == kind {
-			return k
-		}
+// ServedIn returns where a cluster with this catalog, which may be nil, serves the kind.
+// A built-in kind is the same everywhere. For a custom kind, ok is false unless the catalog lists it.
+func (k *Kind) ServedIn(catalog *cache.Catalog) (served cache.ServedKind, ok bool) {
+	if !k.IsCustom() {
+		return cache.ServedKind{Version: k.Version, Resource: k.Resource, Namespaced: k.Namespaced}, true
 	}
-	return nil
-}
-
-// Of returns the built-in kind with this name, or else a [Custom] one.
-func Of(kind cache.Kind) *Kind {
-	if k := Lookup(kind); k != nil {
-		return k
+	if catalog != nil {
+		served, ok = catalog.Kinds[k.GroupKind]
 	}
-	return Custom(kind)
+	return served, ok
 }
 
 // APIVersion returns the group and version as objects state them, such as apps/v1.
@@ -119,93 +136,13 @@ func (k *Kind) APIVersion() string { return k.WithVersion(k.Version).GroupVersio
 
 // PodTemplate returns what a workload makes its pods from, and nil for any other object.
 func (k *Kind) PodTemplate(o Object) *corev1.PodTemplateSpec {
-	if k.rules.template == nil {
+	if k.rules.Template == nil {
 		return nil
 	}
-	return k.rules.template(o)
+	return k.rules.Template(o)
 }
 
-// Scrub strips an object of the kind, in place, of what the gateway never keeps or shows.
-func (k *Kind) Scrub(o Object) {
-	o.SetManagedFields(nil)
-	if k.rules.scrub != nil {
-		k.rules.scrub(o)
-	}
-}
-
-// Encode shrinks an object of the kind, which may be [Skimmed], to a record. It strips the object in place.
-func (k *Kind) Encode(packer *cache.Compressor, o Object) (*cache.Record, error) {
-	if skimmed, ok := o.(*Partial); ok {
-		return k.packSkimmed(packer, skimmed)
-	}
-	k.Scrub(o)
-	body, err := k.marshal(o)
-	if err != nil {
-		return nil, fmt.Errorf("encode %s %s: %w", k.Kind, o.GetName(), err)
-	}
-	return k.record(packer, o, body), nil
-}
-
-// Is reports whether o, which may be [Skimmed], has the kind's Go type.
-func (k *Kind) Is(o Object) bool {
-	if skimmed, ok := o.(*Partial); ok {
-		return skimmed.kind == k
-	}
-	return k.is(o)
-}
-
-func (k *Kind) record(packer *cache.Compressor, o Object, body []byte) *cache.Record {
-	r := &cache.Record{SharedFields: &cache.SharedFields{}, Ready: cache.Unknown, Desired: cache.Unknown}
-	identify(r, o)
-	for _, owner := range o.GetOwnerReferences() {
-		r.Owners = append(r.Owners, cache.Owner{
-			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID),
-			Controller: owner.Controller != nil && *owner.Controller,
-		})
-	}
-	r.Health = k.judge(o).health
-	if k.rules.describe != nil {
-		k.rules.describe(o, r)
-	}
-	r.Terms = append(r.Terms, k.terms(o, r)...)
-	return packer.Compress(r, o.GetLabels(), body)
-}
-
-func identify(r *cache.Record, o metav1.Object) {
-	r.Key = &cache.Key{Namespace: o.GetNamespace(), Name: o.GetName()}
-	r.UID, r.ResourceVersion, r.Created = string(o.GetUID()), o.GetResourceVersion(), 0
-	if created := o.GetCreationTimestamp(); !created.IsZero() {
-		r.Created = created.Unix()
-	}
-}
-
-// Decode decodes the whole object of a record of the kind.
-func (k *Kind) Decode(r *cache.Record) (Object, error) {
-	body, err := r.Body()
-	if err != nil {
-		return nil, err
-	}
-	return k.DecodeBody(r.Name, body)
-}
-
-// DecodeBody is Unpack for a caller who has the record's body already.
-func (k *Kind) DecodeBody(name string, body []byte) (Object, error) {
-	o := k.New()
-	if err := k.unmarshal(body, o); err != nil {
-		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, name, err)
-	}
-	if k.Version != "" {
-		// The protobuf encoding leaves these out.
-		o.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
-	}
-	return o, nil
-}
-
-// Present returns an unpacked object as it may be shown, without what was added
-// to it for storage. Whatever prints or searches a whole object must go through it.
-func (k *Kind) Present(o Object) Object {
-	if k.rules.present == nil {
-		return o
-	}
-	return k.rules.present(o)
+// Compare orders kinds by group, then name.
+func Compare(a, b cache.Kind) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // LimitRange is the core kind.
-var LimitRange = define(Kind{
+var LimitRange = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "LimitRange"},
 	Version:   "v1", Resource: "limitranges", Namespaced: true,
-}, rules[*corev1.LimitRange]{})
+	Traits: Standard,
+}, Rules[*corev1.LimitRange]{})

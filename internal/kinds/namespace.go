@@ -10,13 +10,14 @@ import (
 )
 
 // Namespace is the core kind.
-var Namespace = define(Kind{
+var Namespace = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Namespace"},
 	Version:   "v1", Resource: "namespaces", Watch: Always,
-}, rules[*corev1.Namespace]{
-	describe: func(ns *corev1.Namespace, r *cache.Record) { r.Status = string(ns.Status.Phase) },
-	health:   namespaceHealth,
-	fields: map[string]func(*corev1.Namespace) string{
+	Traits: Standard,
+}, Rules[*corev1.Namespace]{
+	HotFields: func(ns *corev1.Namespace, r *cache.Record) { r.Status = string(ns.Status.Phase) },
+	Health:    namespaceHealth,
+	Fields: map[string]func(*corev1.Namespace) string{
 		"status.phase": func(ns *corev1.Namespace) string { return string(ns.Status.Phase) },
 	},
 })
@@ -24,9 +25,9 @@ var Namespace = define(Kind{
 // IsSystemNamespace reports whether a name has the prefix that Kubernetes reserves for itself.
 func IsSystemNamespace(name string) bool { return strings.HasPrefix(name, "kube-") }
 
-func namespaceHealth(ns *corev1.Namespace) verdict {
+func namespaceHealth(ns *corev1.Namespace) HealthStatus {
 	if ns.Status.Phase != corev1.NamespaceTerminating {
-		return verdict{}
+		return HealthStatus{}
 	}
 	var remaining string
 	for _, c := range ns.Status.Conditions {

@@ -8,9 +8,10 @@ import (
 )
 
 // NetworkPolicy is the kind in the networking.k8s.io group.
-var NetworkPolicy = define(Kind{
+var NetworkPolicy = builtIn(Kind{
 	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "NetworkPolicy"},
 	Version:   "v1", Resource: "networkpolicies", Namespaced: true,
-}, rules[*networkingv1.NetworkPolicy]{
-	selector: func(p *networkingv1.NetworkPolicy) labels.Selector { return parseSelector(&p.Spec.PodSelector) },
+	Traits: Standard,
+}, Rules[*networkingv1.NetworkPolicy]{
+	Selector: func(p *networkingv1.NetworkPolicy) labels.Selector { return parseSelector(&p.Spec.PodSelector) },
 })

@@ -12,13 +12,14 @@ import (
 )
 
 // Node is the core kind.
-var Node = define(Kind{
+var Node = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Node"},
 	Version:   "v1", Resource: "nodes", Watch: Always,
-}, rules[*corev1.Node]{
-	describe: describeNode,
-	health:   nodeHealth,
-	fields: map[string]func(*corev1.Node) string{
+	Traits: Standard | Measured,
+}, Rules[*corev1.Node]{
+	HotFields: nodeHotFields,
+	Health:    nodeHealth,
+	Fields: map[string]func(*corev1.Node) string{
 		"spec.unschedulable": func(node *corev1.Node) string { return strconv.FormatBool(node.Spec.Unschedulable) },
 	},
 })
@@ -45,7 +46,7 @@ func IsWorker(node *corev1.Node) bool {
 	})
 }
 
-func describeNode(node *corev1.Node, r *cache.Record) {
+func nodeHotFields(node *corev1.Node, r *cache.Record) {
 	switch ready := nodeCondition(node, corev1.NodeReady); {
 	case ready == nil:
 		r.Status = "Unknown"
@@ -61,14 +62,14 @@ func describeNode(node *corev1.Node, r *cache.Record) {
 	r.Activity = cache.Running
 }
 
-func nodeHealth(node *corev1.Node) verdict {
+func nodeHealth(node *corev1.Node) HealthStatus {
 	switch ready := nodeCondition(node, corev1.NodeReady); {
 	case ready == nil:
-		return verdict{"Unknown", cache.HealthUnknown, "The node has not reported whether it is ready"}
+		return HealthStatus{"Unknown", cache.HealthUnknown, "The node has not reported whether it is ready"}
 	case ready.Status == corev1.ConditionFalse:
 		return degraded("NotReady", cmp.Or(ready.Message, ready.Reason))
 	case ready.Status != corev1.ConditionTrue:
-		return verdict{"NotReady", cache.HealthUnknown, explain("Readiness is unknown", cmp.Or(ready.Message, ready.Reason))}
+		return HealthStatus{"NotReady", cache.HealthUnknown, explain("Readiness is unknown", cmp.Or(ready.Message, ready.Reason))}
 	}
 	for _, trouble := range []corev1.NodeConditionType{
 		corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable,
@@ -78,9 +79,9 @@ func nodeHealth(node *corev1.Node) verdict {
 		}
 	}
 	if node.Spec.Unschedulable {
-		return verdict{"SchedulingDisabled", cache.Suspended, "Cordoned: no new pods are scheduled here"}
+		return HealthStatus{"SchedulingDisabled", cache.Suspended, "Cordoned: no new pods are scheduled here"}
 	}
-	return verdict{}
+	return HealthStatus{}
 }
 
 // nodeCondition returns the last condition of a type, as kubectl reads it, or nil.

@@ -9,28 +9,29 @@ import (
 )
 
 // PersistentVolume is the core kind.
-var PersistentVolume = define(Kind{
+var PersistentVolume = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "PersistentVolume"},
 	Version:   "v1", Resource: "persistentvolumes",
+	Traits:   Standard,
 	RefersTo: []cache.Kind{StorageClass.GroupKind},
-}, rules[*corev1.PersistentVolume]{
-	describe: func(v *corev1.PersistentVolume, r *cache.Record) {
+}, Rules[*corev1.PersistentVolume]{
+	HotFields: func(v *corev1.PersistentVolume, r *cache.Record) {
 		r.Status = phaseOrTerminating(v, string(v.Status.Phase))
 	},
-	health: volumeHealth,
-	refs: func(v *corev1.PersistentVolume, refs *refList) {
-		refs.add(ProvisionedBy, StorageClass, StorageClassOf(v, v.Spec.StorageClassName))
+	Health: volumeHealth,
+	Refs: func(v *corev1.PersistentVolume, refs *RefList) {
+		refs.Add(ProvisionedBy, StorageClass, StorageClassOf(v, v.Spec.StorageClassName))
 	},
 })
 
-func volumeHealth(v *corev1.PersistentVolume) verdict {
+func volumeHealth(v *corev1.PersistentVolume) HealthStatus {
 	switch v.Status.Phase {
 	case corev1.VolumeFailed:
-		return verdict{"Failed", cache.Degraded, explain("Reclaiming the volume failed", cmp.Or(v.Status.Message, v.Status.Reason))}
+		return HealthStatus{"Failed", cache.Degraded, explain("Reclaiming the volume failed", cmp.Or(v.Status.Message, v.Status.Reason))}
 	case corev1.VolumeReleased:
-		return verdict{"Released", cache.Suspended, "Its claim is gone, and it has not been reclaimed"}
+		return HealthStatus{"Released", cache.Suspended, "Its claim is gone, and it has not been reclaimed"}
 	case corev1.VolumeAvailable, corev1.VolumeBound:
-		return verdict{}
+		return HealthStatus{}
 	default:
 		return inProgress("Not yet available")
 	}

@@ -8,29 +8,30 @@ import (
 )
 
 // PersistentVolumeClaim is the core kind.
-var PersistentVolumeClaim = define(Kind{
+var PersistentVolumeClaim = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "PersistentVolumeClaim"},
 	Version:   "v1", Resource: "persistentvolumeclaims", Namespaced: true,
+	Traits:   Standard,
 	RefersTo: []cache.Kind{PersistentVolume.GroupKind, StorageClass.GroupKind},
-}, rules[*corev1.PersistentVolumeClaim]{
-	describe: func(c *corev1.PersistentVolumeClaim, r *cache.Record) {
+}, Rules[*corev1.PersistentVolumeClaim]{
+	HotFields: func(c *corev1.PersistentVolumeClaim, r *cache.Record) {
 		r.Status = phaseOrTerminating(c, string(c.Status.Phase))
 	},
-	health: claimHealth,
-	refs: func(c *corev1.PersistentVolumeClaim, refs *refList) {
-		refs.add(Binds, PersistentVolume, c.Spec.VolumeName)
-		refs.add(ProvisionedBy, StorageClass, StorageClassOf(c, ptr.Deref(c.Spec.StorageClassName, "")))
+	Health: claimHealth,
+	Refs: func(c *corev1.PersistentVolumeClaim, refs *RefList) {
+		refs.Add(Binds, PersistentVolume, c.Spec.VolumeName)
+		refs.Add(ProvisionedBy, StorageClass, StorageClassOf(c, ptr.Deref(c.Spec.StorageClassName, "")))
 	},
 })
 
-func claimHealth(claim *corev1.PersistentVolumeClaim) verdict {
+func claimHealth(claim *corev1.PersistentVolumeClaim) HealthStatus {
 	if claim.Status.Phase == corev1.ClaimLost {
-		return verdict{"Lost", cache.Degraded, explain("Its volume is lost", claim.Spec.VolumeName)}
+		return HealthStatus{"Lost", cache.Degraded, explain("Its volume is lost", claim.Spec.VolumeName)}
 	}
 	if claim.Status.Phase != corev1.ClaimBound {
 		return inProgress("Waiting for a volume")
 	}
-	var v verdict
+	var v HealthStatus
 	for _, c := range claim.Status.Conditions {
 		if c.Status != corev1.ConditionTrue {
 			continue

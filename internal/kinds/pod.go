@@ -10,15 +10,17 @@ import (
 )
 
 // Pod is the core kind.
-var Pod = define(Kind{
+var Pod = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Pod"},
 	Version:   "v1", Resource: "pods", Namespaced: true, Watch: Always,
+	Traits:   Standard | RevealsWorkloads | Measured,
 	RefersTo: podTargets,
-}, rules[*corev1.Pod]{
-	describe: describePod,
-	health:   podHealth,
-	refs:     podRefs,
-	fields: map[string]func(*corev1.Pod) string{
+}, Rules[*corev1.Pod]{
+	HotFields:     podHotFields,
+	Health:        podHealth,
+	Refs:          podRefs,
+	encodePartial: (*Kind).encodePod,
+	Fields: map[string]func(*corev1.Pod) string{
 		"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
 		"spec.host":                func(p *corev1.Pod) string { return p.Spec.NodeName },
 		"spec.restartPolicy":       func(p *corev1.Pod) string { return string(p.Spec.RestartPolicy) },
@@ -34,13 +36,13 @@ var Pod = define(Kind{
 // nodeLost is the reason that a pod's status gives when its node stopped answering.
 const nodeLost = "NodeLost"
 
-func describePod(pod *corev1.Pod, r *cache.Record) {
-	describePodState(pod, r)
+func podHotFields(pod *corev1.Pod, r *cache.Record) {
+	podStatusFields(pod, r)
 	r.Load = podLoad(pod)
 }
 
-// describePodState leaves the record's shape alone.
-func describePodState(pod *corev1.Pod, r *cache.Record) {
+// podStatusFields leaves the record's shape alone.
+func podStatusFields(pod *corev1.Pod, r *cache.Record) {
 	row := podRowOf(pod)
 	r.Status, r.Ready, r.Desired, r.Restarts = row.status, row.ready, row.total, row.restarts
 	r.Node = pod.Spec.NodeName

@@ -11,32 +11,32 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-func podHealth(pod *corev1.Pod) verdict {
+func podHealth(pod *corev1.Pod) HealthStatus {
 	status, scheduled := &pod.Status, podCondition(pod, corev1.PodScheduled)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
-		return verdict{}
+		return HealthStatus{}
 	case status.Phase == corev1.PodFailed:
 		fault := containerFault(pod)
-		why := cmp.Or(explain(status.Reason, status.Message), fault.why, "The pod failed")
-		return verdict{cmp.Or(status.Reason, fault.word, "Failed"), cache.Degraded, why}
+		why := cmp.Or(explain(status.Reason, status.Message), fault.Message, "The pod failed")
+		return HealthStatus{cmp.Or(status.Reason, fault.Reason, "Failed"), cache.Degraded, why}
 	case status.Phase == corev1.PodUnknown, status.Reason == nodeLost:
 		why := cmp.Or(explain(status.Reason, status.Message), "The pod's node does not report on it")
-		return verdict{cmp.Or(status.Reason, "Unknown"), cache.HealthUnknown, why}
+		return HealthStatus{cmp.Or(status.Reason, "Unknown"), cache.HealthUnknown, why}
 	case pod.DeletionTimestamp != nil:
 		return inProgress(terminating)
 	case len(pod.Spec.SchedulingGates) > 0, scheduled.Reason == corev1.PodReasonSchedulingGated:
-		return verdict{health: cache.Suspended, why: explain("Held by scheduling gates", gateNames(pod))}
+		return HealthStatus{Health: cache.Suspended, Message: explain("Held by scheduling gates", gateNames(pod))}
 	case scheduled.Status == corev1.ConditionFalse && pod.Spec.NodeName == "":
-		return verdict{health: cache.Degraded, why: explain(cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message)}
+		return HealthStatus{Health: cache.Degraded, Message: explain(cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message)}
 	}
-	if fault := containerFault(pod); fault.health != cache.Healthy {
+	if fault := containerFault(pod); fault.Health != cache.Healthy {
 		return fault
 	}
 	if wait := podWait(pod); wait != "" {
 		return inProgress(wait)
 	}
-	return verdict{}
+	return HealthStatus{}
 }
 
 func gateNames(pod *corev1.Pod) string {
@@ -49,23 +49,23 @@ func gateNames(pod *corev1.Pod) string {
 
 // containerFault is the verdict on the first container that cannot start or has failed, if any.
 // Its word is the one that kubectl prints for that container.
-func containerFault(pod *corev1.Pod) verdict {
+func containerFault(pod *corev1.Pod) HealthStatus {
 	apps := pod.Status.ContainerStatuses
 	appsExited := len(apps) > 0 && !slices.ContainsFunc(apps, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil })
 	// Once the apps are done, the kubelet stops the sidecars, and how they exit means nothing.
 	if !appsExited {
 		for _, s := range pod.Status.InitContainerStatuses {
 			if fault := faultOf(s); fault != "" {
-				return verdict{"Init:" + stateReason(s), cache.Degraded, "Init container " + fault}
+				return HealthStatus{"Init:" + stateReason(s), cache.Degraded, "Init container " + fault}
 			}
 		}
 	}
 	for _, s := range apps {
 		if fault := faultOf(s); fault != "" {
-			return verdict{stateReason(s), cache.Degraded, "Container " + fault}
+			return HealthStatus{stateReason(s), cache.Degraded, "Container " + fault}
 		}
 	}
-	return verdict{}
+	return HealthStatus{}
 }
 
 // stateReason names the state of a container that waits or has exited.

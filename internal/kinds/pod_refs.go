@@ -11,21 +11,21 @@ import (
 // podTargets is what a pod spec can refer to.
 var podTargets = []cache.Kind{ConfigMap.GroupKind, PersistentVolumeClaim.GroupKind, Secret.GroupKind, ServiceAccount.GroupKind}
 
-func podRefs(pod *corev1.Pod, refs *refList) {
+func podRefs(pod *corev1.Pod, refs *RefList) {
 	refs.addPodSpec(&pod.Spec)
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Ephemeral != nil {
-			refs.add(Uses, PersistentVolumeClaim, pod.Name+"-"+volume.Name)
+			refs.Add(Uses, PersistentVolumeClaim, pod.Name+"-"+volume.Name)
 		}
 	}
 }
 
 // addTemplate adds what the pods made from a template will use.
-func (l *refList) addTemplate(spec *corev1.PodSpec) {
+func (l *RefList) addTemplate(spec *corev1.PodSpec) {
 	l.addPodSpec(spec)
 	if serviceAccountOf(spec) == "" {
 		// Admission fills this in on pods, but not on templates.
-		l.add(Uses, ServiceAccount, "default")
+		l.Add(Uses, ServiceAccount, "default")
 	}
 }
 
@@ -33,10 +33,10 @@ func serviceAccountOf(spec *corev1.PodSpec) string {
 	return cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 }
 
-func (l *refList) addPodSpec(spec *corev1.PodSpec) {
-	l.add(Uses, ServiceAccount, serviceAccountOf(spec))
+func (l *RefList) addPodSpec(spec *corev1.PodSpec) {
+	l.Add(Uses, ServiceAccount, serviceAccountOf(spec))
 	for _, secret := range spec.ImagePullSecrets {
-		l.add(Uses, Secret, secret.Name)
+		l.Add(Uses, Secret, secret.Name)
 	}
 	for _, c := range spec.InitContainers {
 		l.addEnv(c.Env, c.EnvFrom)
@@ -52,7 +52,7 @@ func (l *refList) addPodSpec(spec *corev1.PodSpec) {
 	}
 }
 
-func (l *refList) addEnv(env []corev1.EnvVar, envFrom []corev1.EnvFromSource) {
+func (l *RefList) addEnv(env []corev1.EnvVar, envFrom []corev1.EnvFromSource) {
 	for _, variable := range env {
 		if variable.ValueFrom == nil {
 			continue
@@ -74,14 +74,14 @@ func (l *refList) addEnv(env []corev1.EnvVar, envFrom []corev1.EnvFromSource) {
 	}
 }
 
-func (l *refList) addVolume(v *corev1.VolumeSource) {
+func (l *RefList) addVolume(v *corev1.VolumeSource) {
 	switch {
 	case v.ConfigMap != nil:
 		l.addOptional(Uses, ConfigMap, v.ConfigMap.Name, v.ConfigMap.Optional)
 	case v.Secret != nil:
 		l.addOptional(Uses, Secret, v.Secret.SecretName, v.Secret.Optional)
 	case v.PersistentVolumeClaim != nil:
-		l.add(Uses, PersistentVolumeClaim, v.PersistentVolumeClaim.ClaimName)
+		l.Add(Uses, PersistentVolumeClaim, v.PersistentVolumeClaim.ClaimName)
 	case v.Projected != nil:
 		for _, source := range v.Projected.Sources {
 			if ref := source.ConfigMap; ref != nil {
@@ -93,7 +93,7 @@ func (l *refList) addVolume(v *corev1.VolumeSource) {
 		}
 	default:
 		if secret := driverSecret(v); secret != nil {
-			l.add(Uses, Secret, secret.Name)
+			l.Add(Uses, Secret, secret.Name)
 		}
 	}
 }

@@ -10,15 +10,16 @@ import (
 )
 
 // PodDisruptionBudget is the kind in the policy group.
-var PodDisruptionBudget = define(Kind{
+var PodDisruptionBudget = builtIn(Kind{
 	GroupKind: cache.Kind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"},
 	Version:   "v1", Resource: "poddisruptionbudgets", Namespaced: true,
-}, rules[*policyv1.PodDisruptionBudget]{
-	health:   budgetHealth,
-	selector: func(b *policyv1.PodDisruptionBudget) labels.Selector { return parseSelector(b.Spec.Selector) },
+	Traits: Standard,
+}, Rules[*policyv1.PodDisruptionBudget]{
+	Health:   budgetHealth,
+	Selector: func(b *policyv1.PodDisruptionBudget) labels.Selector { return parseSelector(b.Spec.Selector) },
 })
 
-func budgetHealth(b *policyv1.PodDisruptionBudget) verdict {
+func budgetHealth(b *policyv1.PodDisruptionBudget) HealthStatus {
 	// A failed sync does not advance observedGeneration, so it is looked for first.
 	for _, c := range b.Status.Conditions {
 		if c.Type == policyv1.DisruptionAllowedCondition && c.Reason == policyv1.SyncFailedReason {
@@ -30,7 +31,7 @@ func budgetHealth(b *policyv1.PodDisruptionBudget) verdict {
 		return inProgress(unobserved)
 	case s.CurrentHealthy < s.DesiredHealthy:
 		why := fmt.Sprintf("%d of the %d pods that it requires are healthy", s.CurrentHealthy, s.DesiredHealthy)
-		return verdict{policyv1.InsufficientPodsReason, cache.Degraded, why}
+		return HealthStatus{policyv1.InsufficientPodsReason, cache.Degraded, why}
 	}
-	return verdict{}
+	return HealthStatus{}
 }

@@ -50,9 +50,9 @@ type Ref struct {
 // Refs returns what an object refers to, sorted and without repeats. A
 // reference is optional only if every mention of it is.
 func (k *Kind) Refs(o Object) []Ref {
-	list := refList{namespace: o.GetNamespace()}
-	if k.rules.refs != nil {
-		k.rules.refs(o, &list)
+	list := RefList{namespace: o.GetNamespace()}
+	if k.rules.Refs != nil {
+		k.rules.Refs(o, &list)
 	} else if template := k.PodTemplate(o); template != nil {
 		list.addTemplate(&template.Spec)
 	}
@@ -72,18 +72,18 @@ func compareRefs(a, b Ref) int {
 	return cmp.Or(cmp.Compare(a.Relation, b.Relation), Compare(a.Kind, b.Kind), a.Compare(b.Key), cmp.Compare(a.UID, b.UID))
 }
 
-// refList collects the references of an object in a namespace.
-type refList struct {
+// RefList collects the references of an object in a namespace.
+type RefList struct {
 	namespace string
 	refs      []Ref
 }
 
-// add refers to an object in the referrer's namespace, unless name is empty.
-func (l *refList) add(relation Relation, target *Kind, name string) {
+// Add refers to an object in the referrer's namespace, unless name is empty.
+func (l *RefList) Add(relation Relation, target *Kind, name string) {
 	l.addOptional(relation, target, name, nil)
 }
 
-func (l *refList) addOptional(relation Relation, target *Kind, name string, optional *bool) {
+func (l *RefList) addOptional(relation Relation, target *Kind, name string, optional *bool) {
 	ref := Ref{Relation: relation, Kind: target.GroupKind, Key: cache.Key{Name: name}, Optional: ptr.Deref(optional, false)}
 	if target.Namespaced {
 		if l.namespace == "" {
@@ -92,10 +92,10 @@ func (l *refList) addOptional(relation Relation, target *Kind, name string, opti
 		}
 		ref.Namespace = l.namespace
 	}
-	l.addRef(ref)
+	l.AddRef(ref)
 }
 
-func (l *refList) addRef(ref Ref) {
+func (l *RefList) AddRef(ref Ref) {
 	if ref.Name != "" && ref.Kind.Kind != "" {
 		l.refs = append(l.refs, ref)
 	}

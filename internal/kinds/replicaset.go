@@ -1,9 +1,8 @@
 package kinds
 
 import (
-	"strconv"
-
 	"cmp"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,13 +12,14 @@ import (
 )
 
 // ReplicaSet is the kind in the apps group.
-var ReplicaSet = define(Kind{
+var ReplicaSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ReplicaSet"},
-	Version:   "v1", Resource: "replicasets", Namespaced: true, Watch: Always, Workload: true,
+	Version:   "v1", Resource: "replicasets", Namespaced: true, Watch: Always,
+	Traits:   Standard | Workload | RevealsWorkloads | Scalable,
 	RefersTo: podTargets,
-}, replicated(replicaSetRollout, rules[*appsv1.ReplicaSet]{
-	template: func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template },
-	fields: map[string]func(*appsv1.ReplicaSet) string{
+}, replicated(replicaSetRollout, Rules[*appsv1.ReplicaSet]{
+	Template: func(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &rs.Spec.Template },
+	Fields: map[string]func(*appsv1.ReplicaSet) string{
 		"status.replicas": func(rs *appsv1.ReplicaSet) string { return strconv.Itoa(int(rs.Status.Replicas)) },
 	},
 }))

@@ -11,13 +11,14 @@ import (
 )
 
 // ResourceQuota is the core kind.
-var ResourceQuota = define(Kind{
+var ResourceQuota = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ResourceQuota"},
 	Version:   "v1", Resource: "resourcequotas", Namespaced: true,
-}, rules[*corev1.ResourceQuota]{health: quotaHealth})
+	Traits: Standard,
+}, Rules[*corev1.ResourceQuota]{Health: quotaHealth})
 
 // quotaHealth lets a quota be full: allowing one of something, and having it, is no fault.
-func quotaHealth(quota *corev1.ResourceQuota) verdict {
+func quotaHealth(quota *corev1.ResourceQuota) HealthStatus {
 	var exceeded []string
 	for name, hard := range quota.Status.Hard {
 		if used := quota.Status.Used[name]; used.Cmp(hard) > 0 {
@@ -25,8 +26,8 @@ func quotaHealth(quota *corev1.ResourceQuota) verdict {
 		}
 	}
 	if len(exceeded) == 0 {
-		return verdict{}
+		return HealthStatus{}
 	}
 	slices.Sort(exceeded)
-	return verdict{"OverQuota", cache.Degraded, explain("Over quota", strings.Join(exceeded, ", "))}
+	return HealthStatus{"OverQuota", cache.Degraded, explain("Over quota", strings.Join(exceeded, ", "))}
 }

@@ -25,29 +25,29 @@ type rollout struct {
 	awaitsPods bool
 }
 
-func (r rollout) describe(record *cache.Record) {
-	record.Status, record.Ready, record.Desired = r.verdict().word, r.ready, r.desired
+func (r rollout) setHotFields(record *cache.Record) {
+	record.Status, record.Ready, record.Desired = r.health().Reason, r.ready, r.desired
 	if r.awaitsPods && record.Health == cache.Progressing && record.Status != terminating {
 		record.Terms = append(record.Terms, MayFailToCreate)
 	}
 }
 
-func (r rollout) verdict() verdict {
-	progressing := func(status, format string, args ...any) verdict {
-		return verdict{status, cache.Progressing, fmt.Sprintf(format, args...)}
+func (r rollout) health() HealthStatus {
+	progressing := func(status, format string, args ...any) HealthStatus {
+		return HealthStatus{status, cache.Progressing, fmt.Sprintf(format, args...)}
 	}
 	switch {
 	case r.object.GetDeletionTimestamp() != nil:
-		return verdict{terminating, cache.Progressing, terminating}
+		return HealthStatus{terminating, cache.Progressing, terminating}
 	case r.paused:
-		return verdict{"Paused", cache.Suspended, "The rollout is paused"}
+		return HealthStatus{"Paused", cache.Suspended, "The rollout is paused"}
 	case r.observedGeneration < r.object.GetGeneration() && !r.blocked:
 		// The rest of the status is about an earlier spec.
-		return verdict{"Updating", cache.Progressing, unobserved}
+		return HealthStatus{"Updating", cache.Progressing, unobserved}
 	case r.desired == 0 && r.current == 0:
-		return verdict{word: "ScaledToZero"}
+		return HealthStatus{Reason: "ScaledToZero"}
 	case r.failure != "":
-		return verdict{"Failed", cache.Degraded, r.failure}
+		return HealthStatus{"Failed", cache.Degraded, r.failure}
 	case r.updated < min(r.toUpdate, r.current):
 		return progressing("Updating", "%d of %d pods are updated", r.updated, r.toUpdate)
 	case r.current < r.desired:
@@ -59,12 +59,12 @@ func (r rollout) verdict() verdict {
 	case r.available < r.desired:
 		return progressing("NotReady", "%d of %d pods are available", r.available, r.desired)
 	}
-	return verdict{word: "Ready"}
+	return HealthStatus{Reason: "Ready"}
 }
 
 // replicated completes the rules of a workload that is judged by its rollout.
-func replicated[T Object](rolloutOf func(T) rollout, r rules[T]) rules[T] {
-	r.describe = func(o T, record *cache.Record) { rolloutOf(o).describe(record) }
-	r.health = func(o T) verdict { return rolloutOf(o).verdict() }
+func replicated[T Object](rolloutOf func(T) rollout, r Rules[T]) Rules[T] {
+	r.HotFields = func(o T, record *cache.Record) { rolloutOf(o).setHotFields(record) }
+	r.Health = func(o T) HealthStatus { return rolloutOf(o).health() }
 	return r
 }

@@ -7,42 +7,47 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// rules holds what is particular to a kind. Each part may be nil.
-type rules[T Object] struct {
-	// scrub removes what must never be stored.
-	scrub func(T)
-	// present returns a copy without what scrub added.
-	present func(T) Object
-	// describe fills in the hot fields beyond identity, labels and owners.
-	describe func(T, *cache.Record)
-	// health judges the object on its own.
-	health func(T) verdict
-	// template returns what a workload makes its pods from.
-	template func(T) *corev1.PodTemplateSpec
-	// refs adds what the object names. By default that is what its template names.
-	refs func(T, *refList)
-	// selector returns the object's pod selector, or nil if it selects none.
-	selector func(T) labels.Selector
-	// fields reads the field selectors beyond name and namespace.
-	fields map[string]func(T) string
+// Rules are the functions that read a kind's objects, whose Go type is T. Each may be nil.
+type Rules[T Object] struct {
+	// Scrub removes what must never be stored.
+	Scrub func(T)
+	// Present returns a copy without what Scrub added.
+	Present func(T) Object
+	// HotFields sets a record's fields other than its identity, labels, owners and health, and may add index terms.
+	HotFields func(T, *cache.Record)
+	// Health returns the object's health, without looking at other objects.
+	Health func(T) HealthStatus
+	// Template returns the template from which a workload makes its pods.
+	Template func(T) *corev1.PodTemplateSpec
+	// Refs adds the object's references. By default they are those of its template.
+	Refs func(T, *RefList)
+	// Selector returns the object's pod selector, or nil if it selects no pods.
+	Selector func(T) labels.Selector
+	// Fields reads a [Standard] kind's field selectors, other than name and namespace.
+	Fields map[string]func(T) string
+
+	// encodePartial replaces [Kind.encodeMasked] for a kind that has a faster way.
+	encodePartial func(*Kind, *cache.Compressor, *Partial) (*cache.Record, error)
 }
 
 // untyped returns the same rules for callers that hold any [Object].
-func (r rules[T]) untyped() rules[Object] {
-	u := rules[Object]{
-		present:  untypedGetter(r.present),
-		describe: untypedFiller(r.describe),
-		health:   untypedGetter(r.health),
-		template: untypedGetter(r.template),
-		refs:     untypedFiller(r.refs),
-		selector: untypedGetter(r.selector),
-		fields:   map[string]func(Object) string{"metadata.name": Object.GetName, "metadata.namespace": Object.GetNamespace},
+func (r Rules[T]) untyped() Rules[Object] {
+	u := Rules[Object]{
+		Present:   untypedGetter(r.Present),
+		HotFields: untypedFiller(r.HotFields),
+		Health:    untypedGetter(r.Health),
+		Template:  untypedGetter(r.Template),
+		Refs:      untypedFiller(r.Refs),
+		Selector:  untypedGetter(r.Selector),
+		Fields:    map[string]func(Object) string{"metadata.name": Object.GetName, "metadata.namespace": Object.GetNamespace},
+
+		encodePartial: r.encodePartial,
 	}
-	if r.scrub != nil {
-		u.scrub = func(o Object) { r.scrub(o.(T)) }
+	if r.Scrub != nil {
+		u.Scrub = func(o Object) { r.Scrub(o.(T)) }
 	}
-	for name, read := range r.fields {
-		u.fields[name] = untypedGetter(read)
+	for name, read := range r.Fields {
+		u.Fields[name] = untypedGetter(read)
 	}
 	return u
 }

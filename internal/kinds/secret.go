@@ -12,13 +12,14 @@ import (
 )
 
 // Secret is the core kind. Its records hold the keys and their sizes, and no value.
-var Secret = define(Kind{
+var Secret = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Secret"},
 	Version:   "v1", Resource: "secrets", Namespaced: true, Watch: OptIn,
-}, rules[*corev1.Secret]{
-	scrub:   scrubSecret,
-	present: presentSecret,
-	fields: map[string]func(*corev1.Secret) string{
+	Traits: Standard | Confidential,
+}, Rules[*corev1.Secret]{
+	Scrub:   scrubSecret,
+	Present: presentSecret,
+	Fields: map[string]func(*corev1.Secret) string{
 		"type": func(s *corev1.Secret) string { return string(s.Type) },
 	},
 })

@@ -52,7 +52,7 @@ func TestCustomKindsRefuseOnlyCoreSecrets(t *testing.T) {
 	for _, c := range []struct {
 		watched, sent *Kind
 		want          error
-	}{{core, core, errUnscrubbedSecret}, {core, widget, errUnscrubbedSecret}, {widget, core, errUnscrubbedSecret}, {namesake, namesake, nil}} {
+	}{{core, core, errConfidential}, {core, widget, errConfidential}, {widget, core, errConfidential}, {namesake, namesake, nil}} {
 		if _, err := c.watched.Encode(new(cache.Compressor), parse(t, c.sent, appliedSecret)); !errors.Is(err, c.want) {
 			t.Errorf("a %v in a watch of %v: %v", c.sent.GroupKind, c.watched.GroupKind, err)
 		}

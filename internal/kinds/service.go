@@ -8,23 +8,24 @@ import (
 )
 
 // Service is the core kind.
-var Service = define(Kind{
+var Service = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Service"},
 	Version:   "v1", Resource: "services", Namespaced: true, Watch: Always,
-}, rules[*corev1.Service]{
-	health:   serviceHealth,
-	selector: serviceSelector,
-	fields: map[string]func(*corev1.Service) string{
+	Traits: Standard,
+}, Rules[*corev1.Service]{
+	Health:   serviceHealth,
+	Selector: serviceSelector,
+	Fields: map[string]func(*corev1.Service) string{
 		"spec.clusterIP": func(s *corev1.Service) string { return s.Spec.ClusterIP },
 		"spec.type":      func(s *corev1.Service) string { return string(s.Spec.Type) },
 	},
 })
 
-func serviceHealth(s *corev1.Service) verdict {
+func serviceHealth(s *corev1.Service) HealthStatus {
 	if s.Spec.Type == corev1.ServiceTypeLoadBalancer && len(s.Status.LoadBalancer.Ingress)+len(s.Spec.ExternalIPs) == 0 {
 		return inProgress("Waiting for the load balancer's address")
 	}
-	return verdict{}
+	return HealthStatus{}
 }
 
 func serviceSelector(s *corev1.Service) labels.Selector {

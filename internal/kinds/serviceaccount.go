@@ -7,17 +7,18 @@ import (
 )
 
 // ServiceAccount is the core kind.
-var ServiceAccount = define(Kind{
+var ServiceAccount = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ServiceAccount"},
 	Version:   "v1", Resource: "serviceaccounts", Namespaced: true,
+	Traits:   Standard,
 	RefersTo: []cache.Kind{Secret.GroupKind},
-}, rules[*corev1.ServiceAccount]{refs: serviceAccountRefs})
+}, Rules[*corev1.ServiceAccount]{Refs: serviceAccountRefs})
 
-func serviceAccountRefs(account *corev1.ServiceAccount, refs *refList) {
+func serviceAccountRefs(account *corev1.ServiceAccount, refs *RefList) {
 	for _, secret := range account.Secrets {
-		refs.add(Uses, Secret, secret.Name)
+		refs.Add(Uses, Secret, secret.Name)
 	}
 	for _, secret := range account.ImagePullSecrets {
-		refs.add(Uses, Secret, secret.Name)
+		refs.Add(Uses, Secret, secret.Name)
 	}
 }

@@ -12,13 +12,14 @@ import (
 )
 
 // StatefulSet is the kind in the apps group.
-var StatefulSet = define(Kind{
+var StatefulSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "StatefulSet"},
-	Version:   "v1", Resource: "statefulsets", Namespaced: true, Watch: Always, Workload: true,
-	RefersTo: podTargets,
-}, replicated(statefulSetRollout, rules[*appsv1.StatefulSet]{
-	template: func(s *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &s.Spec.Template },
-	refs:     statefulSetRefs,
+	Version:   "v1", Resource: "statefulsets", Namespaced: true, Watch: Always,
+	Traits:      Standard | Workload | Scalable,
+	RevisionsIn: ControllerRevision, RefersTo: podTargets,
+}, replicated(statefulSetRollout, Rules[*appsv1.StatefulSet]{
+	Template: func(s *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &s.Spec.Template },
+	Refs:     statefulSetRefs,
 }))
 
 func statefulSetRollout(s *appsv1.StatefulSet) rollout {
@@ -43,7 +44,7 @@ func statefulSetRollout(s *appsv1.StatefulSet) rollout {
 const maxClaimOrdinals = 10_000
 
 // statefulSetRefs adds the claims that the controller made for its present pods.
-func statefulSetRefs(s *appsv1.StatefulSet, refs *refList) {
+func statefulSetRefs(s *appsv1.StatefulSet, refs *RefList) {
 	first := 0
 	if s.Spec.Ordinals != nil {
 		first = int(s.Spec.Ordinals.Start)
@@ -53,7 +54,7 @@ func statefulSetRefs(s *appsv1.StatefulSet, refs *refList) {
 		// A claim template replaces the volume of its name.
 		spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool { return v.Name == claim.Name })
 		for i := range min(int(s.Status.Replicas), maxClaimOrdinals) {
-			refs.add(Uses, PersistentVolumeClaim, fmt.Sprintf("%s-%s-%d", claim.Name, s.Name, first+i))
+			refs.Add(Uses, PersistentVolumeClaim, fmt.Sprintf("%s-%s-%d", claim.Name, s.Name, first+i))
 		}
 	}
 	refs.addTemplate(&spec)

@@ -8,10 +8,11 @@ import (
 )
 
 // StorageClass is the kind in the storage.k8s.io group.
-var StorageClass = define(Kind{
+var StorageClass = builtIn(Kind{
 	GroupKind: cache.Kind{Group: storagev1.GroupName, Kind: "StorageClass"},
 	Version:   "v1", Resource: "storageclasses",
-}, rules[*storagev1.StorageClass]{})
+	Traits: Standard,
+}, Rules[*storagev1.StorageClass]{})
 
 // StorageClassOf returns the class of a claim or volume. Kubernetes still lets
 // the beta annotation override the field.

@@ -70,14 +70,14 @@ func (k *Kind) controllerTerms(controller *cache.Owner) []string {
 	if controller != nil {
 		kind := controller.GroupKind()
 		known := Lookup(kind)
-		if known == nil && (k.GroupKind == Pod.GroupKind || k.GroupKind == ReplicaSet.GroupKind) {
+		if known == nil && k.Has(RevealsWorkloads) {
 			return []string{CustomControllerPrefix + kind.String()}
 		}
-		if known != nil && known.Workload {
+		if known != nil && known.Has(Workload) {
 			return nil
 		}
 	}
-	if k.Workload {
+	if k.Has(Workload) {
 		return []string{TopLevel}
 	}
 	return nil

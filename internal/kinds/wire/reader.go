@@ -8,7 +8,16 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Reader reads protobuf, and keeps the first fault.
+// EnvelopePrefix precedes the runtime.Unknown in which an API server wraps each protobuf response.
+const EnvelopePrefix = "k8s\x00"
+
+// The field numbers of that envelope, and of any list.
+const (
+	EnvelopeTypeMeta, EnvelopeRaw = 1, 2
+	ListMeta, ListItems           = 1, 2
+)
+
+// Reader reads protobuf, and keeps the first error.
 type Reader struct{ Err error }
 
 // Check notes an error, if it is one.

@@ -12,8 +12,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// personal is what tells a pod from its siblings and from its earlier versions. No term, owner or load depends on it.
-var personal = wire.Fields{
+// perPodFields is what tells a pod from its siblings and from its earlier versions. No term, owner or load depends on it.
+var perPodFields = wire.Fields{
 	reflect.TypeFor[metav1.ObjectMeta](): {
 		"Annotations", "CreationTimestamp", "DeletionGracePeriodSeconds", "DeletionTimestamp", "Finalizers", "Generation", "Name", "ResourceVersion", "UID",
 	},
@@ -24,8 +24,8 @@ var personal = wire.Fields{
 	reflect.TypeFor[corev1.ContainerStatus](): {"LastTerminationState", "Ready", "RestartCount", "Started", "State"},
 }
 
-// shaping is the bulk of what only a pod's shape depends on, and its identity, which is read already.
-var shaping = wire.Fields{
+// templateFields is the bulk of what only a pod's shape depends on, and its identity, which is read already.
+var templateFields = wire.Fields{
 	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations", "GenerateName", "Labels", "Name", "Namespace", "OwnerReferences", "ResourceVersion", "UID"},
 	reflect.TypeFor[corev1.PodSpec](): {
 		"DNSPolicy", "DeprecatedServiceAccount", "ImagePullSecrets", "Overhead", "Resources", "SchedulerName", "ServiceAccountName", "Volumes",
@@ -38,38 +38,38 @@ var shaping = wire.Fields{
 }
 
 // podMasks leave what settles a pod's shape, and what settles its state.
-var podMasks = sync.OnceValues(func() (shape, state wire.Mask) {
+var podMasks = sync.OnceValues(func() (shared, state wire.Mask) {
 	pod := reflect.TypeFor[corev1.Pod]()
-	return wire.MaskOf(pod, unread, personal), wire.MaskOf(pod, unread, shaping)
+	return wire.MaskOf(pod, unusedByRules, perPodFields), wire.MaskOf(pod, unusedByRules, templateFields)
 })
 
-// packPod decodes only the state of a pod whose shape the packer knows.
-func (k *Kind) packPod(packer *cache.Compressor, s *Partial) (*cache.Record, error) {
-	shapeMask, _ := podMasks()
-	var gist cache.SharedKey
-	if err := withMasked(shapeMask, s.body, func(left []byte) error { gist = cache.SharedKeyOf(left); return nil }); err != nil {
+// encodePod decodes only the state of a pod whose shape the packer knows.
+func (k *Kind) encodePod(compressor *cache.Compressor, s *Partial) (*cache.Record, error) {
+	sharedMask, _ := podMasks()
+	var key cache.SharedKey
+	if err := withMasked(sharedMask, s.body, func(left []byte) error { key = cache.SharedKeyOf(left); return nil }); err != nil {
 		return nil, err
 	}
-	if shape := packer.Lookup(gist); shape != nil {
-		if r, err := k.packPodState(packer, s, shape); r != nil || err != nil {
+	if shared := compressor.Lookup(key); shared != nil {
+		if r, err := k.encodePodStatus(compressor, s, shared); r != nil || err != nil {
 			return r, err
 		}
 	}
 	var pod corev1.Pod
-	r, err := k.decodeAndPack(packer, s, &pod)
+	r, err := k.encodeMasked(compressor, s, &pod)
 	// The claim of an ephemeral volume is named after the pod and the volume.
 	if err == nil && !awaitsResize(&pod) && !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
-		packer.Remember(gist, r)
+		compressor.Remember(key, r)
 	}
 	return r, err
 }
 
-var sparePods = sync.Pool{New: func() any { return new(corev1.Pod) }}
+var podPool = sync.Pool{New: func() any { return new(corev1.Pod) }}
 
-// packPodState returns nil if the pod cannot have that shape after all.
-func (k *Kind) packPodState(packer *cache.Compressor, s *Partial, shape *cache.SharedFields) (*cache.Record, error) {
-	pod := sparePods.Get().(*corev1.Pod)
-	defer sparePods.Put(pod)
+// encodePodStatus returns nil if the pod cannot have that shape after all.
+func (k *Kind) encodePodStatus(compressor *cache.Compressor, s *Partial, shared *cache.SharedFields) (*cache.Record, error) {
+	pod := podPool.Get().(*corev1.Pod)
+	defer podPool.Put(pod)
 	// The decoder appends empty items, and then fills them in.
 	*pod = corev1.Pod{
 		Spec:   corev1.PodSpec{Containers: pod.Spec.Containers[:0]},
@@ -79,11 +79,11 @@ func (k *Kind) packPodState(packer *cache.Compressor, s *Partial, shape *cache.S
 	if err := withMasked(stateMask, s.body, pod.Unmarshal); err != nil || awaitsResize(pod) {
 		return nil, err
 	}
-	draft := &cache.Record{SharedFields: shape}
-	identify(draft, s)
-	describePodState(pod, draft)
-	draft.Health = k.judge(pod).health
-	return packer.CompressShared(draft, s.body), nil
+	draft := &cache.Record{SharedFields: shared}
+	setIdentity(draft, s)
+	podStatusFields(pod, draft)
+	draft.Health = k.healthOf(pod).Health
+	return compressor.CompressShared(draft, s.body), nil
 }
 
 // awaitsResize reports whether a pod has the one condition that its load depends on.

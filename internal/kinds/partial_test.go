@@ -47,15 +47,15 @@ func hot(r *cache.Record) string {
 }
 
 // requireSamePacking packs an object both ways, and returns its record.
-func requireSamePacking(t *testing.T, k *Kind, packer *cache.Compressor, sent Object) *cache.Record {
+func requireSamePacking(t *testing.T, k *Kind, compressor *cache.Compressor, sent Object) *cache.Record {
 	t.Helper()
-	encoded, err := k.marshal(sent)
+	encoded, err := k.Codec.marshal(sent)
 	require.NoError(t, err)
 	whole := k.New()
-	require.NoError(t, k.unmarshal(encoded, whole))
+	require.NoError(t, k.Codec.unmarshal(encoded, whole))
 	want, err := k.Encode(new(cache.Compressor), whole)
 	require.NoError(t, err)
-	got, err := k.Encode(packer, k.DecodePartial(encoded))
+	got, err := k.Encode(compressor, k.DecodePartial(encoded))
 	require.NoError(t, err)
 	require.Equal(t, hot(want), hot(got), k.Kind)
 	unpacked, err := k.Decode(got)
@@ -69,12 +69,12 @@ func requireSamePacking(t *testing.T, k *Kind, packer *cache.Compressor, sent Ob
 
 func TestASkimmedObjectPacksAsAWholeOneDoes(t *testing.T) {
 	for _, k := range BuiltIn() {
-		var packer cache.Compressor
+		var compressor cache.Compressor
 		for seed := range int64(100) {
 			sent := k.New()
 			filler(seed).Fill(sent)
 			if sent.SetName("name"); k != Secret {
-				requireSamePacking(t, k, &packer, sent)
+				requireSamePacking(t, k, &compressor, sent)
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func TestSecretsAndBookmarksAreNotSkimmed(t *testing.T) {
 		Secret: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}},
 		Pod:    &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}},
 	} {
-		encoded, err := k.marshal(o)
+		encoded, err := k.Codec.marshal(o)
 		require.NoError(t, err)
 		require.Nil(t, k.DecodePartial(encoded), k.Kind)
 	}
@@ -102,7 +102,7 @@ func redraw(f *randfill.Filler, value reflect.Value) {
 		}
 	case reflect.Struct:
 		for field, inner := range value.Fields() {
-			if slices.Contains(slices.Concat(unread[value.Type()], personal[value.Type()]), field.Name) {
+			if slices.Contains(slices.Concat(unusedByRules[value.Type()], perPodFields[value.Type()]), field.Name) {
 				f.Fill(inner.Addr().Interface())
 			} else if field.IsExported() {
 				redraw(f, inner)
@@ -115,7 +115,7 @@ func redraw(f *randfill.Filler, value reflect.Value) {
 func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 	known := 0
 	for seed := range int64(400) {
-		var packer cache.Compressor
+		var compressor cache.Compressor
 		var pod corev1.Pod
 		var last *cache.Record
 		f := filler(seed)
@@ -125,7 +125,7 @@ func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 		for i := range 4 {
 			redraw(f, reflect.ValueOf(&pod))
 			pod.Name = fmt.Sprint("pod-", i)
-			r := requireSamePacking(t, Pod, &packer, &pod)
+			r := requireSamePacking(t, Pod, &compressor, &pod)
 			if last != nil && r.SharedFields == last.SharedFields {
 				known++
 			}
@@ -136,7 +136,7 @@ func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 }
 
 func TestMasksNameFieldsThatExist(t *testing.T) {
-	for _, fields := range []wire.Fields{unstored, unread, personal, shaping} {
+	for _, fields := range []wire.Fields{neverStored, unusedByRules, perPodFields, templateFields} {
 		for message, names := range fields {
 			for _, name := range names {
 				if field, ok := message.FieldByName(name); !ok || field.Tag.Get("protobuf") == "" {
@@ -158,12 +158,12 @@ func FuzzSkim(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var want, got corev1.Pod
-		skimmed := Pod.DecodePartial(encoded)
-		if skimmed == nil {
+		partial := Pod.DecodePartial(encoded)
+		if partial == nil {
 			return
 		}
-		body := slices.Clone(skimmed.body)
-		if _, err := Pod.Encode(new(cache.Compressor), skimmed); err != nil || want.Unmarshal(encoded) != nil {
+		body := slices.Clone(partial.body)
+		if _, err := Pod.Encode(new(cache.Compressor), partial); err != nil || want.Unmarshal(encoded) != nil {
 			return
 		}
 		require.NoError(t, got.Unmarshal(body))

@@ -13,12 +13,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// unstored is what [Kind.Scrub] removes from every kind.
-var unstored = wire.Fields{reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"}}
+// neverStored is what [Kind.Scrub] removes from every kind.
+var neverStored = wire.Fields{reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"}}
 
-// unread is the bulk of what no hot field, term or health depends on. Decoding
+// unusedByRules is the bulk of what no hot field, term or health depends on. Decoding
 // it would be most of the work of a sync. A test packs random objects both ways.
-var unread = wire.Fields{
+var unusedByRules = wire.Fields{
 	reflect.TypeFor[corev1.PodSpec](): {"Affinity", "Hostname", "NodeSelector", "SecurityContext", "Tolerations", "TopologySpreadConstraints"},
 	reflect.TypeFor[corev1.Container](): {
 		"Args", "Command", "Lifecycle", "LivenessProbe", "Ports", "ReadinessProbe", "SecurityContext", "StartupProbe", "VolumeMounts",
@@ -45,11 +45,9 @@ const (
 // masks leave an object's body, and of that what its hot fields are worked out from.
 type masks struct{ body, hot wire.Mask }
 
-func masksOf(message reflect.Type) func() masks {
-	return sync.OnceValue(func() masks {
-		// The metadata of a template within the object is stored as it is.
-		return masks{wire.MaskOf(message, unstored)[:fieldMetadata+1], wire.MaskOf(message, unread)}
-	})
+func masksOf(message reflect.Type) masks {
+	// Cutting the mask short leaves the metadata of a nested template as it is.
+	return masks{wire.MaskOf(message, neverStored)[:fieldMetadata+1], wire.MaskOf(message, unusedByRules)}
 }
 
 // Partial is an object of which only the identity is decoded. It is good for one call of [Kind.Pack] alone.
@@ -66,7 +64,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // DecodePartial reads an object of the kind from protobuf, of which it keeps nothing. It returns
 // nil for one that must be decoded whole: a Secret, a watch's bookmark, or a broken one.
 func (k *Kind) DecodePartial(encoded []byte) *Partial {
-	if k.masks == nil || k.rules.scrub != nil {
+	if k.Codec != Protobuf || k.rules.Scrub != nil {
 		return nil
 	}
 	s, r := &Partial{kind: k}, wire.Reader{}
@@ -101,14 +99,14 @@ func (s *Partial) Release() {
 	s.body, s.buffer = nil, nil
 }
 
-func (k *Kind) packSkimmed(packer *cache.Compressor, s *Partial) (r *cache.Record, err error) {
+func (k *Kind) encodePartial(compressor *cache.Compressor, s *Partial) (r *cache.Record, err error) {
 	if s.buffer == nil {
 		return nil, fmt.Errorf("%s %s has been released", k.Kind, s.Name)
 	}
-	if k.GroupKind == Pod.GroupKind {
-		r, err = k.packPod(packer, s)
+	if k.rules.encodePartial != nil {
+		r, err = k.rules.encodePartial(k, compressor, s)
 	} else {
-		r, err = k.decodeAndPack(packer, s, k.New())
+		r, err = k.encodeMasked(compressor, s, k.New())
 	}
 	if s.Release(); err != nil {
 		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, s.Name, err)
@@ -116,11 +114,11 @@ func (k *Kind) packSkimmed(packer *cache.Compressor, s *Partial) (r *cache.Recor
 	return r, nil
 }
 
-func (k *Kind) decodeAndPack(packer *cache.Compressor, s *Partial, into Object) (*cache.Record, error) {
-	if err := withMasked(k.masks().hot, s.body, func(left []byte) error { return k.unmarshal(left, into) }); err != nil {
+func (k *Kind) encodeMasked(compressor *cache.Compressor, s *Partial, into Object) (*cache.Record, error) {
+	if err := withMasked(k.masks().hot, s.body, func(left []byte) error { return k.Codec.unmarshal(left, into) }); err != nil {
 		return nil, err
 	}
-	return k.record(packer, into, s.body), nil
+	return k.newRecord(compressor, into, s.body), nil
 }
 
 // withMasked lends what a mask leaves of a message.

@@ -2,7 +2,7 @@ package cache
 
 // TableOf returns a table of records that belongs to no store, and takes them over.
 func TableOf(records []*Record) *Table {
-	t := newTable()
+	t := newTable("")
 	t.State, t.detached = TableReady, true
 	t.load(records)
 	return t

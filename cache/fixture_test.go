@@ -20,7 +20,8 @@ func TestFieldsOfVersion3Open(t *testing.T) {
 	require.NoError(t, err)
 	var fields map[string][]byte
 	require.NoError(t, json.Unmarshal(text, &fields))
-	w, _ := follower(t, fields)
+	w, importer := followerWith(t, fields, func(cache.Kind) string { return "codec=protobuf" })
+	require.NotNil(t, importer)
 	c := held(w)
 	assert.Equal(t, []any{cache.Stale, "no answer", "v1.34.1", int64(1700000000)}, []any{c.State, c.Message, c.Version, c.LastContact.Unix()})
 	assert.Equal(t, cache.ServedKind{Version: "v1", Resource: "pods", Namespaced: true, ShortNames: []string{"po"}, Verbs: []string{"list"},

@@ -70,10 +70,26 @@ func DecodeDump(fields map[string][]byte) (*Dump, error) {
 	return &Dump{scratch.cluster.ClusterStatus, scratch.cluster.LastContact, to, scratch.tables, im}, err
 }
 
-// Follow makes an image, which it takes over, the cluster's content, and
-// commits. Until [Writer.Lead] the log is that of the importer's exporter, and
-// edits of the status are this process's own.
+// Incompatible returns the kinds whose tables in a dump are not in this store's [Options.Format], in no order.
+func (w *Writer) Incompatible(dump *Dump) (kinds []Kind) {
+	for kind, t := range dump.tables {
+		if t.format != w.store.format(kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// Follow replaces the cluster's content with a dump, which it takes over, and commits. Until [Writer.Lead],
+// the log continues that of the dump's exporter, and edits of the status stay local to this process.
+//
+// It leaves out the tables that are [Writer.Incompatible]. If there are any, the exporter's later ops do
+// not apply to the cluster, so Follow returns nil. The caller must then lead, and list those kinds again.
 func (w *Writer) Follow(image *Dump) *Importer {
+	incompatible := w.Incompatible(image)
+	for _, kind := range incompatible {
+		delete(image.tables, kind)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, tables := range []map[Kind]*Table{w.tables, image.tables} {
@@ -89,6 +105,9 @@ func (w *Writer) Follow(image *Dump) *Importer {
 	c.Revision++
 	w.tables, w.following, w.dirty = image.tables, true, true
 	w.commit()
+	if len(incompatible) > 0 {
+		return nil
+	}
 	image.importer.writer = w
 	return image.importer
 }
@@ -232,7 +251,7 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 	change.Kind, w.edited[kind] = kind, true
 	t := w.tables[kind]
 	if t == nil {
-		t = newTable()
+		t = newTable(w.store.format(kind))
 		if !deletion {
 			w.tables[kind] = t
 		}
@@ -249,7 +268,11 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 	case field[0] == fieldTable && deletion:
 		delete(w.tables, kind)
 	case field[0] == fieldTable:
-		t.TableStatus, t.Checkpoint = d.table()
+		d.table(t)
+		// A dump's tables are checked later, when a writer takes them.
+		if own := w.store.format(kind); w.following && t.format != own {
+			err = fmt.Errorf("the table has the format %q, and this process reads %q", t.format, own)
+		}
 	case !deletion:
 		t.Samples = d.samples()
 		t.recount()

@@ -19,7 +19,7 @@ func (t *Table) runs() (runs []string) {
 
 // Edits must join runs as well as cut them, or the index would grow under churn.
 func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
-	random, table := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 1)), newTable()
+	random, table := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 1)), newTable("")
 	shapes := map[string]*SharedFields{}
 	for step := range 5000 {
 		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}
@@ -38,7 +38,7 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 			next = nil
 		}
 		table.swap(old, next)
-		anew := newTable()
+		anew := newTable("")
 		anew.load(slices.Collect(table.All(Range{})))
 		if got, want := table.runs(), anew.runs(); !slices.Equal(got, want) {
 			t.Fatalf("after step %d the runs are\n%q, want\n%q", step, got, want)
@@ -47,7 +47,7 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 }
 
 func TestATemplatesPodsShareTheirRuns(t *testing.T) {
-	table := newTable()
+	table := newTable("")
 	for i := range 100 {
 		shape := &SharedFields{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
 		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, SharedFields: shape})

@@ -52,9 +52,13 @@ func storeOps(t require.TestingT, fields map[string][]byte, ops []cache.Op) []ca
 }
 
 func follower(t require.TestingT, fields map[string][]byte) (*cache.Writer, *cache.Importer) {
+	return followerWith(t, fields, nil)
+}
+
+func followerWith(t require.TestingT, fields map[string][]byte, format func(cache.Kind) string) (*cache.Writer, *cache.Importer) {
 	image, err := cache.DecodeDump(fields)
 	require.NoError(t, err)
-	w := cache.NewStore(cache.Options{}).Add("one", cache.ClusterStatus{})
+	w := cache.NewStore(cache.Options{Format: format}).Add("one", cache.ClusterStatus{})
 	return w, w.Follow(image)
 }
 

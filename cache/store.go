@@ -24,12 +24,17 @@ type Options struct {
 	// alive, which is mostly old records. The largest log gives way first, and
 	// no cluster's takes more than 32 MiB.
 	LogBytes int64
+	// Format names the way in which this process makes a kind's records: their encoding, and the
+	// rules that their hot fields come from. Each table is exported with its format, and one in
+	// another format is never imported. By default every format is the empty string.
+	Format func(Kind) string
 }
 
 // Store publishes snapshots. It is safe for concurrent use.
 type Store struct {
 	logSize  int
 	logBytes int64
+	format   func(Kind) string
 	current  atomic.Pointer[Snapshot]
 
 	mu sync.Mutex
@@ -41,7 +46,10 @@ type Store struct {
 func NewStore(opts Options) *Store {
 	s := &Store{
 		logSize: cmp.Or(opts.LogSize, DefaultLogSize), logBytes: cmp.Or(max(opts.LogBytes, 0), DefaultLogBytes),
-		writers: map[string]*Writer{},
+		format: opts.Format, writers: map[string]*Writer{},
+	}
+	if s.format == nil {
+		s.format = func(Kind) string { return "" }
 	}
 	s.current.Store(&Snapshot{Time: time.Now(), superseded: make(chan struct{})})
 	return s

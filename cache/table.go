@@ -21,10 +21,12 @@ type Table struct {
 	index  tree.Tree[run]
 	totals tree.Tree[*subtotal]
 
+	// format is what [Options.Format] returned in the process that made the records.
+	format   string
 	detached bool
 }
 
-func newTable() *Table { return &Table{Samples: &Samples{}} }
+func newTable(format string) *Table { return &Table{Samples: &Samples{}, format: format} }
 
 // position returns the number of records before a key.
 func (t *Table) position(key Key) int {

@@ -178,6 +178,7 @@ func (d *decoder) samples() *Samples {
 }
 
 func (e *encoder) table(t *Table) {
+	e.text(t.format)
 	e.uint(uint64(t.State))
 	e.text(t.Message, t.Checkpoint.APIVersion)
 	e.count(len(t.Namespaces))
@@ -193,7 +194,9 @@ func (e *encoder) table(t *Table) {
 	}
 }
 
-func (d *decoder) table() (TableStatus, Checkpoint) {
+// table sets everything but a table's records and samples.
+func (d *decoder) table(t *Table) {
+	t.format = d.text()
 	status, checkpoint := TableStatus{State: d.tableState(), Message: d.text()}, Checkpoint{APIVersion: d.text()}
 	for range d.count() {
 		status.Namespaces = append(status.Namespaces, NamespaceStatus{d.text(), d.tableState(), d.text(), d.bool()})
@@ -203,7 +206,7 @@ func (d *decoder) table() (TableStatus, Checkpoint) {
 		namespace := d.text()
 		checkpoint.ResourceVersions[namespace] = d.text()
 	}
-	return status, checkpoint
+	t.TableStatus, t.Checkpoint = status, checkpoint
 }
 
 func (d *decoder) tableState() TableState {

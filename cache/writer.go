@@ -219,7 +219,7 @@ func (w *Writer) commit() {
 
 func (w *Writer) table(kind Kind) *Table {
 	if w.tables[kind] == nil {
-		w.tables[kind] = newTable()
+		w.tables[kind] = newTable(w.store.format(kind))
 		w.record(Change{Subject: TableStatusChanged, Kind: kind})
 	}
 	return w.tables[kind]

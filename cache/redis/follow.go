@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -40,6 +41,8 @@ func (r *role) follow(ctx context.Context, report report, until time.Time) {
 func (r *role) worthLoading(report report) bool {
 	switch {
 	case report.link == "" || time.Now().Before(r.loadAfter):
+		return false
+	case report.holder == r.incompatibleHolder:
 		return false
 	case r.watching != nil && r.state() == cache.Ready:
 		return report.live == liveReady
@@ -85,6 +88,15 @@ func (r *role) load(ctx context.Context, report report) {
 		r.loadAfter = time.Now().Add(reloadAfter)
 		return
 	}
+	if kinds := r.cluster.Writer.Incompatible(image); len(kinds) > 0 {
+		// This replica cannot follow that holder, so it watches the cluster itself. It keeps the other
+		// tables as a warm start, and rewrites all the fields once it holds the lease.
+		r.log.Info("Redis has kinds in another version's format, and they are listed again", "kinds", fmt.Sprint(kinds))
+		r.incompatibleHolder = report.holder
+		if r.watching != nil && r.hasData() {
+			return
+		}
+	}
 	outdated := report.live == leftOver && time.Since(image.LastContact) > freshFor
 	if image.Status.State == cache.Ready && (outdated || !r.trusts(at.origin)) {
 		image.Status.State, image.Status.Message = cache.Stale, "loaded from Redis, and catching up"
@@ -92,6 +104,9 @@ func (r *role) load(ctx context.Context, report report) {
 	r.watching.Stop()
 	r.watching, r.partial, r.at, r.served = nil, nil, at, time.Now()
 	r.importer = r.cluster.Writer.Follow(image)
+	if r.importer == nil {
+		r.stopFollowing()
+	}
 	r.log.Info("loaded the cluster from Redis")
 }
 

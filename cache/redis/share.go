@@ -40,6 +40,8 @@ type role struct {
 	// served is when the replica last knew that someone was keeping it current.
 	served    time.Time
 	loadAfter time.Time
+	// incompatibleHolder is the last lease holder whose data had a table in another format.
+	incompatibleHolder string
 	// away says that the last poll failed, and vacant that it found the lease free.
 	away, vacant bool
 

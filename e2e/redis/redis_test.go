@@ -17,6 +17,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/e2e/fixture"
 	h "github.com/fleetgraph/fleetgraph/e2e/harness"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -211,8 +212,8 @@ func dumpRedis(t *testing.T, redis *lab.Redis) string {
 		}
 		image, err := cache.DecodeDump(fields)
 		require.NoError(t, err)
-		w := cache.NewStore(cache.Options{}).Add(key, cache.ClusterStatus{})
-		w.Follow(image)
+		w := cache.NewStore(cache.Options{Format: kinds.FormatOf}).Add(key, cache.ClusterStatus{})
+		require.NotNil(t, w.Follow(image), "every table is stored with its format")
 		c, _ := w.Snapshot()
 		for _, table := range c.Tables() {
 			for record := range table.All(cache.Range{}) {

@@ -21,6 +21,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/server"
@@ -79,7 +80,7 @@ func (g *gateway) addBackground(tasks ...func(context.Context)) {
 // openFleet creates the cache, and finds the clusters that fill it.
 func (g *gateway) openFleet(ctx context.Context) (err error) {
 	cfg := g.cfg
-	var storeOptions cache.Options
+	storeOptions := cache.Options{Format: kinds.FormatOf}
 	if g.memory != nil {
 		storeOptions.LogBytes = g.memory.Limit() / 16
 	}

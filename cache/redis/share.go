@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/task"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
 const (
@@ -45,7 +45,7 @@ type role struct {
 	// away says that the last poll failed, and vacant that it found the lease free.
 	away, vacant bool
 
-	watching, publishing *task.Task
+	watching, publishing *async.Task
 	publisher            *publisher
 	termBegan            time.Time
 	abstainUntil         time.Time
@@ -53,7 +53,7 @@ type role struct {
 
 // Run keeps the cluster's writer current until ctx ends, and then passes on the lease if it holds it.
 func (s *Share) Run(ctx context.Context) {
-	claiming := task.Start(ctx, s.claimant.run)
+	claiming := async.Start(ctx, s.claimant.run)
 	defer s.replica.client.membership.remove(s.claimant)
 	defer s.replica.roles.Delete(s)
 	s.claimant.awaitVerdict(ctx)
@@ -242,14 +242,14 @@ func (r *role) lead(ctx context.Context, report report) {
 	r.log.Info("holding the lease")
 	r.replica.leases.Add(1)
 	r.termBegan, r.publisher = time.Now(), p
-	r.publishing = task.Start(ctx, func(ctx context.Context) { p.err = p.run(ctx, r.cluster.Writer) })
+	r.publishing = async.Start(ctx, func(ctx context.Context) { p.err = p.run(ctx, r.cluster.Writer) })
 }
 
 // watch stops following, and returns the cluster as it was until then.
 func (r *role) watch(ctx context.Context) *cache.Cluster {
 	r.importer, r.partial = nil, nil
 	before := r.cluster.Writer.Lead()
-	r.watching = task.Start(ctx, r.cluster.Watch)
+	r.watching = async.Start(ctx, r.cluster.Watch)
 	return before
 }
 

@@ -4,6 +4,7 @@ package textfile
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -14,6 +15,11 @@ import (
 func Decode(content []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
 	return text, err
+}
+
+// StripMarks removes the byte-order mark from the start of each line, where concatenated files leave theirs.
+func StripMarks(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\n\uFEFF", "\n")
 }
 
 // Read returns the decoded content of a file. Its errors name the file and quote none of it.

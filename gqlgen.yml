@@ -66,8 +66,8 @@ models:
 
   ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}
 
-  Log: {model: github.com/fleetgraph/fleetgraph/internal/actions.Log}
-  LogBatch: {model: github.com/fleetgraph/fleetgraph/internal/actions.Batch}
-  LogEvent: {model: github.com/fleetgraph/fleetgraph/internal/actions.Event}
-  LogEventType: {model: github.com/fleetgraph/fleetgraph/internal/actions.EventType}
-  LogLine: {model: github.com/fleetgraph/fleetgraph/internal/actions.Line}
+  Log: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.Log}
+  LogBatch: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.Batch}
+  LogEvent: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.Event}
+  LogEventType: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.EventType}
+  LogLine: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.Line}

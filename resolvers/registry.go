@@ -9,10 +9,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/graph/model"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/writetoken"
 )
 
 func (query) ResourceGroups(ctx context.Context) ([]*model.ResourceGroup, error) {
@@ -58,7 +58,7 @@ func (m mutation) token(expected []*model.UserError, err error) *string {
 	if expected != nil || err != nil {
 		return nil
 	}
-	return new(actions.Token{Registry: m.Registry.Version()}.String())
+	return new(writetoken.Token{Registry: m.Registry.Version()}.String())
 }
 
 func (m mutation) ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {

@@ -11,7 +11,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/graph/generated"
 	"github.com/fleetgraph/fleetgraph/graph/tables"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
+	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
@@ -19,7 +20,9 @@ import (
 // Options holds what the root fields need besides a view. The zero value serves the cache alone.
 type Options struct {
 	// Writer makes the writes to clusters. Its zero value refuses them.
-	Writer actions.Writer
+	Writer writes.Writer
+	// Secrets reads the values of Secrets. Its zero value refuses to.
+	Secrets secrets.Reader
 	// Registry and Fleet serve the mutations that manage clusters. Set both or neither.
 	Registry *registry.Registry
 	Fleet    *fleet.Fleet

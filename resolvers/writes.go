@@ -7,14 +7,15 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/graph/model"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
+	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
 )
 
 // written adapts the result of a write, which it reads through a view from after it.
-func written(ctx context.Context) func(*actions.Result, error) (*model.WritePayload, error) {
-	return func(result *actions.Result, err error) (*model.WritePayload, error) {
+func written(ctx context.Context) func(*writes.Result, error) (*model.WritePayload, error) {
+	return func(result *writes.Result, err error) (*model.WritePayload, error) {
 		return model.NewWritePayload(view.FromContext(ctx).Fresh(), result), err
 	}
 }
@@ -24,17 +25,17 @@ func (m mutation) ResourcesApply(ctx context.Context, manifest string, clusters 
 	if resourceGroup != nil {
 		where.ResourceGroups = []string{*resourceGroup}
 	}
-	applied, problems, err := m.Writer.Apply(ctx, actions.ApplyOptions{
+	applied, errs, err := m.Writer.Apply(ctx, writes.ApplyOptions{
 		Manifest: manifest, Clusters: where, DefaultNamespace: defaultNamespace, Force: force, DryRun: dryRun,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return model.NewApplyPayload(view.FromContext(ctx).Fresh(), applied, problems), nil
+	return model.NewApplyPayload(view.FromContext(ctx).Fresh(), applied, errs), nil
 }
 
 func (m mutation) NamespaceCreate(ctx context.Context, cluster, name string, displayName, description *string, labels, quota map[string]string, dryRun bool) (*model.NamespaceCreatePayload, error) {
-	namespaceResult, quotaResult, err := m.Writer.CreateNamespace(ctx, actions.NamespaceOptions{
+	namespaceResult, quotaResult, err := m.Writer.CreateNamespace(ctx, writes.NamespaceOptions{
 		Cluster: cluster, Name: name, DisplayName: ptr.Deref(displayName, ""), Description: ptr.Deref(description, ""),
 		Labels: labels, Quota: quota, DryRun: dryRun,
 	})
@@ -70,7 +71,7 @@ func (m mutation) WorkloadUndo(ctx context.Context, id string, toRevision *int64
 }
 
 func (m mutation) ResourceDelete(ctx context.Context, id string, propagation metav1.DeletionPropagation, gracePeriodSeconds *int, uid *string, dryRun bool) (*model.WritePayload, error) {
-	opts := actions.DeleteOptions{Propagation: propagation, GracePeriodSeconds: gracePeriodSeconds, UID: uid, DryRun: dryRun}
+	opts := writes.DeleteOptions{Propagation: propagation, GracePeriodSeconds: gracePeriodSeconds, UID: uid, DryRun: dryRun}
 	return written(ctx)(m.Writer.Delete(ctx, id, opts))
 }
 
@@ -83,11 +84,11 @@ func (m mutation) ClusterNodeUncordon(ctx context.Context, id string, dryRun boo
 }
 
 func (m mutation) SecretReveal(ctx context.Context, id, cluster, namespace, name *string, keys []string) (*model.SecretRevealPayload, error) {
-	values, problems, err := m.Writer.Reveal(ctx, actions.RevealOptions{
+	values, errs, err := m.Secrets.Read(ctx, secrets.Request{
 		ID: ptr.Deref(id, ""), Cluster: ptr.Deref(cluster, ""), Namespace: ptr.Deref(namespace, ""), Name: ptr.Deref(name, ""), Keys: keys,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return model.NewSecretRevealPayload(values, problems), nil
+	return model.NewSecretRevealPayload(values, errs), nil
 }

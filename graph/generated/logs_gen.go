@@ -11,7 +11,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/fleetgraph/fleetgraph/graph/lists"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -26,7 +26,7 @@ import (
 
 // region    **************************** field.gotpl *****************************
 
-func _Log_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Log) (ret graphql.Marshaler) {
+func _Log_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Log) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -49,7 +49,7 @@ func fieldContext_Log_container(_ context.Context, ec *executionContext, field g
 	return graphql.NewScalarFieldContext("Log", field, false, false, "String")
 }
 
-func _Log_lines(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Log) (ret graphql.Marshaler) {
+func _Log_lines(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Log) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -61,8 +61,8 @@ func _Log_lines(ctx context.Context, ec *executionContext, field graphql.Collect
 			return obj.Lines, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*actions.Line) graphql.Marshaler {
-			return marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLineᚄ(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*logs.Line) graphql.Marshaler {
+			return marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLineᚄ(ctx, ec, selections, v)
 		},
 		true,
 		true,
@@ -81,7 +81,7 @@ func fieldContext_Log_lines(_ context.Context, ec *executionContext, field graph
 	return fc, nil
 }
 
-func _Log_truncated(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Log) (ret graphql.Marshaler) {
+func _Log_truncated(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Log) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -104,7 +104,7 @@ func fieldContext_Log_truncated(_ context.Context, ec *executionContext, field g
 	return graphql.NewScalarFieldContext("Log", field, false, false, "Boolean")
 }
 
-func _LogBatch_lines(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Batch) (ret graphql.Marshaler) {
+func _LogBatch_lines(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Batch) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -116,8 +116,8 @@ func _LogBatch_lines(ctx context.Context, ec *executionContext, field graphql.Co
 			return obj.Lines, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*actions.Line) graphql.Marshaler {
-			return marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLineᚄ(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*logs.Line) graphql.Marshaler {
+			return marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLineᚄ(ctx, ec, selections, v)
 		},
 		true,
 		true,
@@ -136,7 +136,7 @@ func fieldContext_LogBatch_lines(_ context.Context, ec *executionContext, field 
 	return fc, nil
 }
 
-func _LogBatch_events(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Batch) (ret graphql.Marshaler) {
+func _LogBatch_events(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Batch) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -148,8 +148,8 @@ func _LogBatch_events(ctx context.Context, ec *executionContext, field graphql.C
 			return obj.Events, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v []*actions.Event) graphql.Marshaler {
-			return marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventᚄ(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v []*logs.Event) graphql.Marshaler {
+			return marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEventᚄ(ctx, ec, selections, v)
 		},
 		true,
 		true,
@@ -168,7 +168,7 @@ func fieldContext_LogBatch_events(_ context.Context, ec *executionContext, field
 	return fc, nil
 }
 
-func _LogBatch_omitted(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Batch) (ret graphql.Marshaler) {
+func _LogBatch_omitted(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Batch) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -191,7 +191,7 @@ func fieldContext_LogBatch_omitted(_ context.Context, ec *executionContext, fiel
 	return graphql.NewScalarFieldContext("LogBatch", field, false, false, "Int")
 }
 
-func _LogBatch_coverage(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Batch) (ret graphql.Marshaler) {
+func _LogBatch_coverage(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Batch) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -223,7 +223,7 @@ func fieldContext_LogBatch_coverage(_ context.Context, ec *executionContext, fie
 	return fc, nil
 }
 
-func _LogEvent_type(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Event) (ret graphql.Marshaler) {
+func _LogEvent_type(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -235,8 +235,8 @@ func _LogEvent_type(ctx context.Context, ec *executionContext, field graphql.Col
 			return obj.Type, nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v actions.EventType) graphql.Marshaler {
-			return marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventType(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v logs.EventType) graphql.Marshaler {
+			return marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEventType(ctx, ec, selections, v)
 		},
 		true,
 		true,
@@ -246,7 +246,7 @@ func fieldContext_LogEvent_type(_ context.Context, ec *executionContext, field g
 	return graphql.NewScalarFieldContext("LogEvent", field, false, false, "LogEventType")
 }
 
-func _LogEvent_podName(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Event) (ret graphql.Marshaler) {
+func _LogEvent_podName(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -269,7 +269,7 @@ func fieldContext_LogEvent_podName(_ context.Context, ec *executionContext, fiel
 	return graphql.NewScalarFieldContext("LogEvent", field, false, false, "String")
 }
 
-func _LogEvent_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Event) (ret graphql.Marshaler) {
+func _LogEvent_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -292,7 +292,7 @@ func fieldContext_LogEvent_container(_ context.Context, ec *executionContext, fi
 	return graphql.NewScalarFieldContext("LogEvent", field, false, false, "String")
 }
 
-func _LogEvent_message(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Event) (ret graphql.Marshaler) {
+func _LogEvent_message(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -315,7 +315,7 @@ func fieldContext_LogEvent_message(_ context.Context, ec *executionContext, fiel
 	return graphql.NewScalarFieldContext("LogEvent", field, false, false, "String")
 }
 
-func _LogLine_podName(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Line) (ret graphql.Marshaler) {
+func _LogLine_podName(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -338,7 +338,7 @@ func fieldContext_LogLine_podName(_ context.Context, ec *executionContext, field
 	return graphql.NewScalarFieldContext("LogLine", field, false, false, "String")
 }
 
-func _LogLine_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Line) (ret graphql.Marshaler) {
+func _LogLine_container(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -361,7 +361,7 @@ func fieldContext_LogLine_container(_ context.Context, ec *executionContext, fie
 	return graphql.NewScalarFieldContext("LogLine", field, false, false, "String")
 }
 
-func _LogLine_time(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Line) (ret graphql.Marshaler) {
+func _LogLine_time(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -384,7 +384,7 @@ func fieldContext_LogLine_time(_ context.Context, ec *executionContext, field gr
 	return graphql.NewScalarFieldContext("LogLine", field, false, false, "Time")
 }
 
-func _LogLine_text(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Line) (ret graphql.Marshaler) {
+func _LogLine_text(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -407,7 +407,7 @@ func fieldContext_LogLine_text(_ context.Context, ec *executionContext, field gr
 	return graphql.NewScalarFieldContext("LogLine", field, false, false, "String")
 }
 
-func _LogLine_truncated(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *actions.Line) (ret graphql.Marshaler) {
+func _LogLine_truncated(ctx context.Context, ec *executionContext, field graphql.CollectedField, obj *logs.Line) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
 		ec.OperationContext,
@@ -444,7 +444,7 @@ func fieldContext_LogLine_truncated(_ context.Context, ec *executionContext, fie
 
 var logImplementors = []string{"Log"}
 
-func _Log(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *actions.Log) graphql.Marshaler {
+func _Log(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *logs.Log) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, logImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -487,7 +487,7 @@ func _Log(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *
 
 var logBatchImplementors = []string{"LogBatch"}
 
-func _LogBatch(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *actions.Batch) graphql.Marshaler {
+func _LogBatch(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *logs.Batch) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, logBatchImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -535,7 +535,7 @@ func _LogBatch(ctx context.Context, ec *executionContext, sel ast.SelectionSet, 
 
 var logEventImplementors = []string{"LogEvent"}
 
-func _LogEvent(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *actions.Event) graphql.Marshaler {
+func _LogEvent(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *logs.Event) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, logEventImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -583,7 +583,7 @@ func _LogEvent(ctx context.Context, ec *executionContext, sel ast.SelectionSet, 
 
 var logLineImplementors = []string{"LogLine"}
 
-func _LogLine(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *actions.Line) graphql.Marshaler {
+func _LogLine(ctx context.Context, ec *executionContext, sel ast.SelectionSet, obj *logs.Line) graphql.Marshaler {
 	fields := graphql.CollectFields(ec.OperationContext, sel, logLineImplementors)
 
 	out := graphql.NewFieldSet(fields)
@@ -638,7 +638,7 @@ func _LogLine(ctx context.Context, ec *executionContext, sel ast.SelectionSet, o
 
 // region    ***************************** type.gotpl *****************************
 
-func marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐBatch(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *actions.Batch) graphql.Marshaler {
+func marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐBatch(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *logs.Batch) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LogBatch!")
 		return graphql.Null
@@ -646,11 +646,11 @@ func marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋact
 	return _LogBatch(ctx, ec, sel, v)
 }
 
-func marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*actions.Event) graphql.Marshaler {
+func marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEventᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*logs.Event) graphql.Marshaler {
 	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEvent(ctx, ec, sel, v[i])
+		return marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEvent(ctx, ec, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -662,7 +662,7 @@ func marshalNLogEvent2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋ
 	return ret
 }
 
-func marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEvent(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *actions.Event) graphql.Marshaler {
+func marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEvent(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *logs.Event) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LogEvent!")
 		return graphql.Null
@@ -670,13 +670,13 @@ func marshalNLogEvent2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋact
 	return _LogEvent(ctx, ec, sel, v)
 }
 
-func unmarshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventType(ctx context.Context, ec *executionContext, v any) (actions.EventType, error) {
+func unmarshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEventType(ctx context.Context, ec *executionContext, v any) (logs.EventType, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := actions.EventType(tmp)
+	res := logs.EventType(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐEventType(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v actions.EventType) graphql.Marshaler {
+func marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐEventType(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v logs.EventType) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -685,11 +685,11 @@ func marshalNLogEventType2githubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋac
 	return res
 }
 
-func marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLineᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*actions.Line) graphql.Marshaler {
+func marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLineᚄ(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v []*logs.Line) graphql.Marshaler {
 	ret := lists.Marshal(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLine(ctx, ec, sel, v[i])
+		return marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLine(ctx, ec, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -701,7 +701,7 @@ func marshalNLogLine2ᚕᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋa
 	return ret
 }
 
-func marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLine(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *actions.Line) graphql.Marshaler {
+func marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLine(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *logs.Line) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LogLine!")
 		return graphql.Null
@@ -709,7 +709,7 @@ func marshalNLogLine2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋacti
 	return _LogLine(ctx, ec, sel, v)
 }
 
-func marshalOLog2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLog(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *actions.Log) graphql.Marshaler {
+func marshalOLog2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLog(ctx context.Context, ec *executionContext, sel ast.SelectionSet, v *logs.Log) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -4601,8 +4601,8 @@ func _Pod_logs(ctx context.Context, ec *executionContext, field graphql.Collecte
 			return obj.Logs(ctx, fc.Args["container"].(*string), fc.Args["tail"].(*int), fc.Args["sinceSeconds"].(*int), fc.Args["sinceTime"].(*time.Time), fc.Args["previous"].(bool))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *actions.Log) graphql.Marshaler {
-			return marshalOLog2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐLog(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *logs.Log) graphql.Marshaler {
+			return marshalOLog2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐLog(ctx, ec, selections, v)
 		},
 		true,
 		false,

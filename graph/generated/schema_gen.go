@@ -16,7 +16,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/live"
@@ -122,7 +122,7 @@ type SubscriptionResolver interface {
 	Resources(ctx context.Context, group string, kind string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
 	Search(ctx context.Context, text string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
 	Problems(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Problem], error)
-	Logs(ctx context.Context, id *string, cluster *string, group *string, kind *string, namespace *string, name *string, container *string, tail *int, sinceSeconds *int, sinceTime *time.Time) (<-chan *actions.Batch, error)
+	Logs(ctx context.Context, id *string, cluster *string, group *string, kind *string, namespace *string, name *string, container *string, tail *int, sinceSeconds *int, sinceTime *time.Time) (<-chan *logs.Batch, error)
 	ConfigMaps(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ConfigMap], error)
 	Events(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Event], error)
 	LimitRanges(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.LimitRange], error)
@@ -21377,8 +21377,8 @@ func _Subscription_logs(ctx context.Context, ec *executionContext, field graphql
 			return ec.Resolvers.Subscription().Logs(ctx, fc.Args["id"].(*string), fc.Args["cluster"].(*string), fc.Args["group"].(*string), fc.Args["kind"].(*string), fc.Args["namespace"].(*string), fc.Args["name"].(*string), fc.Args["container"].(*string), fc.Args["tail"].(*int), fc.Args["sinceSeconds"].(*int), fc.Args["sinceTime"].(*time.Time))
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *actions.Batch) graphql.Marshaler {
-			return marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚐBatch(ctx, ec, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *logs.Batch) graphql.Marshaler {
+			return marshalNLogBatch2ᚖgithubᚗcomᚋfleetgraphᚋfleetgraphᚋinternalᚋactionsᚋlogsᚐBatch(ctx, ec, selections, v)
 		},
 		true,
 		true,

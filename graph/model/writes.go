@@ -11,9 +11,10 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -34,19 +35,19 @@ func UnmarshalPropagation(v any) (metav1.DeletionPropagation, error) {
 	return propagations[name], err
 }
 
-// userErrors returns the models of problems, with a prefix to each message.
-func userErrors(prefix string, problems []actions.Problem) []*UserError {
-	return each(problems, func(p *actions.Problem) *UserError { return NewUserError(p.Field, p.Code, prefix+p.Message) })
+// userErrors returns the models of user errors, with a prefix to each message.
+func userErrors(prefix string, errs code.UserErrors) []*UserError {
+	return each(errs, func(p *code.UserError) *UserError { return NewUserError(p.Field, p.Code, prefix+p.Message) })
 }
 
 // WritePayload is the outcome of a write to one object.
 type WritePayload struct {
-	result *actions.Result
+	result *writes.Result
 	view   *view.View
 }
 
 // NewWritePayload returns the model of a result, or nil for none. The view must be from after the write.
-func NewWritePayload(v *view.View, result *actions.Result) *WritePayload {
+func NewWritePayload(v *view.View, result *writes.Result) *WritePayload {
 	if result == nil {
 		return nil
 	}
@@ -55,7 +56,7 @@ func NewWritePayload(v *view.View, result *actions.Result) *WritePayload {
 
 // ID returns the object's ID, unless the write failed.
 func (m *WritePayload) ID() *string {
-	if len(m.result.Problems) > 0 {
+	if len(m.result.Errors) > 0 {
 		return nil
 	}
 	return new(m.result.Ref.ID())
@@ -68,7 +69,7 @@ func (m *WritePayload) Created() bool { return m.result.Created }
 func (m *WritePayload) Cached() bool { return m.result.Cached }
 
 // WriteToken returns what makes any replica show the write, if it was made.
-func (m *WritePayload) WriteToken() *string { return actions.TokenOf(m.result) }
+func (m *WritePayload) WriteToken() *string { return writes.Token(m.result) }
 
 // Preview returns what a dry run would have stored.
 func (m *WritePayload) Preview() any { return m.result.Preview }
@@ -77,7 +78,7 @@ func (m *WritePayload) Preview() any { return m.result.Preview }
 func (m *WritePayload) Warnings() []string { return m.result.Warnings }
 
 // Errors returns why the write was not made.
-func (m *WritePayload) Errors() []*UserError { return userErrors("", m.result.Problems) }
+func (m *WritePayload) Errors() []*UserError { return userErrors("", m.result.Errors) }
 
 // Object returns the written object, and never its state from before the write.
 func (m *WritePayload) Object() (Resource, error) {
@@ -96,11 +97,11 @@ type ApplyPayload struct {
 
 // WriteToken returns what makes any replica show all the writes that were made.
 func (m *ApplyPayload) WriteToken() *string {
-	results := make([]*actions.Result, len(m.Results))
+	results := make([]*writes.Result, len(m.Results))
 	for i, r := range m.Results {
 		results[i] = r.result
 	}
-	return actions.TokenOf(results...)
+	return writes.Token(results...)
 }
 
 // ApplyResult is the outcome of applying one object in one cluster.
@@ -111,14 +112,14 @@ type ApplyResult struct {
 	Document, Line          int
 }
 
-// NewApplyPayload returns the model of an apply's results, or of the problems that kept it from starting.
-func NewApplyPayload(v *view.View, applied []actions.Applied, problems []actions.Problem) *ApplyPayload {
-	m := &ApplyPayload{Errors: userErrors("", problems)}
+// NewApplyPayload returns the model of an apply's results, or of the errors that kept it from starting.
+func NewApplyPayload(v *view.View, applied []writes.Applied, errs code.UserErrors) *ApplyPayload {
+	m := &ApplyPayload{Errors: userErrors("", errs)}
 	for _, a := range applied {
 		ref := a.Ref
 		m.Results = append(m.Results, &ApplyResult{WritePayload{a.Result, v}, ref.Cluster, ref.Kind.Kind, ref.Name, optional(ref.Namespace), a.Document, a.Line})
 		where := fmt.Sprintf("cluster %q, document %d (%.100s %.300q): ", ref.Cluster, a.Document, ref.Kind.Kind, ref.Name)
-		m.Errors = append(m.Errors, userErrors(where, a.Problems)...)
+		m.Errors = append(m.Errors, userErrors(where, a.Errors)...)
 	}
 	return m
 }
@@ -128,13 +129,13 @@ type NamespaceCreatePayload struct{ Namespace, Quota *WritePayload }
 
 // WriteToken returns what makes any replica show the halves that were made.
 func (m *NamespaceCreatePayload) WriteToken() *string {
-	var results []*actions.Result
+	var results []*writes.Result
 	for _, half := range []*WritePayload{m.Namespace, m.Quota} {
 		if half != nil {
 			results = append(results, half.result)
 		}
 	}
-	return actions.TokenOf(results...)
+	return writes.Token(results...)
 }
 
 // Errors returns the errors of both halves.
@@ -143,13 +144,13 @@ func (m *NamespaceCreatePayload) Errors() []*UserError {
 	case m.Quota == nil:
 		return m.Namespace.Errors()
 	case m.Namespace == nil:
-		return userErrors("nothing was created, since the quota is invalid: ", m.Quota.result.Problems)
+		return userErrors("nothing was created, since the quota is invalid: ", m.Quota.result.Errors)
 	case m.Quota.result.DryRun:
-		return userErrors("the namespace passed the dry run, but its quota did not: ", m.Quota.result.Problems)
-	case len(m.Quota.result.Problems) > 0 && m.Quota.result.Problems[0].Code == code.Unavailable:
-		return userErrors("the namespace was created, but the request for its quota failed: ", m.Quota.result.Problems)
+		return userErrors("the namespace passed the dry run, but its quota did not: ", m.Quota.result.Errors)
+	case len(m.Quota.result.Errors) > 0 && m.Quota.result.Errors[0].Code == code.Unavailable:
+		return userErrors("the namespace was created, but the request for its quota failed: ", m.Quota.result.Errors)
 	default:
-		return userErrors("the namespace was created, but its quota was not: ", m.Quota.result.Problems)
+		return userErrors("the namespace was created, but its quota was not: ", m.Quota.result.Errors)
 	}
 }
 
@@ -167,15 +168,16 @@ type SecretValue struct {
 }
 
 // NewSecretRevealPayload returns the model of a Secret's values, or of why there are none.
-func NewSecretRevealPayload(values map[string][]byte, problems []actions.Problem) *SecretRevealPayload {
-	if len(problems) > 0 {
-		return &SecretRevealPayload{Errors: userErrors("", problems)}
+func NewSecretRevealPayload(values map[string]secret.Value, errs code.UserErrors) *SecretRevealPayload {
+	if len(errs) > 0 {
+		return &SecretRevealPayload{Errors: userErrors("", errs)}
 	}
 	m := &SecretRevealPayload{Values: []*SecretValue{}}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value := &SecretValue{Key: key, Base64: base64.StdEncoding.EncodeToString(values[key])}
-		if utf8.Valid(values[key]) {
-			value.Text = new(string(values[key]))
+		text := values[key].Reveal()
+		value := &SecretValue{Key: key, Base64: base64.StdEncoding.EncodeToString([]byte(text))}
+		if utf8.ValidString(text) {
+			value.Text = &text
 		}
 		m.Values = append(m.Values, value)
 	}

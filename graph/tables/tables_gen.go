@@ -6,7 +6,7 @@ import (
 	direct "github.com/fleetgraph/fleetgraph/graph/direct"
 	generated "github.com/fleetgraph/fleetgraph/graph/generated"
 	model "github.com/fleetgraph/fleetgraph/graph/model"
-	actions "github.com/fleetgraph/fleetgraph/internal/actions"
+	logs "github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	fleet "github.com/fleetgraph/fleetgraph/internal/fleet"
 	history "github.com/fleetgraph/fleetgraph/internal/history"
 	kinds "github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -141,10 +141,10 @@ func Types(resolvers generated.ResolverRoot) []direct.Type {
 		{Name: "LimitRangeEdge", Model: (*model.Edge[*model.LimitRange])(nil), Resolve: resolveLimitRangeEdge, Methods: []string{"cursor"}, Members: []string{"node"}},
 		{Name: "LimitRangeItem", Model: (*model.LimitRangeItem)(nil), Resolve: resolveLimitRangeItem, Methods: []string{"type", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"}},
 		{Name: "LoadBalancerIngress", Model: (*model.LoadBalancerIngress)(nil), Resolve: resolveLoadBalancerIngress, Methods: []string{"ip", "hostname"}},
-		{Name: "Log", Model: (*actions.Log)(nil), Resolve: resolveLog, Members: []string{"container", "lines", "truncated"}},
-		{Name: "LogBatch", Model: (*actions.Batch)(nil), Resolve: resolveLogBatch, Members: []string{"lines", "events", "omitted", "coverage"}},
-		{Name: "LogEvent", Model: (*actions.Event)(nil), Resolve: resolveLogEvent, Members: []string{"type", "podName", "container", "message"}},
-		{Name: "LogLine", Model: (*actions.Line)(nil), Resolve: resolveLogLine, Members: []string{"podName", "container", "time", "text", "truncated"}},
+		{Name: "Log", Model: (*logs.Log)(nil), Resolve: resolveLog, Members: []string{"container", "lines", "truncated"}},
+		{Name: "LogBatch", Model: (*logs.Batch)(nil), Resolve: resolveLogBatch, Members: []string{"lines", "events", "omitted", "coverage"}},
+		{Name: "LogEvent", Model: (*logs.Event)(nil), Resolve: resolveLogEvent, Members: []string{"type", "podName", "container", "message"}},
+		{Name: "LogLine", Model: (*logs.Line)(nil), Resolve: resolveLogLine, Members: []string{"podName", "container", "time", "text", "truncated"}},
 		{Name: "MetricValue", Model: (*model.MetricValue)(nil), Resolve: resolveMetricValue, Members: []string{"value", "averageValue", "averageUtilization"}},
 		{Name: "Namespace", Model: (*model.Namespace)(nil), Resolve: resolveNamespace, Methods: []string{"id", "cluster", "apiVersion", "kind", "name", "namespaceName", "namespace", "uid", "resourceVersion", "generation", "createdAt", "deletionTimestamp", "finalizers", "labels", "annotations", "health", "healthMessage", "conditions", "owners", "field", "json", "yaml", "can", "references", "children", "events", "related", "fullName", "displayName", "description", "creator", "phase", "isSystem", "usage", "workloads", "resources", "problems", "configMaps", "configMap", "event", "limitRanges", "limitRange", "persistentVolumeClaims", "persistentVolumeClaim", "pods", "pod", "resourceQuotas", "resourceQuota", "secrets", "secret", "services", "service", "serviceAccounts", "serviceAccount", "controllerRevisions", "controllerRevision", "daemonSets", "daemonSet", "deployments", "deployment", "replicaSets", "replicaSet", "statefulSets", "statefulSet", "horizontalPodAutoscalers", "horizontalPodAutoscaler", "cronJobs", "cronJob", "jobs", "job", "endpointSlices", "endpointSlice", "ingresses", "ingress", "networkPolicies", "networkPolicy", "podDisruptionBudgets", "podDisruptionBudget"}},
 		{Name: "NamespaceChange", Model: (*model.Change[*model.Namespace])(nil), Resolve: resolveNamespaceChange, Members: []string{"type", "id", "object"}},
@@ -4464,7 +4464,7 @@ func resolveLoadBalancerIngress(r *direct.Run, object any, field int, a []any) b
 }
 
 func resolveLog(r *direct.Run, object any, field int, a []any) bool {
-	switch m := object.(*actions.Log); field {
+	switch m := object.(*logs.Log); field {
 	case 0:
 		v := m.Container
 		return r.String(string(v))
@@ -4479,7 +4479,7 @@ func resolveLog(r *direct.Run, object any, field int, a []any) bool {
 }
 
 func resolveLogBatch(r *direct.Run, object any, field int, a []any) bool {
-	switch m := object.(*actions.Batch); field {
+	switch m := object.(*logs.Batch); field {
 	case 0:
 		v := m.Lines
 		return r.List(v)
@@ -4497,7 +4497,7 @@ func resolveLogBatch(r *direct.Run, object any, field int, a []any) bool {
 }
 
 func resolveLogEvent(r *direct.Run, object any, field int, a []any) bool {
-	switch m := object.(*actions.Event); field {
+	switch m := object.(*logs.Event); field {
 	case 0:
 		v := m.Type
 		return r.String(string(v))
@@ -4515,7 +4515,7 @@ func resolveLogEvent(r *direct.Run, object any, field int, a []any) bool {
 }
 
 func resolveLogLine(r *direct.Run, object any, field int, a []any) bool {
-	switch m := object.(*actions.Line); field {
+	switch m := object.(*logs.Line); field {
 	case 0:
 		v := m.PodName
 		return r.String(string(v))

@@ -17,7 +17,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
+	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
@@ -151,17 +152,15 @@ func (g *gateway) openServer() error {
 	execution := server.NewExecution(executionOptions)
 	g.addBackground(gate.Run, execution.Run)
 
-	writer := actions.Writer{
-		Writes: cfg.EnableWrites, SecretValues: cfg.EnableSecretValues,
-		Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler(),
-	}
+	writer := writes.Writer{Enabled: cfg.EnableWrites, Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler()}
+	secretReader := secrets.Reader{Enabled: cfg.EnableSecretValues, Configs: g.fleet.Config, Store: g.store, Audit: g.log.Handler()}
 	var queries server.QueryStore
 	if g.redis != nil {
 		queries = server.NewRedisQueries(g.redis)
 	}
 	observer := g.openTelemetry()
 	g.server, err = server.New(server.Options{
-		Schema:       resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer}),
+		Schema:       resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        g.fleet.Ready,
 		Gate:         gate,

@@ -9,9 +9,9 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/writetoken"
 )
 
 const (
@@ -26,29 +26,29 @@ func (e *Execution) awaitWrites(ctx context.Context, op *graphql.OperationContex
 	if errs != nil || after.Registry == 0 && after.Writes == nil {
 		return errs
 	}
-	ctx, cancel := context.WithTimeout(ctx, actions.CacheWait)
+	ctx, cancel := context.WithTimeout(ctx, writetoken.Timeout)
 	defer cancel()
 	behind := func(what string) gqlerror.List {
 		return errorList(code.Unavailable, "after %s this replica does not show the write to %s, so the operation was not run; "+
-			"try again, or without the write token", actions.CacheWait, what)
+			"try again, or without the write token", writetoken.Timeout, what)
 	}
 	if after.Registry > 0 && (e.registry == nil || !e.registry.Await(ctx, after.Registry)) {
 		return behind("the registry")
 	}
-	if _, pending := e.writes.Await(ctx, view.Options{Rights: caller.Rights(ctx), Context: ctx}, after.Writes); len(pending) > 0 {
+	if _, pending := e.writes.Wait(ctx, view.Options{Rights: caller.Rights(ctx), Context: ctx}, after.Writes); len(pending) > 0 {
 		return behind(fmt.Sprintf("cluster %.100q", pending[0].Cluster))
 	}
 	return nil
 }
 
 // tokensOf returns all of an operation's tokens as one.
-func tokensOf(op *graphql.OperationContext) (all actions.Token, _ gqlerror.List) {
+func tokensOf(op *graphql.OperationContext) (all writetoken.Token, _ gqlerror.List) {
 	texts, ok := tokenTexts(op)
 	if !ok {
 		return all, errorList(code.BadUserInput, "extensions.after must be a write token, or a list of them")
 	}
 	for i, text := range texts {
-		token, err := actions.ParseToken(text)
+		token, err := writetoken.Parse(text)
 		if err != nil {
 			return all, errorList(code.BadUserInput, "%v", err)
 		}

@@ -13,11 +13,13 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/direct"
 	"github.com/fleetgraph/fleetgraph/internal/access"
-	"github.com/fleetgraph/fleetgraph/internal/actions"
+	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
+	"github.com/fleetgraph/fleetgraph/internal/actions/remote"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/writetoken"
 )
 
 // ExecutionOptions configures an [Execution].
@@ -26,7 +28,7 @@ type ExecutionOptions struct {
 	// Want has an on-demand kind watched, or kept watched.
 	Want func(cluster string, kind cache.Kind, namespaces ...string)
 	// Configs is how logs reach the clusters. Nil turns them off.
-	Configs actions.Configs
+	Configs remote.Configs
 	// Registry is where the tokens of its changes are awaited. It may be nil.
 	Registry *registry.Registry
 }
@@ -35,8 +37,8 @@ type ExecutionOptions struct {
 // hands subscriptions and live queries to the hub. It must be the last one.
 type Execution struct {
 	hub      *live.Hub
-	configs  actions.Configs
-	writes   actions.Awaiter
+	configs  remote.Configs
+	writes   writetoken.Waiter
 	registry *registry.Registry
 	schema   graphql.ExecutableSchema
 	// direct executes what it can in place of gqlgen. If it is nil, gqlgen executes everything.
@@ -51,7 +53,7 @@ type Execution struct {
 func NewExecution(opts ExecutionOptions) *Execution {
 	return &Execution{
 		hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs,
-		writes: actions.Awaiter{Store: opts.Store, Want: opts.Want}, registry: opts.Registry,
+		writes: writetoken.Waiter{Store: opts.Store, Want: opts.Want}, registry: opts.Registry,
 		present: graphql.DefaultErrorPresenter, limits: new(Limits{}.WithDefaults(false)),
 	}
 }
@@ -116,7 +118,7 @@ func (e *Execution) mutate(ctx context.Context, caller *access.Caller) (response
 
 // unshared returns the context of an execution that serves one request, and so may go to the clusters.
 func (e *Execution) unshared(ctx context.Context, v *view.View) context.Context {
-	return actions.NewContext(view.NewContext(ctx, v), e.configs)
+	return logs.NewContext(view.NewContext(ctx, v), e.configs)
 }
 
 func (e *Execution) subscribe(ctx context.Context, op *graphql.OperationContext, caller *access.Caller) graphql.ResponseHandler {

@@ -69,7 +69,7 @@ func (t Target) find(v *view.View) (*view.Object, error) {
 		return nil, view.BadInput("give either id alone, or cluster, namespace and name")
 	}
 	kind := cache.Kind{Group: ptr.Deref(t.Group, ""), Kind: ptr.Deref(t.Kind, kinds.Pod.Kind)}
-	for _, builtIn := range kinds.BuiltIn() {
+	for _, builtIn := range kinds.With(kinds.Standard) {
 		if t.Group == nil && builtIn.Kind == kind.Kind {
 			kind = builtIn.GroupKind
 		}

@@ -134,7 +134,7 @@ func (o *Object) at(request *rest.Request, resource string) *rest.Request {
 	return request.AbsPath(apiPath(o.GroupVersion())).NamespaceIfScoped(o.ref.Namespace, o.Namespaced).Resource(resource)
 }
 
-func (o *Object) isSecret() bool { return o.ref.Kind == kinds.Secret.GroupKind }
+func (o *Object) isSecret() bool { return kinds.Of(o.ref.Kind).Has(kinds.Confidential) }
 
 // translate is [Client.translate] for a request about this object.
 func (o *Object) translate(err error, w Write) error {

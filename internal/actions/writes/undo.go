@@ -62,7 +62,7 @@ func (w *Writer) Undo(ctx context.Context, id string, number int64, dryRun bool)
 		if err != nil {
 			return err
 		}
-		if t.Ref.Kind == kinds.Deployment.GroupKind {
+		if kinds.Of(t.Ref.Kind).RevisionsIn == kinds.ReplicaSet {
 			err = t.restoreReplicaSet(ctx, o, to)
 		} else {
 			err = t.patch(ctx, types.StrategicMergePatchType, to.Data)
@@ -88,10 +88,7 @@ func (t target) history(ctx context.Context, o *unstructured.Unstructured) ([]re
 	if err != nil {
 		return nil, remote.ErrMalformedResponse
 	}
-	revisionKind := kinds.ControllerRevision
-	if t.Ref.Kind == kinds.Deployment.GroupKind {
-		revisionKind = kinds.ReplicaSet
-	}
+	revisionKind := kinds.Of(t.Ref.Kind).RevisionsIn
 	var list struct {
 		Items []revision `json:"items"`
 	}

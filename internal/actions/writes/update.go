@@ -20,7 +20,7 @@ import (
 )
 
 // rollingKinds replace their pods when their template changes, and keep its history.
-var rollingKinds = []*kinds.Kind{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet}
+var rollingKinds = slices.DeleteFunc(slices.Clone(kinds.BuiltIn()), func(k *kinds.Kind) bool { return k.RevisionsIn == nil })
 
 // Scale sets the replicas of any object that has a scale subresource.
 func (w *Writer) Scale(ctx context.Context, id string, replicas int, dryRun bool) (*Result, error) {

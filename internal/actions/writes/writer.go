@@ -156,7 +156,7 @@ func (w *Writer) finish(ctx context.Context, action string, r *Result, err error
 	switch {
 	case err != nil || r.response == nil:
 	case r.DryRun:
-		r.Preview, err = preview(r.Ref.Kind, r.response)
+		r.Preview, err = preview(kinds.Of(r.Ref.Kind), r.response)
 	default:
 		r.commit()
 	}
@@ -184,20 +184,20 @@ func (r *Result) commit() {
 }
 
 // preview returns the response to a dry run as the cache would show it.
-func preview(kind cache.Kind, response *unstructured.Unstructured) (any, error) {
+func preview(kind *kinds.Kind, response *unstructured.Unstructured) (any, error) {
 	if isStatus(response) {
 		return nil, nil
 	}
-	if kind != kinds.Secret.GroupKind {
+	if !kind.Has(kinds.Confidential) {
 		response.SetManagedFields(nil)
 		return response.Object, nil
 	}
-	secret := kinds.Secret.New()
+	secret := kind.New()
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(response.Object, secret) != nil {
 		return nil, remote.ErrMalformedResponse
 	}
-	kinds.Secret.Scrub(secret)
-	return kinds.Secret.Present(secret), nil
+	kind.Scrub(secret)
+	return kind.Present(secret), nil
 }
 
 // isStatus reports whether a response is a Status in place of the object, as that to a deletion may be.

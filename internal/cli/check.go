@@ -16,12 +16,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/terminal"
 )
 
-const checkHelp = `Ask each cluster whether it answers, which of the permissions that these settings need are
-missing, and whether it serves usage. It takes the flags, variables and config file of serve,
-changes nothing, and may run beside a gateway.
+const checkHelp = `Check that each cluster is reachable, grants the permissions that these settings need, and
+serves usage metrics. This command takes the flags, variables and config file of serve.
+It changes nothing, and may run beside a gateway.
 
-It exits with 0 if all is there, 2 if a cluster is out of reach or lacks a permission, 3 if
-only metrics or a custom kind are missing, and 1 if it could not check.`
+Exit status: 0 if all is well, 2 if a cluster is unreachable or lacks a permission, 3 if only
+metrics or a custom kind are missing, and 1 if the check could not run.`
 
 func newCheckCommand() *cobra.Command {
 	cfg := config.New()
@@ -29,7 +29,7 @@ func newCheckCommand() *cobra.Command {
 	var customKinds []string
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Check that each cluster answers, grants what is needed, and has metrics",
+		Short: "Check each cluster's connection, permissions and metrics",
 		Long:  checkHelp,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -20,7 +20,8 @@ var flagChoices = map[string][]string{
 	"output":     {"table", "json"},
 }
 
-// addCompletionCommand adds cobra's, which by itself answers an unknown shell with help that the user's shell would then run.
+// addCompletionCommand adds cobra's completion command, and makes it fail for an unknown shell.
+// By default it prints its help, which the user's shell would then try to run.
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
@@ -40,8 +41,8 @@ func addCompletions(cmd *cobra.Command) {
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		complete := cobra.FixedCompletions(flagChoices[flag.Name], cobra.ShellCompDirectiveNoFileComp)
-		switch placeholder, _ := pflag.UnquoteUsage(flag); {
-		case placeholder == "FILE" || placeholder == "PATH":
+		switch {
+		case config.IsPath(flag):
 			return // Shells offer files by themselves.
 		case flag.Name == "context" || strings.HasSuffix(flag.Name, "-cluster"):
 			complete = completeClusters
@@ -50,7 +51,7 @@ func addCompletions(cmd *cobra.Command) {
 	})
 }
 
-// completeClusters offers the contexts that the command would serve, as far as it has been typed. It contacts none.
+// completeClusters offers the contexts that the command line typed so far would serve.
 func completeClusters(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	cfg := config.New()
 	// Every command that names a cluster has both flags.

@@ -20,17 +20,17 @@ import (
 
 const queryHelp = `Run a GraphQL operation, and print the response as JSON.
 
-The document is the argument, a --file, or standard input. With --url it goes to a gateway.
-Without, this command reads the clusters of your kubeconfig itself, and opens no port.
+The document is the argument, a --file, or standard input. With --url it is sent to a gateway.
+Otherwise this command reads the clusters of your kubeconfig directly, and opens no port.
 
-It exits with 0 for a whole answer, 2 for one with errors, 3 for one that may be
-partial, and 1 if it got none.`
+Exit status: 0 for a complete answer, 2 for an answer with errors, 3 for an answer that may
+be incomplete, and 1 for no answer.`
 
 const queryExamples = `  fleetgraph query '{ pods { totalCount } }'
   fleetgraph query --url https://fleet.example.com --token-file token -f top.graphql --var first=5
   fleetgraph query --watch '{ clusters { items { name state } } }'`
 
-// query holds the flags of that command.
+// query holds the flags of the query command.
 type query struct {
 	source  querySource
 	remote  remote
@@ -42,7 +42,7 @@ func newQueryCommand() *cobra.Command {
 	var q query
 	cmd := &cobra.Command{
 		Use:               "query [DOCUMENT]",
-		Short:             "Run a query against a gateway, or straight from your kubeconfig",
+		Short:             "Run a query against a gateway, or directly against the clusters of your kubeconfig",
 		Long:              queryHelp,
 		Example:           queryExamples,
 		Args:              cobra.MaximumNArgs(1),
@@ -52,7 +52,7 @@ func newQueryCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	q.source.addFlags(flags)
-	config.DurationVar(flags, &q.timeout, "timeout", 2*time.Minute, "longest `DURATION` to wait for the first answer")
+	config.DurationVar(flags, &q.timeout, "timeout", 2*time.Minute, "maximum `DURATION` to wait for the first answer")
 	q.remote.addFlags(flags)
 	q.local.addFlags(flags)
 	return cmd
@@ -76,11 +76,11 @@ func (q *query) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	defer cancel(nil)
-	patience := time.AfterFunc(q.timeout, func() { cancel(fmt.Errorf("no answer within the --timeout of %s", q.timeout)) })
-	out := &printer{data: cmd.OutOrStdout(), notes: cmd.ErrOrStderr(), oneLine: input.Watch, patience: patience}
+	timeout := time.AfterFunc(q.timeout, func() { cancel(fmt.Errorf("no answer within the --timeout of %s", q.timeout)) })
+	out := &printer{data: cmd.OutOrStdout(), notes: cmd.ErrOrStderr(), oneLine: input.Watch, timeout: timeout}
 	send := func(ctx context.Context, c *client.Client) error { return out.send(ctx, c, request) }
 	if isRemote {
-		err = q.remote.use(ctx, cmd.ErrOrStderr(), send)
+		err = q.remote.use(ctx, cmd, send)
 	} else {
 		err = q.local.use(ctx, cmd, send)
 	}
@@ -95,13 +95,14 @@ func (q *query) run(cmd *cobra.Command, args []string) error {
 	return out.status() // A signal is how a watch is ended.
 }
 
-// printer writes answers to standard output, and what is amiss with them to standard error.
+// printer writes answers to standard output, and their errors and gaps to standard error.
 type printer struct {
 	data, notes io.Writer
 	// oneLine is set for a stream.
-	oneLine  bool
-	patience *time.Timer
-	last     *client.Answer
+	oneLine bool
+	// timeout is stopped by the first answer.
+	timeout *time.Timer
+	last    *client.Answer
 }
 
 func (p *printer) send(ctx context.Context, c *client.Client, request *client.Request) error {
@@ -116,7 +117,7 @@ func (p *printer) send(ctx context.Context, c *client.Client, request *client.Re
 }
 
 func (p *printer) show(answer *client.Answer) error {
-	p.patience.Stop()
+	p.timeout.Stop()
 	var text bytes.Buffer
 	var err error
 	if p.oneLine {

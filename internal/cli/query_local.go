@@ -16,24 +16,24 @@ import (
 // clusterFlags say which clusters to read.
 var clusterFlags = []string{config.FlagKubeconfig, "context", config.FlagConfig}
 
-// localFlags are those of `serve` that `query` takes too. Variables and the config file may set any.
+// localFlags are those of `serve` that `query` also accepts. Variables and the config file may set any setting.
 var localFlags = slices.Concat(clusterFlags, []string{
 	"namespace", "watch-secrets", "enable-writes", "enable-secret-values", "max-work", "max-response-size", "max-time", "log-level",
 })
 
-// local is a gateway inside `query`, for that one operation.
+// local holds the settings of the gateway that `query` runs in-process when it has no --url.
 type local struct{ cfg *config.Config }
 
 func (l *local) addFlags(flags *pflag.FlagSet) {
 	l.cfg = config.New()
-	// The answer says what is amiss with a cluster.
+	// Problems with a cluster appear in the answer, so they need not be logged.
 	l.cfg.LogLevel, l.cfg.Flags.Lookup("log-level").DefValue = slog.LevelError, slog.LevelError.String()
 	for _, name := range localFlags {
 		flags.AddFlag(l.cfg.Flags.Lookup(name))
 	}
 }
 
-// given returns one of the flags that is on the command line, or nothing.
+// given returns the first of the flags that is on the command line, or "".
 func (l *local) given(flags []string) string {
 	if i := slices.IndexFunc(flags, l.cfg.Flags.Changed); i >= 0 {
 		return flags[i]

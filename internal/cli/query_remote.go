@@ -6,19 +6,21 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"unicode"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/fleetgraph/fleetgraph/internal/client"
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/gateway"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 // tokenVariable has no flag, since other users of a machine can read a command line.
@@ -33,12 +35,12 @@ type remote struct {
 
 func (r *remote) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.url, "url", "", "`URL` of a gateway (default $FLEETGRAPH_URL)")
-	flags.StringVar(&r.tokenFile, "token-file", "", "`FILE` with the bearer token for it (default the token in $"+tokenVariable+")")
-	flags.StringVar(&r.caFile, "ca-file", "", "PEM `FILE` of the authorities to trust for it (default $FLEETGRAPH_CA_FILE, or the system's)")
+	flags.StringVar(&r.tokenFile, "token-file", "", "`FILE` with the bearer token for --url (default the token in $"+tokenVariable+")")
+	flags.StringVar(&r.caFile, "ca-file", "", "PEM `FILE` of CA certificates for --url (default $FLEETGRAPH_CA_FILE, or the system's)")
 }
 
-// chosen reports whether the operation goes to a gateway. Only a flag that names other clusters beats
-// the variable: under any other, a mutation would go unnoticed to the clusters of the user's kubeconfig.
+// chosen reports whether the operation goes to a gateway. Only a flag that selects clusters overrides
+// FLEETGRAPH_URL. If any other flag did, a mutation could silently go to the clusters of the user's kubeconfig.
 func (r *remote) chosen(l *local) (bool, error) {
 	r.from = "--url"
 	if r.url == "" && l.given(clusterFlags) == "" {
@@ -54,7 +56,7 @@ func (r *remote) chosen(l *local) (bool, error) {
 	return r.url != "", nil
 }
 
-func (r *remote) use(ctx context.Context, warnings io.Writer, send func(context.Context, *client.Client) error) error {
+func (r *remote) use(ctx context.Context, cmd *cobra.Command, send func(context.Context, *client.Client) error) error {
 	endpoint, err := url.Parse(r.url)
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return fmt.Errorf("%s: want a URL such as http://127.0.0.1:8080", r.from)
@@ -63,47 +65,53 @@ func (r *remote) use(ctx context.Context, warnings io.Writer, send func(context.
 		endpoint.Path = "/graphql"
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if path := cmp.Or(r.caFile, os.Getenv(config.VariableName("ca-file"))); path != "" {
-		if transport.TLSClientConfig, err = trusting(path); err != nil {
-			return fmt.Errorf("--ca-file: %w", err)
-		}
+	transport.TLSClientConfig, err = r.tlsConfig()
+	if err != nil {
+		return fmt.Errorf("--ca-file: %w", err)
 	}
 	token, err := r.token()
 	if err != nil {
 		return err
 	}
-	if token != "" && endpoint.Scheme == "http" && !gateway.IsLoopbackHost(endpoint.Host) {
-		_, _ = fmt.Fprintln(warnings, "fleetgraph: the token crosses the network in the clear; use an https URL")
+	if !token.IsZero() && endpoint.Scheme == "http" && !gateway.IsLoopbackHost(endpoint.Host) {
+		cmd.PrintErrln("fleetgraph: the token crosses the network in the clear; use an https URL")
 	}
 	c := &client.Client{URL: endpoint.String(), Transport: transport, Token: r.token}
 	if info, err := os.Stat(r.tokenFile); err == nil && !info.Mode().IsRegular() {
-		c.Token = func() (string, error) { return token, nil } // A pipe can be read only once.
+		c.Token = func() (secret.Value, error) { return token, nil } // A pipe can be read only once.
 	}
 	return send(ctx, c)
 }
 
-func trusting(path string) (*tls.Config, error) {
-	text, err := readText(path, nil)
+// tlsConfig returns nil to trust the system's CA certificates.
+func (r *remote) tlsConfig() (*tls.Config, error) {
+	path := cmp.Or(r.caFile, os.Getenv(config.VariableName("ca-file")))
+	if path == "" {
+		return nil, nil
+	}
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := cert.NewPoolFromBytes([]byte(text))
+	pool, err := cert.NewPoolFromBytes(text)
 	return &tls.Config{RootCAs: pool}, err
 }
 
-func (r *remote) token() (token string, err error) {
-	from := tokenVariable
-	if token = os.Getenv(tokenVariable); r.tokenFile != "" {
-		if token, err = readText(r.tokenFile, nil); err != nil {
-			return "", fmt.Errorf("--token-file: %w", err)
+func (r *remote) token() (secret.Value, error) {
+	from, token := tokenVariable, os.Getenv(tokenVariable)
+	if r.tokenFile != "" {
+		text, err := textfile.Read(r.tokenFile)
+		if err != nil {
+			return secret.Value{}, fmt.Errorf("--token-file: %w", err)
 		}
-		from = "--token-file " + r.tokenFile
+		from, token = "--token-file "+r.tokenFile, string(text)
 	}
-	switch token = strings.TrimSpace(token); {
+	token = strings.TrimSpace(token)
+	switch {
 	case token == "" && r.tokenFile != "":
-		return "", fmt.Errorf("%s is empty", from)
+		return secret.Value{}, fmt.Errorf("%s is empty", from)
 	case strings.ContainsFunc(token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
-		return "", fmt.Errorf("%s must hold the token alone, on one line", from)
+		return secret.Value{}, fmt.Errorf("%s must hold the token alone, on one line", from)
 	}
-	return token, nil
+	return secret.New(token), nil
 }

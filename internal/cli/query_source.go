@@ -9,14 +9,12 @@ import (
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/fleetgraph/fleetgraph/internal/client"
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
-// standardInput stands for it in place of a file.
+// standardInput is the file name that stands for standard input.
 const standardInput = "-"
 
 // querySource holds the flags that say what to run.
@@ -28,11 +26,11 @@ type querySource struct {
 func (s *querySource) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.file, "file", "f", "", "`FILE` with the document, or - for standard input")
 	flags.StringVar(&s.input.OperationName, "operation", "", "`NAME` of the operation to run, if the document has several")
-	flags.StringArrayVar(&s.input.Assignments, "var", nil, "one variable as `NAME=VALUE`: text as it is, and anything else as JSON; repeatable")
+	flags.StringArrayVar(&s.input.Assignments, "var", nil, "a variable as `NAME=VALUE`: strings unquoted, other types as JSON; repeatable")
 	flags.StringVar(&s.input.Variables, "variables", "", "the variables as a `JSON` object")
-	flags.StringVar(&s.variablesFile, "variables-file", "", "`FILE` with that object, or - for standard input")
-	flags.BoolVarP(&s.input.Watch, "watch", "w", false, "keep a query live or follow a subscription, and print each answer as one line")
-	flags.BoolVar(&s.input.Exact, "exact", false, "send the document unchanged, for an allow-list; only gaps that it selects are noticed")
+	flags.StringVar(&s.variablesFile, "variables-file", "", "`FILE` with the variables as a JSON object, or - for standard input")
+	flags.BoolVarP(&s.input.Watch, "watch", "w", false, "run a query as @live, or a subscription, and print each answer on one line")
+	flags.BoolVar(&s.input.Exact, "exact", false, "send the document unchanged, as an allow-list requires; gaps are reported only if it selects them")
 }
 
 func (s *querySource) read(args []string, stdin io.Reader) (in client.Input, err error) {
@@ -51,14 +49,15 @@ func (s *querySource) read(args []string, stdin io.Reader) (in client.Input, err
 		in.Document, err = readText(path, stdin)
 	}
 	if err == nil && s.variablesFile != "" {
-		if in.Variables, err = readText(s.variablesFile, stdin); err == nil && in.Variables == "" {
+		in.Variables, err = readText(s.variablesFile, stdin)
+		if err == nil && in.Variables == "" {
 			err = fmt.Errorf("--variables-file %s is empty", s.variablesFile)
 		}
 	}
 	return in, err
 }
 
-// documentFile returns where the document is, or nothing if it is the argument.
+// documentFile returns the file with the document, or "" if the argument is the document.
 func (s *querySource) documentFile(args []string, stdin io.Reader) (string, error) {
 	switch {
 	case len(args) > 0 && s.file != "":
@@ -73,29 +72,31 @@ func (s *querySource) documentFile(args []string, stdin io.Reader) (string, erro
 	case args[0] == standardInput:
 		return standardInput, nil
 	case !strings.Contains(args[0], "{"):
-		return "", fmt.Errorf("%q is no GraphQL document; to read a file, use --file", args[0])
+		return "", fmt.Errorf("%q is not a GraphQL document; to read a file, use --file", args[0])
 	}
 	return "", nil
 }
 
-// readText returns a file's text: UTF-8, or what its byte-order mark says. A nil stdin makes "-" a plain name.
+// readText returns the decoded text of a file, or of standard input for "-".
 func readText(path string, stdin io.Reader) (string, error) {
-	content, name, err := readInput(path, stdin)
+	content, err := readInput(path, stdin)
 	if err != nil {
 		return "", err
 	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content); err != nil {
-		return "", fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	text, err := textfile.Decode(content)
+	if err != nil && path == standardInput {
+		path = "standard input"
 	}
-	return string(content), nil
+	if err != nil {
+		return "", fmt.Errorf("%s: %w; save it as UTF-8", path, err)
+	}
+	return string(text), nil
 }
 
-// readInput reads a file, or standard input if that is given and the path names it. The name is for messages.
-func readInput(path string, stdin io.Reader) (content []byte, name string, err error) {
-	if path == standardInput && stdin != nil {
-		content, err = io.ReadAll(stdin)
-		return content, "standard input", err
+// readInput reads a file, or standard input for "-".
+func readInput(path string, stdin io.Reader) ([]byte, error) {
+	if path == standardInput {
+		return io.ReadAll(stdin)
 	}
-	content, err = os.ReadFile(path)
-	return content, path, err
+	return os.ReadFile(path)
 }

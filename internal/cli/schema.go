@@ -15,7 +15,7 @@ func newSchemaCommand() *cobra.Command {
 		Short: "Print the GraphQL schema",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			out := bufio.NewWriter(cmd.OutOrStdout()) // It keeps the write error that the formatter drops.
+			out := bufio.NewWriter(cmd.OutOrStdout()) // The formatter drops write errors, but Flush returns them.
 			formatter.NewFormatter(out, formatter.WithIndent("  ")).FormatSchema(resolvers.NewSchema(resolvers.Options{}).Schema())
 			return out.Flush()
 		},

@@ -12,10 +12,10 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the clusters of your kubeconfig",
-		Long: `Serve every context of your kubeconfig, or the cluster that this runs in.
+		Long: `Serve every context of your kubeconfig or, inside a pod, its own cluster.
 
-Each flag is also a variable (--allow-origin is FLEETGRAPH_ALLOW_ORIGIN) and a key
-of the config file. A flag beats its variable, which beats the file.`,
+Each flag is also an environment variable (--allow-origin is FLEETGRAPH_ALLOW_ORIGIN) and a key
+of the config file. Flags override variables, which override the file.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			log, err := load(cmd, cfg)

@@ -44,9 +44,9 @@ func withStorage(cmd *cobra.Command, run func(cmd *cobra.Command, args []string,
 func newExportCommand() *cobra.Command {
 	return withStorage(&cobra.Command{
 		Use:   "export [FILE]",
-		Short: "Write out the registered clusters, resource groups and persisted queries",
-		Long: `Write what users stored, in the state file or in Redis, to FILE or to standard output.
-Credentials stay sealed. Gateways may keep running.`,
+		Short: "Export the registered clusters, resource groups and persisted queries",
+		Long: `Write the contents of the state file or of Redis to FILE, or to standard output.
+Credentials stay encrypted. Gateways may keep running.`,
 		Args: cobra.MaximumNArgs(1),
 	}, func(cmd *cobra.Command, args []string, from *gateway.Storage) error {
 		archive, err := from.Export(cmd.Context())
@@ -57,7 +57,7 @@ Credentials stay sealed. Gateways may keep running.`,
 		if err != nil {
 			return err
 		}
-		if len(args) == 0 || args[0] == "-" {
+		if len(args) == 0 || args[0] == standardInput {
 			_, err = cmd.OutOrStdout().Write(content)
 		} else {
 			err = os.WriteFile(args[0], content, 0o600)
@@ -75,10 +75,10 @@ func newImportCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Load an export or a state file into Redis or a state file",
 		Long: `Load FILE, which is an export or a state file, or - for standard input.
-If it holds clusters, --state-key-file must be the key that sealed them.`,
+If it holds clusters, --state-key-file must be the key that encrypted them.`,
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, args []string, to *gateway.Storage) error {
-		content, _, err := readInput(args[0], cmd.InOrStdin())
+		content, err := readInput(args[0], cmd.InOrStdin())
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
@@ -96,7 +96,7 @@ If it holds clusters, --state-key-file must be the key that sealed them.`,
 		cmd.PrintErrf("imported into %s: %s\n", to.Name, summary(archive))
 		return nil
 	})
-	cmd.Flags().BoolVar(&force, "force", false, "replace the clusters and resource groups that are there")
+	cmd.Flags().BoolVar(&force, "force", false, "replace the clusters and resource groups that are already stored")
 	return cmd
 }
 

@@ -14,18 +14,18 @@ import (
 
 // Answer is a response, or one payload of a stream.
 type Answer struct {
-	// JSON is the response without what the client selected for itself.
+	// JSON is the response without the fields that the client added.
 	JSON []byte
-	// Failed means that it has errors, or that a mutation's payload has.
+	// Failed means that it has errors, at the top level or in a mutation's payload.
 	Failed bool
-	// Incomplete means that some coverage has a gap, that a limit has cut something, or that neither can be ruled out.
+	// Incomplete means that some coverage has a gap, that a limit has truncated something, or that neither can be ruled out.
 	Incomplete bool
-	// Notes say why, for people. They are distinct, and may hold any character.
+	// Notes explain Failed and Incomplete to the user. They are distinct, and may hold any character.
 	Notes []string
 
 	noted   map[string]bool
 	present presentVariables
-	// unavailable means that it has nothing but the gateway's word that it cannot answer just now.
+	// unavailable means that it has no data, only an UNAVAILABLE error.
 	unavailable bool
 }
 
@@ -35,7 +35,7 @@ func (a *Answer) note(format string, args ...any) {
 	}
 }
 
-// read judges a response. It reports false for text that is none.
+// read parses and checks a response. It returns false if text is not a GraphQL response.
 func (r *Request) read(text []byte) (*Answer, bool) {
 	response := gjson.ParseBytes(text)
 	data, errs, patch := response.Get("data"), response.Get("errors"), response.Get("extensions.patch")
@@ -51,11 +51,11 @@ func (r *Request) read(text []byte) (*Answer, bool) {
 	switch {
 	case r.operation == nil && (data.IsObject() || patch.Exists()):
 		a.Incomplete = true
-		a.note("this version of fleetgraph does not know the whole document, so it has not looked for gaps")
+		a.note("this version of fleetgraph does not know the whole document, so it cannot check the answer for gaps")
 	case r.patched && data.Exists():
-		r.held = []byte(data.Raw)
+		r.lastData = []byte(data.Raw)
 	case r.patched && patch.Exists():
-		r.judgePatched(a, patch)
+		r.checkPatched(a, patch)
 	}
 	a.copyObject(response, func(key string) func(gjson.Result) {
 		if key == "data" && r.operation != nil {
@@ -66,22 +66,22 @@ func (r *Request) read(text []byte) (*Answer, bool) {
 	return a, true
 }
 
-// judgePatched judges the data that a patch leads to, as the patch itself says nothing of a gap that lasts.
-func (r *Request) judgePatched(a *Answer, patch gjson.Result) {
+// checkPatched checks the patched data, because a patch does not mention a gap that persists.
+func (r *Request) checkPatched(a *Answer, patch gjson.Result) {
 	steps, err := jsonpatch.DecodePatch([]byte(patch.Raw))
 	if err == nil {
-		r.held, err = steps.Apply(r.held)
+		r.lastData, err = steps.Apply(r.lastData)
 	}
-	if err != nil || len(r.held) == 0 {
-		r.held, a.Incomplete = nil, true
-		a.note("a patch does not fit the answer before it, so gaps were not looked for")
+	if err != nil || len(r.lastData) == 0 {
+		r.lastData, a.Incomplete = nil, true
+		a.note("a patch does not apply to the previous answer, so it cannot be checked for gaps")
 		return
 	}
-	a.copyValue(gjson.ParseBytes(r.held), fieldsOf(r.operation.SelectionSet))
+	a.copyValue(gjson.ParseBytes(r.lastData), fieldsOf(r.operation.SelectionSet))
 	a.JSON = nil
 }
 
-// fields holds what is selected, by response key. Fragments' type conditions are ignored, since the answer shows which held.
+// fields holds what is selected, by response key. Fragments' type conditions are ignored, because the answer shows which applied.
 type fields map[string]*selected
 
 type selected struct {
@@ -160,24 +160,24 @@ func (a *Answer) copyField(parent gjson.Result, key string, field *selected) fun
 	case field == nil:
 		return a.copyRaw
 	case key == coverageAlias || key == errorsAlias:
-		a.noteOwn(key, parent.Get(key))
+		a.checkAddedField(key, parent.Get(key))
 		return nil
 	case key == moreAlias:
 		return nil
-	case key == cutAlias:
-		a.judge(field, parent.Get(key))
+	case key == truncatedAlias:
+		a.checkField(field, parent.Get(key))
 		return nil
 	case field.below == nil:
 		field.below = fieldsOf(field.sets)
 	}
 	return func(value gjson.Result) {
-		a.judge(field, value)
-		a.judgePage(field, value)
+		a.checkField(field, value)
+		a.checkPage(field, value)
 		a.copyValue(value, field.below)
 	}
 }
 
-func (a *Answer) noteOwn(alias string, value gjson.Result) {
+func (a *Answer) checkAddedField(alias string, value gjson.Result) {
 	if alias == errorsAlias {
 		for _, err := range value.Array() {
 			a.Failed = true
@@ -191,11 +191,11 @@ func (a *Answer) noteOwn(alias string, value gjson.Result) {
 	}
 }
 
-// judge looks at what the user selected, which is all there is of a document that was sent as it is.
-func (a *Answer) judge(field *selected, value gjson.Result) {
-	if tellsOfCut(field.first.Definition) && value.Bool() {
+// checkField looks for gaps and errors in a field that the user selected. A document that was sent unchanged has no others.
+func (a *Answer) checkField(field *selected, value gjson.Result) {
+	if reportsTruncation(field.first.Definition) && value.Bool() {
 		a.Incomplete = true
-		a.note("incomplete: a limit has cut a %s; see its `%s`", field.first.ObjectDefinition.Name, field.first.Name)
+		a.note("incomplete: a limit has truncated a %s; see its `%s`", field.first.ObjectDefinition.Name, field.first.Name)
 	}
 	switch field.first.Definition.Type.Name() {
 	case "UserError":

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 const (
@@ -19,11 +21,11 @@ const (
 
 // Client sends operations to one gateway.
 type Client struct {
-	// URL is the GraphQL endpoint's.
+	// URL is the GraphQL endpoint.
 	URL       string
 	Transport http.RoundTripper
-	// Token returns the bearer token, or nothing. It is asked for each request, so that a renewed one is used.
-	Token func() (string, error)
+	// Token, if set, returns the bearer token, which may be empty. It is called for each request, so that a renewed token is used.
+	Token func() (secret.Value, error)
 }
 
 func (c *Client) post(ctx context.Context, r *Request, accept string) (*http.Response, error) {
@@ -37,17 +39,19 @@ func (c *Client) post(ctx context.Context, r *Request, accept string) (*http.Res
 	}
 	request.Header.Set("Content-Type", mediaJSON)
 	request.Header.Set("Accept", accept)
-	request.Close = accept == mediaEvents // Or HTTP/2 would open the next stream on a connection that has gone silent.
-	token, err := c.Token()
-	if err != nil {
-		return nil, err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
+	request.Close = accept == mediaEvents // Otherwise HTTP/2 would reconnect over the same dead connection.
+	if c.Token != nil {
+		token, err := c.Token()
+		if err != nil {
+			return nil, err
+		}
+		if !token.IsZero() {
+			request.Header.Set("Authorization", "Bearer "+token.Reveal())
+		}
 	}
 	// A redirect would turn the POST into a GET, or take the token elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return (&http.Client{Transport: c.Transport, CheckRedirect: stay}).Do(request)
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return (&http.Client{Transport: c.Transport, CheckRedirect: noRedirect}).Do(request)
 }
 
 // ErrUnknownOutcome is wrapped by the error for a mutation that was sent, and was neither answered nor refused.
@@ -62,7 +66,7 @@ func (c *Client) Do(ctx context.Context, r *Request) (answer *Answer, err error)
 	if err == nil {
 		defer response.Body.Close()
 		refused = response.StatusCode >= http.StatusMultipleChoices && response.StatusCode < http.StatusInternalServerError
-		answer, err = readWhole(r, response)
+		answer, err = readResponse(r, response)
 	}
 	if err != nil && r.mutation && sent.Load() && !refused {
 		err = fmt.Errorf("%w; %w", err, ErrUnknownOutcome)
@@ -70,7 +74,7 @@ func (c *Client) Do(ctx context.Context, r *Request) (answer *Answer, err error)
 	return answer, err
 }
 
-func readWhole(r *Request, response *http.Response) (*Answer, error) {
+func readResponse(r *Request, response *http.Response) (*Answer, error) {
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, fmt.Errorf("read the answer: %w", err)
@@ -82,5 +86,5 @@ func readWhole(r *Request, response *http.Response) (*Answer, error) {
 	if to, err := response.Location(); err == nil {
 		status += " to " + to.Redacted()
 	}
-	return nil, fmt.Errorf("%s answers %s, which is no GraphQL response", response.Request.URL.Redacted(), status)
+	return nil, fmt.Errorf("%s answers %s, which is not a GraphQL response", response.Request.URL.Redacted(), status)
 }

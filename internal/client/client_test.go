@@ -134,7 +134,7 @@ func FuzzEditsKeepTheDocument(f *testing.F) {
 			assert.Contains(t, r.body.Query, coverageAlias)
 		}
 		if !strings.Contains(document, "@live") {
-			assert.Equal(t, printed(t, document), printed(t, strings.NewReplacer(coverageSelection, "", " "+cutAlias+": truncated ", "", " @live {", "{").Replace(r.body.Query)))
+			assert.Equal(t, printed(t, document), printed(t, strings.NewReplacer(coverageSelection, "", " "+truncatedAlias+": truncated ", "", " @live {", "{").Replace(r.body.Query)))
 		}
 	})
 }
@@ -146,7 +146,7 @@ func FuzzEventsEndWithCompleteOrAnInterruption(f *testing.F) {
 		var events int
 		err := readEvents(strings.NewReader(stream), func([]byte) error { events++; return nil })
 		assert.LessOrEqual(t, events, strings.Count(stream, "next"))
-		if _, broke := errors.AsType[interruption](err); !broke {
+		if _, broke := errors.AsType[retryable](err); !broke {
 			require.NoError(t, err)
 			assert.Contains(t, stream, "complete")
 		}

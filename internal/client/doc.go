@@ -1,8 +1,7 @@
-// Package client is the caller behind `fleetgraph query`. It prepares a
-// document, sends it to a gateway, and tells a whole answer from one that has
-// errors or gaps.
+// Package client is the GraphQL client behind `fleetgraph query`. It prepares a document,
+// sends it to a gateway, and reports whether the answer failed or is incomplete.
 //
-// A gap shows only in `coverage`, a cut in `truncated` or `omitted`, and a failed
-// write in its payload's `errors`, which a document need not select. So the client
-// selects them itself under an alias, and takes them out of the answer again.
+// A document need not select the fields that tell: `coverage` for gaps, `truncated` and `omitted`
+// for limits, and a mutation payload's `errors`. So the client adds them under its own aliases,
+// and removes them from the answer again.
 package client

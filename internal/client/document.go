@@ -12,11 +12,11 @@ import (
 	"github.com/vektah/gqlparser/v2/validator"
 )
 
-// The aliases of what the client selects for itself.
+// The aliases of the fields that the client adds.
 const (
-	coverageAlias = "_fleetgraphCoverage"
-	errorsAlias   = "_fleetgraphErrors"
-	cutAlias      = "_fleetgraphCut"
+	coverageAlias  = "_fleetgraphCoverage"
+	errorsAlias    = "_fleetgraphErrors"
+	truncatedAlias = "_fleetgraphCut"
 
 	coverageSelection = " " + coverageAlias + ": coverage { gaps { cluster reason message } } "
 	errorsSelection   = " " + errorsAlias + ": errors { code message } "
@@ -37,13 +37,13 @@ type Input struct {
 // Request is an operation that is ready to send. One goroutine uses it at a time.
 type Request struct {
 	body body
-	// operation is nil if this program's schema does not accept the document. The gateway's may, and has the last word.
+	// operation is nil if this program's schema does not accept the document. The gateway's schema may still accept it.
 	operation *ast.OperationDefinition
 	mutation  bool
 	present   presentVariables
-	// held is the data that a patch would apply to. It is kept only if patched is set.
-	held    []byte
-	patched bool
+	// lastData is what the next patch applies to. It is kept only if patched is set.
+	lastData []byte
+	patched  bool
 }
 
 type body struct {
@@ -52,13 +52,13 @@ type body struct {
 	Variables     map[string]any `json:"variables,omitempty"`
 }
 
-// Prepare returns an error for what is wrong with the input itself. Faults of the document are left for the gateway to name.
+// Prepare builds a request. It fails for malformed input, but leaves errors in the document for the gateway to report.
 func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 	if strings.TrimSpace(in.Document) == "" {
 		return nil, errors.New("the document is empty")
 	}
 	if !utf8.ValidString(in.Document + " " + in.Variables + " " + strings.Join(in.Assignments, " ")) {
-		return nil, errors.New("the document and the variables must be UTF-8") // JSON would send other text in their place.
+		return nil, errors.New("the document and the variables must be UTF-8") // The JSON encoder would replace invalid bytes.
 	}
 	var op *ast.OperationDefinition
 	if doc, err := parser.ParseQuery(&ast.Source{Input: in.Document}); err == nil {
@@ -80,7 +80,8 @@ func Prepare(schema *ast.Schema, in Input) (*Request, error) {
 		r.body.Query = makeLive(in.Document, op)
 	}
 	doc, errs := gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
-	if r.patched = asksForPatches(op); errs == nil && !in.Exact && !r.patched {
+	r.patched = asksForPatches(op)
+	if errs == nil && !in.Exact && !r.patched {
 		r.body.Query = selectOutcomes(schema, doc, r.body.Query, r.present)
 		doc, errs = gqlparser.LoadQueryWithRules(schema, r.body.Query, nil)
 	}
@@ -94,7 +95,7 @@ func isStream(op *ast.OperationDefinition) bool {
 	return op.Operation == ast.Subscription || op.Directives.ForName("live") != nil
 }
 
-// asksForPatches reports whether answers may be patches, which would address the client's own fields too.
+// asksForPatches reports whether answers may be patches, which would also refer to the fields that the client adds.
 func asksForPatches(op *ast.OperationDefinition) bool {
 	live := op.Directives.ForName("live")
 	if live == nil {
@@ -124,7 +125,7 @@ func makeLive(text string, op *ast.OperationDefinition) string {
 	return replaceBraces(text, map[int]string{start: opening})
 }
 
-// selectOutcomes adds `coverage` and the signs of a cut wherever there are any, and `errors` to each mutation.
+// selectOutcomes adds `coverage` and the truncation fields wherever they exist, and `errors` to each mutation.
 func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string, present presentVariables) string {
 	openings := map[int]string{}
 	var events validator.Events
@@ -136,8 +137,8 @@ func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string, pre
 				added += coverageSelection
 			case part.Name == "errors" && typeName == "UserError" && field.ObjectDefinition == schema.Mutation:
 				added += errorsSelection
-			case tellsOfCut(part):
-				added += " " + cutAlias + ": " + part.Name + " "
+			case reportsTruncation(part):
+				added += " " + truncatedAlias + ": " + part.Name + " "
 			}
 		}
 		if added != "" {
@@ -148,13 +149,13 @@ func selectOutcomes(schema *ast.Schema, doc *ast.QueryDocument, text string, pre
 	return replaceBraces(text, openings)
 }
 
-// tellsOfCut reports whether a field is true, or above zero, when a limit has left out part of its object.
-func tellsOfCut(field *ast.FieldDefinition) bool {
+// reportsTruncation reports whether a field is true, or above zero, when a limit has left out part of its object.
+func reportsTruncation(field *ast.FieldDefinition) bool {
 	return field.Name == "truncated" || field.Name == "omitted"
 }
 
-// replaceBraces replaces the brace that opens the selections of each field or operation, given by where that starts.
-// Editing the text, where printing the tree would be simpler, keeps the lines that errors refer to.
+// replaceBraces replaces the brace that opens the selections of each field or operation, keyed by its start position.
+// Editing the text, instead of printing the syntax tree, keeps the line numbers in errors right.
 func replaceBraces(text string, openings map[int]string) string {
 	var (
 		out                strings.Builder

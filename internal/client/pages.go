@@ -29,8 +29,8 @@ func variablesPresent(op *ast.OperationDefinition, values map[string]any) presen
 	return present
 }
 
-// gives reports whether a field has a value other than null for an argument.
-func (present presentVariables) gives(field *ast.Field, name string) bool {
+// hasArgument reports whether a field has a value other than null for an argument.
+func (present presentVariables) hasArgument(field *ast.Field, name string) bool {
 	argument := field.Arguments.ForName(name)
 	switch {
 	case argument == nil:
@@ -42,9 +42,9 @@ func (present presentVariables) gives(field *ast.Field, name string) bool {
 	}
 }
 
-// isUnsized reports whether a field is a list whose page size is left to the gateway.
-func (present presentVariables) isUnsized(field *ast.Field) bool {
-	return isPaged(field) && !present.gives(field, "first") && !present.gives(field, "last")
+// hasDefaultSize reports whether a field is a list whose page size is left to the gateway.
+func (present presentVariables) hasDefaultSize(field *ast.Field) bool {
+	return isPaged(field) && !present.hasArgument(field, "first") && !present.hasArgument(field, "last")
 }
 
 func isPaged(field *ast.Field) bool {
@@ -53,14 +53,14 @@ func isPaged(field *ast.Field) bool {
 
 func holdsItems(field *ast.Field) bool { return field.Name == "items" || field.Name == "edges" }
 
-// moreSelection returns the selection that tells whether a list goes on beyond its page, or nothing if that is not in doubt.
+// moreSelection returns the selection that tells whether a list goes on beyond its page, or "" if the user chose a page size.
 // A list that is only counted or added up gets none, since it would then have to pick a page.
 func (present presentVariables) moreSelection(list *ast.Field) string {
-	if !present.isUnsized(list) {
+	if !present.hasDefaultSize(list) {
 		return ""
 	}
 	direction := "hasNextPage"
-	if present.gives(list, "before") && !present.gives(list, "after") {
+	if present.hasArgument(list, "before") && !present.hasArgument(list, "after") {
 		direction = "hasPreviousPage"
 	}
 	for _, part := range fieldsOf(list.SelectionSet) {
@@ -71,8 +71,8 @@ func (present presentVariables) moreSelection(list *ast.Field) string {
 	return ""
 }
 
-// judgePage notes a list that the default page size has cut, unless the user has asked about pages.
-func (a *Answer) judgePage(list *selected, page gjson.Result) {
+// checkPage notes a list that the default page size has truncated, unless the document selects pageInfo.
+func (a *Answer) checkPage(list *selected, page gjson.Result) {
 	if !isPaged(list.first) {
 		return
 	}
@@ -90,15 +90,15 @@ func (a *Answer) judgePage(list *selected, page gjson.Result) {
 			shown = value.Get("#")
 		}
 	}
-	whole := shown.Int() < defaultPageSize || total.Exists() && total.Int() == shown.Int() || more.Type == gjson.False
-	if whole || !more.Exists() && !a.present.isUnsized(list.first) {
+	complete := shown.Int() < defaultPageSize || total.Exists() && total.Int() == shown.Int() || more.Type == gjson.False
+	if complete || !more.Exists() && !a.present.hasDefaultSize(list.first) {
 		return
 	}
-	doubt := "may have"
+	verb := "may have"
 	if more.Bool() || total.Exists() {
-		doubt = "has"
+		verb = "has"
 	}
 	a.Incomplete = true
 	a.note("incomplete: `%s` %s more than the %d items shown; give `first` or `last`, or select `pageInfo` and page through it",
-		list.first.Alias, doubt, shown.Int())
+		list.first.Alias, verb, shown.Int())
 }

@@ -80,7 +80,7 @@ func TestUnansweredMutationMayHaveBeenMade(t *testing.T) {
 	inDoubt := func(document, path string) bool {
 		r, err := Prepare(pagedSchema, Input{Document: document})
 		require.NoError(t, err)
-		c := &Client{URL: proxy.URL + path, Transport: &http.Transport{DisableKeepAlives: true}, Token: func() (string, error) { return "", nil }}
+		c := &Client{URL: proxy.URL + path, Transport: &http.Transport{DisableKeepAlives: true}}
 		_, err = c.Do(t.Context(), r)
 		require.Error(t, err)
 		return errors.Is(err, ErrUnknownOutcome)

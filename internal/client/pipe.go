@@ -7,14 +7,13 @@ import (
 	"sync"
 )
 
-// Piped returns a client, and the listener on which a server in the same process hears from it.
-// With no port, no other user of the machine can reach that server.
+// Piped returns a client, and the listener on which a server in the same process accepts its connections.
+// No port is opened, so no other user of the machine can reach that server.
 func Piped() (*Client, net.Listener) {
 	p := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
 	return &Client{
 		URL:       "http://localhost/graphql",
 		Transport: &http.Transport{DialContext: p.dial, DisableCompression: true, DisableKeepAlives: true},
-		Token:     func() (string, error) { return "", nil },
 	}, p
 }
 

@@ -53,7 +53,7 @@ func decodeVariables(text []byte) (variables map[string]json.RawMessage, _ error
 	if json.Unmarshal(text, &variables) != nil {
 		return nil, errors.New("want a JSON object")
 	}
-	// A number that is too big for this is still for the gateway to judge.
+	// A number that is too big for this is still for the gateway to check.
 	repeated, _ := strictjson.UnmarshalStrict(text, new(any), strictjson.DisallowDuplicateFields)
 	return variables, errors.Join(repeated...)
 }

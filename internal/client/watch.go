@@ -7,73 +7,74 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
-const (
-	// The pause before a stream is opened again doubles from the first to the last.
-	firstPause, lastPause = 250 * time.Millisecond, 8 * time.Second
-	// maxSilence is three of the gateway's pings.
-	maxSilence = 45 * time.Second
-)
+// maxSilence is three of the gateway's ping intervals.
+const maxSilence = 45 * time.Second
+
+// reconnectBackoff gives the delays before a stream is opened again.
+var reconnectBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Cap: 8 * time.Second, Steps: math.MaxInt}
 
 var errSilent = fmt.Errorf("the gateway has been silent for %s", maxSilence)
 
-// interruption is why a stream ended, where trying again may help.
-type interruption struct{ error }
+// retryable marks an error after which reconnecting may help.
+type retryable struct{ error }
 
 // Watch calls show for each payload until the stream completes, show fails or ctx ends.
-// Once it has been open, a stream that breaks, falls silent or outlives its token is started again, after a call of broke.
-func (c *Client) Watch(ctx context.Context, r *Request, show func(*Answer) error, broke func(error)) error {
-	opened, pause := false, firstPause
+// If a stream that was open breaks, falls silent or outlives its token, Watch calls onBreak and reconnects.
+func (c *Client) Watch(ctx context.Context, r *Request, show func(*Answer) error, onBreak func(error)) error {
+	opened, backoff := false, reconnectBackoff
 	for {
-		err := c.stream(ctx, r, opened, show, func() { opened, pause = true, firstPause })
+		err := c.stream(ctx, r, opened, show, func() { opened, backoff = true, reconnectBackoff })
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if _, again := errors.AsType[interruption](err); !again || !opened {
+		if _, retry := errors.AsType[retryable](err); !retry || !opened {
 			return err
 		}
-		broke(err)
-		select {
-		case <-ctx.Done():
+		onBreak(err)
+		if !async.Sleep(ctx, backoff.Step()) {
 			return ctx.Err()
-		case <-time.After(pause):
-			pause = min(2*pause, lastPause)
 		}
 	}
 }
 
-func (c *Client) stream(ctx context.Context, r *Request, again bool, show func(*Answer) error, opened func()) error {
+func (c *Client) stream(ctx context.Context, r *Request, reconnecting bool, show func(*Answer) error, opened func()) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(maxSilence, func() { cancel(errSilent) })
-	if !again {
-		silence.Stop() // The caller bounds the first try.
+	if !reconnecting {
+		silence.Stop() // The caller limits the first attempt.
 	}
 	response, err := c.post(ctx, r, mediaEvents)
 	silence.Stop()
 	if err != nil {
-		return interruption{err}
+		return retryable{err}
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
 	case strings.HasPrefix(response.Header.Get("Content-Type"), mediaEvents):
 		opened()
 		return showEvents(r, timedReader{response.Body, silence}, show)
-	case again && (status >= http.StatusInternalServerError || status == http.StatusTooManyRequests):
-		return interruption{errors.New(response.Status)}
+	case reconnecting && (status >= http.StatusInternalServerError || status == http.StatusTooManyRequests):
+		return retryable{errors.New(response.Status)}
 	}
-	answer, err := readWhole(r, response)
+	answer, err := readResponse(r, response)
 	if err != nil {
 		return err
 	}
 	return show(answer)
 }
 
-// timedReader runs a timer only while it waits, so that a slow consumer does not pass for a silent gateway.
+// timedReader runs a timer only while it waits, so that a slow consumer is not mistaken for a silent gateway.
 type timedReader struct {
 	from    io.Reader
 	silence *time.Timer
@@ -91,9 +92,9 @@ func showEvents(r *Request, body io.Reader, show func(*Answer) error) error {
 		answer, ok := r.read(data)
 		switch {
 		case !ok:
-			return errors.New("the stream holds something that is no GraphQL response")
+			return errors.New("the stream holds something that is not a GraphQL response")
 		case answer.unavailable && shown:
-			return interruption{errors.New(answer.Notes[0])}
+			return retryable{errors.New(answer.Notes[0])}
 		}
 		shown = true
 		return show(answer)
@@ -102,16 +103,16 @@ func showEvents(r *Request, body io.Reader, show func(*Answer) error) error {
 
 // readEvents passes on the data of each "next" event, and returns nil at "complete".
 func readEvents(body io.Reader, next func(data []byte) error) error {
-	// A comment just before the end says why the gateway broke the stream off.
+	// A comment just before the end says why the gateway closed the stream.
 	var event, comment string
 	var data []byte
 	for lines := bufio.NewReader(body); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil && comment != "" {
-			return interruption{errors.New(comment)}
+			return retryable{errors.New(comment)}
 		}
 		if err != nil {
-			return interruption{fmt.Errorf("the stream broke off: %w", err)}
+			return retryable{fmt.Errorf("the stream broke off: %w", err)}
 		}
 		line = bytes.TrimRight(line, "\r\n")
 		switch name, value, _ := bytes.Cut(line, []byte(":")); {

@@ -48,7 +48,7 @@ func TestWatchTellsSilenceFromQuietAndFromASlowReader(t *testing.T) {
 		}))
 		require.Len(t, broke, 2)
 		assert.GreaterOrEqual(t, broke[0], 20*15*time.Second+maxSilence, "after the last ping")
-		assert.Equal(t, firstPause+maxSilence, broke[1]-broke[0])
+		assert.Equal(t, reconnectBackoff.Duration+maxSilence, broke[1]-broke[0])
 
 		require.NoError(t, gateway.Close())
 		time.Sleep(time.Hour) // The handlers end.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -191,4 +192,40 @@ func TestFileAndVariablesTakeDays(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 168*time.Hour, got.History)
 	assert.Equal(t, 25*time.Hour, got.Limits.Time)
+}
+
+func TestJSONFileIsCheckedLikeYAML(t *testing.T) {
+	for file, want := range map[string]string{
+		"{\"auth\": \"none\",\n\"auth\": \"none\"}": `line 2: mapping key "auth" already defined`,
+		"{\n\n\"listen\": [\"a\"]}":                 "listen: line 3: want a single value",
+		`{"lisen": null}`:                           "lisen: unknown key",
+		`["listen"]`:                                "want keys with values",
+	} {
+		_, err := load(t, file, nil)
+		assert.ErrorContains(t, err, want)
+	}
+	got, err := load(t, `{"listen": null, "watch-secrets": true, "max-depth": 9, "clusters": {"a.b": {"labels": {"v": 1.10, "w": null}}}}`, nil)
+	expect(t, got, err, Config{
+		Listen: "127.0.0.1:8080", Auth: "none", WatchSecrets: true, Limits: server.Limits{Depth: 9},
+		Labels: map[string]map[string]string{"a.b": {"v": "1.10", "w": ""}},
+	})
+}
+
+func TestOnlyTheWinningValueIsParsed(t *testing.T) {
+	got, err := load(t, "max-depth: bad\nmax-tokens: bad\ncontext: file",
+		map[string]string{"FLEETGRAPH_MAX_DEPTH": "bad", "FLEETGRAPH_MAX_TOKENS": "7", "FLEETGRAPH_CONTEXT": " , "}, "--max-depth", "9")
+	expect(t, got, err, Config{Listen: "127.0.0.1:8080", Auth: "none", Contexts: []string{"file"}, Limits: server.Limits{Depth: 9, QueryTokens: 7}})
+}
+
+func TestRedisPasswordIsNeverPrinted(t *testing.T) {
+	const url = "redis://:sesame@127.0.0.1"
+	got, err := load(t, "redis-url: "+url, nil)
+	require.NoError(t, err)
+	assert.Equal(t, url, got.Redis.URL.Reveal())
+	assert.NotContains(t, fmt.Sprintf("%+v", got), "sesame")
+	for _, file := range []string{`redis-url: ["` + url + `"]`, `redis_url: "` + url + `"`, `"` + url + `"`, `{"redis-url": {"` + url + `": 1}}`} {
+		_, err := load(t, file, nil)
+		require.Error(t, err, file)
+		assert.NotContains(t, err.Error(), "sesame")
+	}
 }

@@ -1,98 +1,75 @@
 package config
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"github.com/fleetgraph/fleetgraph/internal/textfile"
+	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
-// applyFile reads the config file. Values are taken as they are written, so
-// that the label `version: 1.10` does not pass through a number.
-func (c *Config) applyFile(flags *pflag.FlagSet) error {
-	root, err := readYAML(c.File)
-	if err != nil {
-		return err
+// readFile returns the config file's layer: a [setting] for each flag that it names.
+// Its clusters have no flags, and go straight into c.
+func (c *Config) readFile() (map[string]any, error) {
+	layer := map[string]any{}
+	if c.File == "" {
+		return layer, nil
 	}
-	return eachKey(root, func(key string, value *yaml.Node) error {
+	source := "config file " + c.File
+	root, err := parseFile(c.File)
+	if err != nil {
+		return layer, fmt.Errorf("%s: %w", source, err)
+	}
+	err = eachKey(root, func(key string, value *yaml.Node) error {
 		if key == "clusters" {
 			c.Labels = map[string]map[string]string{}
 			return eachKey(value, c.readCluster)
 		}
-		flag := flags.Lookup(key)
-		if !isKey(flag) {
-			return fmt.Errorf("unknown key; the keys are %s", strings.Join(fileKeys(flags), ", "))
+		args, err := c.readArgs(key, value)
+		if err == nil {
+			layer[key] = setting{source + ": " + key, args}
 		}
-		values, err := readValues(value, IsList(flag))
-		if err != nil {
-			return err
-		}
-		if placeholder, _ := pflag.UnquoteUsage(flag); placeholder == "FILE" || placeholder == "PATH" {
-			for i := range values {
-				if values[i], err = c.locate(values[i]); err != nil {
-					return err
-				}
-			}
-		}
-		return setUnlessSet(flag, values)
+		return err
 	})
+	if err != nil {
+		return layer, fmt.Errorf("%s: %w", source, err)
+	}
+	return layer, nil
 }
 
-func isKey(flag *pflag.Flag) bool {
-	return isSetting(flag) && flag.Name != FlagConfig
-}
-
-func fileKeys(flags *pflag.FlagSet) []string {
-	var keys []string
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if isKey(flag) {
-			keys = append(keys, flag.Name)
-		}
-	})
-	return append(keys, "clusters")
-}
-
-func (c *Config) readCluster(name string, cluster *yaml.Node) error {
-	labels := map[string]string{}
-	c.Labels[name] = labels
-	return eachKey(cluster, func(key string, value *yaml.Node) error {
-		if key == "user-prefix" || key == "group-prefix" {
-			values, err := readValues(value, false)
-			c.setPrefix(name, key, strings.Join(values, ""))
-			return err
-		}
-		if key != "labels" {
-			return errors.New("unknown key; the keys are labels, user-prefix, group-prefix")
-		}
-		return eachKey(value, func(label string, value *yaml.Node) error {
-			values, err := readValues(value, false)
-			if err != nil {
-				return err
+// readArgs returns the value of a key as arguments for the flag of the same name.
+func (c *Config) readArgs(key string, value *yaml.Node) ([]string, error) {
+	flag := c.Flags.Lookup(key)
+	if flag == nil || key == FlagConfig {
+		var keys []string
+		c.Flags.VisitAll(func(flag *pflag.Flag) {
+			if flag.Name != FlagConfig {
+				keys = append(keys, flag.Name)
 			}
-			labels[label] = strings.Join(values, "")
-			if faults := append(content.IsLabelKey(label), content.IsLabelValue(labels[label])...); len(faults) > 0 {
-				return fmt.Errorf("invalid label: %s", strings.Join(faults, "; "))
-			}
-			return nil
 		})
-	})
+		return nil, fmt.Errorf("unknown key; the keys are %s, clusters", strings.Join(keys, ", "))
+	}
+	args, err := scalars(value, IsList(flag))
+	for i := 0; i < len(args) && err == nil && IsPath(flag); i++ {
+		args[i], err = c.resolvePath(args[i])
+	}
+	return args, err
 }
 
-// locate resolves a path that the file names.
-func (c *Config) locate(path string) (string, error) {
+// IsPath reports whether a flag's argument is a file or a directory.
+func IsPath(flag *pflag.Flag) bool {
+	placeholder, _ := pflag.UnquoteUsage(flag)
+	return placeholder == "FILE" || placeholder == "PATH"
+}
+
+// resolvePath expands ~/, and makes a relative path start from the directory of the config file.
+func (c *Config) resolvePath(path string) (string, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
@@ -103,72 +80,37 @@ func (c *Config) locate(path string) (string, error) {
 	return filepath.Join(filepath.Dir(c.File), path), nil
 }
 
-// readYAML returns the one document of a file, which may be empty.
-func readYAML(path string) (*yaml.Node, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	decoder := yaml.NewDecoder(strings.NewReader(withYAMLEscapes(string(text))))
-	var root yaml.Node
-	if err := decoder.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	var next any
-	if err := decoder.Decode(&next); next != nil || err != nil && !errors.Is(err, io.EOF) {
-		return nil, errors.New("want one YAML document, got more")
-	}
-	if root.Kind == yaml.DocumentNode {
-		return root.Content[0], nil
-	}
-	return &root, nil
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// withYAMLEscapes rewrites the strings of a JSON text, since the YAML reader knows neither \/ nor surrogate pairs.
-func withYAMLEscapes(text string) string {
-	if !json.Valid([]byte(text)) {
-		return text
-	}
-	return jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
-		var value string
-		_ = json.Unmarshal([]byte(quoted), &value) // The text is valid.
-		return strconv.Quote(value)                // YAML has Go's escapes.
+func (c *Config) readCluster(name string, cluster *yaml.Node) error {
+	c.Labels[name] = map[string]string{}
+	return eachKey(cluster, func(key string, value *yaml.Node) (err error) {
+		prefixes := c.Access.Prefixes[name]
+		switch key {
+		case "labels":
+			return readLabels(value, c.Labels[name])
+		case "user-prefix":
+			prefixes.User, err = scalar(value)
+		case "group-prefix":
+			prefixes.Group, err = scalar(value)
+		default:
+			return errors.New("unknown key; the keys are labels, user-prefix, group-prefix")
+		}
+		if c.Access.Prefixes == nil {
+			c.Access.Prefixes = map[string]access.Prefixes{}
+		}
+		c.Access.Prefixes[name] = prefixes
+		return err
 	})
 }
 
-// eachKey visits a mapping in the order of its keys, and names the key in an error.
-func eachKey(mapping *yaml.Node, visit func(key string, value *yaml.Node) error) error {
-	var entries map[string]yaml.Node
-	if err := mapping.Decode(&entries); err != nil {
-		if mapping.ShortTag() != "!!map" {
-			return fmt.Errorf("line %d: want keys with values", mapping.Line)
+func readLabels(mapping *yaml.Node, labels map[string]string) error {
+	return eachKey(mapping, func(key string, value *yaml.Node) (err error) {
+		labels[key], err = scalar(value)
+		if err != nil {
+			return err
 		}
-		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		value := entries[key]
-		if err := visit(key, &value); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
+		if problems := append(content.IsLabelKey(key), content.IsLabelValue(labels[key])...); len(problems) > 0 {
+			return fmt.Errorf("invalid label: %s", strings.Join(problems, "; "))
 		}
-	}
-	return nil
-}
-
-// readValues returns nothing for a null, and a lone value as a list of one.
-func readValues(node *yaml.Node, list bool) ([]string, error) {
-	if node.ShortTag() == "!!null" {
-		return nil, nil
-	}
-	values := make([]string, 1)
-	switch {
-	case node.Decode(&values[0]) == nil:
-		return values, nil
-	case !list:
-		return nil, fmt.Errorf("line %d: want a single value", node.Line)
-	case node.Decode(&values) != nil:
-		return nil, fmt.Errorf("line %d: want a value or a list of values", node.Line)
-	}
-	return values, nil
+		return nil
+	})
 }

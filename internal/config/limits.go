@@ -12,7 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
-// addLimitFlags leaves each limit zero until it is set, since some defaults depend on --auth.
+// addLimitFlags leaves each limit at zero until it is set, because some defaults depend on --auth.
 func addLimitFlags(flags *pflag.FlagSet, l *server.Limits) {
 	defaults := server.Limits{}.WithDefaults(true)
 	add := func(name string, value pflag.Value, shown, usage string) {
@@ -28,25 +28,25 @@ func addLimitFlags(flags *pflag.FlagSet, l *server.Limits) {
 	period := func(name string, target *time.Duration, shown time.Duration, usage string) {
 		add(name, limit[time.Duration]{target, "DURATION", "a duration such as 30s", duration.Parse}, shown.String(), usage)
 	}
-	size("max-request-size", &l.RequestBytes, defaults.RequestBytes, "most bytes in a request or a websocket message")
-	count("max-tokens", &l.QueryTokens, defaults.QueryTokens, "most lexical tokens in a document")
-	count("max-depth", &l.Depth, defaults.Depth, "deepest nesting of fields, through fragments")
-	count("max-aliases", &l.Aliases, defaults.Aliases, "most aliases in an operation, through fragments")
-	count("max-validation", &l.Validation, defaults.Validation, "most steps to validate a document")
-	add("max-work", limit[int64]{&l.Work, "N", "a whole number", parseQuantity}, strconv.FormatInt(defaults.Work, 10), "most units of work in an operation; see extensions.cost")
-	size("max-response-size", &l.ResponseBytes, defaults.ResponseBytes, "most bytes in a response")
-	period("max-time", &l.Time, defaults.Time, "longest that an operation, or one run of a stream, may take")
-	count("max-rate", &l.Rate, defaults.Rate, "most operations a second for one caller; no limit under --auth none")
-	count("max-auth-failures", &l.AuthFailures, defaults.AuthFailures, "most bad tokens a second from one address")
-	count("max-operations", &l.Operations, defaults.Operations, "most operations running at once")
-	count("max-caller-operations", &l.CallerOperations, defaults.CallerOperations, "most operations running at once for one caller; 32 under --auth none")
-	period("max-queue-time", &l.QueueTime, defaults.QueueTime, "longest that an operation waits for its turn")
-	count("max-subscriptions", &l.Subscriptions, defaults.Subscriptions, "most subscriptions and live queries of one caller; 20000 under --auth none")
-	size("max-stream-memory", &l.StreamBytes, defaults.StreamBytes, "most memory held by one caller's streams; by default at most a sixth of the memory limit, and no limit of its own under --auth none")
-	count("max-socket-operations", &l.SocketOperations, defaults.SocketOperations, "most operations running on one websocket")
+	size("max-request-size", &l.RequestBytes, defaults.RequestBytes, "maximum size of a request or WebSocket message")
+	count("max-tokens", &l.QueryTokens, defaults.QueryTokens, "maximum number of lexical tokens in a document")
+	count("max-depth", &l.Depth, defaults.Depth, "maximum nesting of fields, including fragments")
+	count("max-aliases", &l.Aliases, defaults.Aliases, "maximum number of aliases in an operation, including fragments")
+	count("max-validation", &l.Validation, defaults.Validation, "maximum number of steps to validate a document")
+	add("max-work", limit[int64]{&l.Work, "N", "a whole number", parseQuantity}, strconv.FormatInt(defaults.Work, 10), "maximum cost of an operation; see extensions.cost")
+	size("max-response-size", &l.ResponseBytes, defaults.ResponseBytes, "maximum size of a response")
+	period("max-time", &l.Time, defaults.Time, "maximum time for an operation, or for one execution of a stream")
+	count("max-rate", &l.Rate, defaults.Rate, "maximum operations per second for one caller; unlimited with --auth none")
+	count("max-auth-failures", &l.AuthFailures, defaults.AuthFailures, "maximum failed authentications per second from one address")
+	count("max-operations", &l.Operations, defaults.Operations, "maximum concurrent operations")
+	count("max-caller-operations", &l.CallerOperations, defaults.CallerOperations, "maximum concurrent operations for one caller; 32 with --auth none")
+	period("max-queue-time", &l.QueueTime, defaults.QueueTime, "maximum time that an operation waits in the queue")
+	count("max-subscriptions", &l.Subscriptions, defaults.Subscriptions, "maximum subscriptions and live queries for one caller; 20000 with --auth none")
+	size("max-stream-memory", &l.StreamBytes, defaults.StreamBytes, "maximum memory for one caller's streams; by default at most a sixth of the memory limit, and no separate limit with --auth none")
+	count("max-socket-operations", &l.SocketOperations, defaults.SocketOperations, "maximum concurrent operations on one WebSocket")
 }
 
-// limit is a flag's value that must be above zero.
+// limit is a flag value that must be above zero.
 type limit[T ~int | ~int64] struct {
 	target            *T
 	placeholder, want string
@@ -65,7 +65,7 @@ func (l limit[T]) Set(text string) error {
 	return nil
 }
 
-// parseQuantity reads a whole number as Kubernetes writes them. "8m", a slip for "8M", is a fraction.
+// parseQuantity parses a whole Kubernetes quantity. It rejects fractions, which catches "8m" as a typo for "8M".
 func parseQuantity(text string) (int64, error) {
 	quantity, err := resource.ParseQuantity(text)
 	if err == nil && (quantity.CmpInt64(quantity.Value()) != 0 || quantity.Value() > 1<<50) {

@@ -42,7 +42,7 @@ func RunLocal(ctx context.Context, cfg config.Config, ln net.Listener, log *slog
 // awaitsUsage reports whether the first usage poll of any ready cluster is still in progress.
 func awaitsUsage(snapshot *cache.Snapshot) bool {
 	for _, cluster := range snapshot.Clusters {
-		for _, kind := range []*kinds.Kind{kinds.Pod, kinds.Node} {
+		for _, kind := range kinds.With(kinds.Measured) {
 			table := cluster.Table(kind.GroupKind)
 			// A poll that came back empty also leaves the samples pending, but sets a message.
 			if cluster.State == cache.Ready && table != nil && table.Samples.State == cache.SamplesPending && table.Samples.Message == "" {

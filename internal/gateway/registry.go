@@ -12,7 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
-var errBothStores = errors.New("--state-file and --redis-url each name a place for the registry: give one. " +
+var errBothStores = errors.New("--state-file and --redis-url both select where the registry is stored: give only one. " +
 	"To move the file into Redis, run `fleetgraph import FILE --redis-url URL`")
 
 // openRegistry opens the registry in Redis if there is one, and otherwise in the state file.

@@ -42,17 +42,17 @@ var (
 	roles = map[redis.Role]string{redis.Leader: "leader", redis.Follower: "follower", redis.Direct: "direct"}
 )
 
-// otherKinds stands for all that are not built in, since callers choose which of those are watched.
+// otherKinds is the label of all other kinds. Callers choose which of those are watched, so their number is unbounded.
 const otherKinds = "other"
 
-// series is where one scrape's values go.
+// series receives the values of one scrape.
 type series chan<- prometheus.Metric
 
 func (s series) gauge(desc *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 }
 
-// byState gives every state a series, in the last label, so that an alert can compare one with zero.
+// byState emits a series for every state, with the state as the last label, so that an alert can compare it with zero.
 func byState[S comparable](out series, desc *prometheus.Desc, names map[S]string, counts map[S]int, labels ...string) {
 	for state, name := range names {
 		out.gauge(desc, float64(counts[state]), append(labels, name)...)
@@ -90,17 +90,17 @@ type clusterCollector fleetCollector
 func (clusterCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c clusterCollector) Collect(out chan<- prometheus.Metric) {
-	var held map[string]redis.Role
+	var current map[string]redis.Role
 	if c.replica != nil {
-		held = c.replica.Roles()
+		current = c.replica.Roles()
 	}
 	for _, cluster := range c.store.Snapshot().Clusters {
-		name := strings.ToValidUTF8(cluster.Name, "\ufffd") // It may start with a file's name.
+		name := strings.ToValidUTF8(cluster.Name, "\ufffd") // It may start with a file name, which can hold any bytes.
 		byState(out, stateDesc, clusterStates, map[cache.ClusterState]int{cluster.State: 1}, name)
 		if !cluster.LastContact.IsZero() {
 			series(out).gauge(lagDesc, age(cluster.LastContact), name)
 		}
-		if role, ok := held[cluster.Name]; ok {
+		if role, ok := current[cluster.Name]; ok {
 			byState(out, roleDesc, roles, map[redis.Role]int{role: 1}, name)
 		}
 		collectTables(out, cluster, name)
@@ -113,7 +113,7 @@ func collectTables(out series, cluster *cache.Cluster, name string) {
 	for kind, table := range cluster.Tables() {
 		states[table.State]++
 		label := otherKinds
-		if kinds.Lookup(kind) != nil {
+		if kinds.Of(kind).Has(kinds.Standard) {
 			label = kind.Kind
 		}
 		// A kind that has not been listed is unknown, not empty.
@@ -128,7 +128,7 @@ func collectTables(out series, cluster *cache.Cluster, name string) {
 }
 
 func collectUsage(out series, cluster *cache.Cluster, name string) {
-	for _, kind := range []*kinds.Kind{kinds.Pod, kinds.Node} {
+	for _, kind := range kinds.With(kinds.Measured) {
 		table := cluster.Table(kind.GroupKind)
 		if table == nil {
 			continue

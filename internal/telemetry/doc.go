@@ -1,7 +1,7 @@
 // Package telemetry tells operators what a gateway is doing: metrics, and a
 // log line and a span for each operation.
 //
-// No label holds anything that a caller chooses, and no line or span holds a
-// token, a document, a variable or an error's message, which may quote one.
-// Figures about clusters are read from the snapshot when they are scraped.
+// No metric label holds a value that a caller chooses. No log line or span holds a
+// token, a document, a variable, or an error message, which may quote any of those.
+// Metrics about clusters are computed from the snapshot at scrape time.
 package telemetry

@@ -21,7 +21,7 @@ type Type uint8
 
 // The types of operation.
 const (
-	// Invalid is one that was turned down before it ran: it did not parse, say.
+	// Invalid is an operation that was rejected before it ran, for example with a syntax error.
 	Invalid Type = iota
 	Query
 	Mutation
@@ -32,7 +32,7 @@ const (
 
 var typeNames = [...]string{Invalid: "invalid", Query: "query", Mutation: "mutation", Subscription: "subscription", Live: "live"}
 
-// maxName is the bytes of an operation's name that a line or a span keeps.
+// maxName is how many bytes of an operation's name a log line or a span keeps.
 const maxName = 100
 
 // OperationOptions configures an [Operations]. With the zero value it only counts.
@@ -50,7 +50,7 @@ type Operations struct {
 	total, payloads, errors, refusals *prometheus.CounterVec
 	duration                          *prometheus.HistogramVec
 	subscribers                       *prometheus.GaugeVec
-	// byType holds each type's series, so that an operation looks none up.
+	// byType holds each type's series, to avoid label lookups for each operation.
 	byType [len(typeNames)]typeSeries
 }
 
@@ -72,7 +72,7 @@ func NewOperations(opts OperationOptions) *Operations {
 		total:    counter("operations_total", "Operations, by whether their first answer had errors.", "type", "result"),
 		payloads: counter("stream_payloads_total", "Payloads of subscriptions and live queries.", "type"),
 		errors:   counter("operation_errors_total", "Answers and payloads that had an error with this code.", "code"),
-		refusals: counter("refusals_total", "Requests turned down before their document was looked at.", "code"),
+		refusals: counter("refusals_total", "Requests rejected before their document was parsed.", "code"),
 		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "fleetgraph_operation_duration_seconds", Help: "Time from reading an operation to having its first answer.",
 			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
@@ -89,7 +89,7 @@ func NewOperations(opts OperationOptions) *Operations {
 			s.payloads, s.subscribers = o.payloads.WithLabelValues(name), o.subscribers.WithLabelValues(name)
 		}
 	}
-	// A series that is born at 1 shows no increase, so those that alerts watch start at 0.
+	// A counter that first appears at 1 shows no increase, so those that alerts watch start at 0.
 	for _, label := range []string{code.Internal, code.LimitExceeded, code.Unavailable} {
 		o.errors.WithLabelValues(label)
 	}
@@ -103,10 +103,10 @@ func (o *Operations) collectors() []prometheus.Collector {
 	return []prometheus.Collector{o.total, o.payloads, o.errors, o.refusals, o.duration, o.subscribers}
 }
 
-// Refused counts a request that never became an operation. The code is one of the gateway's own.
+// Refused counts a request that never became an operation. The code must be one of package code's.
 func (o *Operations) Refused(code string) { o.refusals.WithLabelValues(code).Inc() }
 
-// Operation describes one for [Operations.Begin].
+// Operation describes an operation to [Operations.Begin].
 type Operation struct {
 	Type       Type
 	Name, User string
@@ -115,7 +115,7 @@ type Operation struct {
 	Start  time.Time
 }
 
-// Run is one operation under way. One goroutine uses it at a time.
+// Run is an operation in progress. One goroutine uses it at a time.
 type Run struct {
 	all    *Operations
 	series *typeSeries
@@ -128,7 +128,7 @@ type Run struct {
 	codes []string
 }
 
-// Begin starts to observe an operation, which must be ended.
+// Begin starts to observe an operation, and the caller must call [Run.End].
 func (o *Operations) Begin(op Operation) *Run {
 	op.Name = op.Name[:min(len(op.Name), maxName)]
 	r := &Run{all: o, series: &o.byType[op.Type], op: op}
@@ -158,7 +158,7 @@ func (r *Run) startSpan() {
 		trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(r.op.Start), trace.WithAttributes(attributes...))
 }
 
-// Answer notes an answer or payload, with the distinct codes of its errors. They are the gateway's own.
+// Answer records a response or payload, with the distinct codes of its errors, which must be package code's.
 func (r *Run) Answer(errorCodes []string) {
 	for _, code := range errorCodes {
 		r.all.errors.WithLabelValues(code).Inc()
@@ -169,14 +169,15 @@ func (r *Run) Answer(errorCodes []string) {
 	if r.series.payloads != nil {
 		r.series.payloads.Inc()
 	}
-	if r.answers++; r.answers == 1 {
-		r.settle()
+	r.answers++
+	if r.answers == 1 {
+		r.recordResult()
 	}
 }
 
-// settle counts the operation and ends its span. A stream may go on for days,
-// and a span is exported only once it has ended.
-func (r *Run) settle() {
+// recordResult counts the operation and ends its span. It runs at the first answer, because
+// a stream may last for days and a span is exported only when it ends.
+func (r *Run) recordResult() {
 	r.first = time.Since(r.op.Start)
 	r.series.duration.Observe(r.first.Seconds())
 	if len(r.codes) == 0 {
@@ -194,10 +195,10 @@ func (r *Run) settle() {
 	r.span.End()
 }
 
-// End notes that the operation is over, with or without an answer.
+// End records that the operation is over, with or without an answer.
 func (r *Run) End() {
 	if r.answers == 0 {
-		r.settle()
+		r.recordResult()
 	}
 	if r.series.subscribers != nil {
 		r.series.subscribers.Dec()

@@ -21,32 +21,49 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// flushTimeout is how long the last spans may hold back the exit.
-const flushTimeout = 2 * time.Second
+const (
+	// flushTimeout is how long exporting the last spans may delay the exit.
+	flushTimeout     = 2 * time.Second
+	exporterVariable = "OTEL_TRACES_EXPORTER"
+)
 
-// OpenTraces follows OpenTelemetry's standard variables. Unless they ask for traces, the tracer is nil.
+// OpenTraces sets up tracing from OpenTelemetry's standard variables. The tracer is nil unless they
+// name an exporter or an endpoint. Call flush before exiting.
 func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.Tracer, flush func(), err error) {
-	names := exporterNames()
-	if len(names) == 0 {
+	// autoexport accepts a single lower-case name, where the specification allows a list in any case.
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv(exporterVariable)), ",", " "))
+	endpoint := strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")))
+	if len(names) == 0 && endpoint != "" {
+		names = []string{"otlp"}
+	}
+	if len(names) == 0 || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return nil, func() {}, nil
 	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces are not working in full", "error", err) }))
+	// The OTLP exporter would ignore a malformed endpoint, and send to its default address.
+	if slices.Contains(names, "otlp") && endpoint != "" && !isWebURL(endpoint) {
+		return nil, nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT: want a URL such as http://collector:4318")
+	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing error", "error", err) }))
 	otel.SetLogger(logr.New(withoutValues{log}))
+
+	var options []sdktrace.TracerProviderOption
+	for _, name := range names {
+		exporter, err := newExporter(ctx, name)
+		if err != nil {
+			return nil, nil, fmt.Errorf("trace exporter %q: %w; check %s (otlp, console or none) and OTEL_EXPORTER_OTLP_PROTOCOL", name, err, exporterVariable)
+		}
+		if autoexport.IsNoneSpanExporter(exporter) {
+			return nil, func() {}, nil
+		}
+		options = append(options, sdktrace.WithBatcher(exporter))
+	}
 	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
 		resource.WithAttributes(attribute.String("service.name", "fleetgraph"), attribute.String("service.version", version)),
 		resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	options := []sdktrace.TracerProviderOption{sdktrace.WithResource(service)}
-	for _, name := range names {
-		exporter, err := newExporter(ctx, name)
-		if err != nil {
-			return nil, nil, err
-		}
-		options = append(options, sdktrace.WithBatcher(exporter))
-	}
-	provider := sdktrace.NewTracerProvider(options...)
+	provider := sdktrace.NewTracerProvider(append(options, sdktrace.WithResource(service))...)
 	return provider.Tracer("github.com/fleetgraph/fleetgraph"), func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 		defer cancel()
@@ -56,42 +73,13 @@ func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.
 	}, nil
 }
 
-const exporterVariable = "OTEL_TRACES_EXPORTER"
-
-func otlpEndpoint() string {
-	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")))
-}
-
-// exporterNames returns the exporters that the environment asks for. OpenTelemetry's default, otlp, needs an endpoint here.
-func exporterNames() []string {
-	names := strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv(exporterVariable)), ",", " "))
-	switch {
-	case strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"), slices.Contains(names, "none"):
-		return nil
-	case len(names) == 0 && otlpEndpoint() != "":
-		return []string{"otlp"}
-	}
-	return names
-}
-
+// newExporter passes one name to autoexport, which takes it only from the environment.
 func newExporter(ctx context.Context, name string) (sdktrace.SpanExporter, error) {
-	// The exporter would ignore a bad endpoint, and send to its default address.
-	if endpoint := otlpEndpoint(); name == "otlp" && endpoint != "" && !isWebURL(endpoint) {
-		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT: want a URL such as http://collector:4318")
-	}
-	// autoexport reads the variable itself, and takes only a single name in lower case.
 	defer os.Setenv(exporterVariable, os.Getenv(exporterVariable))
 	if err := os.Setenv(exporterVariable, name); err != nil {
 		return nil, err
 	}
-	exporter, err := autoexport.NewSpanExporter(ctx)
-	switch {
-	case err == nil:
-		return exporter, nil
-	case name == "otlp":
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL or another setting of OTLP: %w", err)
-	}
-	return nil, fmt.Errorf("%s %q: %w; want otlp, console or none", exporterVariable, name, err)
+	return autoexport.NewSpanExporter(ctx)
 }
 
 func isWebURL(text string) bool {
@@ -99,8 +87,8 @@ func isWebURL(text string) bool {
 	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
-// withoutValues passes on OpenTelemetry's complaints about its settings, but
-// not what they quote: a malformed OTEL_EXPORTER_OTLP_HEADERS holds a credential.
+// withoutValues logs OpenTelemetry's errors about its settings without the values
+// that they quote: a malformed OTEL_EXPORTER_OTLP_HEADERS holds a credential.
 type withoutValues struct{ log *slog.Logger }
 
 func (withoutValues) Init(logr.RuntimeInfo)            {}

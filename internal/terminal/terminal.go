@@ -1,4 +1,4 @@
-// Package terminal keeps other people's text from steering a terminal. Names,
+// Package terminal escapes control characters in untrusted text before it is printed. Names,
 // labels, messages and log lines come from clusters, and may hold anything.
 package terminal
 
@@ -9,18 +9,18 @@ import (
 	"unicode"
 )
 
-// steers reports whether a terminal may act on r: C0, DEL and C1, the marks
+// isControl reports whether a terminal may act on r: C0, DEL and C1, the marks
 // that reorder text, and Unicode's line and paragraph separators.
-func steers(r rune) bool {
+func isControl(r rune) bool {
 	return unicode.IsControl(r) || r >= 0x600 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// escape writes such runes as JSON would. Invalid UTF-8, which an 8-bit terminal may take for C1, becomes U+FFFD.
+// escape writes control characters as JSON escapes. Invalid UTF-8, which an 8-bit terminal may take for C1, becomes U+FFFD.
 func escape(text string, keepLines bool) string {
 	var out strings.Builder
 	out.Grow(len(text))
 	for _, r := range text {
-		if steers(r) && (r != '\n' || !keepLines) {
+		if isControl(r) && (r != '\n' || !keepLines) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
@@ -29,14 +29,14 @@ func escape(text string, keepLines bool) string {
 	return out.String()
 }
 
-// Line returns text as one line that a terminal only shows.
+// Line returns text as a single line without control characters.
 func Line(text string) string { return escape(text, false) }
 
-// Lines is [Line], except that line feeds stay. JSON that is spaced with blanks
-// and line feeds alone keeps its value, since the rest can only be in its strings.
+// Lines is [Line], except that line feeds stay. JSON that is indented with spaces
+// keeps its value, because other control characters can only occur in its strings.
 func Lines(text string) string { return escape(text, true) }
 
-// Writer passes each write through [Lines], so a write must not end within a rune.
+// Writer returns a writer that passes each write through [Lines], so a write must not end within a rune.
 func Writer(w io.Writer) io.Writer { return writer{w} }
 
 type writer struct{ to io.Writer }

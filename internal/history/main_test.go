@@ -33,17 +33,17 @@ var (
 	noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 )
 
-// rig is a recorder on a fake clock, over a cluster with the Deployment web and two ReplicaSets of it.
-type rig struct {
+// fixture is a recorder on a fake clock, over a cluster with the Deployment web and two ReplicaSets of it.
+type fixture struct {
 	*fakefleet.Cluster
 	*Recorder
 	store *cache.Store
 	now   time.Time
 }
 
-func newRig(retention time.Duration) *rig {
+func newFixture(retention time.Duration) *fixture {
 	f := fakefleet.New(cache.Options{}, clusterName)
-	r := &rig{f.Clusters[0], NewRecorder(retention, slog.New(slog.DiscardHandler)), f.Store, noon}
+	r := &fixture{f.Clusters[0], NewRecorder(retention, slog.New(slog.DiscardHandler)), f.Store, noon}
 	r.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, &appsv1.Deployment{ObjectMeta: meta("web", "", "")})
 	for _, name := range []string{"web-0", "web-1"} {
 		r.Put(&appsv1.ReplicaSet{ObjectMeta: meta(name, "Deployment", "web")})
@@ -76,13 +76,13 @@ func pod(m metav1.ObjectMeta, requests int64, phase corev1.PodPhase) *corev1.Pod
 	return p
 }
 
-func (r *rig) wait(d time.Duration) {
+func (r *fixture) wait(d time.Duration) {
 	r.now = r.now.Add(d)
 	r.Record(r.store.Snapshot(), r.now)
 }
 
 // poll publishes what objects use, in millicores and as many bytes, as measured at a time.
-func (r *rig) poll(kind *kinds.Kind, at time.Time, used map[string]int64) {
+func (r *fixture) poll(kind *kinds.Kind, at time.Time, used map[string]int64) {
 	// Something else runs too, so that no poll is empty.
 	samples := []cache.Sample{{Key: cache.Key{Namespace: "other", Name: "other"}, At: at.Unix()}}
 	for name, n := range used {
@@ -99,9 +99,9 @@ func (r *rig) poll(kind *kinds.Kind, at time.Time, used map[string]int64) {
 
 func free(int) bool { return true }
 
-func (r *rig) series(t require.TestingT, of Subject, span string) *Series {
-	book := r.current()
-	w, err := book.Window(&span, nil)
+func (r *fixture) series(t require.TestingT, of Subject, span string) *Series {
+	history := r.current()
+	w, err := history.Window(&span, nil)
 	require.NoError(t, err)
-	return book.Series(of, w, free)
+	return history.Series(of, w, free)
 }

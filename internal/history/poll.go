@@ -1,22 +1,25 @@
 package history
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-// cellOf returns one poll's cell. There is none if things are active and not one of them was measured.
-func cellOf(t cache.Totals, requestsKnown bool) (c cell, ok bool) {
+// aggregateOf returns the aggregate of one poll. ok is false if there are active objects and none has a sample.
+func aggregateOf(t cache.Totals, requestsKnown bool) (c aggregate, ok bool) {
 	for metric, scale := range scales {
 		used, requests := t.Used[metric].Float()*scale, t.Requests[metric].Float()*scale
 		if !requestsKnown {
 			requests = unknown
 		}
-		c.Gauges[metric] = gauge{float32(used), float32(used), float32(requests), float32(percent(used, requests))}
+		c.Stats[metric] = stats{float32(used), float32(used), float32(requests), float32(percent(used, requests))}
 	}
-	if c.Polls = 1; t.Awaited > 0 {
+	c.Polls = 1
+	if t.Awaited > 0 {
 		c.Partial = 1
 	}
 	return c, t.Sampled > 0 || t.Active == 0
@@ -30,15 +33,15 @@ func ready(c *cache.Cluster, kind cache.Kind) *cache.Table {
 	return nil
 }
 
-// holds reports whether a table, which may be nil, has all of a namespace; or of the cluster, given none.
-func holds(t *cache.Table, namespace string) bool {
+// covers reports whether a table, which may be nil, is current for a namespace, or for the whole cluster given "".
+func covers(t *cache.Table, namespace string) bool {
 	return t != nil && t.Current(namespace)
 }
 
-// readNodes returns the cells of the nodes, and of the cluster as their sum.
-func readNodes(c *cache.Cluster) map[id]cell {
+// readNodes returns the aggregates of the nodes, and of the cluster as their sum.
+func readNodes(c *cache.Cluster) map[seriesID]aggregate {
 	nodes, pods := c.Table(kinds.Node.GroupKind), ready(c, kinds.Pod.GroupKind)
-	cells, requestsKnown := map[id]cell{}, holds(pods, "")
+	aggregates, requestsKnown := map[seriesID]aggregate{}, covers(pods, "")
 	var all cache.Totals
 	for node := range nodes.All(cache.Range{}) {
 		t := cache.TotalsOf(node, nodes.Samples.Of(node))
@@ -46,21 +49,21 @@ func readNodes(c *cache.Cluster) map[id]cell {
 			reserved, _ := pods.Totals(cache.Range{Term: cache.NodeTerm(node.Name)})
 			t.Requests = reserved.Requests
 		}
-		if cell, ok := cellOf(t, requestsKnown); ok {
-			cells[idOf(kinds.Node.GroupKind, *node.Key)] = cell
+		if aggregate, ok := aggregateOf(t, requestsKnown); ok {
+			aggregates[newSeriesID(kinds.Node.GroupKind, *node.Key)] = aggregate
 		}
 		all = all.Add(t)
 	}
-	if cell, ok := cellOf(all, requestsKnown); ok {
-		cells[idOf(cache.Kind{}, cache.Key{})] = cell
+	if aggregate, ok := aggregateOf(all, requestsKnown); ok {
+		aggregates[newSeriesID(cache.Kind{}, cache.Key{})] = aggregate
 	}
-	return cells
+	return aggregates
 }
 
-// readPods returns the cells of the namespaces and the top-level workloads.
-func readPods(c *cache.Cluster) map[id]cell {
-	p := podReader{cluster: c, pods: c.Table(kinds.Pod.GroupKind), custom: map[cache.Kind]bool{}, sums: map[id]cache.Totals{}}
-	for _, kind := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
+// readPods returns the aggregates of the namespaces and the top-level workloads.
+func readPods(c *cache.Cluster) map[seriesID]aggregate {
+	p := podReader{cluster: c, pods: c.Table(kinds.Pod.GroupKind), custom: map[cache.Kind]bool{}, sums: map[seriesID]cache.Totals{}}
+	for _, kind := range kinds.With(kinds.RevealsWorkloads) {
 		if t := c.Table(kind.GroupKind); t != nil {
 			for name := range t.Suffixes(kinds.CustomControllerPrefix) {
 				p.custom[schema.ParseGroupKind(name)] = true
@@ -70,25 +73,25 @@ func readPods(c *cache.Cluster) map[id]cell {
 	p.addNamespaces()
 	p.addIdleWorkloads()
 	p.addControllers()
-	cells := make(map[id]cell, len(p.sums))
+	aggregates := make(map[seriesID]aggregate, len(p.sums))
 	for series, sum := range p.sums {
-		if cell, ok := cellOf(sum, true); ok {
-			cells[series] = cell
+		if aggregate, ok := aggregateOf(sum, true); ok {
+			aggregates[series] = aggregate
 		}
 	}
-	return cells
+	return aggregates
 }
 
 type podReader struct {
 	cluster *cache.Cluster
 	pods    *cache.Table
-	// custom holds the custom kinds that are workloads here.
+	// custom holds the custom kinds that are workloads in this cluster.
 	custom map[cache.Kind]bool
-	sums   map[id]cache.Totals
+	sums   map[seriesID]cache.Totals
 }
 
-// totals returns a range's stored sum, less the requests of pods without a
-// sample: beside what the others use, those would look like waste.
+// totals returns the stored sum of a range, minus the requests of pods without a
+// sample, which would otherwise look like unused requests.
 func (p *podReader) totals(in cache.Range) cache.Totals {
 	sum, _ := p.pods.Totals(in)
 	if sum.Sampled < sum.Active {
@@ -103,8 +106,8 @@ func (p *podReader) totals(in cache.Range) cache.Totals {
 
 func (p *podReader) addNamespaces() {
 	add := func(name string) {
-		if holds(p.pods, name) {
-			p.sums[idOf(kinds.Namespace.GroupKind, cache.Key{Name: name})] = p.totals(cache.Range{Namespace: name})
+		if covers(p.pods, name) {
+			p.sums[newSeriesID(kinds.Namespace.GroupKind, cache.Key{Name: name})] = p.totals(cache.Range{Namespace: name})
 		}
 	}
 	if t := p.cluster.Table(kinds.Namespace.GroupKind); t != nil {
@@ -114,7 +117,7 @@ func (p *podReader) addNamespaces() {
 	}
 }
 
-// addIdleWorkloads starts every workload at nothing, which is what one without pods uses.
+// addIdleWorkloads starts every top-level workload at zero, which is the usage of one without pods.
 func (p *podReader) addIdleWorkloads() {
 	for kind, t := range p.cluster.Tables() {
 		if !p.isWorkload(kind) || t.State != cache.TableReady {
@@ -125,24 +128,24 @@ func (p *podReader) addIdleWorkloads() {
 			in = cache.Range{}
 		}
 		for r := range t.All(in) {
-			if p.above(r) == nil && p.traceable(kind, r.Namespace) {
-				p.sums[idOf(kind, *r.Key)] = cache.Totals{}
+			if p.controller(r) == nil && p.podsKnown(kind, r.Namespace) {
+				p.sums[newSeriesID(kind, *r.Key)] = cache.Totals{}
 			}
 		}
 	}
 }
 
-// addControllers adds each controller's pods to the workload at the top.
+// addControllers adds each controller's pods to its top-level workload.
 func (p *podReader) addControllers() {
 	done := map[cache.Range]bool{}
 	var last *cache.Record
 	for pod := range p.pods.All(cache.Range{}) {
-		// Siblings are mostly neighbours, and have one shape.
+		// Pods of one controller are mostly adjacent, and share their fields.
 		if last != nil && pod.SharedFields == last.SharedFields && pod.Namespace == last.Namespace {
 			continue
 		}
 		last = pod
-		owner := p.above(pod)
+		owner := p.controller(pod)
 		if owner == nil {
 			continue
 		}
@@ -151,8 +154,8 @@ func (p *podReader) addControllers() {
 			continue
 		}
 		done[in] = true
-		if kind, key, ok := p.top(pod); ok && p.traceable(kind, key.Namespace) {
-			series := idOf(kind, key)
+		if kind, key, ok := p.top(pod); ok && p.podsKnown(kind, key.Namespace) {
+			series := newSeriesID(kind, key)
 			p.sums[series] = p.sums[series].Add(p.totals(in))
 		}
 	}
@@ -165,8 +168,8 @@ func (p *podReader) isWorkload(kind cache.Kind) bool {
 	return p.custom[kind]
 }
 
-// above returns a record's controller if that is a workload.
-func (p *podReader) above(r *cache.Record) *cache.Owner {
+// controller returns a record's controller if that is a workload.
+func (p *podReader) controller(r *cache.Record) *cache.Owner {
 	if owner := r.Controller(); owner != nil && p.isWorkload(owner.GroupKind()) {
 		return owner
 	}
@@ -177,7 +180,7 @@ func (p *podReader) above(r *cache.Record) *cache.Owner {
 // is gone, or its own list of pods would not include the pod, ok is false.
 func (p *podReader) top(pod *cache.Record) (kind cache.Kind, key cache.Key, ok bool) {
 	viaCustom := false
-	top, missing := kinds.TopWorkload(kinds.Pod, pod, p.above, func(_ *cache.Record, owner *cache.Owner) (*cache.Record, bool) {
+	top, missing := kinds.TopWorkload(kinds.Pod, pod, p.controller, func(_ *cache.Record, owner *cache.Owner) (*cache.Record, bool) {
 		kind, key = owner.GroupKind(), cache.Key{Namespace: pod.Namespace, Name: owner.Name}
 		viaCustom = viaCustom || p.custom[kind]
 		if catalog := p.cluster.Catalog; p.custom[kind] && catalog != nil {
@@ -197,17 +200,11 @@ func (p *podReader) top(pod *cache.Record) (kind cache.Kind, key cache.Key, ok b
 		return kind, key, p.custom[kind] && ready(p.cluster, kind) == nil
 	}
 	// A built-in workload's list of pods does not pass through custom kinds.
-	return kind, key, p.above(top) == nil && (p.custom[kind] || !viaCustom)
+	return kind, key, p.controller(top) == nil && (p.custom[kind] || !viaCustom)
 }
 
-// traceable reports whether all the pods of a workload can be found, so that finding none means that it has none.
-func (p *podReader) traceable(kind cache.Kind, namespace string) bool {
-	through := kinds.Pod
-	switch {
-	case kind == kinds.CronJob.GroupKind:
-		through = kinds.Job
-	case kind == kinds.Deployment.GroupKind || p.custom[kind]:
-		through = kinds.ReplicaSet
-	}
-	return holds(p.pods, namespace) && holds(ready(p.cluster, through.GroupKind), namespace)
+// podsKnown reports whether all the pods of a workload can be found, so that finding none means that it has none.
+func (p *podReader) podsKnown(kind cache.Kind, namespace string) bool {
+	through := cmp.Or(kinds.Of(kind).PodsThrough, kinds.Pod)
+	return covers(p.pods, namespace) && covers(ready(p.cluster, through.GroupKind), namespace)
 }

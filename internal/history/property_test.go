@@ -23,7 +23,7 @@ type reading struct {
 }
 
 // randomPoll replaces web's pods and polls them. It returns false if the poll tells nothing of web.
-func (r *rig) randomPoll(t *rapid.T) (reading, bool) {
+func (r *fixture) randomPoll(t *rapid.T) (reading, bool) {
 	got, used, active := reading{at: r.now}, map[string]int64{}, 0
 	for i := range 3 {
 		name, requests := fmt.Sprint("pod-", i), fakefleet.Pick[int64](t, 100, 250, 0)
@@ -83,7 +83,8 @@ func checkFigures(t *rapid.T, cpu, memory *Figures, readings []reading, start, e
 		if len(used) == 0 {
 			continue
 		}
-		if covered += one; lacking {
+		covered += one
+		if lacking {
 			partial += one
 		}
 		means, requests, peaks = append(means, average(used)), append(requests, average(reserved)), append(peaks, used...)
@@ -117,7 +118,7 @@ func checkFigures(t *rapid.T, cpu, memory *Figures, readings []reading, start, e
 func TestSeriesMatchBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		retention := fakefleet.Pick(t, 6*time.Hour, 24*time.Hour, 47*time.Minute)
-		r := newRig(retention)
+		r := newFixture(retention)
 		var readings []reading
 		pauses := fakefleet.Pick(t, []int{15, 60, 61, 300}, []int{1, 15, 15, 200, 3600, 20000})
 		for range fakefleet.Pick(t, 60, 25, 3) {
@@ -126,8 +127,8 @@ func TestSeriesMatchBruteForce(t *testing.T) {
 				readings = append(readings, got)
 			}
 		}
-		book := r.current()
-		// What comes later must not show in a book that has been handed out.
+		history := r.current()
+		// What comes later must not show in a history that has been handed out.
 		then := r.now
 		r.randomPoll(t)
 		r.wait(time.Hour)
@@ -137,9 +138,9 @@ func TestSeriesMatchBruteForce(t *testing.T) {
 			width = 5 * time.Minute
 		}
 		step := width * fakefleet.Pick[time.Duration](t, 1, 2, 7, 500)
-		w, err := book.Window(new(span.String()), new(step.String()))
+		w, err := history.Window(new(span.String()), new(step.String()))
 		require.NoError(t, err)
-		s := book.Series(fakefleet.Pick(t, web, shop), w, free)
+		s := history.Series(fakefleet.Pick(t, web, shop), w, free)
 		require.Equal(t, then.Truncate(width).Add(width), s.To())
 		require.Equal(t, s.To().Add(-span).Truncate(width), s.From())
 
@@ -157,8 +158,8 @@ func TestSeriesMatchBruteForce(t *testing.T) {
 		}
 		require.Equal(t, s.From(), end)
 
-		require.LessOrEqual(t, len(book.frames(track{clusterName, fromPods, 0})), int(min(retention, 2*time.Hour)/time.Minute))
+		require.LessOrEqual(t, len(history.buckets(partition{clusterName, fromPods, 0})), int(min(retention, 2*time.Hour)/time.Minute))
 		r.wait(retention + 5*time.Minute)
-		require.Empty(t, r.current().chapters, "everything ages out")
+		require.Empty(t, r.current().clusters, "everything ages out")
 	})
 }

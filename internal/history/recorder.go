@@ -8,27 +8,28 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 // maxSampleAge is the age up to which a sample counts as current, if it is not known to be newer than the last.
 const maxSampleAge = 90 * time.Second
 
-// polled holds each source's kind, and what reads its series from a cluster.
+// polled holds each source's kind, and the function that computes its series.
 var polled = [sources]struct {
 	kind *kinds.Kind
-	read func(*cache.Cluster) map[id]cell
+	read func(*cache.Cluster) map[seriesID]aggregate
 }{fromPods: {kinds.Pod, readPods}, fromNodes: {kinds.Node, readNodes}}
 
 // Recorder computes the history from successive snapshots. It is safe for concurrent use.
 type Recorder struct {
 	log     *slog.Logger
-	changed chan struct{}
+	changed async.Signal
 	// seen belongs to the caller of Record.
 	seen map[string]*[sources]lastPoll
 
-	mu   sync.Mutex
-	book *History
+	mu      sync.Mutex
+	history *History
 	// clusters names those in the last recorded snapshot. The slice is replaced, never edited.
 	clusters []string
 }
@@ -36,15 +37,15 @@ type Recorder struct {
 type lastPoll struct {
 	samples *cache.Samples
 	// at is the time of the newest sample in the last poll that had any.
-	at   time.Time
-	full bool
+	at        time.Time
+	truncated bool
 }
 
-// NewRecorder returns a recorder with an empty history, which will reach back as far as retention.
+// NewRecorder returns a recorder with an empty history and the given retention.
 func NewRecorder(retention time.Duration, log *slog.Logger) *Recorder {
 	return &Recorder{
-		log: log, changed: make(chan struct{}, 1), seen: map[string]*[sources]lastPoll{},
-		book: &History{retention: retention, chapters: map[string]*chapter{}},
+		log: log, changed: async.NewSignal(), seen: map[string]*[sources]lastPoll{},
+		history: &History{retention: retention, clusters: map[string]*clusterHistory{}},
 	}
 }
 
@@ -52,7 +53,7 @@ func NewRecorder(retention time.Duration, log *slog.Logger) *Recorder {
 // the result. If nothing has changed, that is the same value as before. Calls must not overlap.
 func (r *Recorder) Record(snapshot *cache.Snapshot, now time.Time) cache.History {
 	if minute := tiers[0].start(now.Unix()); minute != r.current().now {
-		r.edit(func(b *History) { b.turn(minute) })
+		r.edit(func(h *History) { h.advance(minute) })
 	}
 	maps.DeleteFunc(r.seen, func(name string, _ *[sources]lastPoll) bool { return snapshot.Cluster(name) == nil })
 	for _, c := range snapshot.Clusters {
@@ -68,16 +69,16 @@ func (r *Recorder) Record(snapshot *cache.Snapshot, now time.Time) cache.History
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.clusters = slices.Sorted(maps.Keys(r.seen))
-	return r.book
+	return r.history
 }
 
-// Changed receives after the history has changed, which an [Archive] can cause between calls of Record.
+// Changed receives after the history has changed, which a [RedisSync] can cause between calls of Record.
 func (r *Recorder) Changed() <-chan struct{} { return r.changed }
 
 func (r *Recorder) current() *History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.book
+	return r.history
 }
 
 func (r *Recorder) clusterNames() []string {
@@ -86,39 +87,37 @@ func (r *Recorder) clusterNames() []string {
 	return r.clusters
 }
 
-// advance reports whether the cluster has a new poll that tells of the present.
+// advance reports whether the cluster has a new poll with current samples.
 func (last *lastPoll) advance(c *cache.Cluster, s source, now time.Time) bool {
 	t := c.Table(polled[s].kind.GroupKind)
 	if t == nil || t.Samples == last.samples || c.State == cache.Syncing {
 		return false
 	}
-	if last.samples = t.Samples; t.Samples.State != cache.SamplesFresh || t.Samples.At.IsZero() {
+	last.samples = t.Samples
+	if t.Samples.State != cache.SamplesFresh || t.Samples.At.IsZero() {
 		return false
 	}
-	// A poll out of Redis may be hours old, and a metrics server that is stuck repeats itself. Age
-	// alone cannot tell, since a cluster's clock may be wrong; but then its samples still move on.
-	moved := !last.at.IsZero() && t.Samples.At.After(last.at)
+	// A poll loaded from Redis may be hours old, and a stuck metrics server repeats its samples. Age alone
+	// is no test, because a cluster's clock may be wrong; but in that case its timestamps still advance.
+	newer := !last.at.IsZero() && t.Samples.At.After(last.at)
 	last.at = t.Samples.At
-	return c.State == cache.Ready && t.State == cache.TableReady && (moved || now.Sub(last.at).Abs() <= maxSampleAge)
+	return c.State == cache.Ready && t.State == cache.TableReady && (newer || now.Sub(last.at).Abs() <= maxSampleAge)
 }
 
 func (r *Recorder) add(c *cache.Cluster, s source, last *lastPoll) {
-	cells := polled[s].read(c)
-	poll := frameOf(cells)
-	if poll.full && !last.full {
-		r.log.Warn("the cluster has too many series, so some get no usage history", "cluster", c.Name, "series", len(cells), "limit", maxSeries)
+	aggregates := polled[s].read(c)
+	poll := newBucket(aggregates)
+	if poll.truncated && !last.truncated {
+		r.log.Warn("the cluster has too many series, so some get no usage history", "cluster", c.Name, "series", len(aggregates), "limit", maxSeries)
 	}
-	last.full = poll.full
-	r.edit(func(b *History) { b.add(c.Name, s, poll) })
+	last.truncated = poll.truncated
+	r.edit(func(h *History) { h.add(c.Name, s, poll) })
 }
 
 func (r *Recorder) edit(change func(*History)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.book = r.book.next()
-	change(r.book)
-	select {
-	case r.changed <- struct{}{}:
-	default:
-	}
+	r.history = r.history.next()
+	change(r.history)
+	r.changed.Send()
 }

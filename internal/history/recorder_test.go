@@ -18,7 +18,7 @@ import (
 )
 
 func TestOnlyPollsOfThePresentCount(t *testing.T) {
-	r := newRig(time.Hour)
+	r := newFixture(time.Hour)
 	r.Put(pod(meta("a", "ReplicaSet", "web-0"), 100, corev1.PodRunning))
 	behind := noon.Add(-time.Hour)
 	r.poll(kinds.Pod, behind, map[string]int64{"a": 900})
@@ -36,7 +36,7 @@ func TestOnlyPollsOfThePresentCount(t *testing.T) {
 }
 
 func TestPodsCountForTheirTopmostWorkload(t *testing.T) {
-	r := newRig(time.Hour)
+	r := newFixture(time.Hour)
 	r.Put(&batchv1.CronJob{ObjectMeta: meta("nightly", "", "")}, &batchv1.Job{ObjectMeta: meta("nightly-1", "CronJob", "nightly")},
 		&appsv1.ReplicaSet{ObjectMeta: meta("canary-1", "Rollout", "canary")},
 		pod(meta("a", "Job", "nightly-1"), 100, corev1.PodRunning), pod(meta("b", "ReplicaSet", "canary-1"), 100, corev1.PodRunning),
@@ -59,7 +59,7 @@ func TestPodsCountForTheirTopmostWorkload(t *testing.T) {
 }
 
 func TestNodesAndTheirCluster(t *testing.T) {
-	r := newRig(time.Hour)
+	r := newFixture(time.Hour)
 	for _, name := range []string{"n1", "n2"} {
 		ready := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 		r.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{Conditions: ready}})
@@ -81,18 +81,18 @@ func TestNodesAndTheirCluster(t *testing.T) {
 }
 
 func TestSeriesAreBounded(t *testing.T) {
-	assert.EqualValues(t, 44, unsafe.Sizeof(id(0))+unsafe.Sizeof(cell{}), "the size in the docs")
-	r := newRig(time.Hour)
+	assert.EqualValues(t, 44, unsafe.Sizeof(seriesID(0))+unsafe.Sizeof(aggregate{}), "the size in the docs")
+	r := newFixture(time.Hour)
 	job := func(i int) Subject {
 		return Subject{clusterName, kinds.Job.GroupKind, cache.Key{Namespace: "shop", Name: fmt.Sprint(i)}}
 	}
 	const perPoll = maxSeries + 100
 	for poll := range 2 {
-		cells := map[id]cell{idOf(shop.Kind, shop.Key): {Polls: 1}}
+		aggregates := map[seriesID]aggregate{newSeriesID(shop.Kind, shop.Key): {Polls: 1}}
 		for i := range perPoll {
-			cells[idOf(kinds.Job.GroupKind, job(poll*perPoll+i).Key)] = cell{Polls: 1}
+			aggregates[newSeriesID(kinds.Job.GroupKind, job(poll*perPoll+i).Key)] = aggregate{Polls: 1}
 		}
-		r.edit(func(b *History) { b.add(clusterName, fromPods, frameOf(cells)) })
+		r.edit(func(h *History) { h.add(clusterName, fromPods, newBucket(aggregates)) })
 	}
 	kept := 0
 	for i := range 2 * perPoll {
@@ -107,7 +107,7 @@ func TestSeriesAreBounded(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
-	book := newRig(MaxRetention).current()
+	history := newFixture(MaxRetention).current()
 	optional := func(text string) *string {
 		if text == "-" {
 			return nil
@@ -122,10 +122,10 @@ func TestWindows(t *testing.T) {
 		{"24h", "1m", "step is 1m, but must be a multiple of 5m for a range of 24h"}, {"1h", "30s", "step is 30s, but must be a multiple of 1m"},
 		{"168h", "5m", "at most 1000 points, and this has 2016"},
 	} {
-		if w, err := book.Window(optional(c.span), optional(c.step)); err != nil {
+		if w, err := history.Window(optional(c.span), optional(c.step)); err != nil {
 			assert.ErrorContains(t, err, c.want)
 		} else {
-			s := book.Series(web, w, free)
+			s := history.Series(web, w, free)
 			assert.Equal(t, c.want, fmt.Sprint(len(s.Points()), " of ", s.Step()))
 		}
 	}

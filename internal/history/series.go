@@ -10,7 +10,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-// Subject names what a series is of. A cluster's own has no kind and no key.
+// Subject identifies a series. For a whole cluster, Kind and Key are empty.
 type Subject struct {
 	Cluster string
 	Kind    cache.Kind
@@ -21,50 +21,52 @@ type Subject struct {
 type Series struct {
 	window Window
 	// buckets are those that have data, oldest first.
-	buckets []bucket
-	crowded bool
+	buckets []seriesBucket
+	dropped bool
 	meter   Meter
 }
 
-// Meter is told of each pass over some buckets, and reports whether it may be made.
+// Meter charges for a pass over a number of buckets, and reports whether the budget allows it.
 type Meter func(buckets int) bool
 
-type bucket struct {
+// seriesBucket is the part of a bucket that belongs to one series.
+type seriesBucket struct {
 	start int64
-	cell
+	aggregate
 }
 
 // Series reads a subject's history.
-func (b *History) Series(of Subject, w Window, meter Meter) *Series {
-	t := track{of.Cluster, fromPods, w.tier}
+func (h *History) Series(of Subject, w Window, meter Meter) *Series {
+	t := partition{of.Cluster, fromPods, w.tier}
 	if of.Kind.Empty() || of.Kind == kinds.Node.GroupKind {
 		t.source = fromNodes
 	}
-	frames := b.frames(t)
-	first, _ := search(frames, w.from)
-	end, _ := search(frames, w.to)
+	buckets := h.buckets(t)
+	first, _ := search(buckets, w.from)
+	end, _ := search(buckets, w.to)
 	s := &Series{window: w, meter: meter}
 	if !meter(end - first) {
 		return s
 	}
-	s.buckets = make([]bucket, 0, end-first)
-	series, i := idOf(of.Kind, of.Key), 0
-	for _, f := range frames[first:end] {
+	s.buckets = make([]seriesBucket, 0, end-first)
+	series, i := newSeriesID(of.Kind, of.Key), 0
+	for _, b := range buckets[first:end] {
 		var found bool
-		if i, found = f.find(series, i); found {
-			s.buckets = append(s.buckets, bucket{f.start, f.cells[i]})
-		} else if f.full && i == len(f.ids) {
-			s.crowded = true
+		i, found = b.find(series, i)
+		if found {
+			s.buckets = append(s.buckets, seriesBucket{b.start, b.aggregates[i]})
+		} else if b.truncated && i == len(b.ids) {
+			s.dropped = true
 		}
 	}
 	return s
 }
 
-// HideRequests makes the requests unknown, and all that is worked out from them.
+// HideRequests makes the requests unknown, and everything that is derived from them.
 func (s *Series) HideRequests() {
 	for i := range s.buckets {
 		for metric := range scales {
-			g := &s.buckets[i].Gauges[metric]
+			g := &s.buckets[i].Stats[metric]
 			g.Requests, g.PeakPercent = float32(unknown), float32(unknown)
 		}
 	}
@@ -85,14 +87,14 @@ func (s *Series) Resolution() string { return format(seconds(tiers[s.window.tier
 // CoveredPercent returns the share of the range's buckets that have data.
 func (s *Series) CoveredPercent() float64 { return s.share(len(s.buckets)) }
 
-// PartialPercent returns the share of the range's buckets whose data lacks something.
+// PartialPercent returns the share of the range's buckets in which some samples were missing.
 func (s *Series) PartialPercent() float64 { return s.share(countPartial(s.buckets, s.meter)) }
 
 func (s *Series) share(buckets int) float64 {
 	return 100 * float64(buckets) / float64(s.window.Buckets())
 }
 
-func countPartial(buckets []bucket, meter Meter) (n int) {
+func countPartial(buckets []seriesBucket, meter Meter) (n int) {
 	if !meter(len(buckets)) {
 		return 0
 	}
@@ -104,9 +106,9 @@ func countPartial(buckets []bucket, meter Meter) (n int) {
 	return n
 }
 
-// Message says so if the series lost buckets to the limit on series, and is otherwise nil.
+// Message returns an explanation if the series was dropped from any bucket by the limit on series, or nil.
 func (s *Series) Message() *string {
-	if !s.crowded {
+	if !s.dropped {
 		return nil
 	}
 	message := fmt.Sprintf("the cluster has had more than the %d series that are kept, and this one was left out", maxSeries)
@@ -123,13 +125,13 @@ func (s *Series) Memory() Figures { return Figures{s.buckets, cache.Memory, s.me
 type Point struct {
 	// At is its start.
 	At      time.Time
-	buckets []bucket
-	// of is how many buckets it would have without holes.
-	of    int
+	buckets []seriesBucket
+	// span is the number of buckets that the point spans, with or without data.
+	span  int
 	meter Meter
 }
 
-// Points cuts the series into steps, oldest first. They are counted back from its end, so the first may be shorter.
+// Points divides the series into steps, oldest first. They are aligned to its end, so the first may be shorter.
 func (s *Series) Points() []Point {
 	w, rest := s.window, s.buckets
 	if !s.meter(w.Buckets()) {
@@ -148,15 +150,15 @@ func (s *Series) Points() []Point {
 }
 
 // CoveredPercent returns the share of the point's buckets that have data.
-func (p Point) CoveredPercent() float64 { return 100 * float64(len(p.buckets)) / float64(p.of) }
+func (p Point) CoveredPercent() float64 { return 100 * float64(len(p.buckets)) / float64(p.span) }
 
-// Partial reports whether in some poll something that was running had no sample.
+// Partial reports whether a running pod or node had no sample in some poll.
 func (p Point) Partial() bool { return countPartial(p.buckets, p.meter) > 0 }
 
-// CPU returns the point's figures in cores, or nil for a hole.
+// CPU returns the point's figures in cores, or nil if it has no data.
 func (p Point) CPU() *Figures { return p.figures(cache.CPU) }
 
-// Memory returns the point's figures in bytes, or nil for a hole.
+// Memory returns the point's figures in bytes, or nil if it has no data.
 func (p Point) Memory() *Figures { return p.figures(cache.Memory) }
 
 func (p Point) figures(metric cache.Metric) *Figures {
@@ -166,48 +168,48 @@ func (p Point) figures(metric cache.Metric) *Figures {
 	return &Figures{p.buckets, metric, p.meter}
 }
 
-// Figures sums up one metric over some buckets. Each is taken over those in which it is known, and is nil if there are none.
+// Figures computes statistics of one metric over some buckets. Each skips unknown values, and is nil if all are unknown.
 type Figures struct {
-	buckets []bucket
+	buckets []seriesBucket
 	metric  cache.Metric
 	meter   Meter
 }
 
-// Mean returns the mean of the buckets' mean use.
+// Mean returns the mean of the buckets' mean usage.
 func (f Figures) Mean() *float64 { return f.over(mean, f.used) }
 
-// P95 returns the 95th percentile of the buckets' mean use.
+// P95 returns the 95th percentile of the buckets' mean usage.
 func (f Figures) P95() *float64 { return f.over(p95, f.used) }
 
-// Peak returns the greatest use in any poll.
+// Peak returns the highest usage of any poll.
 func (f Figures) Peak() *float64 {
-	return f.over(slices.Max, func(g gauge) float64 { return float64(g.Peak) / scales[f.metric] })
+	return f.over(slices.Max, func(g stats) float64 { return float64(g.Peak) / scales[f.metric] })
 }
 
 // Requests returns the mean of the buckets' mean requests.
 func (f Figures) Requests() *float64 {
-	return f.over(mean, func(g gauge) float64 { return float64(g.Requests) / scales[f.metric] })
+	return f.over(mean, func(g stats) float64 { return float64(g.Requests) / scales[f.metric] })
 }
 
-// P95PercentOfRequests returns the 95th percentile of each bucket's use against its own requests.
+// P95PercentOfRequests returns the 95th percentile of each bucket's usage as a percentage of its requests.
 func (f Figures) P95PercentOfRequests() *float64 {
-	return f.over(p95, func(g gauge) float64 { return percent(float64(g.Mean), float64(g.Requests)) })
+	return f.over(p95, func(g stats) float64 { return percent(float64(g.Mean), float64(g.Requests)) })
 }
 
-// PeakPercentOfRequests returns the greatest of each poll's use against its own requests.
+// PeakPercentOfRequests returns the highest usage of any poll as a percentage of its requests.
 func (f Figures) PeakPercentOfRequests() *float64 {
-	return f.over(slices.Max, func(g gauge) float64 { return float64(g.PeakPercent) })
+	return f.over(slices.Max, func(g stats) float64 { return float64(g.PeakPercent) })
 }
 
-func (f Figures) used(g gauge) float64 { return float64(g.Mean) / scales[f.metric] }
+func (f Figures) used(g stats) float64 { return float64(g.Mean) / scales[f.metric] }
 
-func (f Figures) over(reduce func([]float64) float64, value func(gauge) float64) *float64 {
+func (f Figures) over(reduce func([]float64) float64, value func(stats) float64) *float64 {
 	if !f.meter(len(f.buckets)) {
 		return nil
 	}
 	values := make([]float64, 0, len(f.buckets))
 	for i := range f.buckets {
-		if v := value(f.buckets[i].Gauges[f.metric]); !math.IsNaN(v) {
+		if v := value(f.buckets[i].Stats[f.metric]); !math.IsNaN(v) {
 			values = append(values, v)
 		}
 	}
@@ -218,7 +220,7 @@ func (f Figures) over(reduce func([]float64) float64, value func(gauge) float64)
 	return &result
 }
 
-// mean moves towards each value in turn, so that of equal values is exactly theirs.
+// mean is computed incrementally, so that the mean of equal values is exact.
 func mean(values []float64) (m float64) {
 	for i, v := range values {
 		m += (v - m) / float64(i+1)
@@ -226,7 +228,7 @@ func mean(values []float64) (m float64) {
 	return m
 }
 
-// p95 is by nearest rank: the least value that 95% of the values do not exceed.
+// p95 returns the 95th percentile by the nearest-rank method.
 func p95(values []float64) float64 {
 	slices.Sort(values)
 	return values[(95*len(values)+99)/100-1]

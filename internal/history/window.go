@@ -9,34 +9,33 @@ import (
 )
 
 const (
-	// maxPoints is the most points that a window has.
+	// maxPoints limits the points of a window.
 	maxPoints = 1000
-	// defaultPoints is the most that it has where no step is given.
+	// defaultPoints limits them if no step is given.
 	defaultPoints = 300
 )
 
 // ErrTooManyPoints is wrapped by the error for a window of too many points.
 var ErrTooManyPoints = fmt.Errorf("a history has at most %d points", maxPoints)
 
-// Window is a run of one tier's buckets that ends with the current one, and how it is cut into points.
+// Window is a range of one tier's buckets that ends with the current bucket, and the step that divides it into points.
 type Window struct {
 	tier int
 	// from, to and step are in seconds.
 	from, to, step int64
 }
 
-// Window checks a range and a step, such as "24h" and "5m", of which either
-// may be nil. Its errors are for the person who wrote them.
-func (b *History) Window(rangeText, stepText *string) (Window, error) {
-	length, err := parseDuration("range", rangeText, min(DefaultRetention, b.retention))
+// Window parses a range and a step, such as "24h" and "5m". Either may be nil. Its errors can be shown to the caller.
+func (h *History) Window(rangeText, stepText *string) (Window, error) {
+	length, err := parseDuration("range", rangeText, min(DefaultRetention, h.retention))
 	if err != nil {
 		return Window{}, err
 	}
-	if length > b.retention {
-		return Window{}, fmt.Errorf("range is %s, but the gateway keeps %s of history (--history)", format(length), format(b.retention))
+	if length > h.retention {
+		return Window{}, fmt.Errorf("range is %s, but the gateway keeps %s of history (--history)", format(length), format(h.retention))
 	}
 	var w Window
-	for length > seconds(tiers[w.tier].reach) {
+	for length > seconds(tiers[w.tier].retention) {
 		w.tier++
 	}
 	width := seconds(tiers[w.tier].width)
@@ -48,10 +47,10 @@ func (b *History) Window(rangeText, stepText *string) (Window, error) {
 	if step%width != 0 {
 		return Window{}, fmt.Errorf("step is %s, but must be a multiple of %s for a range of %s", format(step), format(width), format(length))
 	}
-	_, w.to = b.span(tiers[w.tier])
+	_, w.to = h.span(tiers[w.tier])
 	w.from, w.step = w.to-int64(length/time.Second), int64(min(step, length)/time.Second)
 	if w.Points() > maxPoints {
-		return Window{}, fmt.Errorf("%w, and this has %d: take a longer step or a shorter range", ErrTooManyPoints, w.Points())
+		return Window{}, fmt.Errorf("%w, and this has %d: use a longer step or a shorter range", ErrTooManyPoints, w.Points())
 	}
 	return w, nil
 }
@@ -64,9 +63,9 @@ func (w Window) Buckets() int { return int((w.to - w.from) / tiers[w.tier].width
 
 func seconds(n int64) time.Duration { return time.Duration(n) * time.Second }
 
-func parseDuration(name string, text *string, otherwise time.Duration) (time.Duration, error) {
+func parseDuration(name string, text *string, fallback time.Duration) (time.Duration, error) {
 	if text == nil {
-		return otherwise, nil
+		return fallback, nil
 	}
 	d, err := duration.Parse(*text)
 	if err != nil || d <= 0 {
@@ -75,7 +74,7 @@ func parseDuration(name string, text *string, otherwise time.Duration) (time.Dur
 	return d, nil
 }
 
-// format writes a duration as people do, without the zeros at its end.
+// format writes a duration without trailing zero units: 1h, not 1h0m0s.
 func format(d time.Duration) string {
 	text := d.String()
 	if d%time.Minute == 0 {

@@ -19,17 +19,17 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// replica is a rig with an archive, and one pod that requests 200.
+// replica is a fixture with a RedisSync, and one pod that requests 200.
 type replica struct {
-	*rig
-	archive *RedisSync
+	*fixture
+	sync *RedisSync
 }
 
 func newReplica(t *testing.T, server *lab.Redis, now time.Time) *replica {
 	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL()), Prefix: "own"})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	r := newRig(DefaultRetention)
+	r := newFixture(DefaultRetention)
 	r.Put(pod(meta("a", "ReplicaSet", "web-0"), 200, corev1.PodRunning))
 	r.wait(now.Sub(r.now))
 	return &replica{r, NewRedisSync(r.Recorder, client)}
@@ -37,15 +37,15 @@ func newReplica(t *testing.T, server *lab.Redis, now time.Time) *replica {
 
 func (r *replica) use(n int64) { r.poll(kinds.Pod, r.now, map[string]int64{"a": n}) }
 
-// after moves the clock on, and lets the archive do what is due.
+// after moves the clock on, and lets the sync do what is due.
 func (r *replica) after(t *testing.T, d time.Duration) *replica {
 	r.wait(d)
-	r.archive.round(t.Context(), r.now)
+	r.sync.syncDue(t.Context(), r.now)
 	return r
 }
 
-func (r *replica) buckets(t *testing.T) [2][]bucket {
-	return [2][]bucket{r.series(t, web, "2h").buckets, r.series(t, web, "24h").buckets}
+func (r *replica) buckets(t *testing.T) [2][]seriesBucket {
+	return [2][]seriesBucket{r.series(t, web, "2h").buckets, r.series(t, web, "24h").buckets}
 }
 
 func TestHistoryOutlivesItsReplicas(t *testing.T) {
@@ -58,9 +58,9 @@ func TestHistoryOutlivesItsReplicas(t *testing.T) {
 		}
 		late := newReplica(t, server, first.now)
 		late.use(999)
-		late.archive.saveLatest(t.Context())
-		first.archive.saveLatest(t.Context())
-		late.archive.saveLatest(t.Context())
+		late.sync.saveLatest(t.Context())
+		first.sync.saveLatest(t.Context())
+		late.sync.saveLatest(t.Context())
 
 		require.Len(t, first.buckets(t)[1], 30)
 		assert.Equal(t, first.buckets(t), newReplica(t, server, first.now).after(t, 0).buckets(t), "whoever saw more of a bucket wins")
@@ -81,9 +81,9 @@ func TestRedisIsFilledAgain(t *testing.T) {
 
 	server.Kill()
 	r.use(77)
-	require.True(t, r.after(t, time.Minute).archive.failing)
+	require.True(t, r.after(t, time.Minute).sync.failing)
 	require.NoError(t, server.Restart(t.Context()))
-	require.False(t, r.after(t, retryAfter).after(t, retryAfter).archive.failing)
+	require.False(t, r.after(t, retryAfter).after(t, retryAfter).sync.failing)
 	require.Len(t, r.buckets(t)[0], 11)
 	assert.Equal(t, r.buckets(t), newReplica(t, server, r.now).after(t, 0).buckets(t), "after a restart")
 
@@ -134,8 +134,8 @@ func FuzzDecode(f *testing.F) {
 		f.Add(value[:len(value)-1])
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if frame, err := decode(0, data); err == nil {
-			require.Len(t, frame.plus(frame).encode(), len(data))
+		if bucket, err := decode(0, data); err == nil {
+			require.Len(t, bucket.merge(bucket).encode(), len(data))
 		}
 	})
 }

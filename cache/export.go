@@ -11,38 +11,38 @@ import (
 // for concurrent use.
 type Exporter struct {
 	last *Cluster
-	// users counts the records that use each shape's or dictionary's field.
-	users map[string]int
-	// dictionaries saves hashing those that are in use again.
-	dictionaries map[string]hashed
+	// refCounts counts the records that use each field of shared fields or of a dictionary.
+	refCounts map[string]int
+	// dictionaries caches the hashes of the dictionaries that are in use.
+	dictionaries map[string]hashedField
 
 	// These last for one call of Next.
 	ops      []Op
-	shapes   map[*SharedFields]*exportedShape
+	shared   map[*SharedFields]*exportedShared
 	released []string
 }
 
-// hashed is a value, and the field that is named after it.
-type hashed struct {
+// hashedField is a value, and a field name that is derived from its hash.
+type hashedField struct {
 	field string
 	value []byte
 }
 
-type exportedShape struct {
-	hashed
-	dictionary hashed
+type exportedShared struct {
+	hashedField
+	dictionary hashedField
 }
 
-// NewExporter returns an exporter whose ops start from base, or with nil from no field at all.
+// NewExporter returns an exporter whose ops start from base or, if that is nil, from an empty map.
 func NewExporter(base *Cluster) *Exporter {
-	e := &Exporter{last: &Cluster{}, users: map[string]int{}, dictionaries: map[string]hashed{}, shapes: map[*SharedFields]*exportedShape{}}
+	e := &Exporter{last: &Cluster{}, refCounts: map[string]int{}, dictionaries: map[string]hashedField{}, shared: map[*SharedFields]*exportedShared{}}
 	if base != nil {
 		e.last = base
 		for _, t := range base.tables {
 			for r := range t.All(Range{}) {
-				s := e.shape(r.SharedFields)
-				e.users[s.field]++
-				e.users[s.dictionary.field]++
+				s := e.exportShared(r.SharedFields)
+				e.refCounts[s.field]++
+				e.refCounts[s.dictionary.field]++
 			}
 		}
 	}
@@ -54,34 +54,34 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	if c.Position == e.last.Position {
 		return nil
 	}
-	e.ops, e.shapes, e.released = nil, map[*SharedFields]*exportedShape{}, nil
+	e.ops, e.shared, e.released = nil, map[*SharedFields]*exportedShared{}, nil
 	changes, logged := c.Since(e.last.Position)
-	// Between two leaders each process judges the state for itself, so a new epoch states it.
+	// While there is no leader, each process sets the cluster's state itself, so a new epoch sends it again.
 	if !logged || c.Position.Epoch != e.last.Position.Epoch {
 		e.status(c, Change{Subject: ClusterStatusChanged}, false)
 		e.status(c, Change{Subject: ContactChanged}, false)
 	}
 
-	// A kind that the log does not tell record by record is compared as a whole.
+	// A table whose changes the log does not list record by record is compared as a whole.
 	compared := map[Kind]bool{}
 	for _, tables := range []map[Kind]*Table{e.last.tables, c.tables} {
 		for kind := range tables {
 			reloaded := func(c Change) bool { return c.Subject == TableReloaded && c.Kind == kind }
 			if !compared[kind] && (!logged || slices.ContainsFunc(changes, reloaded)) {
 				compared[kind] = true
-				e.compare(kind, e.last.tables[kind], c.tables[kind])
+				e.exportDiff(kind, e.last.tables[kind], c.tables[kind])
 			}
 		}
 	}
-	e.follow(c, changes, compared)
+	e.exportLog(c, changes, compared)
 	for kind, t := range c.tables {
 		if before := e.last.tables[kind]; before != nil && !before.Checkpoint.equal(t.Checkpoint) {
 			e.table(kind, t, Op{})
 		}
 	}
 	for _, field := range e.released {
-		if users, known := e.users[field]; known && users == 0 {
-			delete(e.users, field)
+		if count, known := e.refCounts[field]; known && count == 0 {
+			delete(e.refCounts, field)
 			if field[0] == fieldDictionary {
 				clear(e.dictionaries)
 			}
@@ -96,12 +96,12 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	}
 	e.ops = append(e.ops, Op{Field: string(fieldPosition), Value: positions})
 	ops := e.ops
-	e.last, e.ops, e.shapes = c, nil, nil
+	e.last, e.ops, e.shared = c, nil, nil
 	return ops
 }
 
-// follow adds one op for each entry of the log.
-func (e *Exporter) follow(c *Cluster, changes []Change, compared map[Kind]bool) {
+// exportLog adds one op for each entry of the log.
+func (e *Exporter) exportLog(c *Cluster, changes []Change, compared map[Kind]bool) {
 	for _, change := range changes {
 		t, op := c.tables[change.Kind], Op{Logged: true, Subject: change.Subject}
 		switch {
@@ -120,8 +120,8 @@ func (e *Exporter) follow(c *Cluster, changes []Change, compared map[Kind]bool) 
 	}
 }
 
-// compare adds unlogged ops for all that differs between two tables, either of which may be nil.
-func (e *Exporter) compare(kind Kind, before, after *Table) {
+// exportDiff adds unlogged ops for the differences between two tables, either of which may be nil.
+func (e *Exporter) exportDiff(kind Kind, before, after *Table) {
 	if after != nil {
 		e.table(kind, after, Op{})
 		for r := range after.All(Range{}) {
@@ -141,7 +141,8 @@ func (e *Exporter) compare(kind Kind, before, after *Table) {
 			}
 		}
 	}
-	if e.samples(kind, after, false); after == nil {
+	e.samples(kind, after, false)
+	if after == nil {
 		e.table(kind, nil, Op{})
 	}
 }
@@ -179,15 +180,16 @@ func (e *Exporter) samples(kind Kind, t *Table, logged bool) {
 func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
 	var value encoder
 	if next != nil {
-		s := e.shape(next.SharedFields)
-		e.use(s.dictionary)
-		e.use(s.hashed)
+		s := e.exportShared(next.SharedFields)
+		e.retain(s.dictionary)
+		e.retain(s.hashedField)
 		value.record(next, s.field)
 	}
 	if old != nil {
-		s := e.shape(old.SharedFields)
+		s := e.exportShared(old.SharedFields)
 		for _, field := range [...]string{s.field, s.dictionary.field} {
-			if e.users[field]--; e.users[field] == 0 {
+			e.refCounts[field]--
+			if e.refCounts[field] == 0 {
 				e.released = append(e.released, field)
 			}
 		}
@@ -195,15 +197,15 @@ func (e *Exporter) record(kind Kind, old, next *Record, logged bool) {
 	e.ops = append(e.ops, Op{recordField(kind, Change{Old: old, New: next}.Key()), value, logged, RecordChanged})
 }
 
-func (e *Exporter) use(h hashed) {
-	if _, stored := e.users[h.field]; !stored {
+func (e *Exporter) retain(h hashedField) {
+	if _, stored := e.refCounts[h.field]; !stored {
 		e.ops = append(e.ops, Op{Field: h.field, Value: h.value})
 	}
-	e.users[h.field]++
+	e.refCounts[h.field]++
 }
 
-func (e *Exporter) shape(s *SharedFields) *exportedShape {
-	if e.shapes[s] == nil {
+func (e *Exporter) exportShared(s *SharedFields) *exportedShared {
+	if e.shared[s] == nil {
 		dictionary, known := e.dictionaries[s.dictionary]
 		if !known {
 			var value encoder
@@ -212,13 +214,13 @@ func (e *Exporter) shape(s *SharedFields) *exportedShape {
 			e.dictionaries[s.dictionary] = dictionary
 		}
 		var value encoder
-		value.shape(s, dictionary.field)
-		e.shapes[s] = &exportedShape{hash(fieldShape, value), dictionary}
+		value.shared(s, dictionary.field)
+		e.shared[s] = &exportedShared{hash(fieldShared, value), dictionary}
 	}
-	return e.shapes[s]
+	return e.shared[s]
 }
 
-func hash(prefix byte, value []byte) hashed {
+func hash(prefix byte, value []byte) hashedField {
 	sum := sha256.Sum256(value)
-	return hashed{string(prefix) + base64.RawURLEncoding.EncodeToString(sum[:15]), value}
+	return hashedField{string(prefix) + base64.RawURLEncoding.EncodeToString(sum[:15]), value}
 }

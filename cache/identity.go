@@ -2,8 +2,8 @@ package cache
 
 import "strings"
 
-// NewIdentity returns a value for [ClusterStatus.Identity], from the UID of the cluster's kube-system
-// namespace, which is empty if it is hidden, and a hash of the authority behind its certificate.
+// NewIdentity returns a value for [ClusterStatus.Identity]. It takes the UID of the cluster's kube-system
+// namespace, which is empty if it cannot be read, and a hash of the cluster's certificate authority.
 func NewIdentity(uid, authority string) string {
 	if uid == "" {
 		return "ca:" + authority
@@ -11,9 +11,9 @@ func NewIdentity(uid, authority string) string {
 	return "uid:" + uid + ",ca:" + authority
 }
 
-// SameIdentity reports whether two identities are of one cluster. Credentials differ in whether they
-// may read the UID, so the UIDs decide where both have one, and the authorities elsewhere.
-// An identity that is not known yet is the same as none: check for that first where it matters.
+// SameIdentity reports whether two identities belong to one cluster. Not all credentials may read the UID, so it
+// compares the UIDs if both have one, and otherwise the certificate authorities. An empty identity matches
+// nothing.
 func SameIdentity(a, b string) bool {
 	uidA, authorityA, _ := strings.Cut(a, "ca:")
 	uidB, authorityB, _ := strings.Cut(b, "ca:")

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// maxAncestors is how many changes of epoch a position outlives.
-const maxAncestors = 8
+// maxPastEpochs is for how many changes of epoch a position stays valid.
+const maxPastEpochs = 8
 
-var errOutOfStep = errors.New("the ops do not start where the cluster stands")
+var errWrongPosition = errors.New("the ops do not continue from the cluster's log position")
 
 // Dump is a whole cluster, decoded from an exporter's fields.
 type Dump struct {
@@ -24,16 +24,16 @@ type Dump struct {
 	importer *Importer
 }
 
-// Importer keeps a writer's cluster in step with an [Exporter]'s. It is not safe for concurrent use.
+// Importer applies an [Exporter]'s ops to a writer's cluster. It is not safe for concurrent use.
 type Importer struct {
 	writer       *Writer
-	shapes       map[string]*SharedFields
+	shared       map[string]*SharedFields
 	dictionaries map[string]string
 }
 
-// DecodeDump decodes the fields that an exporter's ops have left.
+// DecodeDump decodes the map that results from an exporter's ops.
 func DecodeDump(fields map[string][]byte) (*Dump, error) {
-	im := &Importer{shapes: map[string]*SharedFields{}, dictionaries: map[string]string{}}
+	im := &Importer{shared: map[string]*SharedFields{}, dictionaries: map[string]string{}}
 	scratch := NewStore(Options{}).Add("", ClusterStatus{})
 	im.writer = scratch
 	if fields[string(fieldPosition)] == nil {
@@ -46,8 +46,8 @@ func DecodeDump(fields map[string][]byte) (*Dump, error) {
 		}
 	}
 	records := map[Kind][]*Record{}
-	// Each of these needs those before it.
-	for _, prefix := range []byte{fieldDictionary, fieldShape, fieldTable, fieldSamples, fieldStatus, fieldContact, fieldRecord} {
+	// Each type of field refers only to those before it.
+	for _, prefix := range []byte{fieldDictionary, fieldShared, fieldTable, fieldSamples, fieldStatus, fieldContact, fieldRecord} {
 		for _, field := range byPrefix[prefix] {
 			if prefix != fieldRecord {
 				if err := im.apply(Op{Field: field, Value: fields[field]}); err != nil {
@@ -85,63 +85,54 @@ func (w *Writer) Incompatible(dump *Dump) (kinds []Kind) {
 //
 // It leaves out the tables that are [Writer.Incompatible]. If there are any, the exporter's later ops do
 // not apply to the cluster, so Follow returns nil. The caller must then lead, and list those kinds again.
-func (w *Writer) Follow(image *Dump) *Importer {
-	incompatible := w.Incompatible(image)
+func (w *Writer) Follow(dump *Dump) *Importer {
+	incompatible := w.Incompatible(dump)
 	for _, kind := range incompatible {
-		delete(image.tables, kind)
+		delete(dump.tables, kind)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, tables := range []map[Kind]*Table{w.tables, image.tables} {
+	for _, tables := range []map[Kind]*Table{w.tables, dump.tables} {
 		for kind := range tables {
 			w.edited[kind] = true
 		}
 	}
-	c, status := &w.cluster, &image.Status
-	c.Position, c.log, c.ancestors = image.position, changeLog{}, nil
+	c, status := &w.cluster, &dump.Status
+	c.Position, c.log, c.pastEpochs = dump.position, changeLog{}, nil
 	c.State, c.Message, c.Version, c.Identity = status.State, status.Message, status.Version, status.Identity
-	c.Catalog, c.LastContact = status.Catalog, image.LastContact
-	// The position may be one that readers have seen with other content.
+	c.Catalog, c.LastContact = status.Catalog, dump.LastContact
+	// Readers may have seen this position with other content.
 	c.Revision++
-	w.tables, w.following, w.dirty = image.tables, true, true
+	w.tables, w.following, w.dirty = dump.tables, true, true
 	w.commit()
 	if len(incompatible) > 0 {
 		return nil
 	}
-	image.importer.writer = w
-	return image.importer
+	dump.importer.writer = w
+	return dump.importer
 }
 
-// Lead starts a new epoch in which the log is this writer's own, and returns
-// the cluster as it was until then. Positions up to there stay good.
+// Lead stops following and starts a new epoch, in which this writer's own edits are logged. It returns the cluster
+// as it was before. Earlier positions stay valid.
 func (w *Writer) Lead() *Cluster {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.commit()
 	before := w.cluster
-	w.cluster.branch(before.Position, rand.Uint64())
+	w.cluster.startEpoch(before.Position, rand.Uint64())
 	w.following, w.dirty = false, true
 	w.commit()
 	return &before
 }
 
-// Snapshot returns the cluster as last committed, or nil once the writer has been replaced.
-func (w *Writer) Snapshot() (c *Cluster, superseded <-chan struct{}) {
-	snapshot := w.store.Snapshot()
-	if c = snapshot.Cluster(w.name); c == nil || c.Incarnation != w.incarnation {
-		c = nil
-	}
-	return c, snapshot.superseded
-}
-
-// branch moves to a new epoch, whose log is the old one's up to a position.
-func (c *Cluster) branch(at Position, epoch uint64) {
-	c.ancestors = append([]Position{at}, c.ancestors[:min(len(c.ancestors), maxAncestors-1)]...)
+// startEpoch starts an epoch whose log continues the old epoch's from a position.
+func (c *Cluster) startEpoch(at Position, epoch uint64) {
+	c.pastEpochs = append([]Position{at}, c.pastEpochs[:min(len(c.pastEpochs), maxPastEpochs-1)]...)
 	c.Position.Epoch = epoch
 }
 
-// Apply applies the ops of one call of [Exporter.Next], and commits. After an
-// error the cluster is as it was, and the importer is of no more use.
+// Apply applies the ops of one call of [Exporter.Next], and commits. After an error the cluster is unchanged, and
+// the importer must not be used again.
 func (im *Importer) Apply(ops []Op) error {
 	if len(ops) == 0 || !ops[len(ops)-1].Last() {
 		return errMalformed
@@ -154,7 +145,7 @@ func (im *Importer) Apply(ops []Op) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.following || w.cluster.Position != from {
-		return errOutOfStep
+		return errWrongPosition
 	}
 	w.commit()
 	before := w.cluster
@@ -167,10 +158,10 @@ func (im *Importer) Apply(ops []Op) error {
 	c := &w.cluster
 	if c.Position.Sequence != to.Sequence {
 		// The exporter fell behind its own log, and could only compare snapshots.
-		c.Position, c.log, c.ancestors = to, changeLog{}, nil
+		c.Position, c.log, c.pastEpochs = to, changeLog{}, nil
 		c.Revision++
 	} else if from.Epoch != to.Epoch {
-		c.branch(from, to.Epoch)
+		c.startEpoch(from, to.Epoch)
 		if c.State != before.State {
 			c.Revision++
 		}
@@ -193,7 +184,7 @@ func decodePositions(value []byte) (from, to Position, err error) {
 	return Position{d.uint(), d.uint()}, Position{d.uint(), d.uint()}, d.done()
 }
 
-// apply edits the writer, whose lock is held.
+// apply applies one op. The caller holds the writer's lock.
 func (im *Importer) apply(op Op) error {
 	if op.Field == "" {
 		return errMalformed
@@ -208,8 +199,8 @@ func (im *Importer) apply(op Op) error {
 		} else {
 			im.dictionaries[op.Field] = d.text()
 		}
-	case fieldShape:
-		im.applyShape(op.Field, d)
+	case fieldShared:
+		im.applyShared(op.Field, d)
 	case fieldStatus:
 		d.status(&w.cluster.ClusterStatus)
 	case fieldContact:
@@ -221,10 +212,10 @@ func (im *Importer) apply(op Op) error {
 	default:
 		err = errMalformed
 	}
-	if err = errors.Join(err, d.done()); err == nil && op.Logged && change.Subject == RecordChanged && change.Old == nil && change.New == nil {
-		err = errOutOfStep
+	if err == nil && op.Logged && change.Subject == RecordChanged && change.Old == nil && change.New == nil {
+		err = errWrongPosition
 	}
-	if err != nil {
+	if err := errors.Join(err, d.done()); err != nil {
 		return fmt.Errorf("field %q: %w", op.Field, err)
 	}
 	if op.Logged {
@@ -233,16 +224,16 @@ func (im *Importer) apply(op Op) error {
 	return nil
 }
 
-func (im *Importer) applyShape(field string, d *decoder) {
+func (im *Importer) applyShared(field string, d *decoder) {
 	if len(d.rest) == 0 {
-		delete(im.shapes, field)
+		delete(im.shared, field)
 		return
 	}
-	shape, dictionary := d.shape()
+	shared, dictionary := d.shared()
 	var known bool
-	shape.dictionary, known = im.dictionaries[string(dictionary)]
-	d.broken = d.broken || !known || !slices.IsSorted(shape.Terms)
-	im.shapes[field] = shape
+	shared.dictionary, known = im.dictionaries[string(dictionary)]
+	d.failed = d.failed || !known || !slices.IsSorted(shared.Terms)
+	im.shared[field] = shared
 }
 
 func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err error) {
@@ -258,7 +249,8 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 	}
 	switch {
 	case field[0] == fieldRecord:
-		if change.Old = t.Get(key); !deletion {
+		change.Old = t.Get(key)
+		if !deletion {
 			change.New, err = im.record(key, d.rest)
 			d.rest = nil
 		}
@@ -275,16 +267,17 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 		}
 	case !deletion:
 		t.Samples = d.samples()
-		t.recount()
+		t.rebuildTotals()
 	}
 	return err
 }
 
 func (im *Importer) record(key Key, value []byte) (*Record, error) {
 	d := decoder{rest: value}
-	r, shape := d.record()
+	r, shared := d.record()
 	r.Key = &Key{intern(key.Namespace), strings.Clone(key.Name)}
-	if r.SharedFields = im.shapes[string(shape)]; r.SharedFields == nil {
+	r.SharedFields = im.shared[string(shared)]
+	if r.SharedFields == nil {
 		return nil, errMalformed
 	}
 	return r, d.done()

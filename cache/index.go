@@ -9,10 +9,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/internal/tree"
 )
 
-// run is a longest stretch of neighbouring records in one namespace that all
-// have a term. The pods of one template share the start of their names, so one
-// run serves them all, and a pod that comes or goes inside it leaves it alone.
-// It holds keys, not records, so that a change of status does too.
+// run is an index entry: a maximal sequence of adjacent records in one namespace that all have a term. The pods of
+// one template share a name prefix, so one run covers them all, and adding or removing a pod inside it does not
+// change it. It holds keys and not records, so a status update does not change it either.
 type run struct {
 	term        string
 	first, last *Key
@@ -37,9 +36,9 @@ func (in Range) bounds() (first, past Key) {
 	return Key{Namespace: in.Namespace}, Key{Namespace: in.Namespace + "\x00"}
 }
 
-// stretches yields where a term's records lie from one key up to, but without,
-// another: each run's first position, and the one after its last.
-func (t *Table) stretches(term string, first, past Key, backward bool) iter.Seq2[int, int] {
+// spans yields the positions of the records that have a term and a key in [first, past), as one half-open interval
+// for each run.
+func (t *Table) spans(term string, first, past Key, backward bool) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		if term == "" {
 			yield(t.position(first), t.position(past))
@@ -81,20 +80,20 @@ func (t *Table) Suffixes(prefix string) iter.Seq[string] {
 	}
 }
 
-// reindex brings the index up to date with the swap of old for next, either of
-// which may be nil, between two records, which are nil at the ends of the table.
+// reindex updates the index for the replacement of old by next, either of which may be nil. Before and after are
+// the adjacent records, which are nil at the ends of the table.
 func (t *Table) reindex(before, old, next, after *Record) {
 	key := cmp.Or(old, next).Key
 	before, after = before.within(key.Namespace), after.within(key.Namespace)
-	// The place lies in a run if its record has the term, or with no record if both neighbours do.
+	// A key is inside a run if its record has the term or, when it has no record, if both neighbours do.
 	inRun := func(r *Record, term string) bool {
 		return r.has(term) || r == nil && before.has(term) && after.has(term)
 	}
 	candidates := [...]*Record{next, old, before}
 	terms := (*Record).allTerms
-	sameShape := old != nil && next != nil && old.SharedFields == next.SharedFields
+	sameShared := old != nil && next != nil && old.SharedFields == next.SharedFields
 	amongSiblings := before != nil && after != nil && before.SharedFields == after.SharedFields && (old == nil || next == nil) && cmp.Or(old, next).SharedFields == before.SharedFields
-	if sameShape || amongSiblings {
+	if sameShared || amongSiblings {
 		terms = (*Record).ownTerms
 	}
 	for i, r := range candidates {
@@ -104,9 +103,9 @@ func (t *Table) reindex(before, old, next, after *Record) {
 			}
 			switch was, is := inRun(old, term), inRun(next, term); {
 			case was && !is:
-				t.cut(term, before, key, after)
+				t.removeFromRun(term, before, key, after)
 			case is && !was:
-				t.join(term, before, key, after)
+				t.addToRun(term, before, key, after)
 			}
 			return true
 		})
@@ -120,8 +119,8 @@ func (r *Record) within(namespace string) *Record {
 	return r
 }
 
-// cut takes a key out of the run that it lies in.
-func (t *Table) cut(term string, before *Record, key *Key, after *Record) {
+// removeFromRun takes a key out of its run, which may split the run in two.
+func (t *Table) removeFromRun(term string, before *Record, key *Key, after *Record) {
 	at := t.runAt(term, *key)
 	whole := t.index.At(at)
 	switch left, right := before.has(term), after.has(term); {
@@ -136,8 +135,8 @@ func (t *Table) cut(term string, before *Record, key *Key, after *Record) {
 	}
 }
 
-// join makes one run of a key and of those that end and start beside it.
-func (t *Table) join(term string, before *Record, key *Key, after *Record) {
+// addToRun adds a key to the adjacent runs, which merges them, or else starts a run.
+func (t *Table) addToRun(term string, before *Record, key *Key, after *Record) {
 	at := t.runAt(term, *key)
 	earlier, later := t.index.At(at-1), t.index.At(at)
 	switch left, right := before.has(term), after.has(term); {

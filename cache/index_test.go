@@ -20,7 +20,7 @@ func (t *Table) runs() (runs []string) {
 // Edits must join runs as well as cut them, or the index would grow under churn.
 func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 	random, table := rand.New(rand.NewPCG(testseed.Vary[uint64](1), 1)), newTable("")
-	shapes := map[string]*SharedFields{}
+	byTerms := map[string]*SharedFields{}
 	for step := range 5000 {
 		key := Key{fmt.Sprint("ns-", random.IntN(2)), fmt.Sprint("pod-", random.IntN(12))}
 		old := table.Get(key)
@@ -30,10 +30,10 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 				next.Terms = append(next.Terms, term)
 			}
 		}
-		// Siblings and versions have one shape, which edits take a shorter way with.
-		shape := fmt.Sprint(next.Terms)
-		shapes[shape] = cmp.Or(shapes[shape], next.SharedFields)
-		next.SharedFields = shapes[shape]
+		// Siblings and versions point to one SharedFields, for which edits have a fast path.
+		shared := fmt.Sprint(next.Terms)
+		byTerms[shared] = cmp.Or(byTerms[shared], next.SharedFields)
+		next.SharedFields = byTerms[shared]
 		if old != nil && random.IntN(2) == 0 {
 			next = nil
 		}
@@ -49,8 +49,8 @@ func TestAnEditedIndexEqualsOneBuiltAnew(t *testing.T) {
 func TestATemplatesPodsShareTheirRuns(t *testing.T) {
 	table := newTable("")
 	for i := range 100 {
-		shape := &SharedFields{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
-		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, SharedFields: shape})
+		shared := &SharedFields{Terms: []string{fmt.Sprint("l:app=", i%2), "l:team=shop"}}
+		table.swap(nil, &Record{Key: &Key{"ns", fmt.Sprintf("app%d-%d", i%2, i)}, SharedFields: shared})
 	}
 	if runs := table.runs(); len(runs) != 3 {
 		t.Errorf("two templates of one team have the runs %q", runs)

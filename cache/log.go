@@ -2,9 +2,9 @@ package cache
 
 import "slices"
 
-// Position is a place in one cluster's log.
+// Position is an offset in one cluster's change log.
 type Position struct {
-	// Epoch is random, and names one unbroken run of sequence numbers.
+	// Epoch is random, and identifies one unbroken series of sequence numbers.
 	Epoch uint64
 	// Sequence counts the changes so far.
 	Sequence uint64
@@ -14,8 +14,8 @@ func (p Position) leadsTo(later Position) bool {
 	return p.Epoch == later.Epoch && p.Sequence <= later.Sequence
 }
 
-// Ahead reports whether a position lies further on in the cluster's present
-// epoch, as one from another replica may.
+// Ahead reports whether a position is later than the cluster's in the same epoch, as one from another replica can
+// be.
 func (c *Cluster) Ahead(p Position) bool {
 	return p.Epoch == c.Position.Epoch && p.Sequence > c.Position.Sequence
 }
@@ -34,7 +34,7 @@ const (
 	SamplesChanged
 	ClusterStatusChanged
 	ContactChanged
-	// DistinctTermsChanged means that a term under [CensusPrefix] gained its first record in a namespace, or lost its last.
+	// DistinctTermsChanged means that a term under [DistinctPrefix] gained its first record in a namespace, or lost its last.
 	DistinctTermsChanged
 )
 
@@ -56,10 +56,10 @@ func (c Change) Key() Key {
 	return *c.Old.Key
 }
 
-// Since returns the changes after from, oldest first. If the log no longer
-// reaches back that far, or from is not a place in it, ok is false.
+// Since returns the changes after from, oldest first. It returns false if from is not a position of this log, or
+// has been trimmed from it.
 func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
-	if !from.leadsTo(c.Position) && !slices.ContainsFunc(c.ancestors, from.leadsTo) {
+	if !from.leadsTo(c.Position) && !slices.ContainsFunc(c.pastEpochs, from.leadsTo) {
 		return nil, false
 	}
 	behind := c.Position.Sequence - from.Sequence
@@ -71,7 +71,7 @@ func (c *Cluster) Since(from Position) (changes []Change, ok bool) {
 	return slices.Clip(c.log.changes[kept-behind:]), true
 }
 
-// maxClusterLogBytes bounds one cluster's log, however much the others leave of [Options.LogBytes].
+// maxClusterLogBytes bounds one cluster's log, even when [Options.LogBytes] would allow more.
 const maxClusterLogBytes = 32 << 20
 
 // changeLog is a cluster's latest changes, oldest first. Copies share its
@@ -103,34 +103,34 @@ func (l *changeLog) trim(count int, bytes int64) {
 	l.changes = append([]Change(nil), rest...)
 }
 
-// About the fixed sizes of a log entry with its record, of a shape, and of a term or owner in it.
-const changeBytes, shapeBytes, termBytes, ownerBytes = 256, 96, 16, 72
+// The approximate fixed sizes of a log entry with its record, of shared fields, of a term and of an owner.
+const changeBytes, sharedBytes, termBytes, ownerBytes = 256, 96, 16, 72
 
 // Bytes estimates the memory that a change keeps alive. It counts one version
 // of the object, since the other is in the table or in a neighbouring change.
 func (c Change) Bytes() int64 {
-	sameShape := c.Old != nil && c.New != nil && c.Old.SharedFields == c.New.SharedFields
-	return int64(changeBytes + max(c.Old.bytes(sameShape), c.New.bytes(sameShape)))
+	sameShared := c.Old != nil && c.New != nil && c.Old.SharedFields == c.New.SharedFields
+	return int64(changeBytes + max(c.Old.bytes(sameShared), c.New.bytes(sameShared)))
 }
 
-// bytes returns the size of the parts of a record, which may be nil, that vary in length.
-func (r *Record) bytes(sharesShape bool) int {
+// bytes returns the size of a record's variable-length parts. The record may be nil.
+func (r *Record) bytes(sameShared bool) int {
 	if r == nil {
 		return 0
 	}
-	size := len(r.UID) + len(r.ResourceVersion) + len(r.Status) + len(r.packed)
-	if sharesShape {
+	size := len(r.UID) + len(r.ResourceVersion) + len(r.Status) + len(r.body)
+	if sameShared {
 		return size
 	}
-	size += shapeBytes + len(r.founder) + ownerBytes*len(r.Owners)
+	size += sharedBytes + len(r.reference) + ownerBytes*len(r.Owners)
 	for _, term := range r.Terms {
 		size += termBytes + len(term)
 	}
 	return size
 }
 
-// trimLogs halves the largest log until all of them together are within
-// [Options.LogBytes]. The writer's lock is held, and its draft is about to be published.
+// trimLogs halves the largest log until all logs together are within [Options.LogBytes]. The caller holds the
+// writer's lock, and is about to publish its draft.
 func (w *Writer) trimLogs() {
 	for {
 		largest := w.store.logToTrim(w)
@@ -143,7 +143,7 @@ func (w *Writer) trimLogs() {
 			largest.publishHalvedLog()
 			largest.mu.Unlock()
 		default:
-			// No cluster waits for another. The next commit of any of them tries again.
+			// A commit never waits for another cluster's writer. The next commit of any cluster tries again.
 			return
 		}
 	}
@@ -154,7 +154,7 @@ func (w *Writer) halveLog() {
 	log.trim(len(log.changes), log.bytes/2)
 }
 
-// publishHalvedLog halves the log of the last commit, and publishes none of the edits since.
+// publishHalvedLog republishes the last commit with half its log, and without any uncommitted edits.
 func (w *Writer) publishHalvedLog() {
 	committed, _ := w.Snapshot()
 	if committed == nil {
@@ -182,7 +182,8 @@ func (s *Store) logToTrim(committing *Writer) *Writer {
 		if c.Name == committing.name {
 			bytes = committing.cluster.log.bytes
 		}
-		if total += bytes; bytes > most {
+		total += bytes
+		if bytes > most {
 			most, largest = bytes, c.Name
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 const mebibyte = 1 << 20
 
-// largeRecord packs an object of one mebibyte that does not compress.
+// largeRecord returns an object of one mebibyte that does not compress.
 func largeRecord(name string, version int) *cache.Record {
 	body := make([]byte, mebibyte)
 	_, _ = rand.NewChaCha8([32]byte{byte(version)}).Read(body)
@@ -23,14 +23,14 @@ func largeRecord(name string, version int) *cache.Record {
 	return new(cache.Compressor).Compress(draft, nil, body)
 }
 
-// census counts the records that the garbage collector has not freed.
-type census []weak.Pointer[cache.Record]
+// liveRecords counts the records that the garbage collector has not freed.
+type liveRecords []weak.Pointer[cache.Record]
 
-func (c *census) track(w *cache.Writer, name string) {
+func (c *liveRecords) track(w *cache.Writer, name string) {
 	*c = append(*c, weak.Make(held(w).Table(pods).Get(cache.Key{Namespace: "ns", Name: name})))
 }
 
-func (c census) alive() (n int) {
+func (c liveRecords) alive() (n int) {
 	runtime.GC()
 	for _, record := range c {
 		if record.Value() != nil {
@@ -48,7 +48,7 @@ func TestOldVersionsOfLargeObjectsAreFreedOnLeaderAndFollower(t *testing.T) {
 	storeOps(t, fields, exporter.Next(held(leader)))
 	w, importer := follower(t, fields)
 
-	var leaders, followers census
+	var leaders, followers liveRecords
 	for version := range 80 {
 		before := held(w).Position
 		leader.Put(pods, largeRecord("a", version))
@@ -73,7 +73,7 @@ func TestDeletedAndDroppedObjectsAreFreed(t *testing.T) {
 		"dropped": func(w *cache.Writer) { w.Drop(pods) },
 	} {
 		w, _ := newCluster(cache.Options{LogBytes: 4 * mebibyte})
-		var records census
+		var records liveRecords
 		for i := range 20 {
 			w.Put(pods, largeRecord(strconv.Itoa(i), i))
 			w.Commit()
@@ -86,14 +86,14 @@ func TestDeletedAndDroppedObjectsAreFreed(t *testing.T) {
 	}
 }
 
-func TestTheLargestLogGivesWayEvenIfItsClusterIsIdle(t *testing.T) {
+func TestTheLargestLogIsTrimmedEvenIfItsClusterIsIdle(t *testing.T) {
 	store := cache.NewStore(cache.Options{LogBytes: 10 * mebibyte})
 	quiet := store.Add("quiet", cache.ClusterStatus{})
 	start := held(quiet).Position
 	quiet.SetContact(time.Now())
 	quiet.Commit()
 
-	var records census
+	var records liveRecords
 	var writers []*cache.Writer
 	var committed []cache.Position
 	for cluster := range 4 {
@@ -115,7 +115,7 @@ func TestTheLargestLogGivesWayEvenIfItsClusterIsIdle(t *testing.T) {
 	}
 }
 
-func TestATopicTellsItsClusterAndTable(t *testing.T) {
+func TestATopicIdentifiesItsClusterAndTable(t *testing.T) {
 	for topic := range (cache.Change{Kind: pods, New: record("a", "1", map[string]string{"app": "x"})}).Topics("c") {
 		require.Equal(t, cache.PresenceTopic("c"), topic.Cluster())
 		require.Equal(t, cache.TableTopic("c", pods), topic.Table())

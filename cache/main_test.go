@@ -26,7 +26,7 @@ func amount(cpu, memory int) cache.Amount {
 	return cache.Amount{quantity(fmt.Sprint(cpu)), quantity(fmt.Sprint(memory))}
 }
 
-// record packs a plain object whose UID is its name.
+// record returns a plain object whose UID is its name.
 func record(name, version string, labels map[string]string) *cache.Record {
 	draft := &cache.Record{Key: &cache.Key{Namespace: "ns", Name: name}, SharedFields: &cache.SharedFields{}, UID: name, ResourceVersion: version}
 	return new(cache.Compressor).Compress(draft, labels, []byte(name))

@@ -77,7 +77,7 @@ func allRanges() []cache.Range {
 }
 
 // newObject makes a version of an object. All but its key follows from seed.
-func newObject(packer *cache.Compressor, key cache.Key, version int, seed uint64) object {
+func newObject(compressor *cache.Compressor, key cache.Key, version int, seed uint64) object {
 	random := rand.New(rand.NewPCG(seed, 0))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	r := &cache.Record{
@@ -109,7 +109,7 @@ func newObject(packer *cache.Compressor, key cache.Key, version int, seed uint64
 		r.Node = pick(nodes)
 		o.terms = append(o.terms, cache.NodeTerm(r.Node))
 	}
-	o.record = packer.Compress(r, labels, []byte(o.body))
+	o.record = compressor.Compress(r, labels, []byte(o.body))
 	return o
 }
 

@@ -5,20 +5,20 @@ import (
 	"strings"
 )
 
-// A cluster is shared between processes as a flat map of fields, and a
-// sequence of [Op]s that edit it. A field's first byte says what it holds.
+// A cluster is replicated as a flat map of fields, and a sequence of [Op]s that edit the map. The first byte of a
+// field's name says what it holds.
 const (
-	// fieldDictionary and fieldShape are followed by a hash of the value, so
-	// that what records share in memory they share in storage too.
+	// fieldDictionary and fieldShared are followed by a hash of the value, so what records share in memory is stored
+	// once too.
 	fieldDictionary = 'd'
-	fieldShape      = 's'
+	fieldShared     = 's'
 	// fieldRecord, fieldTable and fieldSamples are followed by a kind, and the first also by a key.
 	fieldRecord  = 'r'
 	fieldTable   = 't'
 	fieldSamples = 'u'
 	fieldStatus  = 'c'
 	fieldContact = 'k'
-	// fieldPosition ends every run of ops that leads from one snapshot to another.
+	// fieldPosition is set by the last of the ops that lead from one snapshot to the next.
 	fieldPosition = 'p'
 )
 
@@ -27,7 +27,7 @@ type Op struct {
 	Field string
 	// Value is empty for a deletion.
 	Value []byte
-	// Logged ops each stand for one entry of the cluster's log, with this Subject.
+	// Logged means that the op is one entry of the cluster's log, with this Subject.
 	Logged  bool
 	Subject Subject
 }
@@ -47,7 +47,7 @@ func EncodeOps(ops []Op) []byte {
 	return e
 }
 
-// DecodeOps reads what EncodeOps wrote. The values are parts of data.
+// DecodeOps reads what EncodeOps wrote. The values alias data.
 func DecodeOps(data []byte) (ops []Op, err error) {
 	d := decoder{rest: data}
 	for len(d.rest) > 0 {
@@ -56,7 +56,7 @@ func DecodeOps(data []byte) (ops []Op, err error) {
 	return ops, d.done()
 }
 
-// kindField escapes the kind, since callers can make up one with a slash.
+// kindField escapes the kind, because a query can name one that contains a slash.
 func kindField(prefix byte, kind Kind) string {
 	return string(prefix) + url.PathEscape(kind.Group) + "/" + url.PathEscape(kind.Kind)
 }

@@ -30,7 +30,7 @@ type Poll struct {
 
 type pollEntry struct{ from, to uint32 }
 
-// Add copies a sample into the poll. Of two with one key, the later stays.
+// Add copies a sample into the poll. If two have the same key, the later one wins.
 func (p *Poll) Add(sample Sample) {
 	from := len(p.data)
 	p.data.text(sample.Namespace, sample.Name)
@@ -38,18 +38,19 @@ func (p *Poll) Add(sample Sample) {
 	p.data.quantity(sample.Used[:]...)
 	p.data.count(len(sample.Containers))
 	for i, c := range sample.Containers {
-		// The last container uses what the others leave.
-		if p.data.text(c.Name); i < len(sample.Containers)-1 {
+		// The last container's usage is not stored: it is the total less the others'.
+		p.data.text(c.Name)
+		if i < len(sample.Containers)-1 {
 			p.data.quantity(c.Used[:]...)
 		}
 	}
 	p.entries = append(p.entries, pollEntry{uint32(from), uint32(len(p.data))})
 }
 
-// Reset empties the poll, and keeps its room for the next.
+// Reset empties the poll, and keeps its buffers for reuse.
 func (p *Poll) Reset() { p.data, p.entries = p.data[:0], p.entries[:0] }
 
-// containers reads those of a sample that has used so much in all.
+// containers reads the containers of a sample whose total usage is rest.
 func (d *decoder) containers(rest Amount, visit func(name []byte, used Amount)) {
 	for left := d.count(); left > 0; left-- {
 		name, used := d.bytes(), rest
@@ -61,7 +62,7 @@ func (d *decoder) containers(rest Amount, visit func(name []byte, used Amount)) 
 	}
 }
 
-// decodePoll reads the data of [Samples]. It keeps what it reads.
+// decodePoll decodes the data of [Samples]. The result aliases data.
 func decodePoll(data []byte) (*Poll, error) {
 	p, d := &Poll{data: data}, decoder{rest: data}
 	for len(d.rest) > 0 {

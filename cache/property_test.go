@@ -14,12 +14,12 @@ const logSize = 32
 
 // machine edits a cluster and a model alike, and keeps every commit of both.
 type machine struct {
-	writer  *cache.Writer
-	latest  func() *cache.Cluster
-	packer  cache.Compressor
-	version int
-	draft   model
-	history []commit
+	writer     *cache.Writer
+	latest     func() *cache.Cluster
+	compressor cache.Compressor
+	version    int
+	draft      model
+	history    []commit
 	// objects holds every version that there ever was.
 	objects map[*cache.Record]object
 }
@@ -59,7 +59,7 @@ func (m *machine) key(t *rapid.T) cache.Key {
 
 func (m *machine) create(t *rapid.T, key cache.Key) *cache.Record {
 	m.version++
-	o := newObject(&m.packer, key, m.version, rapid.Uint64().Draw(t, "seed"))
+	o := newObject(&m.compressor, key, m.version, rapid.Uint64().Draw(t, "seed"))
 	m.draft.objects[key], m.objects[o.record] = o, o
 	return o.record
 }
@@ -154,7 +154,8 @@ func checkReplay(t *rapid.T, from, to commit) {
 		if state[change.Key()].record != change.Old {
 			t.Fatalf("the change of %v starts from %+v, not from the last state", change.Key(), change.Old)
 		}
-		if state[change.Key()] = (object{record: change.New}); change.New == nil {
+		state[change.Key()] = (object{record: change.New})
+		if change.New == nil {
 			delete(state, change.Key())
 		}
 	}

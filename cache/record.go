@@ -39,11 +39,11 @@ const (
 	HealthUnknown
 )
 
-// Activity says what an object with a [Load] is doing with it.
+// Activity says whether an object with a [Load] reserves and uses resources.
 type Activity uint8
 
 const (
-	// Idle objects reserve their requests but run nothing, so no sample is due.
+	// Idle objects reserve their requests but run nothing, so they have no usage sample.
 	Idle Activity = iota
 	// Running objects should have a usage sample.
 	Running
@@ -51,12 +51,11 @@ const (
 	Finished
 )
 
-// Unknown stands in a record's counts for a value that the object does not state.
+// Unknown is the value of a count that the object does not state.
 const Unknown = -1
 
-// Record is one version of one object: the hot fields that lists filter, sort
-// and add up, and the whole object as compressed bytes. A [Packer] makes it,
-// and it never changes once a [Writer] has it.
+// Record is one version of one object: its hot fields, which lists filter, sort and add up, and the whole object
+// as compressed bytes. A [Compressor] makes it, and it never changes once a [Writer] has it.
 type Record struct {
 	// Key is shared by all versions of the object and by its index entries.
 	*Key
@@ -72,27 +71,25 @@ type Record struct {
 	Created int64
 	// Seen is when an event last occurred, in Unix microseconds; else zero.
 	Seen int64
-	// Ready of Desired counts a pod's containers or a workload's replicas.
-	// Either may be [Unknown].
+	// Ready and Desired count a pod's containers or a workload's replicas. Either may be [Unknown].
 	Ready, Desired int32
 	Restarts       int32
 	Health         Health
 	Activity       Activity
 
-	// packed is the body, as a delta from the basis and some of the fields above.
-	packed string
+	// body is the encoded object, as a delta from the delta base and some of the fields above.
+	body string
 }
 
-// SharedFields is the part of a record that the pods of one template have in common,
-// and hold only once.
+// SharedFields is the part of a record that the pods of one template have in common. They point to one copy.
 type SharedFields struct {
-	// Terms is everything that the index finds the record by, sorted.
+	// Terms holds the index terms, sorted.
 	Terms  []string
 	Owners []Owner
 	// Load is nil except for pods and nodes.
 	Load *Load
 
-	basis
+	deltaBase
 }
 
 // Owner is an owner reference.
@@ -125,7 +122,7 @@ func (s *SharedFields) Controller() *Owner {
 	return nil
 }
 
-// HasTerm reports whether term is among the shape's terms.
+// HasTerm reports whether term is in Terms.
 func (s *SharedFields) HasTerm(term string) bool {
 	_, found := slices.BinarySearch(s.Terms, term)
 	return found

@@ -44,7 +44,8 @@ func storeOps(t require.TestingT, fields map[string][]byte, ops []cache.Op) []ca
 	ops, err := cache.DecodeOps(cache.EncodeOps(ops))
 	require.NoError(t, err)
 	for _, op := range ops {
-		if fields[op.Field] = op.Value; len(op.Value) == 0 {
+		fields[op.Field] = op.Value
+		if len(op.Value) == 0 {
 			delete(fields, op.Field)
 		}
 	}
@@ -56,10 +57,10 @@ func follower(t require.TestingT, fields map[string][]byte) (*cache.Writer, *cac
 }
 
 func followerWith(t require.TestingT, fields map[string][]byte, format func(cache.Kind) string) (*cache.Writer, *cache.Importer) {
-	image, err := cache.DecodeDump(fields)
+	dump, err := cache.DecodeDump(fields)
 	require.NoError(t, err)
 	w := cache.NewStore(cache.Options{Format: format}).Add("one", cache.ClusterStatus{})
-	return w, w.Follow(image)
+	return w, w.Follow(dump)
 }
 
 func held(w *cache.Writer) *cache.Cluster {

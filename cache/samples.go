@@ -13,19 +13,18 @@ type SamplesState uint8
 
 // The states of a poll.
 const (
-	// SamplesPending means that no poll has brought any yet.
+	// SamplesPending means that no poll has returned samples yet.
 	SamplesPending SamplesState = iota
 	SamplesFresh
-	// SamplesStale means that the last poll got no answer, and these are older.
+	// SamplesStale means that the last poll got no answer, and the samples are from an earlier one.
 	SamplesStale
-	// SamplesUnavailable means that the cluster answered that it has none to give.
+	// SamplesUnavailable means that the cluster provides no metrics.
 	SamplesUnavailable
 )
 
 // Samples is the immutable result of one poll. The zero value is pending.
 //
-// Every poll replaces all of them, so they are kept encoded, where the garbage
-// collector has no pointer to follow.
+// Every poll replaces all samples, so they are kept encoded, in arrays that the garbage collector need not scan.
 type Samples struct {
 	State SamplesState
 	// Message is why the state is not SamplesFresh.
@@ -41,7 +40,7 @@ type Samples struct {
 	ranked [2][2]func() []uint32
 }
 
-// samplesOf returns the samples that start at these offsets, in order. It takes both over.
+// samplesOf indexes the encoded samples, which start at offsets and are in key order. It takes ownership of both.
 func samplesOf(data []byte, offsets []uint32) *Samples {
 	s := &Samples{State: SamplesFresh, data: data, slots: make([]uint32, len(offsets)*3/2+1)}
 	for _, offset := range offsets {
@@ -56,10 +55,10 @@ func samplesOf(data []byte, offsets []uint32) *Samples {
 		}
 	}
 	for _, metric := range []Metric{CPU, Memory} {
-		// Heaviest first is the order that dashboards ask for, so no query should wait for it.
-		heaviest := rank(data, offsets, metric, -1)
-		s.ranked[metric][1] = func() []uint32 { return heaviest }
-		s.ranked[metric][0] = sync.OnceValue(func() []uint32 { return rank(data, heaviest, metric, 1) })
+		// Dashboards ask for the highest usage first, so that order is computed ahead of any query.
+		descending := rank(data, offsets, metric, -1)
+		s.ranked[metric][1] = func() []uint32 { return descending }
+		s.ranked[metric][0] = sync.OnceValue(func() []uint32 { return rank(data, descending, metric, 1) })
 	}
 	return s
 }
@@ -89,8 +88,8 @@ func usedAt(data []byte, offset uint32, metric Metric) float64 {
 	return d.amount()[metric].Float()
 }
 
-// Outdated returns the same samples, marked stale for this reason. Where
-// there never were any, they are unavailable instead.
+// Outdated returns the same samples, marked stale for a reason. If no poll ever succeeded, they are marked
+// unavailable.
 func (s *Samples) Outdated(reason string) *Samples {
 	stale := *s
 	stale.State, stale.Message = SamplesStale, reason
@@ -121,10 +120,10 @@ func (r *Reading) Container(name string) (found *Reading) {
 	return found
 }
 
-// Of returns r's reading, or nil. Samples carry no UID, so one from before r
-// was created belongs to an earlier holder of its name.
+// Of returns r's reading, or nil. Samples have no UID, so one that is older than r is ignored: it belongs to an
+// earlier object of the same name.
 func (s *Samples) Of(r *Record) *Reading {
-	// This much is inlined, so the reading can stay on the caller's stack.
+	// This function is small enough to be inlined, so the reading stays on the caller's stack.
 	var reading Reading
 	if s.read(r, &reading) {
 		return &reading

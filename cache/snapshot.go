@@ -2,8 +2,6 @@ package cache
 
 import (
 	"cmp"
-	"iter"
-	"maps"
 	"slices"
 	"time"
 )
@@ -12,7 +10,7 @@ import (
 type Snapshot struct {
 	// Clusters is sorted by name.
 	Clusters []*Cluster
-	// Groups are in no cluster's log: compare their digests to notice a change.
+	// Groups is in no cluster's log. Compare digests to detect a change.
 	Groups ResourceGroups
 	// History is nil if none is kept.
 	History History
@@ -37,57 +35,17 @@ func (s *Snapshot) find(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.Clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
 }
 
-// ClusterState says whether a cluster's data is current.
-type ClusterState uint8
-
-// The cluster states.
-const (
-	// Syncing means that the first lists are still under way.
-	Syncing ClusterState = iota
-	Ready
-	// Stale means that the cluster stopped answering. Its last data is kept.
-	Stale
-	// Unreachable means that the cluster has never answered.
-	Unreachable
-)
-
-// ClusterStatus is what is known of a cluster besides its objects.
-type ClusterStatus struct {
-	Labels  map[string]string
-	Profile Profile
-	State   ClusterState
-	// Message is why the state is not Ready.
-	Message string
-	// Version is the API server's, such as v1.34.1, once known.
-	Version string
-	// Identity tells the cluster from others behind the same name or URL. It is empty until the cluster
-	// has answered. Compare two with [SameIdentity], not with ==.
-	Identity string
-	// Catalog is nil until discovery has answered.
-	Catalog *Catalog
+// History is the clusters' usage history. It is immutable. Each snapshot carries one version of it, so that a
+// reader sees it consistently, but its changes are in no log.
+type History interface {
+	// Version changes whenever a cluster's history does.
+	Version(cluster string) uint64
 }
 
-// Cluster is one cluster at one moment. It is immutable.
-type Cluster struct {
-	Name string
-	ClusterStatus
-	// LastContact is zero if the cluster has never answered.
-	LastContact time.Time
-	// Position is that of the log's latest change.
-	Position Position
-	// Incarnation tells the cluster from earlier ones of its name in this store.
-	Incarnation uint64
-	// Revision counts the changes that the log does not have. After one, anything may differ.
-	Revision uint64
-
-	// ancestors are where earlier epochs were left, latest first. The log runs on through them.
-	ancestors []Position
-	tables    map[Kind]*Table
-	log       changeLog
+// HistoryMoved reports whether a cluster's history has changed since an earlier snapshot.
+func (s *Snapshot) HistoryMoved(since *Snapshot, cluster string) bool {
+	if s.History == nil || since.History == nil {
+		return s.History != since.History
+	}
+	return s.History.Version(cluster) != since.History.Version(cluster)
 }
-
-// Table returns the table of a kind, or nil if that kind is not watched.
-func (c *Cluster) Table(kind Kind) *Table { return c.tables[kind] }
-
-// Tables yields every watched kind with its table, in no order.
-func (c *Cluster) Tables() iter.Seq2[Kind, *Table] { return maps.All(c.tables) }

@@ -11,18 +11,17 @@ import (
 
 // The defaults of [Options].
 const (
-	DefaultLogSize  = 4096
-	DefaultLogBytes = 256 << 20
+	defaultLogSize  = 4096
+	defaultLogBytes = 256 << 20
 )
 
 // Options configures a [Store].
 type Options struct {
-	// LogSize is how many changes each cluster's log reaches back, if they fit
-	// in its bytes. It holds up to twice as many.
+	// LogSize is the least number of changes that each cluster's log keeps, if they fit in its bytes. It holds up to
+	// twice as many.
 	LogSize int
-	// LogBytes bounds the memory that the logs of all clusters together keep
-	// alive, which is mostly old records. The largest log gives way first, and
-	// no cluster's takes more than 32 MiB.
+	// LogBytes bounds the memory that the logs of all clusters together keep alive, which is mostly old records. The
+	// largest log is trimmed first, and no cluster's takes more than 32 MiB.
 	LogBytes int64
 	// Format names the way in which this process makes a kind's records: their encoding, and the
 	// rules that their hot fields come from. Each table is exported with its format, and one in
@@ -45,7 +44,7 @@ type Store struct {
 // NewStore returns a store without clusters.
 func NewStore(opts Options) *Store {
 	s := &Store{
-		logSize: cmp.Or(opts.LogSize, DefaultLogSize), logBytes: cmp.Or(max(opts.LogBytes, 0), DefaultLogBytes),
+		logSize: cmp.Or(opts.LogSize, defaultLogSize), logBytes: cmp.Or(max(opts.LogBytes, 0), defaultLogBytes),
 		format: opts.Format, writers: map[string]*Writer{},
 	}
 	if s.format == nil {
@@ -72,7 +71,7 @@ func (s *Store) Add(name string, status ClusterStatus) *Writer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.writers[name] = w
-	s.publish(name, &first)
+	s.publishCluster(name, &first)
 	return w
 }
 
@@ -81,19 +80,19 @@ func (s *Store) Remove(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.writers, name)
-	s.publish(name, nil)
+	s.publishCluster(name, nil)
 }
 
 func (s *Store) commit(w *Writer, cluster *Cluster) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writers[cluster.Name] == w {
-		s.publish(cluster.Name, cluster)
+		s.publishCluster(cluster.Name, cluster)
 	}
 }
 
-// publish sets or, given nil, removes one cluster.
-func (s *Store) publish(name string, cluster *Cluster) {
+// publishCluster sets or, given nil, removes one cluster.
+func (s *Store) publishCluster(name string, cluster *Cluster) {
 	old := s.current.Load()
 	clusters := slices.Clone(old.Clusters)
 	switch i, found := old.find(name); {
@@ -104,12 +103,29 @@ func (s *Store) publish(name string, cluster *Cluster) {
 	case cluster != nil:
 		clusters = slices.Insert(clusters, i, cluster)
 	}
-	s.supersede(clusters, old.Groups, old.History)
+	s.publishSnapshot(clusters, old.Groups, old.History)
 }
 
-func (s *Store) supersede(clusters []*Cluster, groups ResourceGroups, history History) {
+func (s *Store) publishSnapshot(clusters []*Cluster, groups ResourceGroups, history History) {
 	old := s.current.Load()
-	// Publish first and wake second, so that whoever wakes finds the new snapshot.
+	// Publish first and wake second, so that a woken reader finds the new snapshot.
 	s.current.Store(&Snapshot{Clusters: clusters, Groups: groups, History: history, Time: time.Now(), superseded: make(chan struct{})})
 	close(old.superseded)
+}
+
+// Tick publishes a snapshot that differs from the last only in its Time, so that queries which read the time are
+// run again while nothing else changes.
+func (s *Store) Tick() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.current.Load()
+	s.publishSnapshot(old.Clusters, old.Groups, old.History)
+}
+
+// SetHistory publishes a new version of the usage history.
+func (s *Store) SetHistory(history History) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.current.Load()
+	s.publishSnapshot(old.Clusters, old.Groups, history)
 }

@@ -16,7 +16,7 @@ type Table struct {
 	Samples *Samples
 
 	records tree.Tree[*Record]
-	lookup  lookup
+	byHash  hashIndex
 	// index is ordered by term, then by key.
 	index  tree.Tree[run]
 	totals tree.Tree[*subtotal]
@@ -28,6 +28,17 @@ type Table struct {
 
 func newTable(format string) *Table { return &Table{Samples: &Samples{}, format: format} }
 
+// TableOf returns a table that belongs to no store. It takes ownership of records.
+func TableOf(records []*Record) *Table {
+	t := newTable("")
+	t.State, t.detached = TableReady, true
+	t.load(records)
+	return t
+}
+
+// Detached reports whether the table comes from [TableOf], so that no log has its changes.
+func (t *Table) Detached() bool { return t.detached }
+
 // position returns the number of records before a key.
 func (t *Table) position(key Key) int {
 	_, at, _ := t.records.Search(func(r *Record) int { return r.Compare(key) })
@@ -36,7 +47,7 @@ func (t *Table) position(key Key) int {
 
 // Get returns the record with this key, or nil.
 func (t *Table) Get(key Key) *Record {
-	h, _, _ := t.lookup.find(key)
+	h, _, _ := t.byHash.find(key)
 	return h.Record
 }
 
@@ -55,7 +66,7 @@ func (t *Table) Scan(in Range, from *Key, backward bool) iter.Seq[*Record] {
 		first = *from
 	}
 	return func(yield func(*Record) bool) {
-		for start, end := range t.stretches(in.Term, first, past, backward) {
+		for start, end := range t.spans(in.Term, first, past, backward) {
 			for r := range t.records.Between(start, end, backward) {
 				if !yield(r) {
 					return
@@ -65,10 +76,10 @@ func (t *Table) Scan(in Range, from *Key, backward bool) iter.Seq[*Record] {
 	}
 }
 
-// Count returns the number of records in the range. It visits none, only each run of them.
+// Count returns the number of records in the range. It takes one step for each run of adjacent records.
 func (t *Table) Count(in Range) int { return t.CountUpTo(in, t.records.Len()) }
 
-// CountUpTo is Count for a caller who need not know how far it goes beyond a limit.
+// CountUpTo is Count, but stops at a limit.
 func (t *Table) CountUpTo(in Range, limit int) int {
 	n, _ := t.CountRuns(in, limit)
 	return n
@@ -80,8 +91,9 @@ func (t *Table) CountRuns(in Range, limit int) (n, runs int) {
 		return min(t.records.Len(), limit), 0
 	}
 	first, past := in.bounds()
-	for start, end := range t.stretches(in.Term, first, past, false) {
-		if n, runs = n+end-start, runs+1; n >= limit {
+	for start, end := range t.spans(in.Term, first, past, false) {
+		n, runs = n+end-start, runs+1
+		if n >= limit {
 			return limit, runs
 		}
 	}
@@ -107,8 +119,8 @@ func (t *Table) swap(old, next *Record) {
 		}
 		t.records = t.records.Set(at, next)
 	}
-	t.lookup = t.lookup.with(*cmp.Or(old, next).Key, next)
-	t.retotal(old, next)
+	t.byHash = t.byHash.with(*cmp.Or(old, next).Key, next)
+	t.updateTotals(old, next)
 }
 
 // load fills an empty table.
@@ -121,12 +133,13 @@ func (t *Table) load(records []*Record) {
 			distinct = append(distinct, r)
 		}
 	}
-	t.records, t.lookup, t.index = tree.Of(distinct), lookupOf(distinct), indexOf(distinct)
-	t.recount()
+	t.records, t.byHash, t.index = tree.Of(distinct), hashIndexOf(distinct), indexOf(distinct)
+	t.rebuildTotals()
 }
 
-// shiftsCensus reports whether r has a census term that other lacks, and that count records of its namespace now have.
-func (t *Table) shiftsCensus(r, other *Record, count int) bool {
+// changesDistinctTerms reports whether r has a term under [DistinctPrefix] that other lacks, and that exactly
+// count records in its namespace now have.
+func (t *Table) changesDistinctTerms(r, other *Record, count int) bool {
 	if r == nil {
 		return false
 	}
@@ -138,5 +151,5 @@ func (t *Table) shiftsCensus(r, other *Record, count int) bool {
 	return false
 }
 
-// clone returns a copy that edits of t leave alone, and the other way round.
+// clone returns a copy. The trees are immutable, so edits of either table do not affect the other.
 func (t *Table) clone() *Table { return new(*t) }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A term is a string that the index finds records by. The prefixes below
-// belong to this package; a kind may add terms under any other.
+// A term is a string by which the index finds records. The prefixes in this file are reserved. A kind may add
+// terms with any other.
 const (
 	labelPrefix      = "l:"
 	controllerPrefix = "c:"
@@ -17,7 +17,8 @@ const (
 // UnhealthyTerm finds the records whose own health is [Degraded] or [HealthUnknown].
 const UnhealthyTerm = "h:"
 
-// DistinctPrefix starts the terms of which readers follow only whether any record has them.
+// DistinctPrefix starts the terms for which readers need only the set of distinct values. A change to that set is
+// logged as [DistinctTermsChanged].
 const DistinctPrefix = "k:"
 
 // LabelTerm finds the records with a label.
@@ -59,7 +60,7 @@ func (r *Record) has(term string) bool {
 	return r.HasTerm(term)
 }
 
-// allTerms yields the shape's terms, and then the record's own. The record may be nil.
+// allTerms yields the shared terms, and then the record's own. The record may be nil.
 func (r *Record) allTerms(yield func(string) bool) {
 	if r == nil {
 		return
@@ -93,8 +94,7 @@ func (s *SharedFields) Labels() iter.Seq2[string, string] {
 	}
 }
 
-// Lookup returns a label's value. With Has and Get it makes a shape something
-// that a Kubernetes label selector can match.
+// Lookup returns a label's value. With Has and Get it implements labels.Labels, for label selectors.
 func (s *SharedFields) Lookup(label string) (string, bool) {
 	for value := range s.Suffixes(labelPrefix + label + "=") {
 		return value, true

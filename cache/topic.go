@@ -3,14 +3,15 @@ package cache
 import (
 	"hash/maphash"
 	"iter"
+	"strconv"
+	"time"
 )
 
-// Topic names something that a reader can read and a change can touch, so that
-// a reader can be woken for just what it read. It is a hash: a collision wakes
-// a reader for nothing, and never hides a change.
+// Topic identifies something that a reader can read and a change can touch, so that a reader is woken only for
+// what it read. It is a hash: a collision wakes a reader needlessly, and never hides a change.
 //
-// Its top bits depend only on the cluster. For a topic of records, the next
-// ones depend only on the kind; for any other topic they are zero.
+// Its top bits depend only on the cluster. For a topic of records, the next bits depend only on the kind. For any
+// other topic they are zero.
 type Topic uint64
 
 const (
@@ -37,8 +38,8 @@ func hashInto[T comparable](bits Topic, value T) Topic {
 	return Topic(maphash.Comparable(hashSeed, value)) & bits
 }
 
-// PresenceTopic is read by whoever looks a cluster up by its name. No [Change]
-// yields it. When a cluster joins or leaves, all of its topics are touched.
+// PresenceTopic is read by a lookup of a cluster by name. No [Change] yields it. When a cluster joins or leaves,
+// all of its topics are touched.
 func PresenceTopic(cluster string) Topic { return hashInto(clusterBits, cluster) }
 
 // Cluster returns the [PresenceTopic] of the topic's cluster.
@@ -57,7 +58,7 @@ func (t Topic) Table() Topic { return t &^ detailBits }
 // than one to a record.
 func SubjectTopic(cluster string, subject Subject, kind Kind) Topic {
 	if subject == TableReloaded {
-		// Whoever reads a table reads its status, so one topic does for both.
+		// Every reader of a table also reads its status, so one topic serves both.
 		subject = TableStatusChanged
 	}
 	return topicParts{cluster: cluster, subject: subject, kind: kind}.topic()
@@ -78,7 +79,20 @@ func (t Topic) within(in Range, name string) Topic {
 	return t | hashInto(detailBits, [...]string{in.Term, in.Namespace, name})
 }
 
-// Topics yields what a change in this cluster touches, some of it twice.
+// ClockTopic is touched when the snapshots' Time reaches this second. No [Change] yields it.
+func ClockTopic(second time.Time) Topic {
+	return topicParts{in: Range{Term: "clock"}, name: strconv.FormatInt(second.Unix(), 10)}.topic()
+}
+
+// TimeTopic marks a read that depends on the time. Nothing touches it, but a comparison with a snapshot whose time
+// is unknown must treat it as touched.
+func TimeTopic() Topic { return topicParts{in: Range{Term: "clock"}}.topic() }
+
+// HistoryTopic is touched when a cluster's usage history changes. No [Change] yields it: use
+// [Snapshot.HistoryMoved].
+func HistoryTopic(cluster string) Topic { return SubjectTopic(cluster, SamplesChanged, Kind{}) }
+
+// Topics yields the topics that a change in a cluster touches. It may yield one twice.
 func (c Change) Topics(cluster string) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		if c.Subject != RecordChanged {

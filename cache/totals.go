@@ -12,11 +12,11 @@ import (
 // Totals adds up pods or nodes. The zero value is the sum of none.
 type Totals struct {
 	Requests, Limits, Allocatable, Used Amount
-	// Restarts counts finished pods' too.
+	// Restarts includes finished pods.
 	Restarts int64
 	// Count is the number of objects, and Active those of them that have not finished.
 	Count, Active int32
-	// Sampled objects are in Used. Awaited ones are running but have no sample.
+	// Sampled counts the objects in Used. Awaited counts those that are running but have no sample yet.
 	Sampled, Awaited int32
 	// Degraded counts the active objects with that health.
 	Degraded int32
@@ -83,11 +83,11 @@ func TotalsOf(r *Record, sample *Reading) Totals {
 // for the whole table, each namespace, each node, and each controller within
 // its namespace; for any other range ok is false.
 func (t *Table) Totals(in Range) (sum Totals, ok bool) {
-	of := summand{name: in.Namespace}
+	of := totalKey{name: in.Namespace}
 	if node, found := strings.CutPrefix(in.Term, nodePrefix); found && in.Namespace == "" {
-		of = summand{onNode, node, ""}
+		of = totalKey{onNode, node, ""}
 	} else if uid, found := strings.CutPrefix(in.Term, controllerPrefix); found && in.Namespace != "" {
-		of = summand{underController, uid, in.Namespace}
+		of = totalKey{underController, uid, in.Namespace}
 	} else if in.Term != "" {
 		return Totals{}, false
 	}
@@ -97,8 +97,8 @@ func (t *Table) Totals(in Range) (sum Totals, ok bool) {
 	return sum, true
 }
 
-// summand names a stored sum. The zero value is that of the whole table.
-type summand struct {
+// totalKey identifies a stored sum. The zero value is that of the whole table.
+type totalKey struct {
 	by              uint8
 	name, namespace string
 }
@@ -109,7 +109,7 @@ const (
 	underController
 )
 
-func (s summand) compare(other summand) int {
+func (s totalKey) compare(other totalKey) int {
 	if s.by != other.by {
 		return cmp.Compare(s.by, other.by)
 	}
@@ -120,35 +120,36 @@ func (s summand) compare(other summand) int {
 }
 
 type subtotal struct {
-	summand
+	totalKey
 	Totals
 }
 
-func (t *Table) findTotal(of summand) (sum *subtotal, at int, found bool) {
+func (t *Table) findTotal(of totalKey) (sum *subtotal, at int, found bool) {
 	return t.totals.Search(func(s *subtotal) int { return s.compare(of) })
 }
 
-// summedIn returns the stored sums that include r, which may be nil, as the first n of all.
-func summedIn(r *Record) (all [4]summand, n int) {
+// totalKeysOf returns the keys of the stored sums that include r, as all[:n]. The record may be nil.
+func totalKeysOf(r *Record) (all [4]totalKey, n int) {
 	if r == nil || r.Load == nil {
 		return all, 0
 	}
-	if all[1] = (summand{onNode, r.Node, ""}); r.Namespace == "" {
+	all[1] = (totalKey{onNode, r.Node, ""})
+	if r.Namespace == "" {
 		return all, 2
 	}
-	all[2] = summand{name: r.Namespace}
+	all[2] = totalKey{name: r.Namespace}
 	controller := r.Controller()
 	if controller == nil {
 		return all, 3
 	}
-	all[3] = summand{underController, controller.UID, r.Namespace}
+	all[3] = totalKey{underController, controller.UID, r.Namespace}
 	return all, 4
 }
 
-// retotal moves the sums from old's share to next's. Either may be nil.
-func (t *Table) retotal(old, next *Record) {
-	from, nFrom := summedIn(old)
-	to, nTo := summedIn(next)
+// updateTotals subtracts old from the stored sums, and adds next. Either may be nil.
+func (t *Table) updateTotals(old, next *Record) {
+	from, nFrom := totalKeysOf(old)
+	to, nTo := totalKeysOf(next)
 	var lost, gained Totals
 	if nFrom > 0 {
 		lost = TotalsOf(old, t.Samples.Of(old))
@@ -159,11 +160,11 @@ func (t *Table) retotal(old, next *Record) {
 	if nFrom == nTo && from == to {
 		nFrom, gained = 0, gained.Sub(lost)
 	}
-	t.shift(from[:nFrom], Totals{}.Sub(lost))
-	t.shift(to[:nTo], gained)
+	t.addToTotals(from[:nFrom], Totals{}.Sub(lost))
+	t.addToTotals(to[:nTo], gained)
 }
 
-func (t *Table) shift(sums []summand, by Totals) {
+func (t *Table) addToTotals(sums []totalKey, by Totals) {
 	if by == (Totals{}) {
 		return
 	}
@@ -174,28 +175,29 @@ func (t *Table) shift(sums []summand, by Totals) {
 		case stored.Count+by.Count == 0:
 			t.totals = t.totals.Delete(at)
 		default:
-			t.totals = t.totals.Set(at, &subtotal{stored.summand, stored.Add(by)})
+			t.totals = t.totals.Set(at, &subtotal{stored.totalKey, stored.Add(by)})
 		}
 	}
 }
 
-// recount builds every sum again, as it must be after new samples.
-func (t *Table) recount() {
-	sums := make(map[summand]*subtotal, t.totals.Len())
-	// Neighbours mostly count in the same sums.
+// rebuildTotals computes every sum again. New samples require that.
+func (t *Table) rebuildTotals() {
+	sums := make(map[totalKey]*subtotal, t.totals.Len())
+	// Adjacent records mostly belong to the same sums.
 	var last [4]*subtotal
 	for r := range t.All(Range{}) {
-		all, n := summedIn(r)
+		all, n := totalKeysOf(r)
 		share := TotalsOf(r, t.Samples.Of(r))
 		for i, of := range all[:n] {
-			if last[i] == nil || last[i].summand != of {
-				if last[i] = sums[of]; last[i] == nil {
-					last[i] = &subtotal{summand: of}
+			if last[i] == nil || last[i].totalKey != of {
+				last[i] = sums[of]
+				if last[i] == nil {
+					last[i] = &subtotal{totalKey: of}
 					sums[of] = last[i]
 				}
 			}
 			last[i].add(&share)
 		}
 	}
-	t.totals = tree.Of(slices.SortedFunc(maps.Values(sums), func(a, b *subtotal) int { return a.compare(b.summand) }))
+	t.totals = tree.Of(slices.SortedFunc(maps.Values(sums), func(a, b *subtotal) int { return a.compare(b.totalKey) }))
 }

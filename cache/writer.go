@@ -7,15 +7,15 @@ import (
 	"time"
 )
 
-// batchWindow is the least time between two commits by [Writer.CommitSoon].
-// Each commit wakes the streams, so a busy cluster is cheaper in batches.
+// batchWindow is the least time between two commits by [Writer.CommitSoon]. Each commit wakes the streams, so
+// batching makes a busy cluster cheaper.
 const batchWindow = 10 * time.Millisecond
 
 // Writer edits one cluster. Readers see nothing until it commits. It is safe
 // for concurrent use, and edits that would change nothing are not logged.
 type Writer struct {
 	store *Store
-	// These repeat the cluster's, to be read without the lock.
+	// name and incarnation are copies of the cluster's, which can be read without the lock.
 	name        string
 	incarnation uint64
 
@@ -26,13 +26,13 @@ type Writer struct {
 	tables map[Kind]*Table
 	edited map[Kind]bool
 	dirty  bool
-	// following is set while the log is another process's.
+	// following is set while the log comes from another process.
 	following    bool
 	committedAt  time.Time
 	commitQueued bool
 }
 
-// Put creates or updates a record, which it takes over.
+// Put creates or updates a record. It takes ownership of r.
 func (w *Writer) Put(kind Kind, r *Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -54,22 +54,22 @@ func (w *Writer) Delete(kind Kind, key Key) {
 	}
 }
 
-// Replace makes records the kind's whole content, and takes them over. It
-// logs only the difference, or one TableReloaded for the first list.
+// Replace makes records the kind's whole content, and takes ownership of them. It logs only the differences, or
+// one TableReloaded for the first list.
 func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.table(kind)
 	if t.State != TableReady && t.records.Len() == 0 {
 		t.load(records)
-		w.record(Change{Subject: TableReloaded, Kind: kind})
+		w.logChange(Change{Subject: TableReloaded, Kind: kind})
 	} else {
 		w.relist(kind, Range{}, records)
 	}
 	w.setTableStatus(kind, status)
 }
 
-// ReplaceNamespace makes records the whole content of one namespace, and takes them over. It logs the difference.
+// ReplaceNamespace is Replace for one namespace. It always logs the differences.
 func (w *Writer) ReplaceNamespace(kind Kind, namespace string, records []*Record, status TableStatus) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -81,14 +81,17 @@ func (w *Writer) ReplaceNamespace(kind Kind, namespace string, records []*Record
 func (w *Writer) Restrict(kind Kind, status TableStatus) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	watched := map[string]bool{}
-	for _, n := range status.Namespaces {
-		watched[n.Name] = true
-	}
-	for old := range w.table(kind).clone().All(Range{}) {
-		if !watched[old.Namespace] {
-			w.swap(kind, old, nil)
+	// Only the first record of each namespace is visited, so adding a namespace to a large table is cheap.
+	t := w.table(kind).clone()
+	for at := 0; at < t.records.Len(); {
+		namespace := t.records.At(at).Namespace
+		next := t.position(Key{Namespace: namespace + "\x00"})
+		if _, watched := status.find(namespace); !watched {
+			for old := range t.records.Between(at, next, false) {
+				w.swap(kind, old, nil)
+			}
 		}
+		at = next
 	}
 	w.setTableStatus(kind, status)
 }
@@ -116,12 +119,12 @@ func (w *Writer) SetTableStatus(kind Kind, status TableStatus) {
 func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
 	if t := w.table(kind); !t.equal(status) {
 		t.TableStatus = status
-		w.record(Change{Subject: TableStatusChanged, Kind: kind})
+		w.logChange(Change{Subject: TableStatusChanged, Kind: kind})
 	}
 }
 
-// SetCheckpoint notes how far a kind's table has come. It is not logged, and is
-// published with the next change.
+// SetCheckpoint records where a kind's watches can resume. It is not logged, and is published with the next
+// change.
 func (w *Writer) SetCheckpoint(kind Kind, checkpoint Checkpoint) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -134,7 +137,7 @@ func (w *Writer) Drop(kind Kind) {
 	defer w.mu.Unlock()
 	if w.tables[kind] != nil {
 		delete(w.tables, kind)
-		w.record(Change{Subject: TableReloaded, Kind: kind})
+		w.logChange(Change{Subject: TableReloaded, Kind: kind})
 	}
 }
 
@@ -147,8 +150,8 @@ func (w *Writer) SetSamples(kind Kind, samples *Samples) {
 		return
 	}
 	t.Samples = samples
-	t.recount()
-	w.record(Change{Subject: SamplesChanged, Kind: kind})
+	t.rebuildTotals()
+	w.logChange(Change{Subject: SamplesChanged, Kind: kind})
 }
 
 // EditStatus changes the cluster's status. Edit must replace the labels or
@@ -157,9 +160,10 @@ func (w *Writer) EditStatus(edit func(*ClusterStatus)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	status := w.cluster.ClusterStatus
-	if edit(&status); !reflect.DeepEqual(status, w.cluster.ClusterStatus) {
+	edit(&status)
+	if !reflect.DeepEqual(status, w.cluster.ClusterStatus) {
 		w.cluster.ClusterStatus = status
-		w.record(Change{Subject: ClusterStatusChanged})
+		w.logChange(Change{Subject: ClusterStatusChanged})
 	}
 }
 
@@ -168,7 +172,17 @@ func (w *Writer) SetContact(at time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cluster.LastContact = at
-	w.record(Change{Subject: ContactChanged})
+	w.logChange(Change{Subject: ContactChanged})
+}
+
+// Snapshot returns the cluster as last committed, or nil once the writer has been replaced.
+func (w *Writer) Snapshot() (c *Cluster, superseded <-chan struct{}) {
+	snapshot := w.store.Snapshot()
+	c = snapshot.Cluster(w.name)
+	if c == nil || c.Incarnation != w.incarnation {
+		c = nil
+	}
+	return c, snapshot.superseded
 }
 
 // Commit publishes the edits so far.
@@ -220,22 +234,23 @@ func (w *Writer) commit() {
 func (w *Writer) table(kind Kind) *Table {
 	if w.tables[kind] == nil {
 		w.tables[kind] = newTable(w.store.format(kind))
-		w.record(Change{Subject: TableStatusChanged, Kind: kind})
+		w.logChange(Change{Subject: TableStatusChanged, Kind: kind})
 	}
 	return w.tables[kind]
 }
 
 func (w *Writer) swap(kind Kind, old, next *Record) {
 	w.table(kind).swap(old, next)
-	w.record(Change{Subject: RecordChanged, Kind: kind, Old: old, New: next})
-	if t := w.table(kind); t.shiftsCensus(old, next, 0) || t.shiftsCensus(next, old, 1) {
-		w.record(Change{Subject: DistinctTermsChanged, Kind: kind})
+	w.logChange(Change{Subject: RecordChanged, Kind: kind, Old: old, New: next})
+	if t := w.table(kind); t.changesDistinctTerms(old, next, 0) || t.changesDistinctTerms(next, old, 1) {
+		w.logChange(Change{Subject: DistinctTermsChanged, Kind: kind})
 	}
 }
 
-// record notes an edit of this process's own.
-func (w *Writer) record(change Change) {
-	if w.dirty = true; !change.Kind.Empty() {
+// logChange logs an edit that this process made. While the writer follows, the edit only raises the revision.
+func (w *Writer) logChange(change Change) {
+	w.dirty = true
+	if !change.Kind.Empty() {
 		w.edited[change.Kind] = true
 	}
 	if w.following {

@@ -201,3 +201,34 @@ func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
 		}
 	}
 }
+
+func TestRestrictDeletesOnlyTheNamespacesThatItLeavesOut(t *testing.T) {
+	w, current := newCluster(cache.Options{})
+	var records []*cache.Record
+	for _, namespace := range []string{"a", "a-b", "b", "c"} {
+		for _, name := range []string{"x", "y"} {
+			r := record(name, "1", nil)
+			r.Namespace, records = namespace, append(records, r)
+		}
+	}
+	w.Replace(pods, records, ready)
+	for _, step := range []struct{ watched, want []string }{
+		{[]string{"a-b", "b", "c"}, []string{"a-b", "a-b", "b", "b", "c", "c"}},
+		{[]string{"a-b", "b", "c", "d"}, []string{"a-b", "a-b", "b", "b", "c", "c"}},
+		{[]string{"a", "b"}, []string{"b", "b"}},
+	} {
+		status := ready
+		for _, name := range step.watched {
+			status.Namespaces = append(status.Namespaces, cache.NamespaceStatus{Name: name, State: cache.TableReady})
+		}
+		w.Restrict(pods, status)
+		w.Commit()
+		var got []string
+		for r := range current().Table(pods).All(cache.Range{}) {
+			got = append(got, r.Namespace)
+		}
+		if !slices.Equal(got, step.want) {
+			t.Errorf("restricted to %v, the records are in %v", step.watched, got)
+		}
+	}
+}

@@ -32,9 +32,9 @@ type Cluster struct {
 	// Used is each sampled pod's usage, as last set.
 	Used map[cache.Key]cache.Amount
 
-	fleet   *Fleet
-	objects map[*kinds.Kind]map[cache.Key]kinds.Object
-	packer  cache.Compressor
+	fleet      *Fleet
+	objects    map[*kinds.Kind]map[cache.Key]kinds.Object
+	compressor cache.Compressor
 }
 
 // New returns a fleet of ready, empty clusters that have every built-in kind loaded.
@@ -92,13 +92,13 @@ func (c *Cluster) Put(objects ...kinds.Object) {
 		o.SetUID(cmp.Or(o.GetUID(), types.UID("uid-"+strconv.Itoa(c.fleet.serial))))
 		o.SetResourceVersion(strconv.Itoa(c.fleet.serial))
 		c.objects[kind][KeyOf(o)] = o
-		c.Writer.Put(kind.GroupKind, c.pack(kind, o))
+		c.Writer.Put(kind.GroupKind, c.encode(kind, o))
 	}
 	c.Writer.Commit()
 }
 
-func (c *Cluster) pack(kind *kinds.Kind, o kinds.Object) *cache.Record {
-	r, err := kind.Encode(&c.packer, o.DeepCopyObject().(kinds.Object))
+func (c *Cluster) encode(kind *kinds.Kind, o kinds.Object) *cache.Record {
+	r, err := kind.Encode(&c.compressor, o.DeepCopyObject().(kinds.Object))
 	if err != nil {
 		panic(err)
 	}
@@ -119,7 +119,7 @@ func (c *Cluster) Relist(kind *kinds.Kind, without ...cache.Key) {
 	}
 	var records []*cache.Record
 	for _, o := range c.Objects(kind) {
-		records = append(records, c.pack(kind, o))
+		records = append(records, c.encode(kind, o))
 	}
 	c.Writer.Replace(kind.GroupKind, records, cache.TableStatus{State: cache.TableReady})
 	c.Writer.Commit()

@@ -6,7 +6,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// ConfigMap is the core kind.
+// ConfigMap is the built-in kind of the core group.
 var ConfigMap = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ConfigMap"},
 	Version:   "v1", Resource: "configmaps", Namespaced: true,

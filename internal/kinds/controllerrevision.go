@@ -6,7 +6,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// ControllerRevision is the kind in the apps group: one revision of a StatefulSet or DaemonSet.
+// ControllerRevision is the built-in kind of the apps group: one revision of a StatefulSet or DaemonSet.
 var ControllerRevision = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ControllerRevision"},
 	Version:   "v1", Resource: "controllerrevisions", Namespaced: true,

@@ -13,7 +13,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// CronJob is the kind in the batch group.
+// CronJob is the built-in kind of the batch group.
 var CronJob = builtIn(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "CronJob"},
 	Version:   "v1", Resource: "cronjobs", Namespaced: true, Watch: Always,
@@ -37,7 +37,7 @@ func cronJobHealth(c *batchv1.CronJob) HealthStatus {
 	scheduled, succeeded := c.Status.LastScheduleTime, c.Status.LastSuccessfulTime
 	switch {
 	case c.DeletionTimestamp != nil:
-		return HealthStatus{terminating, cache.Progressing, terminating}
+		return beingDeleted
 	case ptr.Deref(c.Spec.Suspend, false):
 		return HealthStatus{"Suspended", cache.Suspended, "The schedule is suspended"}
 	case len(c.Status.Active) > 0:
@@ -53,8 +53,8 @@ func ExplainUnsuccessfulRun(scheduled time.Time) string {
 	return "The run scheduled for " + scheduled.UTC().Format(time.RFC3339) + " did not succeed"
 }
 
-// UnsuccessfulRun returns when the Job that a [SuccessfulCreate] Event names was scheduled,
-// and whether the CronJob's status shows that it is over and that no run has succeeded since.
+// UnsuccessfulRun returns the scheduled time of the Job that a [SuccessfulCreate] Event names. The Job was
+// unsuccessful if the CronJob's status shows that it is over, and that no run has succeeded since.
 func UnsuccessfulRun(c *batchv1.CronJob, created *corev1.Event) (scheduled time.Time, unsuccessful bool) {
 	// The controller ends a Job's name with its scheduled time, in minutes.
 	_, suffix, _ := strings.Cut(created.Message, "Created job "+c.Name+"-")

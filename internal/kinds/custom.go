@@ -64,8 +64,8 @@ func customTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	return &template
 }
 
-// Conditions returns a custom object's status.conditions. No schema binds
-// them, so a part of the wrong type is left empty, and one without a type is left out.
+// Conditions returns a custom object's status.conditions. They have no fixed schema, so a field of the wrong type
+// is left empty, and a condition without a type is skipped.
 func Conditions(u *unstructured.Unstructured) []metav1.Condition {
 	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
 	items, _ := value.([]any)

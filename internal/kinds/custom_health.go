@@ -14,11 +14,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// customHealth is kstatus' verdict, sharpened by common conventions that it
-// does not know and would call current.
+// customHealth starts from kstatus, and adds common conventions for failure that kstatus would report as current.
 func customHealth(u *unstructured.Unstructured) HealthStatus {
 	if u.GetDeletionTimestamp() != nil {
-		return HealthStatus{terminating, cache.Progressing, terminating}
+		return beingDeleted
 	}
 	if why := customSuspension(u); why != "" {
 		return HealthStatus{"Suspended", cache.Suspended, why}
@@ -60,8 +59,8 @@ func customWait(u *unstructured.Unstructured) string {
 	return cmp.Or(explainCondition(unreadyCondition(u)), inPhase(u, "Pending", "Progressing"))
 }
 
-// ProblemCondition returns the condition by which a custom object says that it has
-// failed, or else that it is not ready, or nil.
+// ProblemCondition returns the condition that says a custom object has failed, or else the one that says it is not
+// ready, or nil.
 func ProblemCondition(u *unstructured.Unstructured) *metav1.Condition {
 	return cmp.Or(failedCondition(u), unreadyCondition(u))
 }

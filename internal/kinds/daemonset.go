@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// DaemonSet is the kind in the apps group.
+// DaemonSet is the built-in kind of the apps group.
 var DaemonSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "DaemonSet"},
 	Version:   "v1", Resource: "daemonsets", Namespaced: true, Watch: Always,

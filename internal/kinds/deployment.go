@@ -10,7 +10,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Deployment is the kind in the apps group.
+// Deployment is the built-in kind of the apps group.
 var Deployment = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "Deployment"},
 	Version:   "v1", Resource: "deployments", Namespaced: true, Watch: Always,

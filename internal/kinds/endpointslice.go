@@ -8,7 +8,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// EndpointSlice is the kind in the discovery.k8s.io group.
+// EndpointSlice is the built-in kind of the discovery.k8s.io group.
 var EndpointSlice = builtIn(Kind{
 	GroupKind: cache.Kind{Group: discoveryv1.GroupName, Kind: "EndpointSlice"},
 	Version:   "v1", Resource: "endpointslices", Namespaced: true,

@@ -10,7 +10,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Event is the core kind, under which the API server also serves those of events.k8s.io.
+// Event is the built-in kind of the core group, under which the API server also serves those of events.k8s.io.
 var Event = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Event"},
 	Version:   "v1", Resource: "events", Namespaced: true,
@@ -58,7 +58,8 @@ func eventTimes(e *corev1.Event) []time.Time {
 	if e.Series != nil {
 		times = append(times, e.Series.LastObservedTime.Time)
 	}
-	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) == 0 {
 		return []time.Time{e.CreationTimestamp.Time}
 	}
 	return times

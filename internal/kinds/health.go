@@ -7,21 +7,21 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// HealthStatus is the outcome of a kind's health rule. The zero value is healthy.
+// HealthStatus is the result of a kind's health rule. The zero value is healthy.
 type HealthStatus struct {
-	// Reason names the state, such as MemoryPressure. For a workload it is also the record's status.
+	// Reason names the state in one word, such as MemoryPressure. For a workload it is also the record's status.
 	Reason string
 	Health cache.Health
-	// Message explains any health but healthy.
+	// Message explains any health other than healthy.
 	Message string
 }
 
-// degraded is the verdict on a failure that has a reason and, optionally, a message.
+// degraded returns the status of a failure, which has a reason and optionally a message.
 func degraded(reason, message string) HealthStatus {
 	return HealthStatus{reason, cache.Degraded, explain(reason, message)}
 }
 
-// inProgress is the verdict on a wait that has no name of its own.
+// inProgress returns a progressing status that has no reason.
 func inProgress(why string) HealthStatus {
 	return HealthStatus{Health: cache.Progressing, Message: why}
 }
@@ -31,20 +31,20 @@ func (k *Kind) healthOf(o Object) (v HealthStatus) {
 		v = k.rules.Health(o)
 	}
 	if v.Health == cache.Healthy && o.GetDeletionTimestamp() != nil {
-		return HealthStatus{terminating, cache.Progressing, terminating}
+		return beingDeleted
 	}
 	return v
 }
 
-// Health judges an object of the kind on its own, and says in one line why
-// unless it is healthy.
+// Health returns an object's health, without looking at other objects, and a one-line message unless it is
+// healthy.
 func (k *Kind) Health(o Object) (cache.Health, string) {
 	v := k.healthOf(o)
 	return v.Health, OneLine(v.Message)
 }
 
-// Cause says what is wrong with an object on its own, in a word and in a line.
-// The word is empty where the object's status says as much.
+// Cause returns the reason and the message of an object's health. The reason is empty if it would only repeat the
+// object's status.
 func (k *Kind) Cause(o Object) (reason, message string) {
 	v := k.healthOf(o)
 	return v.Reason, OneLine(v.Message)
@@ -56,7 +56,10 @@ func OneLine(message string) string { return strings.Join(strings.Fields(message
 // terminating is the status of most objects between a delete and their removal.
 const terminating = "Terminating"
 
-// unobserved explains a status that is about an earlier generation.
+// beingDeleted is the health of such an object.
+var beingDeleted = HealthStatus{terminating, cache.Progressing, terminating}
+
+// unobserved is the message for a status whose observedGeneration is behind.
 const unobserved = "Waiting for the controller to see the latest spec"
 
 // explain joins the parts of a message that are not empty, most general first.

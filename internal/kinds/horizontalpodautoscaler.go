@@ -10,7 +10,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// HorizontalPodAutoscaler is the kind in the autoscaling group.
+// HorizontalPodAutoscaler is the built-in kind of the autoscaling group.
 var HorizontalPodAutoscaler = builtIn(Kind{
 	GroupKind: cache.Kind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"},
 	Version:   "v2", Resource: "horizontalpodautoscalers", Namespaced: true,

@@ -6,7 +6,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Ingress is the kind in the networking.k8s.io group.
+// Ingress is the built-in kind of the networking.k8s.io group.
 var Ingress = builtIn(Kind{
 	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "Ingress"},
 	Version:   "v1", Resource: "ingresses", Namespaced: true,

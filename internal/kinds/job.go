@@ -13,7 +13,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Job is the kind in the batch group.
+// Job is the built-in kind of the batch group.
 var Job = builtIn(Kind{
 	GroupKind: cache.Kind{Group: batchv1.GroupName, Kind: "Job"},
 	Version:   "v1", Resource: "jobs", Namespaced: true, Watch: Always,
@@ -30,7 +30,7 @@ var Job = builtIn(Kind{
 
 const jobRunning = "Running"
 
-// jobHotFields counts as desired the pods that should be running now.
+// jobHotFields sets Desired to the number of pods that should be running now.
 func jobHotFields(job *batchv1.Job, r *cache.Record) {
 	v := jobHealth(job)
 	r.Status, r.Ready, r.Desired = v.Reason, ptr.Deref(job.Status.Ready, cache.Unknown), 0
@@ -60,7 +60,7 @@ func JobFailedAt(job *batchv1.Job) time.Time {
 	return job.CreationTimestamp.Time
 }
 
-// jobHealth has the STATUS column of kubectl as its word.
+// jobHealth uses the STATUS column of kubectl as its reason.
 func jobHealth(job *batchv1.Job) HealthStatus {
 	holds := map[batchv1.JobConditionType]string{}
 	for _, c := range job.Status.Conditions {
@@ -75,7 +75,7 @@ func jobHealth(job *batchv1.Job) HealthStatus {
 	case holds[batchv1.JobFailed] != "":
 		return HealthStatus{"Failed", cache.Degraded, holds[batchv1.JobFailed]}
 	case job.DeletionTimestamp != nil:
-		return HealthStatus{terminating, cache.Progressing, terminating}
+		return beingDeleted
 	case holds[batchv1.JobSuspended] != "":
 		return HealthStatus{"Suspended", cache.Suspended, suspended}
 	case holds[batchv1.JobFailureTarget] != "":

@@ -50,14 +50,15 @@ func parse(t *testing.T, k *Kind, text string) Object {
 	return o
 }
 
-// store packs an object, and returns its record and what that unpacks to.
+// store encodes an object, and returns its record and what that decodes to.
 func store(t *testing.T, k *Kind, o Object) (*cache.Record, Object) {
 	t.Helper()
 	r, err := k.Encode(new(cache.Compressor), o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if o, err = k.Decode(r); err != nil {
+	o, err = k.Decode(r)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r, o
@@ -89,7 +90,7 @@ func TestBuiltInKindsAreOrderedAndFoundByGroup(t *testing.T) {
 	}
 }
 
-func TestPackKeepsAllButManagedFields(t *testing.T) {
+func TestEncodeKeepsAllButManagedFields(t *testing.T) {
 	const meta = `
 metadata:
   uid: u
@@ -132,7 +133,7 @@ func TestAnyObjectIsIndexedUnderWhatItRefersTo(t *testing.T) {
 				}
 			}
 			if health, why := k.Health(o); health != r.Health || (why == "") != (health == cache.Healthy) || strings.Contains(why, "\n") {
-				t.Fatalf("%s is stored with health %d, and unpacks to %d, %q", k.Kind, r.Health, health, why)
+				t.Fatalf("%s is stored with health %d, and decodes to %d, %q", k.Kind, r.Health, health, why)
 			}
 			if got := slices.Sorted(maps.Keys(k.Fields(o))); !slices.Equal(got, k.FieldNames()) {
 				t.Fatalf("%s has the fields %q, not %q", k.Kind, got, k.FieldNames())

@@ -6,7 +6,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// LimitRange is the core kind.
+// LimitRange is the built-in kind of the core group.
 var LimitRange = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "LimitRange"},
 	Version:   "v1", Resource: "limitranges", Namespaced: true,

@@ -9,7 +9,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Namespace is the core kind.
+// Namespace is the built-in kind of the core group.
 var Namespace = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Namespace"},
 	Version:   "v1", Resource: "namespaces", Watch: Always,

@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// NetworkPolicy is the kind in the networking.k8s.io group.
+// NetworkPolicy is the built-in kind of the networking.k8s.io group.
 var NetworkPolicy = builtIn(Kind{
 	GroupKind: cache.Kind{Group: networkingv1.GroupName, Kind: "NetworkPolicy"},
 	Version:   "v1", Resource: "networkpolicies", Namespaced: true,

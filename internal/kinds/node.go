@@ -11,7 +11,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Node is the core kind.
+// Node is the built-in kind of the core group.
 var Node = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Node"},
 	Version:   "v1", Resource: "nodes", Watch: Always,

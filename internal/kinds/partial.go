@@ -16,8 +16,8 @@ import (
 // neverStored is what [Kind.Scrub] removes from every kind.
 var neverStored = wire.Fields{reflect.TypeFor[metav1.ObjectMeta](): {"ManagedFields"}}
 
-// unusedByRules is the bulk of what no hot field, term or health depends on. Decoding
-// it would be most of the work of a sync. A test packs random objects both ways.
+// unusedByRules lists the large fields that no hot field, index term or health rule reads. Decoding them would be
+// most of the work of a sync. A test checks on random objects that masking them changes no record.
 var unusedByRules = wire.Fields{
 	reflect.TypeFor[corev1.PodSpec](): {"Affinity", "Hostname", "NodeSelector", "SecurityContext", "Tolerations", "TopologySpreadConstraints"},
 	reflect.TypeFor[corev1.Container](): {
@@ -42,7 +42,7 @@ const (
 	fieldName, fieldNamespace, fieldUID, fieldResourceVersion, fieldCreated = 1, 3, 5, 6, 8
 )
 
-// masks leave an object's body, and of that what its hot fields are worked out from.
+// masks trim an object's protobuf: body to what is stored, and hot further to what the rules read.
 type masks struct{ body, hot wire.Mask }
 
 func masksOf(message reflect.Type) masks {
@@ -50,82 +50,85 @@ func masksOf(message reflect.Type) masks {
 	return masks{wire.MaskOf(message, neverStored)[:fieldMetadata+1], wire.MaskOf(message, unusedByRules)}
 }
 
-// Partial is an object of which only the identity is decoded. It is good for one call of [Kind.Pack] alone.
+// Partial is a protobuf object of which only the identity is decoded. It can be passed to [Kind.Encode] once.
 type Partial struct {
 	metav1.PartialObjectMetadata
 	kind *Kind
-	// body lies in buffer, which is from the pool.
+	// body is stored in buffer, which is from the pool.
 	body   []byte
 	buffer *[]byte
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// DecodePartial reads an object of the kind from protobuf, of which it keeps nothing. It returns
-// nil for one that must be decoded whole: a Secret, a watch's bookmark, or a broken one.
+// DecodePartial reads an object of the kind from protobuf, and does not keep encoded. It returns nil for an object
+// that must be decoded whole: one with a Scrub rule, a watch's bookmark, or a malformed one.
 func (k *Kind) DecodePartial(encoded []byte) *Partial {
 	if k.Codec != Protobuf || k.rules.Scrub != nil {
 		return nil
 	}
-	s, r := &Partial{kind: k}, wire.Reader{}
+	p, r := &Partial{kind: k}, wire.Reader{}
 	for number, value := range r.Fields(r.Field(encoded, fieldMetadata)) {
 		switch number {
 		case fieldName:
-			s.Name = string(value)
+			p.Name = string(value)
 		case fieldNamespace:
-			s.Namespace = string(value)
+			p.Namespace = string(value)
 		case fieldUID:
-			s.UID = types.UID(value)
+			p.UID = types.UID(value)
 		case fieldResourceVersion:
-			s.ResourceVersion = string(value)
+			p.ResourceVersion = string(value)
 		case fieldCreated:
-			r.Check(s.CreationTimestamp.Unmarshal(value))
+			r.Check(p.CreationTimestamp.Unmarshal(value))
 		}
 	}
-	s.buffer = buffers.Get().(*[]byte)
+	p.buffer = buffers.Get().(*[]byte)
 	var err error
-	if s.body, err = k.masks().body.Apply((*s.buffer)[:0], encoded); err != nil || r.Err != nil || s.Name == "" {
+	p.body, err = k.masks().body.Apply((*p.buffer)[:0], encoded)
+	if err != nil || r.Err != nil || p.Name == "" {
 		return nil
 	}
-	return s
+	return p
 }
 
-// Release gives up all but the identity. Packing does so too.
-func (s *Partial) Release() {
-	if s.buffer != nil {
-		*s.buffer = s.body
-		buffers.Put(s.buffer)
+// Release frees all but the identity. [Kind.Encode] does so too.
+func (p *Partial) Release() {
+	if p.buffer != nil {
+		*p.buffer = p.body
+		buffers.Put(p.buffer)
 	}
-	s.body, s.buffer = nil, nil
+	p.body, p.buffer = nil, nil
 }
 
-func (k *Kind) encodePartial(compressor *cache.Compressor, s *Partial) (r *cache.Record, err error) {
-	if s.buffer == nil {
-		return nil, fmt.Errorf("%s %s has been released", k.Kind, s.Name)
+func (k *Kind) encodePartial(compressor *cache.Compressor, p *Partial) (r *cache.Record, err error) {
+	if p.buffer == nil {
+		return nil, fmt.Errorf("%s %s has been released", k.Kind, p.Name)
 	}
 	if k.rules.encodePartial != nil {
-		r, err = k.rules.encodePartial(k, compressor, s)
+		r, err = k.rules.encodePartial(k, compressor, p)
 	} else {
-		r, err = k.encodeMasked(compressor, s, k.New())
+		r, err = k.encodeMasked(compressor, p, k.New())
 	}
-	if s.Release(); err != nil {
-		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, s.Name, err)
+	p.Release()
+	if err != nil {
+		return nil, fmt.Errorf("decode %s %s: %w", k.Kind, p.Name, err)
 	}
 	return r, nil
 }
 
-func (k *Kind) encodeMasked(compressor *cache.Compressor, s *Partial, into Object) (*cache.Record, error) {
-	if err := withMasked(k.masks().hot, s.body, func(left []byte) error { return k.Codec.unmarshal(left, into) }); err != nil {
+func (k *Kind) encodeMasked(compressor *cache.Compressor, p *Partial, into Object) (*cache.Record, error) {
+	if err := withMasked(k.masks().hot, p.body, func(masked []byte) error { return k.Codec.unmarshal(masked, into) }); err != nil {
 		return nil, err
 	}
-	return k.newRecord(compressor, into, s.body), nil
+	return k.newRecord(compressor, into, p.body), nil
 }
 
-// withMasked lends what a mask leaves of a message.
-func withMasked(mask wire.Mask, message []byte, use func(left []byte) error) (err error) {
+// withMasked calls use with a masked copy of a message, which is valid only during the call.
+func withMasked(mask wire.Mask, message []byte, use func(masked []byte) error) (err error) {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	if *buffer, err = mask.Apply((*buffer)[:0], message); err != nil {
+	*buffer, err = mask.Apply((*buffer)[:0], message)
+	if err != nil {
 		return err
 	}
 	return use(*buffer)

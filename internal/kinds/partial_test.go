@@ -31,7 +31,8 @@ func filler(seed int64) *randfill.Filler {
 		func(s *corev1.ResourceName, c randfill.Continue) { *s = corev1.ResourceName(words[2+c.Intn(3)]) },
 		func(s *corev1.PodPhase, c randfill.Continue) { *s = corev1.PodPhase(words[8+c.Intn(3)]) },
 		func(s *corev1.PodCondition, c randfill.Continue) {
-			if c.FillNoCustom(s); c.Intn(8) == 0 {
+			c.FillNoCustom(s)
+			if c.Intn(8) == 0 {
 				s.Type, s.Reason = corev1.PodResizePending, corev1.PodReasonInfeasible
 			}
 		},
@@ -46,8 +47,8 @@ func hot(r *cache.Record) string {
 		r.Health, r.Activity, r.Terms, r.Owners, r.Load)
 }
 
-// requireSamePacking packs an object both ways, and returns its record.
-func requireSamePacking(t *testing.T, k *Kind, compressor *cache.Compressor, sent Object) *cache.Record {
+// requireSameRecord encodes an object both ways, and returns its record.
+func requireSameRecord(t *testing.T, k *Kind, compressor *cache.Compressor, sent Object) *cache.Record {
 	t.Helper()
 	encoded, err := k.Codec.marshal(sent)
 	require.NoError(t, err)
@@ -58,29 +59,30 @@ func requireSamePacking(t *testing.T, k *Kind, compressor *cache.Compressor, sen
 	got, err := k.Encode(compressor, k.DecodePartial(encoded))
 	require.NoError(t, err)
 	require.Equal(t, hot(want), hot(got), k.Kind)
-	unpacked, err := k.Decode(got)
+	decoded, err := k.Decode(got)
 	require.NoError(t, err)
 	whole.GetObjectKind().SetGroupVersionKind(k.WithVersion(k.Version))
-	if !reflect.DeepEqual(whole, unpacked) {
-		t.Fatal(diff.Diff(whole, unpacked))
+	if !reflect.DeepEqual(whole, decoded) {
+		t.Fatal(diff.Diff(whole, decoded))
 	}
 	return got
 }
 
-func TestASkimmedObjectPacksAsAWholeOneDoes(t *testing.T) {
+func TestAPartialObjectEncodesAsAWholeOneDoes(t *testing.T) {
 	for _, k := range BuiltIn() {
 		var compressor cache.Compressor
 		for seed := range int64(100) {
 			sent := k.New()
 			filler(seed).Fill(sent)
-			if sent.SetName("name"); k != Secret {
-				requireSamePacking(t, k, &compressor, sent)
+			sent.SetName("name")
+			if k != Secret {
+				requireSameRecord(t, k, &compressor, sent)
 			}
 		}
 	}
 }
 
-func TestSecretsAndBookmarksAreNotSkimmed(t *testing.T) {
+func TestSecretsAndBookmarksAreDecodedWhole(t *testing.T) {
 	for k, o := range map[*Kind]Object{
 		Secret: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}},
 		Pod:    &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}},
@@ -91,7 +93,7 @@ func TestSecretsAndBookmarksAreNotSkimmed(t *testing.T) {
 	}
 }
 
-// redraw fills the fields that a gist lacks anew, at any depth.
+// redraw gives new values to the fields that a shared key ignores, at any depth.
 func redraw(f *randfill.Filler, value reflect.Value) {
 	switch value.Kind() {
 	case reflect.Pointer:
@@ -112,7 +114,7 @@ func redraw(f *randfill.Filler, value reflect.Value) {
 	}
 }
 
-func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
+func TestPodsWithKnownSharedFieldsEncodeAsWholeOnesDo(t *testing.T) {
 	known := 0
 	for seed := range int64(400) {
 		var compressor cache.Compressor
@@ -120,12 +122,12 @@ func TestPodsOfAKnownShapePackAsWholeOnesDo(t *testing.T) {
 		var last *cache.Record
 		f := filler(seed)
 		f.Fill(&pod)
-		// Without an owner, only a pod that is known by its gist has another pod's shape.
+		// Without an owner, only a pod that is found by its shared key has another pod's shared fields.
 		pod.OwnerReferences = nil
 		for i := range 4 {
 			redraw(f, reflect.ValueOf(&pod))
 			pod.Name = fmt.Sprint("pod-", i)
-			r := requireSamePacking(t, Pod, &compressor, &pod)
+			r := requireSameRecord(t, Pod, &compressor, &pod)
 			if last != nil && r.SharedFields == last.SharedFields {
 				known++
 			}
@@ -147,8 +149,8 @@ func TestMasksNameFieldsThatExist(t *testing.T) {
 	}
 }
 
-// What a skim accepts may still be broken where it did not look; but then no server would have sent it.
-func FuzzSkim(f *testing.F) {
+// DecodePartial may accept a message that is malformed in a field that it does not read. No server sends one.
+func FuzzDecodePartial(f *testing.F) {
 	for seed := range int64(5) {
 		pod := new(corev1.Pod)
 		filler(seed).Fill(pod)

@@ -8,7 +8,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// PersistentVolume is the core kind.
+// PersistentVolume is the built-in kind of the core group.
 var PersistentVolume = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "PersistentVolume"},
 	Version:   "v1", Resource: "persistentvolumes",

@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// PersistentVolumeClaim is the core kind.
+// PersistentVolumeClaim is the built-in kind of the core group.
 var PersistentVolumeClaim = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "PersistentVolumeClaim"},
 	Version:   "v1", Resource: "persistentvolumeclaims", Namespaced: true,

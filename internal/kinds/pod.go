@@ -9,7 +9,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Pod is the core kind.
+// Pod is the built-in kind of the core group.
 var Pod = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Pod"},
 	Version:   "v1", Resource: "pods", Namespaced: true, Watch: Always,
@@ -41,7 +41,7 @@ func podHotFields(pod *corev1.Pod, r *cache.Record) {
 	r.Load = podLoad(pod)
 }
 
-// podStatusFields leaves the record's shape alone.
+// podStatusFields sets the hot fields that are not shared with siblings.
 func podStatusFields(pod *corev1.Pod, r *cache.Record) {
 	row := podRowOf(pod)
 	r.Status, r.Ready, r.Desired, r.Restarts = row.status, row.ready, row.total, row.restarts

@@ -47,8 +47,8 @@ func gateNames(pod *corev1.Pod) string {
 	return strings.Join(names, ", ")
 }
 
-// containerFault is the verdict on the first container that cannot start or has failed, if any.
-// Its word is the one that kubectl prints for that container.
+// containerFault returns the status of the first container that has failed or cannot start, if there is one. Its
+// reason is the one that kubectl prints for that container.
 func containerFault(pod *corev1.Pod) HealthStatus {
 	apps := pod.Status.ContainerStatuses
 	appsExited := len(apps) > 0 && !slices.ContainsFunc(apps, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil })
@@ -97,7 +97,7 @@ func exitText(exit *corev1.ContainerStateTerminated) string {
 	return fmt.Sprintf("exited with code %d (%s)", exit.ExitCode, exit.Reason)
 }
 
-// isFaultReason tells the kubelet's errors from ordinary waits such as ContainerCreating.
+// isFaultReason distinguishes the kubelet's errors from ordinary waits such as ContainerCreating.
 func isFaultReason(reason string) bool {
 	switch reason {
 	case "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed":
@@ -106,7 +106,7 @@ func isFaultReason(reason string) bool {
 	return strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") || strings.HasSuffix(reason, "BackOff")
 }
 
-// podWait says what keeps a pod without faults from being ready, if anything.
+// podWait explains why a pod with no failed container is not ready. It is empty if the pod is ready.
 func podWait(pod *corev1.Pod) string {
 	ready, row := podCondition(pod, corev1.PodReady), podRowOf(pod)
 	switch running := pod.Status.Phase == corev1.PodRunning; {

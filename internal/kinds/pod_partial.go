@@ -12,7 +12,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
 )
 
-// perPodFields is what tells a pod from its siblings and from its earlier versions. No term, owner or load depends on it.
+// perPodFields differ between a pod and its siblings or its earlier versions. No [cache.SharedFields] depend on
+// them.
 var perPodFields = wire.Fields{
 	reflect.TypeFor[metav1.ObjectMeta](): {
 		"Annotations", "CreationTimestamp", "DeletionGracePeriodSeconds", "DeletionTimestamp", "Finalizers", "Generation", "Name", "ResourceVersion", "UID",
@@ -24,7 +25,8 @@ var perPodFields = wire.Fields{
 	reflect.TypeFor[corev1.ContainerStatus](): {"LastTerminationState", "Ready", "RestartCount", "Started", "State"},
 }
 
-// templateFields is the bulk of what only a pod's shape depends on, and its identity, which is read already.
+// templateFields are the large fields that only a pod's shared fields depend on, and its identity, which is
+// already decoded.
 var templateFields = wire.Fields{
 	reflect.TypeFor[metav1.ObjectMeta](): {"Annotations", "GenerateName", "Labels", "Name", "Namespace", "OwnerReferences", "ResourceVersion", "UID"},
 	reflect.TypeFor[corev1.PodSpec](): {
@@ -37,26 +39,26 @@ var templateFields = wire.Fields{
 	reflect.TypeFor[corev1.ContainerStatus](): {"AllocatedResources", "Resources"},
 }
 
-// podMasks leave what settles a pod's shape, and what settles its state.
+// podMasks returns the masks that keep what determines a pod's shared fields, and what determines its status.
 var podMasks = sync.OnceValues(func() (shared, state wire.Mask) {
 	pod := reflect.TypeFor[corev1.Pod]()
 	return wire.MaskOf(pod, unusedByRules, perPodFields), wire.MaskOf(pod, unusedByRules, templateFields)
 })
 
-// encodePod decodes only the state of a pod whose shape the packer knows.
-func (k *Kind) encodePod(compressor *cache.Compressor, s *Partial) (*cache.Record, error) {
+// encodePod decodes only a pod's status if the compressor already has its shared fields.
+func (k *Kind) encodePod(compressor *cache.Compressor, p *Partial) (*cache.Record, error) {
 	sharedMask, _ := podMasks()
 	var key cache.SharedKey
-	if err := withMasked(sharedMask, s.body, func(left []byte) error { key = cache.SharedKeyOf(left); return nil }); err != nil {
+	if err := withMasked(sharedMask, p.body, func(masked []byte) error { key = cache.SharedKeyOf(masked); return nil }); err != nil {
 		return nil, err
 	}
 	if shared := compressor.Lookup(key); shared != nil {
-		if r, err := k.encodePodStatus(compressor, s, shared); r != nil || err != nil {
+		if r, err := k.encodePodStatus(compressor, p, shared); r != nil || err != nil {
 			return r, err
 		}
 	}
 	var pod corev1.Pod
-	r, err := k.encodeMasked(compressor, s, &pod)
+	r, err := k.encodeMasked(compressor, p, &pod)
 	// The claim of an ephemeral volume is named after the pod and the volume.
 	if err == nil && !awaitsResize(&pod) && !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
 		compressor.Remember(key, r)
@@ -66,25 +68,25 @@ func (k *Kind) encodePod(compressor *cache.Compressor, s *Partial) (*cache.Recor
 
 var podPool = sync.Pool{New: func() any { return new(corev1.Pod) }}
 
-// encodePodStatus returns nil if the pod cannot have that shape after all.
-func (k *Kind) encodePodStatus(compressor *cache.Compressor, s *Partial, shared *cache.SharedFields) (*cache.Record, error) {
+// encodePodStatus returns nil if the pod cannot use these shared fields after all.
+func (k *Kind) encodePodStatus(compressor *cache.Compressor, p *Partial, shared *cache.SharedFields) (*cache.Record, error) {
 	pod := podPool.Get().(*corev1.Pod)
 	defer podPool.Put(pod)
-	// The decoder appends empty items, and then fills them in.
+	// The slices can be reused, because the decoder appends empty items and then fills them in.
 	*pod = corev1.Pod{
 		Spec:   corev1.PodSpec{Containers: pod.Spec.Containers[:0]},
 		Status: corev1.PodStatus{Conditions: pod.Status.Conditions[:0], ContainerStatuses: pod.Status.ContainerStatuses[:0]},
 	}
 	_, stateMask := podMasks()
-	if err := withMasked(stateMask, s.body, pod.Unmarshal); err != nil || awaitsResize(pod) {
+	if err := withMasked(stateMask, p.body, pod.Unmarshal); err != nil || awaitsResize(pod) {
 		return nil, err
 	}
 	draft := &cache.Record{SharedFields: shared}
-	setIdentity(draft, s)
+	setIdentity(draft, p)
 	podStatusFields(pod, draft)
 	draft.Health = k.healthOf(pod).Health
-	return compressor.CompressShared(draft, s.body), nil
+	return compressor.CompressShared(draft, p.body), nil
 }
 
-// awaitsResize reports whether a pod has the one condition that its load depends on.
+// awaitsResize reports whether a pod has a pending resize, which is the only condition that its load depends on.
 func awaitsResize(pod *corev1.Pod) bool { return podCondition(pod, corev1.PodResizePending).Type != "" }

@@ -98,7 +98,7 @@ func (l *RefList) addVolume(v *corev1.VolumeSource) {
 	}
 }
 
-// driverSecret returns the Secret that a volume's driver signs in with, or nil.
+// driverSecret returns the Secret that holds a volume driver's credentials, or nil.
 func driverSecret(v *corev1.VolumeSource) *corev1.LocalObjectReference {
 	switch {
 	case v.CSI != nil:

@@ -27,7 +27,7 @@ func podRowOf(pod *corev1.Pod) podRow {
 	}
 	sidecarRestarts, done := row.readInitContainers(pod)
 	if done || podCondition(pod, corev1.PodInitialized).Status == corev1.ConditionTrue {
-		// The restarts of plain init containers count only while they hold the pod up.
+		// The restarts of plain init containers count only until the pod is initialized.
 		row.restarts = sidecarRestarts
 		row.readAppContainers(pod)
 	}
@@ -41,7 +41,7 @@ func podRowOf(pod *corev1.Pod) podRow {
 	return row
 }
 
-// readInitContainers reads up to the first one that holds the pod up, if any does.
+// readInitContainers reads the init containers up to the first that blocks the pod's start.
 func (row *podRow) readInitContainers(pod *corev1.Pod) (sidecarRestarts int32, done bool) {
 	for i, s := range pod.Status.InitContainerStatuses {
 		sidecar := isSidecar(containerNamed(pod.Spec.InitContainers, s.Name))
@@ -70,7 +70,7 @@ func (row *podRow) readInitContainers(pod *corev1.Pod) (sidecarRestarts int32, d
 	return sidecarRestarts, true
 }
 
-// readAppContainers lets the first container that waits or has exited name the status.
+// readAppContainers takes the status from the first container that is waiting or has exited.
 func (row *podRow) readAppContainers(pod *corev1.Pod) {
 	var failure string
 	var serving bool

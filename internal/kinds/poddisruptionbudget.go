@@ -9,7 +9,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// PodDisruptionBudget is the kind in the policy group.
+// PodDisruptionBudget is the built-in kind of the policy group.
 var PodDisruptionBudget = builtIn(Kind{
 	GroupKind: cache.Kind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"},
 	Version:   "v1", Resource: "poddisruptionbudgets", Namespaced: true,

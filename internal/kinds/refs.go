@@ -43,7 +43,7 @@ type Ref struct {
 	cache.Key
 	// UID is set if the reference states one.
 	UID string
-	// Optional says that the referrer works without the object.
+	// Optional means that the referring object works without the target.
 	Optional bool
 }
 
@@ -72,13 +72,14 @@ func compareRefs(a, b Ref) int {
 	return cmp.Or(cmp.Compare(a.Relation, b.Relation), Compare(a.Kind, b.Kind), a.Compare(b.Key), cmp.Compare(a.UID, b.UID))
 }
 
-// RefList collects the references of an object in a namespace.
+// RefList collects the references of one object.
 type RefList struct {
 	namespace string
 	refs      []Ref
 }
 
-// Add refers to an object in the referrer's namespace, unless name is empty.
+// Add adds a reference by name, in the object's own namespace if the target is namespaced. It ignores an empty
+// name.
 func (l *RefList) Add(relation Relation, target *Kind, name string) {
 	l.addOptional(relation, target, name, nil)
 }
@@ -95,6 +96,7 @@ func (l *RefList) addOptional(relation Relation, target *Kind, name string, opti
 	l.AddRef(ref)
 }
 
+// AddRef adds a reference, unless it lacks a name or a kind.
 func (l *RefList) AddRef(ref Ref) {
 	if ref.Name != "" && ref.Kind.Kind != "" {
 		l.refs = append(l.refs, ref)

@@ -11,7 +11,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// ReplicaSet is the kind in the apps group.
+// ReplicaSet is the built-in kind of the apps group.
 var ReplicaSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "ReplicaSet"},
 	Version:   "v1", Resource: "replicasets", Namespaced: true, Watch: Always,

@@ -10,14 +10,14 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// ResourceQuota is the core kind.
+// ResourceQuota is the built-in kind of the core group.
 var ResourceQuota = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ResourceQuota"},
 	Version:   "v1", Resource: "resourcequotas", Namespaced: true,
 	Traits: Standard,
 }, Rules[*corev1.ResourceQuota]{Health: quotaHealth})
 
-// quotaHealth lets a quota be full: allowing one of something, and having it, is no fault.
+// quotaHealth is degraded only above a limit. A quota that is exactly used up is healthy.
 func quotaHealth(quota *corev1.ResourceQuota) HealthStatus {
 	var exceeded []string
 	for name, hard := range quota.Status.Hard {

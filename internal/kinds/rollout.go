@@ -8,16 +8,16 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// rollout holds the counts by which any replicated workload is judged.
+// rollout holds the counts from which the health of any replicated workload follows.
 type rollout struct {
 	object             metav1.Object
 	observedGeneration int64
 	// current counts the pods of every revision.
 	desired, current, ready, available int32
-	// updated pods run the latest template, as toUpdate of them should.
+	// updated counts the pods that run the latest template, and toUpdate those that should.
 	updated, toUpdate int32
 	paused            bool
-	// failure is why the controller gave up or cannot go on.
+	// failure is why the controller gave up or cannot continue.
 	failure string
 	// blocked says that the failure keeps the controller from advancing observedGeneration.
 	blocked bool
@@ -38,7 +38,7 @@ func (r rollout) health() HealthStatus {
 	}
 	switch {
 	case r.object.GetDeletionTimestamp() != nil:
-		return HealthStatus{terminating, cache.Progressing, terminating}
+		return beingDeleted
 	case r.paused:
 		return HealthStatus{"Paused", cache.Suspended, "The rollout is paused"}
 	case r.observedGeneration < r.object.GetGeneration() && !r.blocked:
@@ -62,7 +62,7 @@ func (r rollout) health() HealthStatus {
 	return HealthStatus{Reason: "Ready"}
 }
 
-// replicated completes the rules of a workload that is judged by its rollout.
+// replicated adds the hot fields and the health that follow from a workload's rollout to its rules.
 func replicated[T Object](rolloutOf func(T) rollout, r Rules[T]) Rules[T] {
 	r.HotFields = func(o T, record *cache.Record) { rolloutOf(o).setHotFields(record) }
 	r.Health = func(o T) HealthStatus { return rolloutOf(o).health() }

@@ -11,7 +11,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Secret is the core kind. Its records hold the keys and their sizes, and no value.
+// Secret is the built-in kind of the core group. Its records hold the keys and their sizes, and no value.
 var Secret = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Secret"},
 	Version:   "v1", Resource: "secrets", Namespaced: true, Watch: OptIn,
@@ -24,9 +24,8 @@ var Secret = builtIn(Kind{
 	},
 })
 
-// harmlessAnnotations are the only ones that a Secret keeps, besides the
-// gateway's own. Many tools copy a whole object into an annotation, and no
-// list of those could be complete.
+// harmlessAnnotations are the only annotations that a Secret keeps, besides the gateway's own. It is an allow-list
+// because many tools copy a whole object, with its values, into an annotation.
 var harmlessAnnotations = []string{
 	corev1.ServiceAccountNameKey,
 	corev1.ServiceAccountUIDKey,
@@ -62,8 +61,8 @@ func presentSecret(s *corev1.Secret) Object {
 	return &shown
 }
 
-// SecretSizes returns the length in bytes of each key's value, for a Secret
-// from [Kind.Unpack] or from the API server.
+// SecretSizes returns the length in bytes of each key's value, for a Secret from [Kind.Decode] or from the API
+// server.
 func SecretSizes(s *corev1.Secret) map[string]int {
 	sizes := make(map[string]int, len(s.Data))
 	for key, value := range s.Data {

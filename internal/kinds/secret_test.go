@@ -28,7 +28,7 @@ stringData: {password: hunter2, other: hunter2}
 
 func TestSecretKeepsKeysAndSizesButNoValue(t *testing.T) {
 	o := parse(t, Secret, appliedSecret)
-	// The second round packs what the first unpacked.
+	// The second round encodes what the first decoded.
 	for range 2 {
 		var r *cache.Record
 		r, o = store(t, Secret, o)

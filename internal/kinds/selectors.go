@@ -23,8 +23,8 @@ func (k *Kind) PodSelector(o Object) (labels.Selector, bool) {
 	return selector, selector != nil
 }
 
-// parseSelector returns nil for a selector that is absent or invalid, by which
-// Kubernetes' controllers pick no pod either.
+// parseSelector returns nil for a selector that is absent or invalid. Kubernetes' controllers select no pods with
+// those either.
 func parseSelector(s *metav1.LabelSelector) labels.Selector {
 	selector, err := metav1.LabelSelectorAsSelector(s)
 	if s == nil || err != nil {

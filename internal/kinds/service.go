@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// Service is the core kind.
+// Service is the built-in kind of the core group.
 var Service = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "Service"},
 	Version:   "v1", Resource: "services", Namespaced: true, Watch: Always,

@@ -6,7 +6,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// ServiceAccount is the core kind.
+// ServiceAccount is the built-in kind of the core group.
 var ServiceAccount = builtIn(Kind{
 	GroupKind: cache.Kind{Kind: "ServiceAccount"},
 	Version:   "v1", Resource: "serviceaccounts", Namespaced: true,

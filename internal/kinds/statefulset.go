@@ -11,7 +11,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// StatefulSet is the kind in the apps group.
+// StatefulSet is the built-in kind of the apps group.
 var StatefulSet = builtIn(Kind{
 	GroupKind: cache.Kind{Group: appsv1.GroupName, Kind: "StatefulSet"},
 	Version:   "v1", Resource: "statefulsets", Namespaced: true, Watch: Always,

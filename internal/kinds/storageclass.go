@@ -7,7 +7,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// StorageClass is the kind in the storage.k8s.io group.
+// StorageClass is the built-in kind of the storage.k8s.io group.
 var StorageClass = builtIn(Kind{
 	GroupKind: cache.Kind{Group: storagev1.GroupName, Kind: "StorageClass"},
 	Version:   "v1", Resource: "storageclasses",

@@ -12,14 +12,13 @@ import (
 const (
 	// ImagePrefix starts each [ImageTerm].
 	ImagePrefix = "i:"
-	// CustomControllerPrefix is followed by a kind as GroupKind.String writes it,
-	// and finds the pods and ReplicaSets whose controller is of that kind, which is
-	// not built in. It is how custom workloads are discovered.
+	// CustomControllerPrefix, followed by a kind as GroupKind.String writes it, finds the pods and ReplicaSets whose
+	// controller is of that custom kind. It is how custom workloads are discovered.
 	CustomControllerPrefix = cache.DistinctPrefix
-	// TopLevel finds the built-in workloads that no built-in workload controls,
-	// less the ReplicaSets of custom kinds.
+	// TopLevel finds the built-in workloads that no built-in workload controls, except ReplicaSets that a custom kind
+	// controls.
 	TopLevel = "w:"
-	// AnySelector finds the objects whose pod selector requires no label to have one value.
+	// AnySelector finds the objects whose pod selector has no equality requirement.
 	AnySelector = "s:"
 )
 
@@ -31,9 +30,9 @@ func RefTerm(target cache.Kind, key cache.Key) string {
 	return "r:" + target.String() + "/" + key.Namespace + "/" + key.Name
 }
 
-// SelectorTerm finds objects whose pod selector requires a label. Each has one
-// such term or [AnySelector], so those that may select a pod are found once
-// each under its labels and AnySelector. The whole selector must then be checked.
+// SelectorTerm finds objects whose pod selector requires a label. Each object with a selector has exactly one such
+// term or [AnySelector]. So a lookup of a pod's labels and AnySelector finds each candidate once, and the caller
+// must then check its whole selector.
 func SelectorTerm(key, value string) string { return AnySelector + key + "=" + value }
 
 func selectorTerm(selector labels.Selector) string {

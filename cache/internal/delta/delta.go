@@ -1,7 +1,7 @@
 // Package delta writes a text as its difference from a similar one.
 //
-// It is an LZ77 for objects that differ in short fields at the same places. A
-// copy that goes on where the last one left off needs no offset, and
+// It is an LZ77 for objects that differ in short fields at the same offsets. A
+// copy that continues where the last one ended needs no offset, and
 // hexadecimal digits, such as those of a container's ID, take half a byte.
 //
 // A delta is the text's length, and then steps until that is reached. A step is
@@ -20,16 +20,16 @@ import (
 const (
 	flagJump, flagHex = 1, 2
 
-	// A shorter copy costs as much as it saves: one at the expected place, and one elsewhere.
+	// The shortest copies that save space: at the expected offset, and at any other.
 	minCopy, minJump = 4, 6
-	// minHex is the least run of digits that pays for a step of its own.
+	// minHex is the shortest run of hexadecimal digits that is worth a step of its own.
 	minHex = 12
 
-	// After a jump to a shorter copy than this, the next is expected as if there had been none.
+	// A jump to a copy that is shorter than minMove does not move the expected offset.
 	minMove = 32
 
 	minTableBits, maxTableBits = 8, 14
-	// stride is the distance between the places of the base that can start a jump. A copy then grows backward.
+	// stride is the distance between the hashed offsets of the base. A match is then extended backward.
 	stride = 2
 
 	// MaxLength is the longest text. It is far above the 3 MiB that an API server takes.
@@ -41,7 +41,7 @@ var ErrMalformed = errors.New("malformed delta")
 
 // Encoder makes deltas. The zero value is ready. It is not safe for concurrent use.
 type Encoder struct {
-	// table holds the last place at which each hash was seen.
+	// table holds the last offset at which each hash was seen.
 	table [1 << maxTableBits]int32
 }
 
@@ -70,7 +70,8 @@ func (e *Encoder) Append(dst, window []byte, start int) []byte {
 				from, length = other, n
 			}
 		}
-		if *slot = int32(at); length < minCopy {
+		*slot = int32(at)
+		if length < minCopy {
 			at++
 			continue
 		}
@@ -95,7 +96,7 @@ func expectedAfter(expected, from, length int) int {
 	return from + length
 }
 
-// hash is of the first minJump bytes.
+// hash hashes the first minJump bytes.
 func hash(b []byte) uint64 {
 	return binary.LittleEndian.Uint64(b) << (64 - 8*minJump) * 0x9e3779b97f4a7c15
 }
@@ -129,7 +130,8 @@ func firstPart(literal []byte) (n, flags int) {
 	digits := 0
 	for i, c := range literal {
 		if '0' <= c && c <= '9' || 'a' <= c && c <= 'f' {
-			if digits++; digits == minHex && digits <= i {
+			digits++
+			if digits == minHex && digits <= i {
 				return i + 1 - digits, 0
 			}
 			continue
@@ -155,7 +157,8 @@ func appendStep(dst, literal []byte, flags, length, jump int) []byte {
 		// It holds nothing but pairs of digits.
 		dst, _ = hex.AppendDecode(binary.AppendUvarint(dst, uint64(len(literal)/2<<2|flags)), literal)
 	}
-	if dst = binary.AppendUvarint(dst, uint64(length)); jump != 0 {
+	dst = binary.AppendUvarint(dst, uint64(length))
+	if jump != 0 {
 		dst = binary.AppendVarint(dst, int64(jump))
 	}
 	return dst
@@ -163,18 +166,18 @@ func appendStep(dst, literal []byte, flags, length, jump int) []byte {
 
 // Apply appends to a base the text that a delta makes from it.
 func Apply(window, delta []byte) ([]byte, error) {
-	broken := false
+	failed := false
 	next := func() int {
 		n, size := binary.Uvarint(delta)
 		if size <= 0 || n > 4*MaxLength {
-			broken = true
+			failed = true
 			return 0
 		}
 		delta = delta[size:]
 		return int(n)
 	}
 	end, expected := len(window)+min(next(), MaxLength), 0
-	for !broken && len(window) < end {
+	for !failed && len(window) < end {
 		head, before := next(), len(window)
 		if head>>2 > len(delta) {
 			return nil, ErrMalformed
@@ -200,7 +203,7 @@ func Apply(window, delta []byte) ([]byte, error) {
 			window, from, length = append(window, window[from:from+n]...), from+n, length-n
 		}
 	}
-	if broken || len(window) != end || len(delta) > 0 {
+	if failed || len(window) != end || len(delta) > 0 {
 		return nil, ErrMalformed
 	}
 	return window, nil

@@ -89,7 +89,7 @@ func (t Tree[T]) leaf(at int) ([]T, int) {
 	return n.items, at
 }
 
-// Between yields the items from one position up to, but without, another; or those backward.
+// Between yields the items at the positions in [from, to), forward or backward.
 func (t Tree[T]) Between(from, to int, backward bool) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		at, step := from, 1
@@ -107,10 +107,10 @@ func (t Tree[T]) Between(from, to int, backward bool) iter.Seq[T] {
 	}
 }
 
-// Set returns the tree with another item at a position.
+// Set returns the tree with the item at a position replaced.
 func (t Tree[T]) Set(at int, item T) Tree[T] { return t.splice(at, 1, item) }
 
-// Insert returns the tree with one more item, which takes a position.
+// Insert returns the tree with an item inserted at a position.
 func (t Tree[T]) Insert(at int, item T) Tree[T] { return t.splice(at, 0, item) }
 
 // Delete returns the tree without the item at a position.
@@ -123,7 +123,7 @@ func (t Tree[T]) splice(at, remove int, add ...T) Tree[T] {
 	return rootOf(t.root.splice(at, remove, add))
 }
 
-// splice returns the nodes that take the place of n: none, one or two.
+// splice returns the nodes that replace n: none, one or two.
 func (n *node[T]) splice(at, remove int, add []T) []*node[T] {
 	if n.links == nil {
 		var items [maxItems + 1]T
@@ -141,8 +141,8 @@ func (n *node[T]) splice(at, remove int, add []T) []*node[T] {
 			to++
 		}
 	}
-	var room [maxLinks + 1]link[T]
-	links := appendLinks(append(room[:0], n.links[:from]...), edited)
+	var buffer [maxLinks + 1]link[T]
+	links := appendLinks(append(buffer[:0], n.links[:from]...), edited)
 	return branches(appendShifted(links, n, to))
 }
 
@@ -153,7 +153,7 @@ func join[T any](left, right *node[T]) []*node[T] {
 	return branches(appendShifted(slices.Clone(left.links), right, 0))
 }
 
-// appendShifted appends the links of n from one on, without a look at their children.
+// appendShifted appends n.links[from:] and adjusts their counts, without reading their children.
 func appendShifted[T any](links []link[T], n *node[T], from int) []link[T] {
 	shift := endOf(links) - n.start(from)
 	for _, l := range n.links[from:] {

@@ -52,7 +52,8 @@ func TestTreeFollowsASortedSlice(t *testing.T) {
 			from := random.IntN(len(model) + 1)
 			to := from + random.IntN(len(model)+1-from)
 			backward := slices.Collect(tree.Between(from, to, true))
-			if slices.Reverse(backward); !slices.Equal(contents(tree), model) || !slices.Equal(backward, model[from:to]) {
+			slices.Reverse(backward)
+			if !slices.Equal(contents(tree), model) || !slices.Equal(backward, model[from:to]) {
 				t.Fatalf("size %d: the tree differs from the slice", size)
 			}
 		}

@@ -13,14 +13,14 @@ import (
 // Fields names fields of Kubernetes' Go types.
 type Fields map[reflect.Type][]string
 
-// Mask takes fields out of a protobuf message. It is indexed by their numbers, and if empty takes none.
+// Mask removes fields from a protobuf message. It is indexed by field number. An empty mask removes nothing.
 type Mask []struct {
 	drop bool
 	// inner applies to a field that is a message itself.
 	inner Mask
 }
 
-// MaskOf returns the mask that takes some fields out of a type, at any depth.
+// MaskOf returns the mask that removes the dropped fields from a type, at any depth.
 func MaskOf(message reflect.Type, dropped ...Fields) (m Mask) {
 	for message.Kind() == reflect.Pointer || message.Kind() == reflect.Slice {
 		message = message.Elem()
@@ -51,7 +51,7 @@ const lengthBytes = 4
 
 var errTooLong = errors.New("a field is longer than 256 MiB")
 
-// Apply appends to dst what the mask leaves of a message.
+// Apply appends to dst the message without the masked fields.
 func (m Mask) Apply(dst, message []byte) ([]byte, error) {
 	// The first kept bytes of message are yet to be appended.
 	for kept := 0; ; {
@@ -75,7 +75,8 @@ func (m Mask) Apply(dst, message []byte) ([]byte, error) {
 		default:
 			inner, _ := protowire.ConsumeBytes(value)
 			var err error
-			if dst, err = m[number].inner.applyWithLength(append(dst, message[:kept+tag]...), inner); err != nil {
+			dst, err = m[number].inner.applyWithLength(append(dst, message[:kept+tag]...), inner)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -20,7 +20,7 @@ const (
 // Reader reads protobuf, and keeps the first error.
 type Reader struct{ Err error }
 
-// Check notes an error, if it is one.
+// Check keeps err, unless there is an error already.
 func (r *Reader) Check(err error) {
 	if r.Err == nil {
 		r.Err = err

@@ -19,13 +19,13 @@ const ToTheEnd = math.MaxInt32
 const maxValue = 16 << 20
 
 var (
-	errNotBytes     = errors.New("protobuf has a number where a message was due")
+	errNotBytes     = errors.New("a protobuf field is a number, but a message was expected")
 	errOverrun      = errors.New("a protobuf field is longer than its message")
 	errValueTooLong = errors.New("a protobuf field is longer than 16 MiB")
 )
 
-// Stream reads a message that is too long to hold, and that has only strings and
-// inner messages, as a list has. It stops at its first fault, which it keeps.
+// Stream reads a message that is too large to buffer, and that has only strings and nested messages, as a list
+// has. It stops at the first error, and keeps it.
 type Stream struct {
 	From *bufio.Reader
 	Reader
@@ -34,8 +34,8 @@ type Stream struct {
 	value []byte
 }
 
-// Fields yields the number and the size of each field of a message of the given size.
-// Before it goes on, the caller must read the field: with Value, or with Fields again.
+// Fields yields the number and the size of each field of a message of the given size. The caller must consume each
+// field, with Value or with Fields, before it continues.
 func (s *Stream) Fields(size int) iter.Seq2[protowire.Number, int] {
 	return func(yield func(protowire.Number, int) bool) {
 		for end := s.read + size; s.read < end && s.Err == nil; {
@@ -56,7 +56,7 @@ func (s *Stream) Fields(size int) iter.Seq2[protowire.Number, int] {
 	}
 }
 
-// Value reads a field of the given size. The bytes are good until the next call.
+// Value reads a field of the given size. The bytes are valid until the next call.
 func (s *Stream) Value(size int) []byte {
 	if size > maxValue {
 		s.Check(errValueTooLong)

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The encodings in this file are stored. Changing one needs a new format version in cache/redis.
+// The encodings in this file are stored in Redis. Changing one needs a new format version in cache/redis.
 
 var errMalformed = errors.New("malformed encoding")
 
@@ -40,14 +40,14 @@ func (e *encoder) quantity(quantities ...Quantity) {
 	}
 }
 
-// decoder reads what an encoder wrote. After a fault it yields zeros, and done reports it.
+// decoder reads what an encoder wrote. After malformed input it returns zeros, and done returns an error.
 type decoder struct {
 	rest   []byte
-	broken bool
+	failed bool
 }
 
 func (d *decoder) done() error {
-	if d.broken || len(d.rest) > 0 {
+	if d.failed || len(d.rest) > 0 {
 		return errMalformed
 	}
 	return nil
@@ -56,7 +56,7 @@ func (d *decoder) done() error {
 func (d *decoder) uint() uint64 {
 	n, size := binary.Uvarint(d.rest)
 	if size <= 0 {
-		d.rest, d.broken = nil, true
+		d.rest, d.failed = nil, true
 		return 0
 	}
 	d.rest = d.rest[size:]
@@ -68,11 +68,11 @@ func (d *decoder) int() int64 {
 	return int64(n>>1) ^ -int64(n&1)
 }
 
-// count reads the number of things to follow, each of which takes at least a byte.
+// count reads the length of a list. Each element takes at least a byte, which bounds it.
 func (d *decoder) count() int {
 	n := d.uint()
 	if n > uint64(len(d.rest)) {
-		d.rest, d.broken = nil, true
+		d.rest, d.failed = nil, true
 		return 0
 	}
 	return int(n)
@@ -92,29 +92,29 @@ func (d *decoder) bool() bool         { return d.uint() != 0 }
 func (d *decoder) quantity() Quantity { return Quantity{d.uint(), d.uint()} }
 func (d *decoder) amount() Amount     { return Amount{d.quantity(), d.quantity()} }
 
-func (e *encoder) record(r *Record, shape string) {
-	e.text(shape, r.UID, r.ResourceVersion, r.Node, r.Status)
+func (e *encoder) record(r *Record, shared string) {
+	e.text(shared, r.UID, r.ResourceVersion, r.Node, r.Status)
 	for _, n := range [...]int64{r.Created, r.Seen, int64(r.Ready), int64(r.Desired), int64(r.Restarts), int64(r.Health), int64(r.Activity)} {
 		e.int(n)
 	}
-	e.text(r.packed)
+	e.text(r.body)
 }
 
-// record leaves the key and the shape to the caller.
-func (d *decoder) record() (r *Record, shape []byte) {
-	shape = d.bytes()
+// record decodes all but the key and the shared fields, whose field name it returns.
+func (d *decoder) record() (r *Record, shared []byte) {
+	shared = d.bytes()
 	r = &Record{
 		UID: d.text(), ResourceVersion: d.text(), Node: d.interned(), Status: d.interned(),
 		Created: d.int(), Seen: d.int(), Ready: int32(d.int()), Desired: int32(d.int()), Restarts: int32(d.int()),
 		Health: Health(d.int()), Activity: Activity(d.int()),
 	}
-	r.setPacked(d.bytes())
-	d.broken = d.broken || r.Health > HealthUnknown
-	return r, shape
+	r.setBody(d.bytes())
+	d.failed = d.failed || r.Health > HealthUnknown
+	return r, shared
 }
 
-func (e *encoder) shape(s *SharedFields, dictionary string) {
-	e.text(dictionary, s.founder)
+func (e *encoder) shared(s *SharedFields, dictionary string) {
+	e.text(dictionary, s.reference)
 	e.count(len(s.Terms))
 	e.text(s.Terms...)
 	e.count(len(s.Owners))
@@ -122,7 +122,8 @@ func (e *encoder) shape(s *SharedFields, dictionary string) {
 		e.text(o.APIVersion, o.Kind, o.Name, o.UID)
 		e.bool(o.Controller)
 	}
-	if e.bool(s.Load != nil); s.Load == nil {
+	e.bool(s.Load != nil)
+	if s.Load == nil {
 		return
 	}
 	e.quantity(slices.Concat(s.Load.Requests[:], s.Load.Limits[:], s.Load.Allocatable[:])...)
@@ -135,10 +136,10 @@ func (e *encoder) shape(s *SharedFields, dictionary string) {
 	}
 }
 
-// shape leaves the dictionary to the caller.
-func (d *decoder) shape() (s *SharedFields, dictionary []byte) {
+// shared decodes all but the dictionary, whose field name it returns.
+func (d *decoder) shared() (s *SharedFields, dictionary []byte) {
 	s, dictionary = &SharedFields{}, d.bytes()
-	s.founder, s.Terms = d.interned(), make([]string, d.count())
+	s.reference, s.Terms = d.interned(), make([]string, d.count())
 	for i := range s.Terms {
 		s.Terms[i] = d.interned()
 	}
@@ -170,7 +171,8 @@ func (d *decoder) samples() *Samples {
 	state, message, polled := SamplesState(d.uint()), d.text(), d.bool()
 	poll, err := decodePoll(d.bytes())
 	s := &Samples{}
-	if d.broken = d.broken || err != nil; polled && err == nil {
+	d.failed = d.failed || err != nil
+	if polled && err == nil {
 		s = poll.Samples()
 	}
 	s.State, s.Message = state, message
@@ -211,15 +213,17 @@ func (d *decoder) table(t *Table) {
 
 func (d *decoder) tableState() TableState {
 	state := d.uint()
-	d.broken = d.broken || state > uint64(TableFailed)
+	d.failed = d.failed || state > uint64(TableFailed)
 	return TableState(state)
 }
 
-// status writes the part of a status that comes from the cluster. The rest is each process's own.
+// status writes the part of a status that comes from the cluster. Labels and configuration are local to each
+// process.
 func (e *encoder) status(s *ClusterStatus) {
 	e.uint(uint64(s.State))
 	e.text(s.Message, s.Version, s.Identity)
-	if e.bool(s.Catalog != nil); s.Catalog == nil {
+	e.bool(s.Catalog != nil)
+	if s.Catalog == nil {
 		return
 	}
 	e.count(len(s.Catalog.FailedGroups))
@@ -245,7 +249,8 @@ func (e *encoder) status(s *ClusterStatus) {
 
 func (d *decoder) status(s *ClusterStatus) {
 	s.State, s.Message, s.Version, s.Identity, s.Catalog = ClusterState(d.uint()), d.text(), d.text(), d.text(), nil
-	if d.broken = d.broken || s.State > Unreachable; !d.bool() {
+	d.failed = d.failed || s.State > Unreachable
+	if !d.bool() {
 		return
 	}
 	s.Catalog = &Catalog{Kinds: map[Kind]ServedKind{}, FailedGroups: map[string]string{}}
@@ -256,7 +261,7 @@ func (d *decoder) status(s *ClusterStatus) {
 	for range d.count() {
 		kind := Kind{Group: d.text(), Kind: d.text()}
 		served := ServedKind{Version: d.text(), Resource: d.text(), Namespaced: d.bool(), Origin: Origin(d.uint()), ShortNames: d.texts(), Verbs: d.texts()}
-		d.broken = d.broken || served.Origin > OriginAggregated
+		d.failed = d.failed || served.Origin > OriginAggregated
 		for range d.count() {
 			served.Columns = append(served.Columns, Column{d.text(), d.text(), d.text(), d.text(), int32(d.int())})
 		}

@@ -8,40 +8,6 @@ import (
 	"time"
 )
 
-// Source says where a cluster was configured.
-type Source string
-
-// The sources of clusters.
-const (
-	FromKubeconfig Source = "KUBECONFIG"
-	FromInCluster  Source = "IN_CLUSTER"
-	FromRegistry   Source = "REGISTRY"
-	FromSecret     Source = "SECRET"
-)
-
-// AuthMode says which credentials the gateway shows a cluster.
-type AuthMode string
-
-// The auth modes.
-const (
-	AuthNone              AuthMode = "NONE"
-	AuthToken             AuthMode = "TOKEN"
-	AuthBasic             AuthMode = "BASIC"
-	AuthClientCertificate AuthMode = "CLIENT_CERTIFICATE"
-	AuthPlugin            AuthMode = "PLUGIN"
-)
-
-// Profile is how a cluster is configured. It holds no credentials.
-type Profile struct {
-	Source Source
-	// Host and AuthMode are empty if the configuration does not tell.
-	Host     string
-	AuthMode AuthMode
-	// Only registered clusters have the rest.
-	InstanceID, Environment, Provider, Description, DefaultStorageClass string
-	CreatedAt                                                           time.Time
-}
-
 // ResourceGroup is a named set of clusters. It is immutable.
 type ResourceGroup struct {
 	ID, Name, Environment, Infrastructure, Description string
@@ -50,11 +16,11 @@ type ResourceGroup struct {
 	Clusters []string
 }
 
-// Unread says what the fleet may lack.
+// Unread says which sources of clusters and groups could not be read, so that the fleet may be incomplete.
 type Unread struct {
-	// Groups and Clusters are what a registry that could not be read may hold.
+	// Groups and Clusters mean that the registry could not be read, and may hold some.
 	Groups, Clusters bool
-	// Secrets is set while some that clusters are discovered from have never been listed.
+	// Secrets means that some of the Secrets from which clusters are discovered have never been listed.
 	Secrets bool
 }
 
@@ -62,7 +28,7 @@ type Unread struct {
 type ResourceGroups struct {
 	// Items is sorted by name.
 	Items []*ResourceGroup
-	// Unread is what the snapshot may lack.
+	// Unread says what may be missing from the snapshot.
 	Unread Unread
 	// Digest is equal for equal groups, in every process.
 	Digest [sha256.Size]byte
@@ -76,10 +42,10 @@ func (g *ResourceGroups) Named(name string) *ResourceGroup {
 	return nil
 }
 
-// SetResourceGroups publishes the groups, which it takes over, if they have changed.
+// SetResourceGroups publishes the groups if they have changed. It takes ownership of items.
 func (s *Store) SetResourceGroups(items []*ResourceGroup) { s.setGroups(items, Unread{}) }
 
-// SetRegistryUnread publishes that the groups are not known, until they are set.
+// SetRegistryUnread publishes that the groups are unknown, until [Store.SetResourceGroups] is called.
 func (s *Store) SetRegistryUnread(clustersToo bool) {
 	s.setGroups(nil, Unread{Groups: true, Clusters: clustersToo})
 }
@@ -113,6 +79,6 @@ func (s *Store) publishGroups(items []*ResourceGroup, unread Unread) {
 		groups = ResourceGroups{items, unread, sha256.Sum256(encoded)}
 	}
 	if old := s.current.Load(); old.Groups.Digest != groups.Digest {
-		s.supersede(old.Clusters, groups, old.History)
+		s.publishSnapshot(old.Clusters, groups, old.History)
 	}
 }

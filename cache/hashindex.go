@@ -8,9 +8,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/internal/tree"
 )
 
-// lookup finds records by the hashes of their keys. In a large fleet nothing is in the
-// processor's cache, and each step of a search by key would wait for three reads of memory.
-type lookup struct{ tree.Tree[hashedRecord] }
+// hashIndex finds records by the hash of their key. In a large fleet nothing is in the CPU cache, and each step of
+// a binary search by key would wait for three memory reads.
+type hashIndex struct{ tree.Tree[hashedRecord] }
 
 type hashedRecord struct {
 	hash uint64
@@ -27,29 +27,29 @@ func (h hashedRecord) compare(other hashedRecord) int {
 	return h.Compare(*other.Key)
 }
 
-func lookupOf(records []*Record) lookup {
+func hashIndexOf(records []*Record) hashIndex {
 	all := make([]hashedRecord, len(records))
 	for i, r := range records {
 		all[i] = hashedRecord{hashOf(*r.Key), r}
 	}
 	slices.SortFunc(all, hashedRecord.compare)
-	return lookup{tree.Of(all)}
+	return hashIndex{tree.Of(all)}
 }
 
-func (l lookup) find(key Key) (h hashedRecord, at int, found bool) {
+func (l hashIndex) find(key Key) (h hashedRecord, at int, found bool) {
 	sought := hashedRecord{hashOf(key), &Record{Key: &key}}
 	return l.Search(func(h hashedRecord) int { return h.compare(sought) })
 }
 
-// with returns the lookup in which a key has this record, or with nil none.
-func (l lookup) with(key Key, r *Record) lookup {
+// with returns the index with r stored under key or, if r is nil, with key removed.
+func (l hashIndex) with(key Key, r *Record) hashIndex {
 	next := hashedRecord{hashOf(key), r}
 	switch _, at, found := l.find(key); {
 	case r == nil:
-		return lookup{l.Delete(at)}
+		return hashIndex{l.Delete(at)}
 	case found:
-		return lookup{l.Set(at, next)}
+		return hashIndex{l.Set(at, next)}
 	default:
-		return lookup{l.Insert(at, next)}
+		return hashIndex{l.Insert(at, next)}
 	}
 }

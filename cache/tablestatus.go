@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// TableState says whether a table follows its cluster.
+// TableState says whether a table is in sync with its cluster.
 type TableState uint8
 
 // The table states.
@@ -59,7 +59,7 @@ func (s TableStatus) In(namespace string) TableStatus {
 	if !s.PerNamespace() || namespace == "" {
 		return s
 	}
-	i, found := slices.BinarySearchFunc(s.Namespaces, namespace, func(n NamespaceStatus, name string) int { return cmp.Compare(n.Name, name) })
+	i, found := s.find(namespace)
 	switch {
 	case s.State == TableFailed:
 		return TableStatus{State: s.State, Message: s.Message}
@@ -72,13 +72,18 @@ func (s TableStatus) In(namespace string) TableStatus {
 	}
 }
 
-// Current reports whether the table has all objects of a namespace, or of the cluster given none, and follows them.
+func (s TableStatus) find(namespace string) (int, bool) {
+	return slices.BinarySearchFunc(s.Namespaces, namespace, func(n NamespaceStatus, name string) int { return cmp.Compare(n.Name, name) })
+}
+
+// Current reports whether the table has all objects of a namespace and is in sync. The empty name means the whole
+// cluster.
 func (s TableStatus) Current(namespace string) bool {
 	in := s.In(namespace)
 	return in.State == TableReady && !in.PerNamespace()
 }
 
-// ConfiguredNamespaces returns the namespaces of a per-namespace table that are watched whatever is asked.
+// ConfiguredNamespaces returns the namespaces of a per-namespace table that are always watched, and not on demand.
 func (s TableStatus) ConfiguredNamespaces() (names []string) {
 	for _, n := range s.Namespaces {
 		if !n.OnDemand {
@@ -92,11 +97,11 @@ func (s TableStatus) equal(other TableStatus) bool {
 	return s.State == other.State && s.Message == other.Message && slices.Equal(s.Namespaces, other.Namespaces)
 }
 
-// Checkpoint is where watches can resume without listing again. The zero value is nowhere.
+// Checkpoint is where watches can resume without listing again. With the zero value they must list.
 type Checkpoint struct {
 	APIVersion string
-	// ResourceVersions says up to where the table holds every change: under the empty name for
-	// a cluster-wide watch, and otherwise for each namespace. It must not be changed.
+	// ResourceVersions holds, for each namespace, the resourceVersion up to which the table has every change. A
+	// cluster-wide watch uses the empty name. The map must not be changed.
 	ResourceVersions map[string]string
 }
 

@@ -1,0 +1,96 @@
+package cache
+
+import (
+	"iter"
+	"maps"
+	"time"
+)
+
+// ClusterState says whether a cluster's data is current.
+type ClusterState uint8
+
+// The cluster states.
+const (
+	// Syncing means that the first lists are still under way.
+	Syncing ClusterState = iota
+	Ready
+	// Stale means that the cluster stopped answering. Its last data is kept.
+	Stale
+	// Unreachable means that the cluster has never answered.
+	Unreachable
+)
+
+// ClusterStatus is what is known of a cluster besides its objects.
+type ClusterStatus struct {
+	Labels  map[string]string
+	Profile Profile
+	State   ClusterState
+	// Message is why the state is not Ready.
+	Message string
+	// Version is the API server's, such as v1.34.1, once known.
+	Version string
+	// Identity distinguishes the cluster from others that have had the same name or URL. It is empty until the cluster
+	// has answered. Compare two with [SameIdentity], not with ==.
+	Identity string
+	// Catalog is nil until discovery has answered.
+	Catalog *Catalog
+}
+
+// Cluster is one cluster at one moment. It is immutable.
+type Cluster struct {
+	Name string
+	ClusterStatus
+	// LastContact is zero if the cluster has never answered.
+	LastContact time.Time
+	// Position is that of the log's latest change.
+	Position Position
+	// Incarnation distinguishes the cluster from earlier ones of the same name in this store.
+	Incarnation uint64
+	// Revision counts the changes that are not in the log. When it changes, anything may have.
+	Revision uint64
+
+	// pastEpochs holds the last position of each earlier epoch, latest first. The log continues across them.
+	pastEpochs []Position
+	tables     map[Kind]*Table
+	log        changeLog
+}
+
+// Table returns the table of a kind, or nil if that kind is not watched.
+func (c *Cluster) Table(kind Kind) *Table { return c.tables[kind] }
+
+// Tables yields every watched kind with its table, in no order.
+func (c *Cluster) Tables() iter.Seq2[Kind, *Table] { return maps.All(c.tables) }
+
+// Source says where a cluster was configured.
+type Source string
+
+// The sources of clusters.
+const (
+	FromKubeconfig Source = "KUBECONFIG"
+	FromInCluster  Source = "IN_CLUSTER"
+	FromRegistry   Source = "REGISTRY"
+	FromSecret     Source = "SECRET"
+)
+
+// AuthMode says how the gateway authenticates to a cluster.
+type AuthMode string
+
+// The auth modes.
+const (
+	AuthNone              AuthMode = "NONE"
+	AuthToken             AuthMode = "TOKEN"
+	AuthBasic             AuthMode = "BASIC"
+	AuthClientCertificate AuthMode = "CLIENT_CERTIFICATE"
+	AuthPlugin            AuthMode = "PLUGIN"
+)
+
+// Profile is how a cluster is configured. It holds no credentials.
+type Profile struct {
+	Source Source
+	// Host and AuthMode are empty if the configuration does not state them.
+	Host     string
+	AuthMode AuthMode
+	// Only registered clusters have the rest.
+	InstanceID, Environment, Provider, Description, DefaultStorageClass string
+	CreatedAt                                                           time.Time
+}

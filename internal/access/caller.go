@@ -7,22 +7,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
-const authenticatedGroup = "system:authenticated"
+// AuthenticatedGroup is the group that Kubernetes gives every authenticated user.
+const AuthenticatedGroup = "system:authenticated"
 
 // UnauthenticatedGroup marks the impersonation of a caller who is not in
 // system:authenticated. An API server adds that group unless this one is named.
 const UnauthenticatedGroup = "system:unauthenticated"
 
-// reserved reports whether a name is of those that Kubernetes or kubeadm binds
+// IsReserved reports whether a name is of those that Kubernetes or kubeadm binds
 // to roles in every cluster, such as system:masters and kubeadm:cluster-admins.
-func reserved(name string) bool {
+func IsReserved(name string) bool {
 	return strings.HasPrefix(name, "system:") || strings.HasPrefix(name, "kubeadm:")
 }
 
@@ -40,20 +40,22 @@ type Caller struct {
 	// Admin callers see hosts and raw errors, and may change the registry.
 	Admin bool
 
-	gate *Gate
-	key  string
-	// expires is when the token does, or zero if it does not say.
-	expires time.Time
+	authorizer *Authorizer
+	key        string
 }
 
-func (g *Gate) newCaller(id Identity, expires time.Time) *Caller {
+// LocalCaller returns the caller who acts with the gateway's own credentials.
+func (a *Authorizer) LocalCaller() *Caller { return a.local }
+
+// NewCaller returns the caller with an identity that has been authenticated.
+func (a *Authorizer) NewCaller(id Identity) *Caller {
 	id.Groups = slices.Compact(slices.Sorted(slices.Values(id.Groups)))
 	encoded, err := json.Marshal(id)
 	if err != nil {
 		panic(err) // strings always encode
 	}
-	admin := slices.ContainsFunc(id.Groups, func(group string) bool { return slices.Contains(g.opts.AdminGroups, group) })
-	return &Caller{Identity: id, Admin: admin, gate: g, key: fmt.Sprintf("%x", sha256.Sum256(encoded)), expires: expires}
+	admin := slices.ContainsFunc(id.Groups, func(group string) bool { return slices.Contains(a.opts.AdminGroups, group) })
+	return &Caller{Identity: id, Admin: admin, authorizer: a, key: fmt.Sprintf("%x", sha256.Sum256(encoded))}
 }
 
 // Local reports whether the caller acts with the gateway's own credentials, as under --auth none.
@@ -61,10 +63,10 @@ func (c *Caller) Local() bool { return c.key == "" }
 
 // Mode returns how the caller was authenticated.
 func (c *Caller) Mode() Mode {
-	if c.gate == nil {
+	if c.authorizer == nil {
 		return ModeNone
 	}
-	return c.gate.opts.Mode
+	return c.authorizer.opts.Mode
 }
 
 // Key is equal for callers with the same identity, on every replica. It is empty for the local caller.
@@ -75,51 +77,50 @@ func (c *Caller) Rights(ctx context.Context) Rights {
 	if c.Local() {
 		return everything{c, ctx}
 	}
-	return newReviewed(ctx, c)
+	return newOperationRights(ctx, c)
 }
 
-// in returns who the caller is in a cluster. One cluster's word cannot grant a
-// reserved name's rights in another, so only the cluster that vouched for such
-// a name is told it. A user whose name does not count is nobody there: the
-// identity is empty, and in no group.
-func (c *Caller) in(cluster string) Identity {
-	if !c.countsIn(cluster) {
+// identityIn returns who the caller is in a cluster. One cluster must not be able to grant a reserved
+// name's rights in another, so such a name is sent only to the cluster that authenticated it.
+// If the user's own name is not accepted there, the identity is empty.
+func (c *Caller) identityIn(cluster string) Identity {
+	if !c.acceptedIn(cluster) {
 		return Identity{}
 	}
-	prefixes := c.gate.opts.Prefixes[cluster]
+	prefixes := c.authorizer.opts.Prefixes[cluster]
 	// Extras go everywhere, since they can narrow a token's rights.
 	id := Identity{User: prefixes.User + c.User, Extra: c.Extra}
-	// A prefix lets a cluster bind another's service accounts. It must not give every pod there what this one opens to its users.
-	if c.gate.counts(c.User, cluster) {
-		id.Groups = []string{authenticatedGroup}
+	// A prefix lets a cluster bind another's service accounts. It must not give them what this cluster grants all its users.
+	if c.authorizer.accepts(c.User, cluster) {
+		id.Groups = []string{AuthenticatedGroup}
 	}
-	if c.gate.reviewsTokens(cluster) {
+	if c.authorizer.reviewsTokens(cluster) {
 		id.UID = c.UID
 	}
 	for _, group := range c.Groups {
-		if group != authenticatedGroup && c.gate.counts(prefixes.Group+group, cluster) {
+		if group != AuthenticatedGroup && c.authorizer.accepts(prefixes.Group+group, cluster) {
 			id.Groups = append(id.Groups, prefixes.Group+group)
 		}
 	}
 	return id
 }
 
-func (c *Caller) countsIn(cluster string) bool {
-	return c.gate.counts(c.gate.opts.Prefixes[cluster].User+c.User, cluster)
+func (c *Caller) acceptedIn(cluster string) bool {
+	return c.authorizer.accepts(c.authorizer.opts.Prefixes[cluster].User+c.User, cluster)
 }
 
-// counts reports whether a cluster may be told a name.
-func (g *Gate) counts(name, cluster string) bool {
-	// A header loses the space around its value, and with it the name would become another.
-	return name != "" && name == strings.TrimSpace(name) && (!reserved(name) || g.reviewsTokens(cluster))
+// accepts reports whether a user or group name may be sent to a cluster.
+func (a *Authorizer) accepts(name, cluster string) bool {
+	// HTTP trims the space around a header's value, which would turn the name into another.
+	return name != "" && name == strings.TrimSpace(name) && (!IsReserved(name) || a.reviewsTokens(cluster))
 }
 
-func (g *Gate) reviewsTokens(cluster string) bool {
-	return g.opts.Mode == ModeKubernetes && cluster == g.opts.AuthCluster
+func (a *Authorizer) reviewsTokens(cluster string) bool {
+	return a.opts.Mode == ModeKubernetes && cluster == a.opts.AuthCluster
 }
 
-// Impersonation returns what makes a request to a cluster the caller's own.
-// The gateway reaches the cluster by own, which the local caller's requests keep to.
+// Impersonation returns the configuration that makes a request to a cluster the caller's.
+// Own is the gateway's configuration for that cluster, which the local caller uses unchanged.
 func (c *Caller) Impersonation(cluster string, own *rest.Config) (rest.ImpersonationConfig, error) {
 	if c.Local() {
 		return own.Impersonate, nil
@@ -130,12 +131,12 @@ func (c *Caller) Impersonation(cluster string, own *rest.Config) (rest.Impersona
 		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden,
 			"cluster %q: the gateway's kubeconfig itself impersonates a user, so it cannot act in your name", cluster)
 	}
-	id := c.in(cluster)
+	id := c.identityIn(cluster)
 	if id.User == "" {
 		// Without a name the request would be the gateway's own.
-		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden, "the name %q does not count in cluster %q", c.User, cluster)
+		return rest.ImpersonationConfig{}, code.Errorf(code.Forbidden, "the user name %q is not accepted in cluster %q", c.User, cluster)
 	}
-	if !slices.Contains(id.Groups, authenticatedGroup) {
+	if !slices.Contains(id.Groups, AuthenticatedGroup) {
 		id.Groups = append(id.Groups, UnauthenticatedGroup)
 	}
 	return rest.ImpersonationConfig{UserName: id.User, UID: id.UID, Groups: id.Groups, Extra: id.Extra}, nil

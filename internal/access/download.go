@@ -39,14 +39,14 @@ var (
 	errMayNotImpersonate = code.Errorf(code.Forbidden, "the gateway has not been given the right to impersonate you")
 )
 
-// digest stands for a set of objects, in any order.
+// digest is a hash of a set of objects, in any order.
 type digest [sha256.Size]byte
 
 // download is one reading of a target in a caller's name.
 type download struct {
 	target Target
-	// packer is nil if only the digest is wanted.
-	packer *cache.Compressor
+	// compressor is nil if only the digest is wanted.
+	compressor *cache.Compressor
 	// reserve is told of the bytes as they arrive. Its error ends the download.
 	reserve func(bytes int64) error
 	// budget is charged for each object while it is decoded.
@@ -59,9 +59,9 @@ type download struct {
 
 // run returns only errors that the caller may be shown. An API server's own can name the gateway's user.
 func (d *download) run(operation context.Context, caller *Caller) error {
-	gate := caller.gate
-	cluster := gate.store.Snapshot().Cluster(d.target.Cluster)
-	if cluster == nil || gate.courtOf(cluster).down(cluster) {
+	authorizer := caller.authorizer
+	cluster := authorizer.store.Snapshot().Cluster(d.target.Cluster)
+	if cluster == nil || authorizer.decisionsOf(cluster).down(cluster) {
 		return errFetchFailed
 	}
 	ctx, cancel := context.WithTimeout(operation, fetchTimeout)
@@ -78,14 +78,14 @@ func (d *download) run(operation context.Context, caller *Caller) error {
 		return errFetchForbidden
 	}
 	d.timedOut = ctx.Err() != nil
-	if c := gate.courtOf(cluster); operation.Err() == nil && !c.fetchWarned.within(time.Minute) {
-		c.fetchWarned.note()
-		gate.opts.Logger.Warn("a kind cannot be read in a caller's name", "cluster", cluster.Name, "kind", d.target.Kind.GroupKind().String(), "cause", err)
+	if c := authorizer.decisionsOf(cluster); operation.Err() == nil && !c.fetchLogged.within(time.Minute) {
+		c.fetchLogged.record()
+		authorizer.opts.Logger.Warn("a kind cannot be read in a caller's name", "cluster", cluster.Name, "kind", d.target.Kind.GroupKind().String(), "cause", err)
 	}
 	return errFetchFailed
 }
 
-// IsImpersonationRefused reports whether an API server's refusal is of the gateway, and not of the caller.
+// IsImpersonationRefused reports whether an API server denied the gateway the right to impersonate.
 func IsImpersonationRefused(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot impersonate")
 }
@@ -126,7 +126,7 @@ func (d *download) read(ctx context.Context, caller *Caller) error {
 
 // restClient returns a client that acts as the caller, over the gateway's own connection to a cluster.
 func (c *Caller) restClient(cluster string) (*rest.RESTClient, error) {
-	own, ok := c.gate.opts.Configs(cluster)
+	own, ok := c.authorizer.opts.Configs(cluster)
 	if !ok {
 		return nil, errors.New("the gateway has no usable configuration for the cluster")
 	}
@@ -134,7 +134,7 @@ func (c *Caller) restClient(cluster string) (*rest.RESTClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, shared, err := c.gate.clusters.Client(cluster)
+	config, shared, err := c.authorizer.clusters.Client(cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +181,7 @@ func (d *download) decodeList(from *json.Decoder) (next string, _ error) {
 	if token, err := from.Token(); err != nil || token != json.Delim('{') {
 		return "", cmp.Or(err, errNoList)
 	}
-	var position metav1.ListMeta
+	var listMeta metav1.ListMeta
 	var kind string
 	for from.More() {
 		key, err := from.Token()
@@ -190,7 +190,7 @@ func (d *download) decodeList(from *json.Decoder) (next string, _ error) {
 		case key == "items":
 			err = d.decodeItems(from)
 		case key == "metadata":
-			err = from.Decode(&position)
+			err = from.Decode(&listMeta)
 		case key == "kind":
 			err = from.Decode(&kind)
 		default:
@@ -203,7 +203,7 @@ func (d *download) decodeList(from *json.Decoder) (next string, _ error) {
 	if _, err := from.Token(); err != nil || !strings.HasSuffix(kind, "List") {
 		return "", cmp.Or(err, errNoList)
 	}
-	return position.Continue, nil
+	return listMeta.Continue, nil
 }
 
 var errNoList = errors.New("the answer is not a list")
@@ -231,7 +231,7 @@ func (d *download) decodeObject(from *json.Decoder) error {
 	}
 	hash := sha256.Sum256(text)
 	subtle.XORBytes(d.digest[:], d.digest[:], hash[:])
-	if d.packer == nil {
+	if d.compressor == nil {
 		return nil
 	}
 	decoded := int64(memory.DecodedJSON(text))
@@ -252,7 +252,7 @@ func (d *download) decodeObject(from *json.Decoder) error {
 	}
 	// A list's items need not repeat their kind.
 	object.GetObjectKind().SetGroupVersionKind(d.target.Kind)
-	record, err := kind.Encode(d.packer, object)
+	record, err := kind.Encode(d.compressor, object)
 	if err != nil {
 		return err
 	}

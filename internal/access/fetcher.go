@@ -19,8 +19,8 @@ const (
 	maxFetches = 1000
 	// concurrentFetches is how many of them are under way at one API group of one cluster.
 	concurrentFetches = 4
-	// A stream fetches everything again this often, but takes at least refetchPace for each.
-	refetchEvery, refetchPace = 5 * time.Second, 100 * time.Millisecond
+	// A stream fetches everything again this often, or less often if it has many targets.
+	refetchInterval, refetchIntervalPerTarget = 5 * time.Second, 100 * time.Millisecond
 	// limitRetry is how long a stream that has met a limit goes on before it starts over.
 	limitRetry = time.Minute
 )
@@ -42,10 +42,10 @@ type Fetcher struct {
 	ctx    context.Context
 	caller *Caller
 
-	mu      sync.Mutex
-	fetches map[Target]*fetch
-	lanes   map[laneKey]*lane
-	started int
+	mu       sync.Mutex
+	fetches  map[Target]*fetch
+	limiters map[apiKey]*apiLimiter
+	started  int
 }
 
 // fetch is the outcome for one target, once done is closed.
@@ -56,16 +56,16 @@ type fetch struct {
 	err    error
 }
 
-type laneKey struct{ cluster, group string }
+type apiKey struct{ cluster, group string }
 
-// lane limits an operation's requests to one API server.
-type lane struct {
-	slots chan struct{}
-	// timedOut fails further requests at once, lest a silent server make each of them wait.
+// apiLimiter limits an operation's requests to one API server.
+type apiLimiter struct {
+	inFlight chan struct{}
+	// timedOut fails further requests at once, so that an unresponsive server does not make each of them wait.
 	timedOut atomic.Bool
 }
 
-// Start begins a fetch that is about to be needed, so that several do not take turns.
+// Start begins a fetch that is about to be needed, so that several run concurrently.
 func (f *Fetcher) Start(target Target) { f.start(target) }
 
 // Fetch returns the target's objects. The table is empty if a named object does not exist.
@@ -83,7 +83,7 @@ func (f *Fetcher) Fetch(target Target) (*cache.Table, error) {
 	}
 }
 
-// Forget has every target fetched anew, as after a write.
+// Forget drops what was fetched, as a write requires.
 func (f *Fetcher) Forget() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -98,33 +98,33 @@ func (f *Fetcher) start(target Target) *fetch {
 		return known
 	}
 	if f.fetches == nil {
-		f.fetches, f.lanes = map[Target]*fetch{}, map[laneKey]*lane{}
+		f.fetches, f.limiters = map[Target]*fetch{}, map[apiKey]*apiLimiter{}
 	}
-	key := laneKey{target.Cluster, target.Kind.Group}
-	if f.lanes[key] == nil {
-		f.lanes[key] = &lane{slots: make(chan struct{}, concurrentFetches)}
+	key := apiKey{target.Cluster, target.Kind.Group}
+	if f.limiters[key] == nil {
+		f.limiters[key] = &apiLimiter{inFlight: make(chan struct{}, concurrentFetches)}
 	}
-	fetched, l := &fetch{done: make(chan struct{})}, f.lanes[key]
+	fetched, l := &fetch{done: make(chan struct{})}, f.limiters[key]
 	f.fetches[target] = fetched
 	f.started++
 	go func() {
 		defer close(fetched.done)
-		l.slots <- struct{}{}
-		defer func() { <-l.slots }()
+		l.inFlight <- struct{}{}
+		defer func() { <-l.inFlight }()
 		fetched.table, fetched.digest, fetched.err = f.load(l, target)
 	}()
 	return fetched
 }
 
-// load holds the bytes that it reads against the caller until the operation ends.
-func (f *Fetcher) load(l *lane, target Target) (*cache.Table, digest, error) {
+// load charges the caller for the bytes that it reads, until the operation ends.
+func (f *Fetcher) load(l *apiLimiter, target Target) (*cache.Table, digest, error) {
 	if l.timedOut.Load() {
 		return nil, digest{}, errFetchFailed
 	}
-	gate, held := f.caller.gate, int64(0)
-	release := func() { gate.fetched.release(f.caller.User, held) }
-	d := &download{target: target, packer: &cache.Compressor{}, budget: gate.fetched.budget, reserve: func(bytes int64) error {
-		err := gate.fetched.reserve(f.caller.User, bytes)
+	authorizer, held := f.caller.authorizer, int64(0)
+	release := func() { authorizer.fetched.release(f.caller.User, held) }
+	d := &download{target: target, compressor: &cache.Compressor{}, budget: authorizer.fetched.budget, reserve: func(bytes int64) error {
+		err := authorizer.fetched.reserve(f.caller.User, bytes)
 		if err == nil {
 			held += bytes
 		}
@@ -143,11 +143,11 @@ func (f *Fetcher) load(l *lane, target Target) (*cache.Table, digest, error) {
 
 // awaitChange returns once something that was fetched reads differently, or ctx ends.
 func (f *Fetcher) awaitChange(ctx context.Context) {
-	for began, rest := time.Now(), refetchEvery; ; {
+	for began, interval := time.Now(), refetchInterval; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(rest):
+		case <-time.After(interval):
 		}
 		f.mu.Lock()
 		fetches, limited := maps.Clone(f.fetches), f.started == maxFetches
@@ -167,13 +167,13 @@ func (f *Fetcher) awaitChange(ctx context.Context) {
 		if limited && time.Since(began) >= limitRetry {
 			return
 		}
-		rest = max(refetchEvery, time.Duration(len(fetches))*refetchPace)
+		interval = max(refetchInterval, time.Duration(len(fetches))*refetchIntervalPerTarget)
 	}
 }
 
 // differs fetches a target again, and keeps only its digest.
 func (f *Fetcher) differs(ctx context.Context, target Target, before *fetch) bool {
-	budget, size := f.caller.gate.fetched.budget, int64(0)
+	budget, size := f.caller.authorizer.fetched.budget, int64(0)
 	defer func() { budget.Drop(size) }()
 	d := &download{target: target, reserve: func(bytes int64) error {
 		if size+bytes > maxUserFetchedBytes {
@@ -188,4 +188,45 @@ func (f *Fetcher) differs(ctx context.Context, target Target, before *fetch) boo
 	}}
 	err := d.run(ctx, f.caller)
 	return code.Of(err) != code.Of(before.err) || err == nil && d.digest != before.digest
+}
+
+// maxUserFetchedBytes is the most JSON that the running operations of one user may have fetched.
+const maxUserFetchedBytes = 32 << 20
+
+var (
+	errUserFetchedBytes = code.Errorf(code.LimitExceeded,
+		"your operations have read more than %d MiB from aggregated APIs: name fewer namespaces, or end some streams", maxUserFetchedBytes>>20)
+	errFetchMemory = code.Errorf(code.LimitExceeded, "the gateway is at its limit of memory: try again later, or name fewer namespaces")
+)
+
+// fetchedBytes counts what the running operations have fetched, against their users and against the
+// gateway's memory. It comes out of the streams' share, since a stream keeps it for as long as it is open.
+type fetchedBytes struct {
+	budget *memory.Budget
+
+	mu     sync.Mutex
+	byUser map[string]int64
+}
+
+func (b *fetchedBytes) reserve(user string, bytes int64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.byUser[user]+bytes > maxUserFetchedBytes {
+		return errUserFetchedBytes
+	}
+	if !b.budget.Keep(bytes, memory.Low) {
+		return errFetchMemory
+	}
+	b.byUser[user] += bytes
+	return nil
+}
+
+func (b *fetchedBytes) release(user string, bytes int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.budget.Drop(bytes)
+	b.byUser[user] -= bytes
+	if b.byUser[user] == 0 {
+		delete(b.byUser, user)
+	}
 }

@@ -36,114 +36,114 @@ func widgetList(items ...string) string {
 const widgetA, widgetB = `{"metadata": {"name": "a"}}`, `{"metadata": {"name": "b"}}`
 
 // fetcher turns impersonation on, and has the API server answer every read with a body.
-func (w *world) fetcher(ctx context.Context, user, body string) *Fetcher {
-	w.set(func() { w.objects = body })
-	w.opts.Configs = func(string) (*rest.Config, bool) { return &rest.Config{}, true }
-	return w.newCaller(Identity{User: user}, time.Time{}).Rights(ctx).Fetcher()
+func (f *fixture) fetcher(ctx context.Context, user, body string) *Fetcher {
+	f.set(func() { f.objects = body })
+	f.opts.Configs = func(string) (*rest.Config, bool) { return &rest.Config{}, true }
+	return f.NewCaller(Identity{User: user}).Rights(ctx).Fetcher()
 }
 
 func TestFetchIsMadeOnceInTheCallersName(t *testing.T) {
-	inWorld(t, func(w *world) {
-		assert.Nil(w, w.rights("ann").Fetcher(), "impersonation is off")
-		f := w.fetcher(w.Context(), "ann", widgetList(widgetB, widgetA))
+	withFixture(t, func(f *fixture) {
+		assert.Nil(f, f.rights("ann").Fetcher(), "impersonation is off")
+		fetcher := f.fetcher(f.Context(), "ann", widgetList(widgetB, widgetA))
 		for range 2 {
-			table, err := f.Fetch(widgets)
-			require.NoError(w, err)
-			assert.Equal(w, 2, table.Count(cache.Range{}))
+			table, err := fetcher.Fetch(widgets)
+			require.NoError(f, err)
+			assert.Equal(f, 2, table.Count(cache.Range{}))
 		}
-		table, err := f.Fetch(widget("../../secrets"))
-		require.NoError(w, err)
-		assert.Zero(w, table.Count(cache.Range{}))
-		assert.Equal(w, []string{"ann reads /apis/example.com/v1/widgets"}, w.reviewed())
+		table, err := fetcher.Fetch(widget("../../secrets"))
+		require.NoError(f, err)
+		assert.Zero(f, table.Count(cache.Range{}))
+		assert.Equal(f, []string{"ann reads /apis/example.com/v1/widgets"}, f.reviewed())
 
-		f.Forget()
-		w.opts.Configs = func(string) (*rest.Config, bool) {
+		fetcher.Forget()
+		f.opts.Configs = func(string) (*rest.Config, bool) {
 			return &rest.Config{Impersonate: rest.ImpersonationConfig{UserName: "reader"}}, true
 		}
-		_, err = f.Fetch(widgets)
-		assert.Equal(w, code.Forbidden, code.Of(err))
-		assert.Empty(w, w.reviewed())
+		_, err = fetcher.Fetch(widgets)
+		assert.Equal(f, code.Forbidden, code.Of(err))
+		assert.Empty(f, f.reviewed())
 	})
 }
 
 func TestOddAnswerIsNoEmptyList(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		whole := widgetList(widgetA, widgetB)
 		for _, body := range []string{`{}`, `[]`, `{"kind": "Status"}`, widgetList(`{}`), widgetList(`null`), whole[:len(whole)-1], whole[:len(whole)-2], " "} {
-			_, err := w.fetcher(w.Context(), "ann", body).Fetch(widgets)
-			assert.Equal(w, errFetchFailed, err, body)
+			_, err := f.fetcher(f.Context(), "ann", body).Fetch(widgets)
+			assert.Equal(f, errFetchFailed, err, body)
 		}
 	})
 }
 
 func TestLimitsOnFetches(t *testing.T) {
-	inWorld(t, func(w *world) {
-		f := w.fetcher(w.Context(), "ann", widgetA)
-		f.started = maxFetches - 1
-		_, err := f.Fetch(widget("a"))
-		require.NoError(w, err)
-		_, err = f.Fetch(widget("b"))
-		assert.Equal(w, errTooManyFetches, err)
+	withFixture(t, func(f *fixture) {
+		fetcher := f.fetcher(f.Context(), "ann", widgetA)
+		fetcher.started = maxFetches - 1
+		_, err := fetcher.Fetch(widget("a"))
+		require.NoError(f, err)
+		_, err = fetcher.Fetch(widget("b"))
+		assert.Equal(f, errTooManyFetches, err)
 
-		held := w.fetched.budget.Usage().Streams
-		ctx, end := context.WithCancel(w.Context())
+		held := f.fetched.budget.Usage().Streams
+		ctx, end := context.WithCancel(f.Context())
 		large := widgetList(fmt.Sprintf(`{"metadata": {"name": "a"}, "spec": %q}`, strings.Repeat("x", 1<<20)))
-		require.NoError(w, w.fetched.reserve("bob", maxUserFetchedBytes-3<<19))
-		_, err = w.fetcher(ctx, "bob", large).Fetch(widgets)
-		require.NoError(w, err)
-		_, err = w.fetcher(ctx, "bob", large).Fetch(widgets)
-		assert.Equal(w, errUserFetchedBytes, err)
-		_, err = w.fetcher(ctx, "ann", large).Fetch(widgets)
-		assert.NoError(w, err, "another user is not held back")
+		require.NoError(f, f.fetched.reserve("bob", maxUserFetchedBytes-3<<19))
+		_, err = f.fetcher(ctx, "bob", large).Fetch(widgets)
+		require.NoError(f, err)
+		_, err = f.fetcher(ctx, "bob", large).Fetch(widgets)
+		assert.Equal(f, errUserFetchedBytes, err)
+		_, err = f.fetcher(ctx, "ann", large).Fetch(widgets)
+		assert.NoError(f, err, "another user is not held back")
 		end()
 		synctest.Wait()
-		w.fetched.release("bob", maxUserFetchedBytes-3<<19)
-		assert.Equal(w, held, w.fetched.budget.Usage().Streams)
+		f.fetched.release("bob", maxUserFetchedBytes-3<<19)
+		assert.Equal(f, held, f.fetched.budget.Usage().Streams)
 
-		w.set(func() { w.delay = time.Hour })
-		f, began := w.fetcher(w.Context(), "ann", widgetA), time.Now()
+		f.set(func() { f.delay = time.Hour })
+		fetcher, began := f.fetcher(f.Context(), "ann", widgetA), time.Now()
 		for _, name := range []string{"a", "b", "c"} {
-			_, err = f.Fetch(widget(name))
-			assert.Equal(w, errFetchFailed, err)
+			_, err = fetcher.Fetch(widget(name))
+			assert.Equal(f, errFetchFailed, err)
 		}
-		assert.Equal(w, fetchTimeout, time.Since(began), "a silent server is waited for once")
+		assert.Equal(f, fetchTimeout, time.Since(began), "a silent server is waited for once")
 	})
 }
 
 func TestFetchesStayWithinTheGatewaysMemory(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.fetched.budget = memory.NewBudget(12 << 20) // Fetches may fill 3 MiB of that.
+	withFixture(t, func(f *fixture) {
+		f.fetched.budget = memory.NewBudget(12 << 20) // Fetches may fill 3 MiB of that.
 		withSpec := func(spec string) string { return widgetList(`{"metadata": {"name": "a"}, "spec": ` + spec + `}`) }
-		ctx, end := context.WithCancel(w.Context())
+		ctx, end := context.WithCancel(f.Context())
 		defer end()
-		_, err := w.fetcher(ctx, "ann", withSpec("["+strings.Repeat("0,", 1<<17)+"0]")).Fetch(widgets)
-		assert.Equal(w, errFetchMemory, err, "a short text that is large once decoded")
+		_, err := f.fetcher(ctx, "ann", withSpec("["+strings.Repeat("0,", 1<<17)+"0]")).Fetch(widgets)
+		assert.Equal(f, errFetchMemory, err, "a short text that is large once decoded")
 
 		large := withSpec(`"` + strings.Repeat("x", 900<<10) + `"`)
-		f := w.fetcher(ctx, "ann", large)
-		_, err = f.Fetch(widgets)
-		require.NoError(w, err)
-		_, err = w.fetcher(ctx, "bob", large).Fetch(widgets)
-		assert.Equal(w, errFetchMemory, err)
-		assert.False(w, f.differs(ctx, widgets, f.fetches[widgets]))
+		fetcher := f.fetcher(ctx, "ann", large)
+		_, err = fetcher.Fetch(widgets)
+		require.NoError(f, err)
+		_, err = f.fetcher(ctx, "bob", large).Fetch(widgets)
+		assert.Equal(f, errFetchMemory, err)
+		assert.False(f, fetcher.differs(ctx, widgets, fetcher.fetches[widgets]))
 		end()
 		synctest.Wait()
-		assert.Zero(w, w.fetched.budget.Usage().Streams)
+		assert.Zero(f, f.fetched.budget.Usage().Streams)
 	})
 }
 
 func TestOnlyChangedObjectsRestartAStream(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.fetcher(w.Context(), "ann", widgetList(widgetA, widgetB))
-		stream := w.rights("ann")
+	withFixture(t, func(f *fixture) {
+		f.fetcher(f.Context(), "ann", widgetList(widgetA, widgetB))
+		stream := f.rights("ann")
 		_, err := stream.Fetcher().Fetch(widgets)
-		require.NoError(w, err)
-		w.set(func() { w.objects = widgetList(widgetB, widgetA) })
-		assert.False(w, changesWithin(stream, 2*limitRetry))
-		w.set(func() { w.objects = widgetList(widgetA) })
-		assert.True(w, changesWithin(stream, refetchEvery+time.Second))
-		w.set(func() { w.objects, w.refusing = widgetList(widgetA, widgetB), true })
-		assert.True(w, changesWithin(stream, refetchEvery+time.Second), "an answer that cannot be confirmed does not stand")
+		require.NoError(f, err)
+		f.set(func() { f.objects = widgetList(widgetB, widgetA) })
+		assert.False(f, changesWithin(stream, 2*limitRetry))
+		f.set(func() { f.objects = widgetList(widgetA) })
+		assert.True(f, changesWithin(stream, refetchInterval+time.Second))
+		f.set(func() { f.objects, f.refusing = widgetList(widgetA, widgetB), true })
+		assert.True(f, changesWithin(stream, refetchInterval+time.Second), "an answer that cannot be confirmed does not stand")
 	})
 }
 
@@ -151,7 +151,7 @@ func FuzzDecodeList(f *testing.F) {
 	f.Add(widgetList(widgetA, widgetB))
 	f.Add(`{"items": null, "metadata": {"continue": "next"}, "kind": "List"}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		d, decoder := &download{target: widgets, packer: &cache.Compressor{}, budget: memory.NewBudget(memory.Unlimited)}, json.NewDecoder(strings.NewReader(body))
+		d, decoder := &download{target: widgets, compressor: &cache.Compressor{}, budget: memory.NewBudget(memory.Unlimited)}, json.NewDecoder(strings.NewReader(body))
 		if _, err := d.decodeList(decoder); err == nil {
 			require.True(t, json.Valid([]byte(body[:decoder.InputOffset()])))
 		}
@@ -159,7 +159,7 @@ func FuzzDecodeList(f *testing.F) {
 }
 
 // read answers a request for objects, and notes it among the reviews.
-func (w *world) read(r *http.Request) io.Reader {
-	w.reviews = append(w.reviews, r.Header.Get("Impersonate-User")+" reads "+r.URL.Path)
-	return strings.NewReader(w.objects)
+func (f *fixture) read(r *http.Request) io.Reader {
+	f.reviews = append(f.reviews, r.Header.Get("Impersonate-User")+" reads "+r.URL.Path)
+	return strings.NewReader(f.objects)
 }

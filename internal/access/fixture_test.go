@@ -9,14 +9,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,10 +29,10 @@ const testGrace = 2 * time.Minute
 
 var listPods = Question{Cluster: "home", Verb: "list", Resource: schema.GroupResource{Resource: "pods"}}
 
-// world is a gate over one cluster, whose API server is this type too. A token is its user's name.
-type world struct {
+// fixture is an authorizer over one cluster, and that cluster's API server.
+type fixture struct {
 	*testing.T
-	*Gate
+	*Authorizer
 	cluster *fakefleet.Cluster
 
 	mu sync.Mutex
@@ -44,37 +42,37 @@ type world struct {
 	// delay is how long each answer takes, and refusing fails every request.
 	delay    time.Duration
 	refusing bool
-	// failure is the error of an authenticator or authorizer, which comes with every refusal.
+	// failure is the error of an authorizer, which comes with every refusal.
 	failure string
 	// objects is the answer to every GET.
 	objects string
 }
 
-// inWorld runs a test on a fake clock.
-func inWorld(t *testing.T, test func(*world)) {
+// withFixture runs a test on a fake clock.
+func withFixture(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		fleet := fakefleet.New(cache.Options{}, "home")
-		w := &world{T: t, cluster: fleet.Clusters[0], grants: map[string]bool{}}
-		w.cluster.Writer.Replace(kinds.RoleBinding, nil, cache.TableStatus{State: cache.TableReady})
-		w.cluster.Writer.Commit()
+		f := &fixture{T: t, cluster: fleet.Clusters[0], grants: map[string]bool{}}
+		f.cluster.Writer.Replace(kinds.RoleBinding, nil, cache.TableStatus{State: cache.TableReady})
+		f.cluster.Writer.Commit()
 		var err error
-		w.Gate, err = New(fleet.Store, w, Options{Mode: ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.DiscardHandler)})
+		f.Authorizer, err = NewAuthorizer(fleet.Store, f, Options{Mode: ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.DiscardHandler)})
 		require.NoError(t, err)
-		go w.Gate.Run(t.Context())
+		go f.Authorizer.Run(t.Context())
 		synctest.Wait()
-		test(w)
+		test(f)
 		time.Sleep(time.Hour) // for the reviews under way
 	})
 }
 
-func (*world) Want(string, cache.Kind, ...string) {}
+func (*fixture) Want(string, cache.Kind, ...string) {}
 
-func (w *world) Client(string) (*rest.Config, *http.Client, error) {
-	return &rest.Config{Host: "home.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}, &http.Client{Transport: w}, nil
+func (f *fixture) Client(string) (*rest.Config, *http.Client, error) {
+	return &rest.Config{Host: "home.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}, &http.Client{Transport: f}, nil
 }
 
-func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
-	answer, delay, err := w.answer(r)
+func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
+	answer, delay, err := f.answer(r)
 	if err != nil {
 		return nil, err
 	}
@@ -93,77 +91,68 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response.Result(), err
 }
 
-func (w *world) answer(r *http.Request) (any, time.Duration, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.refusing {
+func (f *fixture) answer(r *http.Request) (any, time.Duration, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.refusing {
 		return nil, 0, errors.New("connection refused")
 	}
 	if r.Method == http.MethodGet {
-		return w.read(r), w.delay, nil
-	}
-	if strings.HasSuffix(r.URL.Path, "/tokenreviews") {
-		var review authenticationv1.TokenReview
-		err := json.NewDecoder(r.Body).Decode(&review)
-		review.Status.Authenticated, review.Status.User.Username = !w.grants["revoked "+review.Spec.Token], review.Spec.Token
-		if !review.Status.Authenticated {
-			review.Status.Error = w.failure
-		}
-		return review, w.delay, err
+		return f.read(r), f.delay, nil
 	}
 	var review authorizationv1.SubjectAccessReview
 	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
 		return nil, 0, err
 	}
 	claim := review.Spec.User + "/" + review.Spec.ResourceAttributes.Namespace
-	w.reviews, review.Status.Allowed = append(w.reviews, claim), w.grants[claim]
-	review.Status.EvaluationError = w.failure
-	return review, w.delay, nil
+	f.reviews, review.Status.Allowed = append(f.reviews, claim), f.grants[claim]
+	review.Status.EvaluationError = f.failure
+	return review, f.delay, nil
 }
 
-func (w *world) set(change func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (f *fixture) set(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	change()
 }
 
 // reviewed returns, sorted, the reviews made since the last call.
-func (w *world) reviewed() (claims []string) {
-	w.set(func() { claims, w.reviews = w.reviews, nil })
+func (f *fixture) reviewed() (claims []string) {
+	f.set(func() { claims, f.reviews = f.reviews, nil })
 	slices.Sort(claims)
 	return claims
 }
 
 // bind has the cache show a binding of the user, and the authorizer grant or refuse the namespace.
-func (w *world) bind(user, namespace string, grants bool) {
-	w.set(func() { w.grants[user+"/"+namespace] = grants })
-	record, err := kinds.Custom(kinds.RoleBinding).Encode(&cache.Compressor{}, &unstructured.Unstructured{Object: map[string]any{
+func (f *fixture) bind(user, namespace string, grants bool) {
+	f.set(func() { f.grants[user+"/"+namespace] = grants })
+	record, err := kinds.Of(kinds.RoleBinding).Encode(&cache.Compressor{}, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
 		"metadata": map[string]any{"name": user, "namespace": namespace, "resourceVersion": time.Now().String()},
 		"subjects": []any{map[string]any{"kind": "User", "name": user}},
 	}})
-	require.NoError(w, err)
-	w.cluster.Writer.Put(kinds.RoleBinding, record)
-	w.cluster.Writer.Commit()
+	require.NoError(f, err)
+	f.cluster.Writer.Put(kinds.RoleBinding, record)
+	f.cluster.Writer.Commit()
 }
 
-// settle waits until a change has dropped verdicts for the last time.
-func (*world) settle() { time.Sleep(authorizerLag + 3*followEvery) }
+// settle waits until a change has dropped decisions for the last time.
+func (*fixture) settle() { time.Sleep(authorizerLag + 3*rbacPollInterval) }
 
-func (w *world) rights(user string) Rights {
-	return w.newCaller(Identity{User: user}, time.Time{}).Rights(w.Context())
+func (f *fixture) rights(user string) Rights {
+	return f.NewCaller(Identity{User: user}).Rights(f.Context())
 }
 
 // check makes one operation of one question, and says how long it took.
-func (w *world) check(user, namespace string) (allowed bool, took time.Duration, err error) {
+func (f *fixture) check(user, namespace string) (allowed bool, took time.Duration, err error) {
 	began := time.Now()
-	allowed, err = w.rights(user).Check(listPods, cache.Key{Namespace: namespace})
+	allowed, err = f.rights(user).Check(listPods, cache.Key{Namespace: namespace})
 	return allowed, time.Since(began), err
 }
 
-func (w *world) allows(user, namespace string) bool {
-	allowed, _, err := w.check(user, namespace)
-	require.NoError(w, err)
+func (f *fixture) allows(user, namespace string) bool {
+	allowed, _, err := f.check(user, namespace)
+	require.NoError(f, err)
 	return allowed
 }
 

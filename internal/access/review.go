@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,28 +13,104 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
-// reviewTimeout is the longest that a caller waits for one review.
-const reviewTimeout = 3 * time.Second
+const (
+	// ReviewTimeout is the longest that a caller waits for one access review or token verification.
+	ReviewTimeout = 3 * time.Second
+	// FallbackDelay is how long a caller waits for one where an earlier result
+	// is within its grace period. An outage is not detected at once.
+	FallbackDelay = 500 * time.Millisecond
+	// decisionTTL is how long a decision is reused, unless a role or binding changes first.
+	decisionTTL = 30 * time.Second
+	// retryAfter is how long a failed review is not repeated.
+	retryAfter = 2 * time.Second
+	// maxQuestionSize is in bytes. Callers write the questions, and the cache keeps them.
+	maxQuestionSize = 1024
+)
 
-// errEvaluation marks a review that was answered, but by an authorizer that failed.
-var errEvaluation = errors.New("an authorizer failed")
+var (
+	errNoAnswer         = code.Errorf(code.Unavailable, "your rights there cannot be checked just now")
+	errAuthorizerFailed = code.Errorf(code.Unavailable, "your rights there cannot be checked, since one of the cluster's authorizers fails")
+	errMayNotReview     = code.Errorf(code.Unavailable, "your rights there cannot be checked, since the gateway may not create access reviews")
+	errLongQuestion     = code.Errorf(code.LimitExceeded, "the names in one access review may have at most %d bytes", maxQuestionSize)
 
-// away reports whether the cache has lost touch with a cluster. It may answer
-// reviews all the same: it is catching up, or only another replica cannot reach it.
-func away(cluster *cache.Cluster) bool {
-	return cluster.State == cache.Stale || cluster.State == cache.Unreachable
+	// errEvaluation marks a response that reports a failed authorizer. Its text is for the log only.
+	errEvaluation = errors.New("an authorizer failed")
+	// notAccepted is the review for a caller whose name is not accepted in the cluster.
+	notAccepted = denied(nil)
+)
+
+// authorize returns the cached review of a request, or starts one.
+func (a *Authorizer) authorize(caller *Caller, what request) *review {
+	cluster := a.store.Snapshot().Cluster(what.Cluster)
+	switch {
+	case cluster == nil:
+		return denied(errNoAnswer)
+	case what.size() > maxQuestionSize:
+		return denied(errLongQuestion)
+	case !caller.Local() && !caller.acceptedIn(cluster.Name):
+		return notAccepted
+	}
+	c := a.decisionsOf(cluster)
+	return c.getOrStart(caller, what, func(userLimit chan struct{}, pending, previous *review) {
+		defer a.scheduleFallback(c, cluster, pending, previous).Stop()
+		began := time.Now()
+		allowed, err := c.send(userLimit, func(ctx context.Context) (bool, error) { return a.sendReview(ctx, cluster, caller, what) })
+		if err != nil {
+			if !c.reviewLogged.within(time.Minute) {
+				c.reviewLogged.record()
+				a.opts.Logger.Warn("a caller's rights cannot be checked", "cause", err)
+			}
+			pending.complete(cmp.Or(previous.fallback(a.opts.Grace), failure(err)))
+			return
+		}
+		ttl := decisionTTL
+		if !allowed && disconnected(cluster) {
+			// An API server that is starting denies everything until it has read its roles.
+			ttl = retryAfter
+		}
+		pending.complete(&decision{answer{allowed: allowed}, began, began.Add(ttl)})
+	})
 }
 
-// answered reports whether a review's outcome is the API server's own word.
-func answered(err error) bool {
-	return err == nil || errors.Is(err, errEvaluation) || errors.As(err, new(apierrors.APIStatus))
+// scheduleFallback gives a slow review an interim decision: the previous one, if that is within its
+// grace period, or else a failure if the cluster is disconnected. Otherwise callers go on waiting.
+func (a *Authorizer) scheduleFallback(c *decisionCache, cluster *cache.Cluster, pending, previous *review) *time.Timer {
+	delay := FallbackDelay
+	if c.slow.within(ReviewTimeout) || c.down(cluster) {
+		// One operation asks several questions in sequence, and should wait only once.
+		delay = 0
+	}
+	return time.AfterFunc(delay, func() {
+		interim := previous.fallback(a.opts.Grace)
+		if interim == nil && disconnected(cluster) {
+			interim = failure(errNoAnswer)
+		}
+		if interim != nil && pending.decision.CompareAndSwap(nil, interim) {
+			if delay > 0 {
+				c.slow.record()
+			}
+			close(pending.done)
+		}
+	})
 }
 
-// review asks a cluster for its verdict.
-func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Caller, what asked) (bool, error) {
-	config, transport, err := g.clusters.Client(cluster.Name)
+// failure returns the decision for a review that failed, with an error that any caller may be shown.
+func failure(cause error) *decision {
+	err := errNoAnswer
+	if errors.Is(cause, errEvaluation) {
+		err = errAuthorizerFailed
+	} else if apierrors.IsForbidden(cause) {
+		err = errMayNotReview
+	}
+	return &decision{answer: answer{err: err}, expires: time.Now().Add(retryAfter)}
+}
+
+// sendReview creates a SubjectAccessReview, or for the local caller a SelfSubjectAccessReview.
+func (a *Authorizer) sendReview(ctx context.Context, cluster *cache.Cluster, caller *Caller, what request) (bool, error) {
+	config, transport, err := a.clusters.Client(cluster.Name)
 	if err != nil {
 		return false, err
 	}
@@ -48,19 +125,21 @@ func (g *Gate) review(ctx context.Context, cluster *cache.Cluster, caller *Calle
 
 	if caller.Local() {
 		own := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes}}
-		if own, err = client.SelfSubjectAccessReviews().Create(ctx, own, metav1.CreateOptions{}); err != nil {
+		own, err = client.SelfSubjectAccessReviews().Create(ctx, own, metav1.CreateOptions{})
+		if err != nil {
 			return false, fmt.Errorf("cluster %q: %w", cluster.Name, err)
 		}
 		return allowedBy(cluster.Name, own.Status)
 	}
-	id := caller.in(cluster.Name)
+	id := caller.identityIn(cluster.Name)
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		ResourceAttributes: attributes, User: id.User, UID: id.UID, Groups: id.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}}
 	for name, values := range id.Extra {
 		review.Spec.Extra[name] = values
 	}
-	if review, err = client.SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{}); err != nil {
+	review, err = client.SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	if err != nil {
 		return false, fmt.Errorf("cluster %q: %w", cluster.Name, err)
 	}
 	return allowedBy(cluster.Name, review.Status)

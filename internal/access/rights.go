@@ -1,9 +1,3 @@
-// Package access says who is calling, and what they may see.
-//
-// The cache is filled with the gateway's credentials, so the caller's limits
-// have to be put back. A [Gate] turns a token into a [Caller]. A caller's
-// [Rights] serve one operation, and take each cluster's SubjectAccessReview as
-// the judge: no RBAC rule is ever evaluated here.
 package access
 
 import (
@@ -29,21 +23,21 @@ type Rights interface {
 	Caller() *Caller
 	// Allows reports whether the caller may act on key. An empty name stands
 	// for a whole namespace, and an empty key for the whole cluster. Where the
-	// cluster gave no verdict it is false, and Trouble says why.
+	// cluster gave no decision it is false, and Err says why.
 	Allows(q Question, key cache.Key) bool
-	// Check is Allows for a verdict that is shown to the caller. It always
+	// Check is Allows for a decision that is shown to the caller. It always
 	// comes from the cluster, even for a caller who may see everything.
 	Check(q Question, key cache.Key) (bool, error)
 	// Namespaces returns, sorted, the namespaces in which a caller who lacks
-	// a right cluster-wide has it, as far as their bindings suggest. Where the
-	// gateway cannot read those, there may be more, and all is false.
+	// a right cluster-wide has it, among those with a binding for them. Where the
+	// gateway cannot read bindings, there may be more, and all is false.
 	Namespaces(q Question) (allowed []string, all bool)
-	// Suggested returns the namespaces that Namespaces asks about.
-	Suggested(cluster string) []string
-	// Expect starts on questions that are about to be asked, so that they do not take turns.
-	Expect(q Question, namespaces []string)
-	// Trouble returns why some question about a cluster got no verdict, or nil.
-	Trouble(cluster string) error
+	// Candidates returns the namespaces that Namespaces asks about.
+	Candidates(cluster string) []string
+	// Prefetch starts on questions that are about to be asked, so that their reviews run concurrently.
+	Prefetch(q Question, namespaces []string)
+	// Err returns why some question about a cluster got no decision, or nil.
+	Err(cluster string) error
 	// Fetcher returns what reads objects in the caller's name, or nil if impersonation is off.
 	Fetcher() *Fetcher
 	// AwaitChange returns true once some answer given so far no longer holds, or
@@ -52,7 +46,7 @@ type Rights interface {
 }
 
 // Everything is the rights of a caller who sees whatever the gateway does,
-// where there is no gate to ask.
+// where there is no authorizer.
 var Everything Rights = everything{&Caller{Admin: true}, context.Background()}
 
 type everything struct {
@@ -63,16 +57,16 @@ type everything struct {
 func (e everything) Caller() *Caller                    { return e.caller }
 func (everything) Allows(Question, cache.Key) bool      { return true }
 func (everything) Namespaces(Question) ([]string, bool) { return nil, true }
-func (everything) Suggested(string) []string            { return nil }
-func (everything) Expect(Question, []string)            {}
+func (everything) Candidates(string) []string           { return nil }
+func (everything) Prefetch(Question, []string)          {}
 func (everything) Fetcher() *Fetcher                    { return nil }
-func (everything) Trouble(string) error                 { return nil }
+func (everything) Err(string) error                     { return nil }
 
 func (e everything) Check(q Question, key cache.Key) (bool, error) {
-	if e.caller.gate == nil {
+	if e.caller.authorizer == nil {
 		return true, nil
 	}
-	return e.caller.gate.verdict(e.caller, asked{q, key}).wait(e.ctx)
+	return e.caller.authorizer.authorize(e.caller, request{q, key}).wait(e.ctx)
 }
 
 func (everything) AwaitChange(ctx context.Context) bool {

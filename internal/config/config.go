@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/server"
@@ -45,6 +46,7 @@ type Config struct {
 
 	Auth                                         string
 	Access                                       access.Options
+	Authn                                        authn.Options
 	EnableWrites, EnableSecretValues, EnableLogs bool
 
 	StateFile, StateKeyFile string
@@ -70,14 +72,14 @@ func New() *Config {
 
 	flags.StringVar(&c.Auth, "auth", "none", "authentication `MODE`: none (your own credentials, on loopback only), kubernetes or oidc")
 	flags.StringVar(&c.Access.AuthCluster, "auth-cluster", "", "`NAME` of the cluster that reviews tokens with --auth kubernetes (default the only cluster)")
-	flags.StringArrayVar(&c.Access.Audiences, "auth-audience", nil, "`AUDIENCE` that tokens must have; repeatable (default the API server's; required for oidc)")
+	flags.StringArrayVar(&c.Authn.Audiences, "auth-audience", nil, "`AUDIENCE` that tokens must have; repeatable (default the API server's; required for oidc)")
 	DurationVar(flags, &c.Access.Grace, "auth-grace", access.DefaultGrace, "how long cached access decisions stay valid while a cluster cannot renew them")
 	flags.StringArrayVar(&c.Access.AdminGroups, "admin-group", nil, "`GROUP` whose members administer the gateway; repeatable")
-	flags.StringVar(&c.Access.OIDC.Issuer, "oidc-issuer", "", "https `URL` of the issuer, exactly as in its tokens")
-	flags.StringVar(&c.Access.OIDC.CAFile, "oidc-ca-file", "", "PEM `FILE` of CA certificates for the issuer (default the system's)")
-	flags.StringVar(&c.Access.OIDC.UserClaim, "oidc-user-claim", "", "`CLAIM` that holds the user name (default sub)")
-	flags.StringVar(&c.Access.OIDC.GroupsClaim, "oidc-groups-claim", "", "`CLAIM` that holds the user's groups (default groups)")
-	flags.StringArrayVar(&c.Access.OIDC.RequiredClaims, "oidc-required-claim", nil, "`KEY=VALUE` claim that every token must have; repeatable")
+	flags.StringVar(&c.Authn.OIDC.Issuer, "oidc-issuer", "", "https `URL` of the issuer, exactly as in its tokens")
+	flags.StringVar(&c.Authn.OIDC.CAFile, "oidc-ca-file", "", "PEM `FILE` of CA certificates for the issuer (default the system's)")
+	flags.StringVar(&c.Authn.OIDC.UserClaim, "oidc-user-claim", "", "`CLAIM` that holds the user name (default sub)")
+	flags.StringVar(&c.Authn.OIDC.GroupsClaim, "oidc-groups-claim", "", "`CLAIM` that holds the user's groups (default groups)")
+	flags.StringArrayVar(&c.Authn.OIDC.RequiredClaims, "oidc-required-claim", nil, "`KEY=VALUE` claim that every token must have; repeatable")
 	flags.StringVar(&c.TLSCertFile, "tls-cert-file", "", "PEM `FILE` of the certificate chain for HTTPS; reloaded when it changes")
 	flags.StringVar(&c.TLSKeyFile, "tls-key-file", "", "PEM `FILE` of the private key for --tls-cert-file")
 	flags.StringArrayVar(&c.AllowOrigins, "allow-origin", nil, "`ORIGIN` that may call the gateway from a browser (CORS); repeatable")

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/server"
 )
@@ -131,10 +132,8 @@ clusters:
 `, map[string]string{"FLEETGRAPH_AUTH_AUDIENCE": "a,b"})
 	expect(t, got, err, Config{
 		Listen: ":8443", Auth: "oidc", TLSCertFile: "conf/tls.crt", TLSKeyFile: "/tls.key", Labels: map[string]map[string]string{"east": {}},
-		Access: access.Options{
-			Audiences: []string{"a", "b"}, OIDC: access.OIDCOptions{CAFile: "conf/ca.pem"},
-			Prefixes: map[string]access.Prefixes{"east": {User: "sso:", Group: "team:"}},
-		},
+		Authn:  authn.Options{Audiences: []string{"a", "b"}, OIDC: authn.OIDCOptions{CAFile: "conf/ca.pem"}},
+		Access: access.Options{Prefixes: map[string]access.Prefixes{"east": {User: "sso:", Group: "team:"}}},
 	})
 }
 

@@ -43,7 +43,7 @@ func (g *gateway) features(cluster *cache.Cluster, custom []schema.GroupResource
 		Auth: access.Mode(cfg.Auth), WatchSecrets: cfg.WatchSecrets, Discovery: g.fleet.DiscoveryPermissions(cluster.Name),
 		Writes: cfg.EnableWrites, SecretValues: cfg.EnableSecretValues, Logs: cfg.EnableLogs, CustomKinds: custom,
 	}
-	// Without --auth-cluster, access.New has made sure that only one cluster is configured.
+	// Without --auth-cluster, access.NewAuthorizer has made sure that only one cluster is configured.
 	configured := cluster.Profile.Source == cache.FromKubeconfig || cluster.Profile.Source == cache.FromInCluster
 	f.ReviewsTokens = f.Auth == access.ModeKubernetes && (cfg.Access.AuthCluster == cluster.Name || cfg.Access.AuthCluster == "" && configured)
 	return f

@@ -17,6 +17,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/config"
@@ -139,18 +140,22 @@ func (g *gateway) openServer() error {
 	if cfg.EnableWrites || cfg.EnableSecretValues || cfg.EnableLogs {
 		accessOptions.Configs = g.fleet.Config
 	}
-	gate, err := access.New(g.store, g.fleet, accessOptions)
+	authorizer, err := access.NewAuthorizer(g.store, g.fleet, accessOptions)
+	if err != nil {
+		return err
+	}
+	authenticator, err := authn.New(authorizer, cfg.Authn)
 	if err != nil {
 		return err
 	}
 
 	executionOptions := server.ExecutionOptions{Store: g.store, Want: g.fleet.Want, Registry: g.registry}
 	// Without authentication, reading logs needs no impersonation, and so no flag.
-	if cfg.EnableLogs || gate.Mode() == access.ModeNone {
+	if cfg.EnableLogs || authenticator.Mode() == access.ModeNone {
 		executionOptions.Configs = g.fleet.Config
 	}
 	execution := server.NewExecution(executionOptions)
-	g.addBackground(gate.Run, execution.Run)
+	g.addBackground(authorizer.Run, execution.Run)
 
 	writer := writes.Writer{Enabled: cfg.EnableWrites, Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler()}
 	secretReader := secrets.Reader{Enabled: cfg.EnableSecretValues, Configs: g.fleet.Config, Store: g.store, Audit: g.log.Handler()}
@@ -163,7 +168,7 @@ func (g *gateway) openServer() error {
 		Schema:       resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader}),
 		Extensions:   []graphql.HandlerExtension{execution},
 		Ready:        g.fleet.Ready,
-		Gate:         gate,
+		Gate:         authn.StringTokens{Authenticator: authenticator},
 		TLSCertFile:  cfg.TLSCertFile,
 		TLSKeyFile:   cfg.TLSKeyFile,
 		Limits:       cfg.Limits,

@@ -18,7 +18,7 @@ var everywhere = []string{""}
 func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
 
 // RightsTrouble returns why some question about the caller's rights in a cluster got no verdict, or nil.
-func (v *View) RightsTrouble(cluster string) error { return v.opts.Rights.Trouble(cluster) }
+func (v *View) RightsTrouble(cluster string) error { return v.opts.Rights.Err(cluster) }
 
 // Can returns a cluster's verdict on whether the caller may do something.
 func (v *View) Can(q access.Question, key cache.Key) (bool, error) {
@@ -69,9 +69,9 @@ func (c Cluster) mayMeasure(kind *kinds.Kind, key cache.Key) bool {
 
 // expectList starts on the questions that listing a kind in these namespaces will ask.
 func (c Cluster) expectList(kind *kinds.Kind, namespaces []string) {
-	c.v.opts.Rights.Expect(c.question("list", kind), namespaces)
+	c.v.opts.Rights.Prefetch(c.question("list", kind), namespaces)
 	if c.v.opts.Live {
-		c.v.opts.Rights.Expect(c.question("watch", kind), namespaces)
+		c.v.opts.Rights.Prefetch(c.question("watch", kind), namespaces)
 	}
 }
 
@@ -98,7 +98,7 @@ func (l *List) expect(parts [][]part) {
 	each(func(c Cluster, p part) {
 		l.expectPart(c, p, everywhere)
 		if c.needsEveryRight(p.kind) {
-			l.v.opts.Rights.Expect(c.everyRight(), everywhere)
+			l.v.opts.Rights.Prefetch(c.everyRight(), everywhere)
 		}
 	})
 	each(func(c Cluster, p part) {
@@ -107,7 +107,7 @@ func (l *List) expect(parts [][]part) {
 		}
 		namespaces, _ := l.namespacesOf(c, p)
 		if slices.Equal(namespaces, everywhere) {
-			namespaces = l.v.opts.Rights.Suggested(c.Name())
+			namespaces = l.v.opts.Rights.Candidates(c.Name())
 		}
 		l.expectPart(c, p, namespaces)
 	})
@@ -159,7 +159,7 @@ func (c Cluster) listable(kind *kinds.Kind, asked []string) ([]string, *Gap) {
 
 // denied returns the gap of a refusal, which need not be a verdict.
 func (c Cluster) denied(kind *kinds.Kind, refusal string) *Gap {
-	status, trouble := c.status(), c.v.opts.Rights.Trouble(c.Name())
+	status, trouble := c.status(), c.v.opts.Rights.Err(c.Name())
 	_, served := c.served(kind)
 	switch {
 	case status.State == cache.Unreachable:

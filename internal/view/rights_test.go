@@ -21,8 +21,10 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -63,9 +65,11 @@ func TestClustersAreAskedTogether(t *testing.T) {
 				c.Put(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "report"}})
 			}
 		}
-		gate, err := access.New(f.Store, farAway{}, access.Options{Mode: access.ModeKubernetes, AuthCluster: "a", Logger: slog.New(slog.DiscardHandler)})
+		authorizer, err := access.NewAuthorizer(f.Store, farAway{}, access.Options{Mode: access.ModeKubernetes, AuthCluster: "a", Logger: slog.New(slog.DiscardHandler)})
 		require.NoError(t, err)
-		caller, err := gate.Authenticate(context.Background(), "token")
+		authenticator, err := authn.New(authorizer, authn.Options{})
+		require.NoError(t, err)
+		caller, err := authenticator.Authenticate(context.Background(), secret.New("token"))
 		require.NoError(t, err)
 
 		began := time.Now()

@@ -1,0 +1,193 @@
+package authn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
+)
+
+const testGrace = 2 * time.Minute
+
+// behavior is how the fake API server responds to a TokenReview. A token is its user's name.
+type behavior struct {
+	revoked map[string]bool
+	// statusError comes with every rejection.
+	statusError string
+	delay       time.Duration
+	unreachable bool
+}
+
+// fixture is an authenticator over one cluster, and that cluster's API server.
+type fixture struct {
+	*testing.T
+	*Authenticator
+	cluster *fakefleet.Cluster
+	server  atomic.Pointer[behavior]
+}
+
+// withFixture runs a test on a fake clock.
+func withFixture(t *testing.T, test func(*fixture)) {
+	synctest.Test(t, func(t *testing.T) {
+		fleet := fakefleet.New(cache.Options{}, "home")
+		f := &fixture{T: t, cluster: fleet.Clusters[0]}
+		f.server.Store(&behavior{})
+		authorizer, err := access.NewAuthorizer(fleet.Store, f, access.Options{Mode: access.ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.DiscardHandler)})
+		require.NoError(t, err)
+		f.Authenticator, err = New(authorizer, Options{})
+		require.NoError(t, err)
+		test(f)
+		time.Sleep(time.Hour) // for the reviews in flight
+	})
+}
+
+func (*fixture) Want(string, cache.Kind, ...string) {}
+
+func (f *fixture) Client(string) (*rest.Config, *http.Client, error) {
+	return &rest.Config{Host: "home.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}, &http.Client{Transport: f}, nil
+}
+
+func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
+	server := f.server.Load()
+	if server.unreachable {
+		return nil, errors.New("connection refused")
+	}
+	var review authenticationv1.TokenReview
+	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
+		return nil, err
+	}
+	review.Status.Authenticated, review.Status.User.Username = !server.revoked[review.Spec.Token], review.Spec.Token
+	if !review.Status.Authenticated {
+		review.Status.Error = server.statusError
+	}
+	select {
+	case <-time.After(server.delay):
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+	response := httptest.NewRecorder()
+	response.Header().Set("Content-Type", "application/json")
+	err := json.NewEncoder(response).Encode(review)
+	return response.Result(), err
+}
+
+func (f *fixture) authenticate(user string) error {
+	_, err := f.Authenticate(f.Context(), secret.New(user))
+	return err
+}
+
+func TestStaleClusterThatRespondsReviewsTokens(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		require.NoError(f, f.authenticate("ann"))
+		f.cluster.SetState(cache.Stale, "another replica has lost its route")
+		f.server.Store(&behavior{revoked: map[string]bool{"ann": true}, delay: access.FallbackDelay / 2})
+		time.Sleep(tokenTTL)
+		assert.Equal(f, code.Unauthenticated, code.Of(f.authenticate("ann")))
+		assert.NoError(f, f.authenticate("bob"))
+	})
+}
+
+func TestGrace(t *testing.T) {
+	for name, outage := range map[string]*behavior{"unreachable": {unreachable: true}, "silent": {delay: time.Hour}, "stale": {delay: time.Hour}} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(f *fixture) {
+				require.NoError(f, f.authenticate("ann"))
+				end := time.Now().Add(testGrace)
+				f.server.Store(outage)
+				if name == "stale" {
+					f.cluster.SetState(cache.Stale, "gone")
+				}
+				for time.Until(end) > 2*access.ReviewTimeout {
+					began := time.Now()
+					require.NoError(f, f.authenticate("ann"))
+					require.LessOrEqual(f, time.Since(began), access.FallbackDelay)
+					time.Sleep(700 * time.Millisecond)
+				}
+				time.Sleep(time.Until(end) + tokenTTL)
+				assert.ErrorContains(f, f.authenticate("ann"), "cannot be checked")
+			})
+		})
+	}
+}
+
+func TestRevokedTokenEndsAStream(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		caller, err := f.Authenticate(f.Context(), secret.New("ann"))
+		require.NoError(f, err)
+		ctx, cancel := f.WatchToken(f.Context(), secret.New("ann"), caller)
+		defer cancel()
+		time.Sleep(5 * time.Minute)
+		require.NoError(f, ctx.Err())
+		f.server.Store(&behavior{revoked: map[string]bool{"ann": true}})
+		time.Sleep(time.Minute)
+		assert.ErrorContains(f, context.Cause(ctx), "the token is not valid")
+	})
+}
+
+func TestTokenReviewErrorIsARejectionOnlyIfItSaysSo(t *testing.T) {
+	for message, rejected := range map[string]bool{
+		"":                     true,
+		"invalid bearer token": true,
+		`[invalid bearer token, service account token has been invalidated]`:                                                  true,
+		`[invalid bearer token, serviceaccounts "robot" not found]`:                                                           true,
+		`[invalid bearer token, service account UID (1) does not match claim (2)]`:                                            true,
+		`[invalid bearer token, go-jose/go-jose: error in cryptographic primitive]`:                                           true,
+		`[invalid bearer token, oidc: email not verified]`:                                                                    true,
+		`[invalid bearer token, service account token has expired, Post "https://a": i/o timeout]`:                            true,
+		`[invalid bearer token, Post "https://a": dial tcp: connection refused]`:                                              false,
+		`[invalid bearer token, Post "https://a": x509: certificate has expired or is not yet valid]`:                         false,
+		`[invalid bearer token, oidc: verify token: failed to verify signature: fetching keys: EOF]`:                          false,
+		`[invalid bearer token, oidc: authenticator not initialized]`:                                                         false,
+		`[invalid bearer token, unknown]`:                                                                                     true,
+		`[invalid bearer token, [invalid bearer token, unknown]]`:                                                             true,
+		`[invalid bearer token, the server has asked for the client to provide credentials]`:                                  true,
+		`[invalid bearer token, Token does not match server's copy]`:                                                          true,
+		`[invalid bearer token, oidc: verify token: oidc: token is expired (Token Expiry: 2020-01-01)]`:                       true,
+		`[invalid bearer token, Token has been invalidated, Post "https://a": x509: certificate signed by unknown authority]`: true,
+		`[invalid bearer token, an error on the server ("unknown") has prevented the request from succeeding]`:                false,
+		`[invalid bearer token, an error on the server ("backend not found") has prevented the request from succeeding]`:      false,
+		`[invalid bearer token, the server rejected our request for an unknown reason]`:                                       false,
+		`etcdserver: request timed out`:                                                                                       false,
+	} {
+		withFixture(t, func(f *fixture) {
+			require.NoError(f, f.authenticate("ann"))
+			f.server.Store(&behavior{revoked: map[string]bool{"ann": true, "bob": true}, statusError: message})
+			time.Sleep(tokenTTL)
+			known, unknown := f.authenticate("ann"), f.authenticate("bob")
+			if rejected {
+				assert.Equal(f, code.Unauthenticated, code.Of(known), message)
+				assert.Equal(f, code.Unauthenticated, code.Of(unknown), message)
+			} else {
+				assert.NoError(f, known, message)
+				assert.Equal(f, code.Unavailable, code.Of(unknown), message)
+			}
+		})
+	}
+}
+
+func TestRequiredClaimsMustBeWellFormed(t *testing.T) {
+	for _, pairs := range [][]string{{"hd"}, {"=a"}, {"hd=a", "hd=b"}} {
+		_, err := parseRequiredClaims(pairs)
+		assert.ErrorContains(t, err, "--oidc-required-claim", pairs)
+	}
+	required, err := parseRequiredClaims([]string{"a=b=c", "d="})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"a": "b=c", "d": ""}, required)
+}

@@ -1,20 +1,19 @@
-// Package redis lets several gateways share one cache, so that they act as one.
+// Package redis is the connection to the Redis that replicas share, and the check that they belong to one fleet.
 //
-// Each cluster has a lease. Its holder watches the cluster and publishes every
-// commit; the others load what is published and follow its Stream. A replica
-// that cannot do either watches the cluster itself until it can again, so no
-// query ever waits for Redis. docs/redis.md has the layout of the keys.
+// A [Client] connects and names keys. Two fleets that use one Redis and prefix by mistake must not read each
+// other's data, so every user of a client asks [Client.CheckMembership] first. Package replication shares the
+// cache over a client. docs/redis.md has the layout of the keys.
 package redis
 
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -23,28 +22,29 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/fleetgraph/fleetgraph/internal/secret"
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 // DefaultPrefix is the default of [Options.Prefix].
 const DefaultPrefix = "fleetgraph"
 
 const (
-	// Timeout bounds one exchange with Redis.
+	// Timeout limits one round trip to Redis.
 	Timeout = 2 * time.Second
-	// poolSize is a ceiling, not a number to open. Each followed cluster keeps one connection in a blocking read.
+	// poolSize is a maximum; connections are opened on demand. Each followed cluster keeps one in a blocking read.
 	poolSize = 2048
 )
 
-// The client would print its own retries to standard error. Failures are reported where they matter.
+// go-redis would print its retries to standard error. Its callers report the failures that matter.
 func init() { logging.Disable() }
 
 // Options says how to reach Redis.
 type Options struct {
-	// URL starts with redis or rediss, then +sentinel or +cluster unless it is of a single server.
+	// URL has the scheme redis or rediss, with +sentinel or +cluster unless it is a single server. It may hold a password.
 	URL secret.Value
-	// CAFile, if set, holds the authorities to trust in place of the system's.
+	// CAFile, if set, holds the CA certificates to trust instead of the system's.
 	CAFile string
-	// Prefix starts every key, and so keeps gateways that share a server apart.
+	// Prefix starts every key, which keeps fleets that share a server apart.
 	Prefix string
 }
 
@@ -55,12 +55,12 @@ type Client struct {
 	membership *membership
 }
 
-// Connect checks the options and returns a client. It contacts nothing. Its errors never hold a password.
+// Connect validates the options and returns a client, without contacting Redis. Its errors never hold a password.
 func Connect(opts Options) (*Client, error) {
 	c := &Client{prefix: cmp.Or(opts.Prefix, DefaultPrefix)}
 	c.membership = newMembership(c)
 	if strings.ContainsAny(c.prefix, "{}") {
-		return nil, errors.New("--redis-prefix may not hold braces, which Redis Cluster reads as a hash tag")
+		return nil, errors.New("--redis-prefix may not contain braces, which Redis Cluster reads as a hash tag")
 	}
 	address, err := url.Parse(opts.URL.Reveal())
 	// A password with a raw /, ? or # spills into the parts that later errors quote.
@@ -76,7 +76,8 @@ func Connect(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--redis-ca-file: %w", err)
 	}
-	if c.UniversalClient, err = open(topology, address.String(), roots); err != nil {
+	c.UniversalClient, err = open(topology, address.String(), roots)
+	if err != nil {
 		return nil, fmt.Errorf("--redis-url: %w", err)
 	}
 	return c, nil
@@ -86,7 +87,7 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -97,31 +98,32 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// open makes a client whose commands end with their context and are not retried, except across the nodes of a Redis Cluster.
+// open creates a client whose commands end with their context. They are not retried, except across the nodes of a Redis Cluster.
 func open(topology, address string, roots *x509.CertPool) (goredis.UniversalClient, error) {
-	secure := func(config *tls.Config) {
+	setRoots := func(config *tls.Config) {
 		if config != nil {
-			// Without a name, each server is checked against the host that it is reached by.
+			// Without a ServerName, each server's certificate is checked against the host that was dialed.
 			config.RootCAs, config.ServerName = roots, ""
 		}
 	}
-	quiet := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	noNotifications := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	switch topology {
 	case "":
 		o, err := goredis.ParseURL(address)
 		if err != nil {
 			return nil, err
 		}
-		secure(o.TLSConfig)
+		setRoots(o.TLSConfig)
 		o.ContextTimeoutEnabled, o.MaxRetries, o.DialerRetries, o.DialTimeout, o.PoolSize = true, -1, 1, Timeout, poolSize
-		o.MaintNotificationsConfig = quiet
+		o.MaintNotificationsConfig = noNotifications
 		return goredis.NewClient(o), nil
 	case "sentinel":
 		o, err := goredis.ParseFailoverURL(address)
 		if err != nil {
 			return nil, err
 		}
-		if secure(o.TLSConfig); o.MasterName == "" {
+		setRoots(o.TLSConfig)
+		if o.MasterName == "" {
 			return nil, errors.New("a Sentinel URL needs ?master_name=NAME")
 		}
 		o.Username, o.Password = cmp.Or(o.Username, o.SentinelUsername), cmp.Or(o.Password, o.SentinelPassword)
@@ -132,20 +134,30 @@ func open(topology, address string, roots *x509.CertPool) (goredis.UniversalClie
 		if err != nil {
 			return nil, err
 		}
-		secure(o.TLSConfig)
+		setRoots(o.TLSConfig)
 		o.ContextTimeoutEnabled, o.MaxRetries, o.DialerRetries, o.DialTimeout, o.PoolSize = true, -1, 1, Timeout, poolSize
-		o.MaintNotificationsConfig = quiet
+		o.MaintNotificationsConfig = noNotifications
 		return goredis.NewClusterClient(o), nil
 	default:
 		return nil, errors.New("the scheme is none of redis, redis+sentinel and redis+cluster, or the same with rediss")
 	}
 }
 
-// Key returns the key of a name in one version of its format. Keys with the
-// same tag lie on one node of a Redis Cluster.
+// Key returns the key for a name in one version of its format. Keys with the
+// same tag are on the same node of a Redis Cluster.
 func (c *Client) Key(version int, tag, name string) string {
 	return fmt.Sprintf("%s:v%d:{%s}:%s", c.prefix, version, tag, name)
 }
+
+// ClusterTag returns the tag for the keys of a cluster. The address must include the server's URL,
+// because one name may stand for different clusters.
+func ClusterTag(address ...string) string {
+	hash := sha256.Sum256([]byte(strings.Join(address, "\x00")))
+	return fmt.Sprintf("cluster:%x", hash[:12])
+}
+
+// ReplicaID returns the random ID by which other replicas know this process.
+func (c *Client) ReplicaID() string { return c.membership.id }
 
 // WithTimeout calls do with a context that ends after [Timeout].
 func WithTimeout[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {

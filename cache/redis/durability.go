@@ -9,7 +9,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 )
 
-// Durability says whether a key without an expiry outlasts a restart of Redis.
+// Durability says whether a key without an expiry survives a restart of Redis.
 type Durability uint8
 
 // The kinds of durability.
@@ -26,10 +26,10 @@ const (
 	Evicting
 )
 
-// snapshotPoll is how often a snapshot that is being written is asked about.
+// snapshotPoll is how often a snapshot in progress is polled.
 const snapshotPoll = 20 * time.Millisecond
 
-// Durability asks the server that holds a key. It fails only if that does not answer.
+// Durability asks the server that holds a key. It fails only if that server does not answer.
 func (c *Client) Durability(ctx context.Context, key string) (Durability, error) {
 	return WithTimeout(ctx, func(ctx context.Context) (Durability, error) {
 		server, err := c.serverOf(ctx, key)
@@ -78,7 +78,7 @@ func (c *Client) Snapshot(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	// One that is under way may have begun before the write.
+	// A snapshot in progress may have begun before the write.
 	if _, err := awaitSnapshot(ctx, server); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (c *Client) Snapshot(ctx context.Context, key string) error {
 	}
 	succeeded, err := awaitSnapshot(ctx, server)
 	if err == nil && !succeeded {
-		return errors.New("the snapshot failed; Redis' log says why")
+		return errors.New("the snapshot failed; see the Redis log")
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func (c *Client) serverOf(ctx context.Context, key string) (*goredis.Client, err
 	return c.UniversalClient.(*goredis.Client), nil
 }
 
-// isRefusal reports whether the server does not offer a command, at least to this user.
+// isRefusal reports whether the server has disabled a command, or denies it to this user.
 func isRefusal(err error) bool {
 	_, answered := errors.AsType[goredis.Error](err)
 	return answered && (strings.HasPrefix(err.Error(), "NOPERM") || strings.HasPrefix(err.Error(), "ERR"))

@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// joinWithin bounds how long [Client.Join] holds up a start. A dispute that takes longer is decided while the gateway serves.
-const joinWithin = 6 * time.Second
+// joinTimeout limits how long [Client.Join] delays the start. A conflict that takes longer is decided while the gateway serves.
+const joinTimeout = 6 * time.Second
 
-// These say why a gateway may not use what Redis holds.
+// The reasons why a gateway may not use what Redis holds.
 var (
 	// ErrUnverified is temporary.
 	ErrUnverified = errors.New("it is not yet known whether the other gateways on this Redis serve the same clusters; " +
@@ -22,34 +22,32 @@ var (
 	ErrOtherFleet = errors.New("another fleet uses this Redis and prefix; give each a --redis-prefix of its own")
 )
 
-// membership decides whether this gateway belongs to the fleet that uses a prefix.
-//
-// Each replica claims, for each of its clusters' addresses, which cluster it finds
-// there. Of two fleets whose claims disagree, the one that came later is excluded.
+// membership decides whether this gateway belongs to the fleet that uses a prefix, from the results of
+// one [Verifier] for each cluster. Of two fleets whose reports disagree, the newer one is excluded.
 type membership struct {
 	client *Client
 	id     string
-	// firstContact is Redis' time when this replica first reached it, in microseconds.
+	// firstContact is the Redis time, in microseconds, at which this replica first reached it.
 	firstContact atomic.Int64
 
 	mu sync.Mutex
-	// claimants holds the one of each cluster by name, and verdicts why its cluster may not be shared, if so.
-	claimants map[string]*claimant
-	verdicts  map[*claimant]error
-	// waiting is set from Join until every claim has been allowed at once, and excluded while any is lost.
+	// verifiers is keyed by cluster name. results holds why each one's cluster may not be shared, or nil if it may.
+	verifiers map[string]*Verifier
+	results   map[*Verifier]error
+	// waiting is set from Join until all results are nil at the same time. excluded is set while any is ErrOtherFleet.
 	waiting, excluded bool
-	visitor           bool
+	observer          bool
 }
 
 func newMembership(client *Client) *membership {
-	return &membership{client: client, id: rand.Text(), claimants: map[string]*claimant{}, verdicts: map[*claimant]error{}}
+	return &membership{client: client, id: rand.Text(), verifiers: map[string]*Verifier{}, results: map[*Verifier]error{}}
 }
 
 // JoinOptions configures [Client.Join].
 type JoinOptions struct {
 	// Endpoints are the clusters that are known without the registry.
 	Endpoints []Endpoint
-	// Observer is set for a process that shares no cluster. It leaves no claim, and keeps the verdict of Join.
+	// Observer is set for a process that shares no cluster. It stores no identity reports, and keeps the result of Join.
 	Observer bool
 	Logger   *slog.Logger
 }
@@ -58,51 +56,52 @@ type JoinOptions struct {
 // once, before anything is read from Redis. It contacts a cluster only if another gateway has its address.
 func (c *Client) Join(ctx context.Context, opts JoinOptions) {
 	m := c.membership
-	var claimants []*claimant
+	var verifiers []*Verifier
 	for _, endpoint := range opts.Endpoints {
-		claimant := m.claimantFor(endpoint, opts.Logger)
-		claimant.provisional = true
-		claimants = append(claimants, claimant)
+		verifier := m.verifierFor(endpoint, opts.Logger)
+		verifier.provisional = true
+		verifiers = append(verifiers, verifier)
 	}
 	m.mu.Lock()
-	m.waiting, m.visitor = len(claimants) > 0, opts.Observer
+	m.waiting, m.observer = len(verifiers) > 0, opts.Observer
 	m.mu.Unlock()
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	ctx, cancel := context.WithTimeout(ctx, joinWithin)
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
-	for _, claimant := range claimants {
-		running.Go(func() { claimant.run(ctx) })
+	for _, verifier := range verifiers {
+		running.Go(func() { verifier.Run(ctx) })
 	}
-	for _, claimant := range claimants {
+	for _, verifier := range verifiers {
 		select {
-		case <-claimant.settled:
+		case <-verifier.decided:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// CheckMembership returns [ErrUnverified] or [ErrOtherFleet] while what Redis holds is not this gateway's to use.
+// CheckMembership returns [ErrUnverified] or [ErrOtherFleet] while this gateway may not use what Redis holds.
 func (c *Client) CheckMembership() error {
 	m := c.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.barred()
+	return m.check()
 }
 
-// CheckClusterMembership is [Client.Barred] for what Redis holds of one cluster. It may also give the failure that has prevented a verdict.
+// CheckClusterMembership is [Client.CheckMembership] for the data of one cluster.
+// It may also return the Redis error that has prevented the check.
 func (c *Client) CheckClusterMembership(cluster string) error {
 	m := c.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if verdict := m.verdicts[m.claimants[cluster]]; verdict != nil && !m.excluded {
-		return verdict
+	if result := m.results[m.verifiers[cluster]]; result != nil && !m.excluded {
+		return result
 	}
-	return m.barred()
+	return m.check()
 }
 
-func (m *membership) barred() error {
+func (m *membership) check() error {
 	switch {
 	case m.excluded:
 		return ErrOtherFleet
@@ -113,84 +112,84 @@ func (m *membership) barred() error {
 	}
 }
 
-// errNoVerdict is the verdict of a claimant that has had none yet.
-var errNoVerdict = undecided{errors.New("the cluster has not been compared with the other gateways' yet")}
+// errNoResult is the initial result of a verifier.
+var errNoResult = pendingError{errors.New("the cluster has not been compared with the other gateways' yet")}
 
-// undecided is what has kept a claimant from its first verdict.
-type undecided struct{ error }
+// pendingError is the reason why a verifier has no first result yet.
+type pendingError struct{ error }
 
-// claimantFor returns the claimant of a cluster. It goes on from the one that Join has left, if any.
-func (m *membership) claimantFor(endpoint Endpoint, log *slog.Logger) *claimant {
-	c := newClaimant(m, endpoint, log)
+// verifierFor returns a verifier for a cluster. It reuses the one that Join has left, if any.
+func (m *membership) verifierFor(endpoint Endpoint, log *slog.Logger) *Verifier {
+	v := newVerifier(m, endpoint, log)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	old := m.claimants[endpoint.Name]
-	if old != nil && old.key == c.key && old.provisional {
-		old.checker.endpoint, old.provisional = endpoint, false
+	old := m.verifiers[endpoint.Name]
+	if old != nil && old.key == v.key && old.provisional {
+		old.prober.endpoint, old.provisional = endpoint, false
 		return old
 	}
-	m.dropVerdict(old)
-	m.claimants[endpoint.Name], m.verdicts[c] = c, errNoVerdict
-	return c
+	m.dropResult(old)
+	m.verifiers[endpoint.Name], m.results[v] = v, errNoResult
+	return v
 }
 
-// remove forgets the claimant of a cluster that has left the fleet.
-func (m *membership) remove(c *claimant) {
+// remove forgets the verifier of a cluster that has left the fleet.
+func (m *membership) remove(v *Verifier) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if name := c.checker.endpoint.Name; m.claimants[name] == c {
-		delete(m.claimants, name)
-		m.dropVerdict(c)
-		m.review()
+	if name := v.prober.endpoint.Name; m.verifiers[name] == v {
+		delete(m.verifiers, name)
+		m.dropResult(v)
+		m.updateState()
 	}
 }
 
-// dropVerdict forgets a claimant's verdict, unless that excludes the gateway. An exclusion empties the registry, so one
-// that ended with a registered cluster would bring that cluster back, over and over. The caller holds the lock.
-func (m *membership) dropVerdict(c *claimant) {
-	if !errors.Is(m.verdicts[c], ErrOtherFleet) {
-		delete(m.verdicts, c)
+// dropResult forgets a verifier's result, unless that excludes the gateway. An exclusion empties the registry, so if it
+// ended with the removal of a registered cluster, that cluster would come back, in a loop. The caller holds the lock.
+func (m *membership) dropResult(v *Verifier) {
+	if !errors.Is(m.results[v], ErrOtherFleet) {
+		delete(m.results, v)
 	}
 }
 
-// record stores a claimant's verdict, and reports whether it is a new one.
-func (m *membership) record(c *claimant, verdict error) (changed bool) {
+// record stores a verifier's result, and reports whether it has changed.
+func (m *membership) record(v *Verifier, result error) (changed bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	old, current := m.verdicts[c]
-	if !current || errors.Is(old, verdict) {
+	old, current := m.results[v]
+	if !current || errors.Is(old, result) {
 		return false
 	}
-	m.verdicts[c] = verdict
-	m.review()
+	m.results[v] = result
+	m.updateState()
 	return true
 }
 
-// recordFailure notes why a claimant has no verdict. One that it has stays through an outage.
-func (m *membership) recordFailure(c *claimant, cause error) {
+// recordFailure stores why a verifier has no result. An existing result is kept through an outage.
+func (m *membership) recordFailure(v *Verifier, cause error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if _, none := errors.AsType[undecided](m.verdicts[c]); none {
-		m.verdicts[c] = undecided{cause}
+	if _, pending := errors.AsType[pendingError](m.results[v]); pending {
+		m.results[v] = pendingError{cause}
 	}
 }
 
-// review draws the conclusion from all verdicts. The caller holds the lock.
-func (m *membership) review() {
+// updateState derives waiting and excluded from the results. The caller holds the lock.
+func (m *membership) updateState() {
 	allowed := true
 	m.excluded = false
-	for _, verdict := range m.verdicts {
-		allowed = allowed && verdict == nil
-		m.excluded = m.excluded || errors.Is(verdict, ErrOtherFleet)
+	for _, result := range m.results {
+		allowed = allowed && result == nil
+		m.excluded = m.excluded || errors.Is(result, ErrOtherFleet)
 	}
 	m.waiting = m.excluded || m.waiting && !allowed
 }
 
-// mayClaim reports whether this replica's claims count. Those of an excluded one would keep the senior fleet from restarting.
-func (m *membership) mayClaim() bool {
+// mayReport reports whether this replica may store identity reports. Those of an excluded one would keep the older fleet from restarting.
+func (m *membership) mayReport() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return !m.excluded && !m.visitor
+	return !m.excluded && !m.observer
 }
 
 // since returns when this replica first reached Redis. It is the same for all clusters, so that two fleets cannot exclude each other.

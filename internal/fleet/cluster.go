@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -30,7 +30,7 @@ type cluster struct {
 	// spare is a second one, whose sockets are closed after each use.
 	spare atomic.Pointer[connection]
 	// share is nil unless other replicas watch the cluster too.
-	share *redis.Share
+	share *replication.Share
 	// inheritedReady is set from taking over a ready cluster until the first session.
 	inheritedReady atomic.Bool
 	// stop ends run. It is nil until that starts, and the fleet's lock guards it.

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 )
 
@@ -29,7 +29,7 @@ type Options struct {
 	// WatchSecrets allows the kinds that are opt-in.
 	WatchSecrets bool
 	// Replica, if not nil, shares each cluster with other gateways, of which one at a time watches it.
-	Replica *redis.Replica
+	Replica *replication.Replica
 	// Logger defaults to slog's default.
 	Logger *slog.Logger
 

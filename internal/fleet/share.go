@@ -7,13 +7,14 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
 // shareWith makes the cluster one that replicas take turns to watch.
-func (c *cluster) shareWith(replica *redis.Replica, src source) {
+func (c *cluster) shareWith(replica *replication.Replica, src source) {
 	c.resting, c.wanted = true, map[cache.Collection]time.Time{}
-	c.share = replica.Share(redis.Cluster{
+	c.share = replica.Share(replication.Cluster{
 		Endpoint: redis.Endpoint{
 			Name: src.name, Server: src.sharedServer(), Identify: c.identify,
 			Authority: func() string { return c.source.Load().authority() },

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
@@ -28,14 +29,14 @@ func startReplica(t *testing.T, server *lab.Redis, config *rest.Config, tune ...
 	check(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	join := func(o *Options) {
-		o.Replica = redis.NewReplica(client, o.Logger)
+		o.Replica = replication.NewReplica(client, o.Logger)
 		*o, err = Join(t.Context(), client, *o)
 		check(t, err)
 	}
 	return start(t, kubeconfigOf(t, via(config)), append(tune, join)...), client
 }
 
-func (r *running) awaitRole(role redis.Role) {
+func (r *running) awaitRole(role replication.Role) {
 	r.t.Helper()
 	eventually(r.t, fmt.Sprint("the role ", role), func() bool {
 		has, runs := r.opts.Replica.Roles()["lab"]
@@ -49,13 +50,13 @@ func TestAReplicaServesOnlyWhatItsOwnSettingsShow(t *testing.T) {
 	withSecrets := func(o *Options) { o.WatchSecrets = true }
 	wide, _ := startReplica(t, server, c.Config, withSecrets)
 	wide.Want("lab", kinds.Secret.GroupKind)
-	wide.awaitRole(redis.Leader)
+	wide.awaitRole(replication.Leader)
 	wide.awaitTable(kinds.Secret.GroupKind, cache.TableReady)
 	wide.awaitState("lab", cache.Ready)
 
 	same, _ := startReplica(t, server, c.Config, withSecrets)
 	same.awaitTable(kinds.Secret.GroupKind, cache.TableReady)
-	same.awaitRole(redis.Follower)
+	same.awaitRole(replication.Follower)
 	same.stop()
 
 	plain, _ := startReplica(t, server, c.Config)
@@ -100,12 +101,12 @@ func TestDataOfAnotherIdentityIsNotLoaded(t *testing.T) {
 	f, server := newFront(t, shared(t)), lab.NewRedis(t, lab.RedisOptions{})
 	move := moveAddress(f)
 	old, _ := startReplica(t, server, f.config)
-	old.awaitRole(redis.Leader)
+	old.awaitRole(replication.Leader)
 	old.awaitState("lab", cache.Ready)
 	old.stop()
 	move()
 	next, _ := startReplica(t, server, f.config)
-	next.awaitRole(redis.Leader)
+	next.awaitRole(replication.Leader)
 	assert.NotContains(t, next.log.String(), "loaded the cluster")
 }
 

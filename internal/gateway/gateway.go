@@ -16,6 +16,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
@@ -48,7 +49,7 @@ type gateway struct {
 	store *cache.Store
 	// redis and replica are nil without Redis.
 	redis    *redis.Client
-	replica  *redis.Replica
+	replica  *replication.Replica
 	registry *registry.Registry
 	fleet    *fleet.Fleet
 	server   *server.Server
@@ -105,7 +106,7 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 	if g.redis != nil {
 		g.closers = append(g.closers, g.redis.Close)
 		if g.serving {
-			g.replica = redis.NewReplica(g.redis, g.log)
+			g.replica = replication.NewReplica(g.redis, g.log)
 		}
 		opts.Replica = g.replica
 		opts, err = fleet.Join(ctx, g.redis, opts)

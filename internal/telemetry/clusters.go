@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -39,7 +39,7 @@ var (
 	samplesStates = map[cache.SamplesState]string{
 		cache.SamplesPending: "pending", cache.SamplesFresh: "fresh", cache.SamplesStale: "stale", cache.SamplesUnavailable: "unavailable",
 	}
-	roles = map[redis.Role]string{redis.Leader: "leader", redis.Follower: "follower", redis.Direct: "direct"}
+	roles = map[replication.Role]string{replication.Leader: "leader", replication.Follower: "follower", replication.Direct: "direct"}
 )
 
 // otherKinds is the label of all other kinds. Callers choose which of those are watched, so their number is unbounded.
@@ -62,7 +62,7 @@ func byState[S comparable](out series, desc *prometheus.Desc, names map[S]string
 // fleetCollector describes the fleet without naming a cluster.
 type fleetCollector struct {
 	store   *cache.Store
-	replica *redis.Replica
+	replica *replication.Replica
 }
 
 // Describe leaves the collector unchecked, as its series come and go.
@@ -90,7 +90,7 @@ type clusterCollector fleetCollector
 func (clusterCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c clusterCollector) Collect(out chan<- prometheus.Metric) {
-	var current map[string]redis.Role
+	var current map[string]replication.Role
 	if c.replica != nil {
 		current = c.replica.Roles()
 	}
@@ -101,7 +101,7 @@ func (c clusterCollector) Collect(out chan<- prometheus.Metric) {
 			series(out).gauge(lagDesc, age(cluster.LastContact), name)
 		}
 		if role, ok := current[cluster.Name]; ok {
-			byState(out, roleDesc, roles, map[redis.Role]int{role: 1}, name)
+			byState(out, roleDesc, roles, map[replication.Role]int{role: 1}, name)
 		}
 		collectTables(out, cluster, name)
 		collectUsage(out, cluster, name)

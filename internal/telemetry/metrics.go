@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
@@ -23,7 +23,7 @@ type MetricsOptions struct {
 	Version string
 	Store   *cache.Store
 	// Replica is nil without Redis.
-	Replica    *redis.Replica
+	Replica    *replication.Replica
 	Operations *Operations
 	// Memory is nil if nothing limits it.
 	Memory *memory.Budget

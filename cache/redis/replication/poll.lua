@@ -1,4 +1,4 @@
--- Reports in for one cluster, and takes, renews or hands over its lease.
+-- Records a replica's heartbeat for one cluster, and takes, renews or hands over its lease.
 local lease, head, fields, stream, members, wants = unpack(KEYS)
 local me, load, lease_ms, keep_ms, mode = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4], ARGV[5]
 -- How long ago this replica last reached the cluster, or else began to fail to. Each is -1 if it does not apply.
@@ -6,9 +6,9 @@ local reached_ago, failed_ago = tonumber(ARGV[6]), tonumber(ARGV[7])
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
--- A full server refuses a script's first write or none, so this comes first in every mode.
+-- A server that is out of memory can refuse only the first write of a script, so this comes first in every mode.
 redis.call('HSET', members, me, string.format('%d %.0f %.0f', load, now, reached_ago < 0 and 0 or now - reached_ago))
-if mode == 'look' then
+if mode == 'release' then
   redis.call('HDEL', members, me)
 end
 for i = 8, #ARGV do
@@ -38,12 +38,12 @@ end
 local before = redis.call('GET', lease)
 local holder = before
 if before == me then
-  if mode == 'look' then
+  if mode == 'release' then
     holder = reaching.id or any.id
-  elseif mode == 'yield' and reaching.id or mode == 'share' and load - reaching.load >= 2 then
+  elseif mode == 'yield' and reaching.id or mode == 'rebalance' and load - reaching.load >= 2 then
     holder = reaching.id
   end
-elseif not before and mode ~= 'look' and (reached_ago >= 0 or not reaching.id) then
+elseif not before and mode ~= 'release' and (reached_ago >= 0 or not reaching.id) then
   local competitor = reached_ago >= 0 and reaching or any
   if mode == 'take' or load <= competitor.load then
     holder = me
@@ -55,7 +55,7 @@ elseif holder == me or holder ~= before then
   redis.call('SET', lease, holder, 'PX', lease_ms)
 end
 
--- What is published counts as live only once the present holder has written.
+-- What is published counts as live only after the current holder has written.
 if not holder or holder ~= before then
   redis.call('HDEL', head, 'live')
 end

@@ -1,4 +1,4 @@
-package redis
+package replication
 
 import (
 	"crypto/rand"
@@ -10,18 +10,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
 // publishing returns a slot on a real Redis, and a function that publishes a status with a message.
-func publishing(t *testing.T) (*slot, func(message string) error) {
-	client, err := Connect(Options{URL: secret.New(lab.NewRedis(t, lab.RedisOptions{}).URL()), Prefix: "own"})
+func publishing(t *testing.T) (*clusterStore, func(message string) error) {
+	client, err := redis.Connect(redis.Options{URL: secret.New(lab.NewRedis(t, lab.RedisOptions{}).URL()), Prefix: "own"})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	s := newSlot(client, "first", "one", "https://one.example")
-	require.NoError(t, client.Set(t.Context(), s.lease, s.replica, time.Hour).Err())
-	w, p := cache.NewStore(cache.Options{}).Add("one", cache.ClusterStatus{}), &publisher{slot: s, exporter: cache.NewExporter(nil)}
+	s := newClusterStore(client, "first", "one", "https://one.example")
+	require.NoError(t, client.Set(t.Context(), s.lease, s.replicaID, time.Hour).Err())
+	w, p := cache.NewStore(cache.Options{}).Add("one", cache.ClusterStatus{}), &publisher{store: s, exporter: cache.NewExporter(nil)}
 	return s, func(message string) error {
 		w.EditStatus(func(status *cache.ClusterStatus) { status.Message = message })
 		w.Commit()
@@ -51,11 +52,11 @@ func TestTheStreamIsBounded(t *testing.T) {
 }
 
 func TestAWriteNeedsTheLeaseAndTheHead(t *testing.T) {
-	for name, command := range map[string]func(*slot) []any{
-		"another holder": func(s *slot) []any { return []any{"SET", s.lease, "second"} },
-		"no holder":      func(s *slot) []any { return []any{"DEL", s.lease} },
-		"lost writes":    func(s *slot) []any { return []any{"HSET", s.head, "link", "older"} },
-		"evicted fields": func(s *slot) []any { return []any{"DEL", s.fields} },
+	for name, command := range map[string]func(*clusterStore) []any{
+		"another holder": func(s *clusterStore) []any { return []any{"SET", s.lease, "second"} },
+		"no holder":      func(s *clusterStore) []any { return []any{"DEL", s.lease} },
+		"lost writes":    func(s *clusterStore) []any { return []any{"HSET", s.head, "link", "older"} },
+		"evicted fields": func(s *clusterStore) []any { return []any{"DEL", s.fields} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, publish := publishing(t)

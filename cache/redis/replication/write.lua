@@ -10,7 +10,7 @@ if previous ~= '' and (redis.call('HGET', head, 'link') ~= previous or redis.cal
 end
 
 -- A script that has written once may go on beyond maxmemory, so the first
--- write is one that a full server refuses. The head is broken until the last.
+-- write is one that a server out of memory refuses. The head stays invalid until the last write.
 redis.call('HSET', head, 'link', '', 'entry', '')
 if previous == '' then
   redis.call('UNLINK', fields, stream)
@@ -23,7 +23,7 @@ for i = 12, #ARGV, 2 do
   end
 end
 
--- While all fields are being written anew there is nothing to follow or load.
+-- While all fields are being rewritten there is nothing to follow or load.
 local entry = ''
 if mode == 'append' or last == '1' then
   if mode ~= 'append' then

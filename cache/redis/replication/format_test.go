@@ -1,4 +1,4 @@
-package redis
+package replication
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
@@ -41,14 +42,14 @@ func (b *build) format(kind cache.Kind) string {
 }
 
 func startBuild(t *testing.T, server *lab.Redis, codec string, wantsRoles bool) *build {
-	client, err := Connect(Options{URL: secret.New(server.URL()), Prefix: "own"})
+	client, err := redis.Connect(redis.Options{URL: secret.New(server.URL()), Prefix: "own"})
 	require.NoError(t, err)
 	log := slog.New(slog.DiscardHandler)
-	endpoint := Endpoint{
+	endpoint := redis.Endpoint{
 		Name: "one", Server: "https://one.example", Authority: func() string { return "ca" },
 		Identify: func(context.Context, bool) (string, error) { return cache.NewIdentity("uid", "ca"), nil },
 	}
-	client.Join(t.Context(), JoinOptions{Endpoints: []Endpoint{endpoint}, Logger: log})
+	client.Join(t.Context(), redis.JoinOptions{Endpoints: []redis.Endpoint{endpoint}, Logger: log})
 	b := &build{codec: codec, replica: NewReplica(client, log)}
 	b.wantsRoles.Store(wantsRoles)
 	b.writer = cache.NewStore(cache.Options{Format: b.format}).Add("one", cache.ClusterStatus{})
@@ -133,7 +134,7 @@ func (b *build) await(t *testing.T, role Role, kind cache.Kind) {
 func (b *build) awaitPublished(t *testing.T, kind cache.Kind) {
 	t.Helper()
 	require.Eventually(t, func() bool {
-		dump, _, err := newSlot(b.replica.client, "reader", "one", "https://one.example", "").load(t.Context())
+		dump, _, err := newClusterStore(b.replica.client, "reader", "one", "https://one.example", "").load(t.Context())
 		if err != nil {
 			return false
 		}

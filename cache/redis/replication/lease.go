@@ -89,7 +89,7 @@ func (s *clusterStore) poll(ctx context.Context, mode leaseMode, beat heartbeat,
 	if err != nil {
 		return leaseStatus{}, err
 	}
-	r := leaseStatus{holder: reply[0], link: reply[1], leader: leaderState(reply[2]), origin: redis.Origin{reply[3], reply[4]}}
+	r := leaseStatus{holder: reply[0], link: reply[1], leader: leaderState(reply[2]), origin: redis.Origin{Identity: reply[3], Authority: reply[4]}}
 	for _, want := range reply[5:] {
 		namespace, kind, _ := strings.Cut(want, "/")
 		r.wanted = append(r.wanted, cache.Collection{Kind: schema.ParseGroupKind(kind), Namespace: namespace})

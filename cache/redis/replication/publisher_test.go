@@ -15,7 +15,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// publishing returns a slot on a real Redis, and a function that publishes a status with a message.
+// publishing returns a cluster store on a real Redis, and a function that publishes a status with a message.
 func publishing(t *testing.T) (*clusterStore, func(message string) error) {
 	client, err := redis.Connect(redis.Options{URL: secret.New(lab.NewRedis(t, lab.RedisOptions{}).URL()), Prefix: "own"})
 	require.NoError(t, err)

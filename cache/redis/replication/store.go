@@ -58,7 +58,7 @@ var errDiscontinuity = errors.New("the published data does not continue from wha
 
 func (s *clusterStore) readHead(ctx context.Context) (position, error) {
 	head, err := redis.WithTimeout(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.head).Result() })
-	return position{head["link"], head["entry"], head["whole"] == "1", redis.Origin{head["identity"], head["authority"]}}, err
+	return position{head["link"], head["entry"], head["whole"] == "1", redis.Origin{Identity: head["identity"], Authority: head["authority"]}}, err
 }
 
 // read passes the ops of each entry after at to apply, advances at, and returns the number
@@ -84,7 +84,7 @@ func (s *clusterStore) read(ctx context.Context, at *position, block time.Durati
 		if err != nil || len(ops) == 0 || text("previous") != at.link {
 			return 0, errDiscontinuity
 		}
-		from := redis.Origin{text("identity"), text("authority")}
+		from := redis.Origin{Identity: text("identity"), Authority: text("authority")}
 		if err := apply(ops, from); err != nil {
 			return 0, errors.Join(errDiscontinuity, err)
 		}

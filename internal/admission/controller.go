@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
@@ -69,8 +68,8 @@ type Account struct {
 	owner *memory.Owner
 
 	writersMu sync.Mutex
-	// writers counts the subscribers to whom each large response is being written.
-	writers map[*graphql.Response]int
+	// writers counts the subscribers to whom each large response is being written, by the first byte of its data.
+	writers map[*byte]int
 }
 
 // Open returns a user's account, which must be closed. Accounts are by user name, so more tokens do not raise a caller's limits.
@@ -89,7 +88,7 @@ func (c *Controller) Open(user string) *Account {
 		a = &Account{
 			controller: c, rate: NewRateLimiter(c.limits.Rate),
 			requestSlots: semaphore.NewWeighted(slots), runSlots: semaphore.NewWeighted(slots),
-			writers: map[*graphql.Response]int{},
+			writers: map[*byte]int{},
 		}
 		if c.authenticated {
 			a.owner = new(memory.Owner)

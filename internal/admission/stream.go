@@ -128,10 +128,10 @@ func (s *Stream) holdResponse(resp *graphql.Response) (release func(), _ error) 
 		}
 		return func() { s.release(own) }, s.hold(own)
 	}
-	a := s.account
+	a, key := s.account, &resp.Data[0]
 	// The first writer holds the data, and the last one releases it.
 	bytes := func() int64 {
-		if a.writers[resp] > 0 {
+		if a.writers[key] > 0 {
 			return own
 		}
 		return own + data
@@ -141,13 +141,13 @@ func (s *Stream) holdResponse(resp *graphql.Response) (release func(), _ error) 
 	if err := s.hold(bytes()); err != nil {
 		return nil, err
 	}
-	a.writers[resp]++
+	a.writers[key]++
 	return func() {
 		a.writersMu.Lock()
 		defer a.writersMu.Unlock()
-		a.writers[resp]--
-		if a.writers[resp] == 0 {
-			delete(a.writers, resp)
+		a.writers[key]--
+		if a.writers[key] == 0 {
+			delete(a.writers, key)
 		}
 		s.release(bytes())
 	}, nil

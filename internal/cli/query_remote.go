@@ -18,7 +18,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/client"
 	"github.com/fleetgraph/fleetgraph/internal/config"
-	"github.com/fleetgraph/fleetgraph/internal/gateway"
+	"github.com/fleetgraph/fleetgraph/internal/peer"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
@@ -73,7 +73,7 @@ func (r *remote) use(ctx context.Context, cmd *cobra.Command, send func(context.
 	if err != nil {
 		return err
 	}
-	if !token.IsZero() && endpoint.Scheme == "http" && !gateway.IsLoopbackHost(endpoint.Host) {
+	if !token.IsZero() && endpoint.Scheme == "http" && !peer.IsLoopbackHost(endpoint.Host) {
 		cmd.PrintErrln("fleetgraph: the token crosses the network in the clear; use an https URL")
 	}
 	c := &client.Client{URL: endpoint.String(), Transport: transport, Token: r.token}

@@ -44,7 +44,7 @@ func (w *walker) selections(set ast.SelectionSet) {
 			if !w.included(s.Directives) {
 				continue
 			}
-			if err := w.arguments(s.Arguments); err != nil {
+			if err := FieldArguments(s.Arguments, w.variables); err != nil {
 				w.failed = append(w.failed, FieldError{s, err})
 			}
 			w.selections(s.SelectionSet)
@@ -68,7 +68,7 @@ func (w *walker) selections(set ast.SelectionSet) {
 func (w *walker) included(directives ast.DirectiveList) bool {
 	included := true
 	for _, directive := range directives {
-		if err := w.arguments(directive.Arguments); err != nil {
+		if err := FieldArguments(directive.Arguments, w.variables); err != nil {
 			if w.fatal == nil {
 				w.fatal = gqlerror.ErrorPosf(directive.Position, "@%s: %s", directive.Name, err)
 			}
@@ -82,32 +82,33 @@ func (w *walker) included(directives ast.DirectiveList) bool {
 	return included
 }
 
-func (w *walker) arguments(arguments ast.ArgumentList) error {
+// FieldArguments is [Arguments] for the arguments of one field or directive.
+func FieldArguments(arguments ast.ArgumentList, variables map[string]any) error {
 	for _, argument := range arguments {
-		if err := w.value(argument.Value); err != nil {
+		if err := checkValue(argument.Value, variables); err != nil {
 			return within("argument "+argument.Name, err)
 		}
 	}
 	return nil
 }
 
-func (w *walker) value(value *ast.Value) error {
+func checkValue(value *ast.Value, variables map[string]any) error {
 	if value.Kind == ast.Variable {
-		if given, ok := w.variables[value.Raw]; ok && given == nil && value.ExpectedType.NonNull {
+		if given, ok := variables[value.Raw]; ok && given == nil && value.ExpectedType.NonNull {
 			return fmt.Errorf("%s cannot be null, and $%s is; to use a default, leave the variable out", value.ExpectedType, value.Raw)
 		}
 		return nil
 	}
 	isList := value.Kind == ast.ListValue && value.ExpectedType.Elem != nil
 	if value.Definition.Kind == ast.Scalar && len(value.Children) > 0 && !isList {
-		plain, err := value.Value(w.variables)
+		plain, err := value.Value(variables)
 		if err == nil {
 			_, err = scalar(value.Definition.Name, plain)
 		}
 		return err
 	}
 	for i, child := range value.Children {
-		err := w.value(child.Value)
+		err := checkValue(child.Value, variables)
 		switch {
 		case err != nil && isList:
 			return within(fmt.Sprintf("[%d]", i), err)

@@ -1,10 +1,10 @@
 package coerce
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,14 +71,28 @@ func enum(definition *ast.Definition, value any) (any, error) {
 	if definition.EnumValues.ForName(text) != nil {
 		return text, nil
 	}
-	names := make([]string, len(definition.EnumValues))
-	for i, known := range definition.EnumValues {
-		names[i] = known.Name
+	for _, known := range definition.EnumValues {
+		if strings.EqualFold(known.Name, text) {
+			return nil, fmt.Errorf("%s is case-sensitive, and the value is written %s", definition.Name, known.Name)
+		}
 	}
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
-		return nil, fmt.Errorf("%s is case-sensitive, and the value is written %s", definition.Name, names[i])
+	return nil, mismatch(definition.Name, Expected(definition), value)
+}
+
+// Expected describes the values of an input type, as in "a whole number of 32 bits".
+func Expected(definition *ast.Definition) string {
+	switch definition.Kind {
+	case ast.InputObject:
+		return "an object"
+	case ast.Enum:
+		names := make([]string, len(definition.EnumValues))
+		for i, known := range definition.EnumValues {
+			names[i] = known.Name
+		}
+		return "one of " + strings.Join(names, ", ")
+	default:
+		return cmp.Or(scalars[definition.Name].want, "a value whose numbers are in range")
 	}
-	return nil, mismatch(definition.Name, "one of "+strings.Join(names, ", "), value)
 }
 
 func is[T any](value any) (any, bool) {

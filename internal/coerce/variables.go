@@ -80,7 +80,7 @@ func list(schema *ast.Schema, element *ast.Type, value any) (any, error) {
 func object(schema *ast.Schema, definition *ast.Definition, value any) (any, error) {
 	fields, isObject := value.(map[string]any)
 	if !isObject {
-		return nil, mismatch(definition.Name, "an object", value)
+		return nil, mismatch(definition.Name, Expected(definition), value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if definition.Fields.ForName(name) == nil {

@@ -14,9 +14,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/access/authn"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // Names of flags that other code looks up.
@@ -42,7 +42,7 @@ type Config struct {
 	TLSCertFile, TLSKeyFile string
 	AllowOrigins            []string
 	AllowList               string
-	Limits                  server.Limits
+	Limits                  admission.Limits
 
 	Auth                                         string
 	Access                                       access.Options

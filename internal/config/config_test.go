@@ -16,8 +16,8 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/access/authn"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/history"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // load resolves a config as `serve` would, with file as conf/fleetgraph.yaml.
@@ -141,7 +141,7 @@ func TestLimitSettings(t *testing.T) {
 	got, err := load(t, "max-response-size: 8Mi\nallow-list: queries\nmax-work: 5M", map[string]string{"FLEETGRAPH_MAX_TIME": "2s"}, "--max-depth", "9")
 	expect(t, got, err, Config{
 		Listen: "127.0.0.1:8080", Auth: "none", AllowList: "conf/queries",
-		Limits: server.Limits{ResponseBytes: 8 << 20, Work: 5_000_000, Time: 2 * time.Second, Depth: 9},
+		Limits: admission.Limits{ResponseBytes: 8 << 20, Work: 5_000_000, Time: 2 * time.Second, Depth: 9},
 	})
 }
 
@@ -205,7 +205,7 @@ func TestJSONFileIsCheckedLikeYAML(t *testing.T) {
 	}
 	got, err := load(t, `{"listen": null, "watch-secrets": true, "max-depth": 9, "clusters": {"a.b": {"labels": {"v": 1.10, "w": null}}}}`, nil)
 	expect(t, got, err, Config{
-		Listen: "127.0.0.1:8080", Auth: "none", WatchSecrets: true, Limits: server.Limits{Depth: 9},
+		Listen: "127.0.0.1:8080", Auth: "none", WatchSecrets: true, Limits: admission.Limits{Depth: 9},
 		Labels: map[string]map[string]string{"a.b": {"v": "1.10", "w": ""}},
 	})
 }
@@ -213,7 +213,7 @@ func TestJSONFileIsCheckedLikeYAML(t *testing.T) {
 func TestOnlyTheWinningValueIsParsed(t *testing.T) {
 	got, err := load(t, "max-depth: bad\nmax-tokens: bad\ncontext: file",
 		map[string]string{"FLEETGRAPH_MAX_DEPTH": "bad", "FLEETGRAPH_MAX_TOKENS": "7", "FLEETGRAPH_CONTEXT": " , "}, "--max-depth", "9")
-	expect(t, got, err, Config{Listen: "127.0.0.1:8080", Auth: "none", Contexts: []string{"file"}, Limits: server.Limits{Depth: 9, QueryTokens: 7}})
+	expect(t, got, err, Config{Listen: "127.0.0.1:8080", Auth: "none", Contexts: []string{"file"}, Limits: admission.Limits{Depth: 9, QueryTokens: 7}})
 }
 
 func TestRedisPasswordIsNeverPrinted(t *testing.T) {

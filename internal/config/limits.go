@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/duration"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // addLimitFlags leaves each limit at zero until it is set, because some defaults depend on --auth.
-func addLimitFlags(flags *pflag.FlagSet, l *server.Limits) {
-	defaults := server.Limits{}.WithDefaults(true)
+func addLimitFlags(flags *pflag.FlagSet, l *admission.Limits) {
+	defaults := admission.Limits{}.WithDefaults(true)
 	add := func(name string, value pflag.Value, shown, usage string) {
 		flags.Var(value, name, usage)
 		flags.Lookup(name).DefValue = shown

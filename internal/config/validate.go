@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/peer"
 )
 
 // validate checks the settings against each other. It refuses a security setting that would be
@@ -34,7 +34,7 @@ func (c *Config) validate() (err error) {
 	case len(c.Access.Prefixes) > 0:
 		return errors.New("a cluster's user-prefix and group-prefix need --auth kubernetes or oidc, not --auth none")
 	}
-	c.Listen, err = server.LoopbackAddress(c.Listen)
+	c.Listen, err = peer.LoopbackAddress(c.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen with --auth none: %w", err)
 	}

@@ -28,6 +28,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/server/persisted"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
@@ -160,26 +161,26 @@ func (g *gateway) openServer() error {
 
 	writer := writes.Writer{Enabled: cfg.EnableWrites, Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler()}
 	secretReader := secrets.Reader{Enabled: cfg.EnableSecretValues, Configs: g.fleet.Config, Store: g.store, Audit: g.log.Handler()}
-	var queries server.QueryStore
+	var queries persisted.Store
 	if g.redis != nil {
-		queries = server.NewRedisQueries(g.redis)
+		queries = persisted.NewRedis(g.redis)
 	}
 	observer := g.openTelemetry()
 	g.server, err = server.New(server.Options{
-		Schema:       resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader}),
-		Extensions:   []graphql.HandlerExtension{execution},
-		Ready:        g.fleet.Ready,
-		Gate:         authn.StringTokens{Authenticator: authenticator},
-		TLSCertFile:  cfg.TLSCertFile,
-		TLSKeyFile:   cfg.TLSKeyFile,
-		Limits:       cfg.Limits,
-		Memory:       g.memory,
-		Queries:      queries,
-		AllowList:    cfg.AllowList,
-		AllowOrigins: cfg.AllowOrigins,
-		Observer:     observer,
-		Metrics:      g.publicMetrics(),
-		Logger:       g.log,
+		Schema:        resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader}),
+		Extensions:    []graphql.HandlerExtension{execution},
+		Ready:         g.fleet.Ready,
+		Authenticator: authenticator,
+		TLSCertFile:   cfg.TLSCertFile,
+		TLSKeyFile:    cfg.TLSKeyFile,
+		Limits:        cfg.Limits,
+		Memory:        g.memory,
+		Queries:       queries,
+		AllowList:     cfg.AllowList,
+		AllowOrigins:  cfg.AllowOrigins,
+		Observer:      observer,
+		Metrics:       g.publicMetrics(),
+		Logger:        g.log,
 	})
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/peer"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 )
 
 // publicMetrics returns the handler of /metrics on the main port. That needs no token, so with
@@ -29,7 +28,7 @@ func (g *gateway) publicMetrics() http.Handler {
 // listenForMonitoring opens the ports of --pprof and --metrics-listen, and serves them in the background.
 func (g *gateway) listenForMonitoring() error {
 	if g.cfg.PprofListen != "" {
-		addr, err := server.LoopbackAddress(g.cfg.PprofListen)
+		addr, err := peer.LoopbackAddress(g.cfg.PprofListen)
 		if err != nil {
 			return fmt.Errorf("--pprof %q: want a loopback HOST:PORT, such as 127.0.0.1:6060", g.cfg.PprofListen)
 		}
@@ -74,7 +73,7 @@ func profiles() http.Handler {
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Any other Host may be a DNS rebinding attack by a web page.
-		if !IsLoopbackHost(r.Host) {
+		if !peer.IsLoopbackHost(r.Host) {
 			http.Error(w, "profiles are served to loopback names only", http.StatusForbidden)
 			return
 		}

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/url"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
-	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/peer"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 )
 
@@ -40,7 +39,7 @@ func Serve(ctx context.Context, cfg *config.Config, version string, log *slog.Lo
 	scheme := "http://"
 	if cfg.TLSCertFile != "" {
 		scheme = "https://"
-	} else if !IsLoopbackHost(ln.Addr().String()) {
+	} else if !peer.IsLoopbackHost(ln.Addr().String()) {
 		log.Warn("tokens will cross the network in the clear, unless a proxy terminates TLS; see --tls-cert-file")
 	}
 	g.logAddress("listening", scheme+ln.Addr().String())
@@ -56,10 +55,4 @@ func (g *gateway) logAddress(message, url string) {
 	record := slog.NewRecord(time.Now(), slog.LevelInfo, message, 0)
 	record.Add("url", url)
 	_ = g.log.Handler().Handle(context.Background(), record) // There is nowhere to report a failure of the log.
-}
-
-// IsLoopbackHost reports whether the host of a URL, with or without a port, is this machine.
-func IsLoopbackHost(host string) bool {
-	_, err := server.LoopbackAddress(net.JoinHostPort((&url.URL{Host: host}).Hostname(), "0"))
-	return err == nil
 }

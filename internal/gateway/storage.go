@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
-	"github.com/fleetgraph/fleetgraph/internal/server"
+	"github.com/fleetgraph/fleetgraph/internal/server/persisted"
 )
 
 // Storage is the state file or the Redis in which a gateway keeps what its users have stored.
@@ -24,7 +24,7 @@ type Storage struct {
 	key *registry.Key
 	// Exactly one of file and queries is set.
 	file    *registry.File
-	queries *server.RedisQueries
+	queries *persisted.Redis
 }
 
 // OpenStorage opens the storage that a gateway with these settings would use. The caller must close it.
@@ -42,7 +42,7 @@ func OpenStorage(cfg *config.Config) (*Storage, error) {
 		return nil, err
 	case client != nil:
 		stored := registry.NewRedis(client, slog.Default())
-		return &Storage{Closer: client, Name: stored.String(), registry: stored, key: key, queries: server.NewRedisQueries(client)}, nil
+		return &Storage{Closer: client, Name: stored.String(), registry: stored, key: key, queries: persisted.NewRedis(client)}, nil
 	case path == "":
 		return nil, errors.New("give --state-file or --redis-url")
 	default:
@@ -84,7 +84,7 @@ func (s *Storage) Decode(content []byte) (*registry.Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	return archive, errors.Join(archive.CheckKey(s.key), server.CheckQueries(archive.Queries))
+	return archive, errors.Join(archive.CheckKey(s.key), persisted.Check(archive.Queries))
 }
 
 // Import stores an archive. Without force, it refuses to replace a registry that is not empty.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/writetoken"
 )
@@ -29,7 +30,7 @@ func (e *Execution) awaitWrites(ctx context.Context, op *graphql.OperationContex
 	ctx, cancel := context.WithTimeout(ctx, writetoken.Timeout)
 	defer cancel()
 	behind := func(what string) gqlerror.List {
-		return errorList(code.Unavailable, "after %s this replica does not show the write to %s, so the operation was not run; "+
+		return gqlerr.List(code.Unavailable, "after %s this replica does not show the write to %s, so the operation was not run; "+
 			"try again, or without the write token", writetoken.Timeout, what)
 	}
 	if after.Registry > 0 && (e.registry == nil || !e.registry.Await(ctx, after.Registry)) {
@@ -45,16 +46,16 @@ func (e *Execution) awaitWrites(ctx context.Context, op *graphql.OperationContex
 func tokensOf(op *graphql.OperationContext) (all writetoken.Token, _ gqlerror.List) {
 	texts, ok := tokenTexts(op)
 	if !ok {
-		return all, errorList(code.BadUserInput, "extensions.after must be a write token, or a list of them")
+		return all, gqlerr.List(code.BadUserInput, "extensions.after must be a write token, or a list of them")
 	}
 	for i, text := range texts {
 		token, err := writetoken.Parse(text)
 		if err != nil {
-			return all, errorList(code.BadUserInput, "%v", err)
+			return all, gqlerr.List(code.BadUserInput, "%v", err)
 		}
 		all.Registry, all.Writes = max(all.Registry, token.Registry), append(all.Writes, token.Writes...)
 		if i >= maxAwaited || len(all.Writes) > maxAwaited {
-			return all, errorList(code.LimitExceeded, "an operation may wait for at most %d writes", maxAwaited)
+			return all, gqlerr.List(code.LimitExceeded, "an operation may wait for at most %d writes", maxAwaited)
 		}
 	}
 	return all, nil

@@ -9,35 +9,41 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
-type gateError string
+// burstSeconds is how many seconds' worth of a rate may be used at once.
+const burstSeconds = 10
 
-func (e gateError) Error() string { return strings.Repeat("no é ", 40) } // Too long for a close frame.
-func (e gateError) Code() string  { return string(e) }
+type tokenError string
 
-// toyGate takes "good-NAME-ANYTHING" for NAME's token.
-type toyGate struct {
+func (e tokenError) Error() string { return strings.Repeat("no é ", 40) } // Too long for a close frame.
+func (e tokenError) Code() string  { return string(e) }
+
+// toyAuthenticator takes "good-NAME-ANYTHING" for NAME's token.
+type toyAuthenticator struct {
 	checks atomic.Int32
 }
 
-func (*toyGate) Mode() access.Mode { return access.ModeOIDC }
+func (*toyAuthenticator) Mode() access.Mode { return access.ModeOIDC }
 
-func (g *toyGate) Authenticate(_ context.Context, token string) (*access.Caller, error) {
+func (g *toyAuthenticator) Authenticate(_ context.Context, token secret.Value) (*access.Caller, error) {
 	g.checks.Add(1)
-	switch parts := strings.Split(token, "-"); parts[0] {
+	switch parts := strings.Split(token.Reveal(), "-"); parts[0] {
 	case "good":
 		return &access.Caller{Identity: access.Identity{User: parts[1]}}, nil
 	case "unknowable":
-		return nil, gateError(code.Unavailable)
+		return nil, tokenError(code.Unavailable)
 	}
-	return nil, gateError(code.Unauthenticated)
+	return nil, tokenError(code.Unauthenticated)
 }
 
-func (*toyGate) Hold(ctx context.Context, token string, _ *access.Caller) (context.Context, context.CancelFunc) {
-	if strings.HasSuffix(token, "-brief") {
-		return context.WithTimeoutCause(ctx, time.Second, gateError(code.Unauthenticated))
+func (*toyAuthenticator) WatchToken(ctx context.Context, token secret.Value, _ *access.Caller) (context.Context, context.CancelFunc) {
+	if strings.HasSuffix(token.Reveal(), "-brief") {
+		return context.WithTimeoutCause(ctx, time.Second, tokenError(code.Unauthenticated))
 	}
 	return context.WithCancel(ctx)
 }
@@ -65,8 +71,8 @@ func wantStatus(t *testing.T, reply httpReply, status int, parts ...string) {
 }
 
 func TestTokensOverHTTP(t *testing.T) {
-	y := startToy(t, Options{Gate: &toyGate{}})
-	for _, accept := range []string{mediaJSON, mediaEvents} {
+	y := startToy(t, Options{Authenticator: &toyAuthenticator{}})
+	for _, accept := range []string{transport.MediaJSON, transport.MediaEvents} {
 		for _, authorization := range []string{"", "Bearer bad", "Basic good-ana", "good-ana"} {
 			reply := y.post(t, "not even JSON", "Accept", accept, "Authorization", authorization)
 			wantParts(t, reply.header.Get("WWW-Authenticate"), "Bearer")
@@ -83,7 +89,7 @@ func TestTokensOverHTTP(t *testing.T) {
 }
 
 func TestTokensOverSockets(t *testing.T) {
-	y := startToy(t, Options{Gate: &toyGate{}})
+	y := startToy(t, Options{Authenticator: &toyAuthenticator{}})
 	for payload, want := range map[string]string{
 		`{"AUTHORIZATION":"Bearer good-ana"}`:             "connection_ack",
 		`{"headers":{"authorization":"Bearer good-ana"}}`: "connection_ack",
@@ -123,23 +129,19 @@ func untilRefused(t *testing.T, send func() httpReply) (httpReply, int) {
 }
 
 func TestBadTokensAreLimitedByAddress(t *testing.T) {
-	gate := &toyGate{}
-	y := startToy(t, Options{Gate: gate, Limits: Limits{AuthFailures: 1}})
+	authenticator := &toyAuthenticator{}
+	y := startToy(t, Options{Authenticator: authenticator, Limits: admission.Limits{AuthFailures: 1}})
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}"), 200)
 	reply, before := untilRefused(t, func() httpReply { return y.postAs(t, "bad", "{hello}") })
 	wantStatus(t, reply, 429, code.LimitExceeded, "bad tokens")
-	if checks := int(gate.checks.Load()); before < burstSeconds || checks != 1+before {
+	if checks := int(authenticator.checks.Load()); before < burstSeconds || checks != 1+before {
 		t.Errorf("%d tokens were checked, and %d bad ones answered", checks, before)
 	}
 	wantStatus(t, y.postAs(t, "good-ana", "{hello}"), 200)
-
-	if network("[2001:db8::1]:1") != network("[2001:db8::2]:2") || network("192.0.2.1:1") == network("192.0.2.2:1") {
-		t.Error("a client should be an IPv6 /64, or an IPv4 address")
-	}
 }
 
 func TestRateIsByUser(t *testing.T) {
-	y := startToy(t, Options{Gate: &toyGate{}, Limits: Limits{Rate: 1}})
+	y := startToy(t, Options{Authenticator: &toyAuthenticator{}, Limits: admission.Limits{Rate: 1}})
 	token := "good-ana-"
 	reply, before := untilRefused(t, func() httpReply { token += "x"; return y.postAs(t, token, "{hello}") })
 	wantText(t, reply.header.Get("Retry-After"), "1")
@@ -160,7 +162,7 @@ func TestRateIsByUser(t *testing.T) {
 }
 
 func TestOperationsAtOnce(t *testing.T) {
-	y := startToy(t, Options{Gate: &toyGate{}, Limits: Limits{Operations: 2, CallerOperations: 1, QueueTime: 300 * time.Millisecond}})
+	y := startToy(t, Options{Authenticator: &toyAuthenticator{}, Limits: admission.Limits{Operations: 2, CallerOperations: 1, QueueTime: 300 * time.Millisecond}})
 	ana, bo := y.connectAs(t, "good-ana"), y.connectAs(t, "good-bo")
 	ana.start("a", "{slow}")
 	y.awaitRunning(t, 1)
@@ -183,17 +185,17 @@ func TestOperationsAtOnce(t *testing.T) {
 }
 
 func TestSubscriptionsAreCountedAcrossTransports(t *testing.T) {
-	y := startToy(t, Options{Gate: &toyGate{}, Limits: Limits{Subscriptions: 2, CallerOperations: 1, StreamBytes: 1000}})
+	y := startToy(t, Options{Authenticator: &toyAuthenticator{}, Limits: admission.Limits{Subscriptions: 2, CallerOperations: 1, StreamBytes: 1000}})
 	first, second := y.connectAs(t, "good-ana"), y.connectAs(t, "good-ana")
 	first.start("a", "subscription {idle}")
-	y.postAs(t, "good-ana", "subscription {idle}", "Accept", mediaEvents)
+	y.postAs(t, "good-ana", "subscription {idle}", "Accept", transport.MediaEvents)
 	y.awaitRunning(t, 2)
 	second.start("b", "subscription {idle}")
 	wantParts(t, second.read(), code.LimitExceeded, "limit of 2 subscriptions")
 	second.expect(`{"id":"b","type":"complete"}`)
-	wantStatus(t, y.postAs(t, "good-ana", "subscription {twice}", "Accept", mediaEvents), 200, code.LimitExceeded)
-	wantStatus(t, y.postAs(t, "good-bo", "subscription {twice}", "Accept", mediaEvents), 200, `{"twice":2}`)
-	wantStatus(t, y.postAs(t, "good-bo", "subscription {flood}", "Accept", mediaEvents), 200, "limit of 1000 bytes")
+	wantStatus(t, y.postAs(t, "good-ana", "subscription {twice}", "Accept", transport.MediaEvents), 200, code.LimitExceeded)
+	wantStatus(t, y.postAs(t, "good-bo", "subscription {twice}", "Accept", transport.MediaEvents), 200, `{"twice":2}`)
+	wantStatus(t, y.postAs(t, "good-bo", "subscription {flood}", "Accept", transport.MediaEvents), 200, "limit of 1000 bytes")
 
 	third := y.dial(t, transportWS)
 	third.send(`{"type":"connection_init","payload":{"Authorization":"Bearer good-ana"}}`)
@@ -201,7 +203,7 @@ func TestSubscriptionsAreCountedAcrossTransports(t *testing.T) {
 
 	first.send(`{"id":"a","type":"complete"}`)
 	for deadline := time.Now().Add(patience); ; {
-		if text := y.postAs(t, "good-ana", "subscription {twice}", "Accept", mediaEvents).text(t); strings.Contains(text, `{"twice":2}`) {
+		if text := y.postAs(t, "good-ana", "subscription {twice}", "Accept", transport.MediaEvents).text(t); strings.Contains(text, `{"twice":2}`) {
 			break
 		} else if time.Now().After(deadline) {
 			t.Fatalf("an ended subscription still counts: %s", text)

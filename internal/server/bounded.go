@@ -8,6 +8,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -31,7 +32,7 @@ func (e *Execution) timed(ctx context.Context) (context.Context, context.CancelF
 }
 
 // overTime is a type so that its message is made only when it is needed.
-type overTime struct{ limits *Limits }
+type overTime struct{ limits *admission.Limits }
 
 func (overTime) Code() string { return code.LimitExceeded }
 
@@ -45,31 +46,24 @@ func (e *Execution) viewOptions(ctx context.Context, caller *access.Caller) view
 
 // round waits until a stream may run, and starts its clock.
 func (e *Execution) round(ctx context.Context) (context.Context, func(), error) {
-	a := accountOf(ctx)
-	if a == nil {
-		ctx, cancel := e.timed(ctx)
-		return ctx, cancel, nil
-	}
-	leave, err := a.awaitRound(ctx)
+	reserve, done, err := admission.BeginRun(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	lease := a.all.memory.NewLease()
-	ctx, cancel := e.bounded(ctx, func(ctx context.Context, bytes int64) error { return a.reserveForRun(ctx, lease, bytes) })
-	return ctx, func() { cancel(); lease.Release(); leave() }, nil
+	ctx, cancel := e.bounded(ctx, reserve)
+	return ctx, func() { cancel(); done() }, nil
 }
 
 // once returns the context of a query or a mutation, whose memory is added to that of its request.
 func (e *Execution) once(ctx context.Context) (context.Context, context.CancelFunc) {
-	t, ok := ctx.Value(turnKey{}).(*turn)
-	if !ok {
-		return e.timed(ctx)
-	}
-	return e.bounded(ctx, func(ctx context.Context, bytes int64) error { return t.account.reserve(ctx, t.lease, bytes) })
+	return e.bounded(ctx, admission.ReserveFrom(ctx))
 }
 
 // bounded returns a context with a footprint. It ends when its time is up, or when memory is refused.
 func (e *Execution) bounded(ctx context.Context, reserve func(context.Context, int64) error) (context.Context, context.CancelFunc) {
+	if reserve == nil {
+		return e.timed(ctx)
+	}
 	abortable, abort := context.WithCancelCause(ctx)
 	timed, cancel := e.timed(abortable)
 	f := newFootprint(func(bytes int64) error {
@@ -119,7 +113,7 @@ func (e *Execution) presentMetered(ctx context.Context, cause error) *gqlerror.E
 	err := e.present(ctx, cause)
 	if m != nil {
 		m.charge(costError, errorBytes+len(err.Message)+len(err.Path.String()))
-		m.use(int64(errorSize(err.Message)))
+		m.use(int64(admission.ErrorMemory(err.Message)))
 	}
 	return err
 }

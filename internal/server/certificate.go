@@ -1,67 +1,63 @@
 package server
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/fleetgraph/fleetgraph/internal/secret"
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
-// reloadEvery is the least time between two readings of a certificate's files.
-const reloadEvery = time.Second
+// reloadInterval is the least time between two readings of a certificate's files.
+const reloadInterval = time.Second
 
-// certificate is a key pair that follows its files, so that a renewal needs no restart.
+// certificate is a key pair that is reloaded when its files change, so that a renewal needs no restart.
+// Kubernetes' reloaders (certwatcher, dynamiccertificates) read the files themselves, and fail on a byte-order mark.
 type certificate struct {
 	certFile, keyFile string
-	log               *slog.Logger
-
-	mu      sync.Mutex
-	pair    *tls.Certificate
-	checked time.Time
-	// text is what the files last held, valid or not.
-	text []byte
+	pair              atomic.Pointer[tls.Certificate]
+	// text is what the files last held, valid or not, so that each failure is reported once.
+	text secret.Value
 }
 
 func newTLSConfig(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
-	c := &certificate{certFile: certFile, keyFile: keyFile, log: log}
+	c := &certificate{certFile: certFile, keyFile: keyFile}
 	if err := c.load(); err != nil {
 		return nil, fmt.Errorf("--tls-cert-file and --tls-key-file: %w", err)
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get}, nil
+	reload := rate.Sometimes{Interval: reloadInterval}
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		reload.Do(func() {
+			// The two files are seldom replaced in the same instant.
+			if err := c.load(); err != nil {
+				log.Warn("the TLS files changed but cannot be used; the last certificate stays", "cause", err)
+			}
+		})
+		return c.pair.Load(), nil
+	}}, nil
 }
 
-// load reports each fault once.
 func (c *certificate) load() error {
 	cert, certErr := os.ReadFile(c.certFile)
 	key, keyErr := os.ReadFile(c.keyFile)
-	text := bytes.Join([][]byte{cert, key}, []byte("\n"))
-	if bytes.Equal(text, c.text) {
+	text := secret.New(string(cert) + "\n" + string(key))
+	if text == c.text {
 		return nil
 	}
 	c.text = text
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return err
 	}
-	pair, err := tls.X509KeyPair(bytes.TrimPrefix(cert, []byte(byteOrderMark)), bytes.TrimPrefix(key, []byte(byteOrderMark)))
+	pair, err := tls.X509KeyPair(textfile.TrimBOM(cert), textfile.TrimBOM(key))
 	if err == nil {
-		c.pair = &pair
+		c.pair.Store(&pair)
 	}
 	return err
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.checked) >= reloadEvery {
-		c.checked = time.Now()
-		// The two files are seldom replaced in the same instant.
-		if err := c.load(); err != nil {
-			c.log.Warn("the TLS files changed but cannot be used; the last certificate stays", "cause", err)
-		}
-	}
-	return c.pair, nil
 }

@@ -19,8 +19,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
 // busyFleet has 10,000 pods in four clusters, with their nodes, workloads and usage.
@@ -74,7 +76,7 @@ func BenchmarkExecutors(b *testing.B) {
 	} {
 		for _, executor := range []string{"gqlgen", "direct"} {
 			b.Run(query[0]+"/"+executor, func(b *testing.B) {
-				listener := httptest.NewServer(serverOver(b, fleet, Limits{}, executor == "direct"))
+				listener := httptest.NewServer(serverOver(b, fleet, admission.Limits{}, executor == "direct"))
 				defer listener.Close()
 				client := listener.Client()
 				client.Transport.(*http.Transport).DisableCompression = true
@@ -82,7 +84,7 @@ func BenchmarkExecutors(b *testing.B) {
 				var answer bytes.Buffer
 				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
-					response, err := client.Post(listener.URL+"/graphql", mediaJSON, strings.NewReader(body))
+					response, err := client.Post(listener.URL+"/graphql", transport.MediaJSON, strings.NewReader(body))
 					require.NoError(b, err)
 					answer.Reset()
 					_, err = io.Copy(&answer, response.Body)
@@ -101,7 +103,7 @@ func BenchmarkSnapshot(b *testing.B) {
 	fleet := busyFleet()
 	for _, executor := range []string{"gqlgen", "direct"} {
 		b.Run(executor, func(b *testing.B) {
-			m := serverOver(b, fleet, Limits{}, executor == "direct")
+			m := serverOver(b, fleet, admission.Limits{}, executor == "direct")
 			defer reportCPU(b, cpuTime(b))
 			for i := 0; b.Loop(); i++ {
 				query := fmt.Sprintf(`subscription S%d { pods(filter: {clusters: "a"}) { synced changes { type id object { name statusText restarts node { name } } } } }`, i)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -196,7 +197,7 @@ func (a *author) spell(t *ast.Type, value any) string {
 	case 0, 1:
 		text := encode(value)
 		var holder map[string]any
-		if err := decodeObject([]byte(`{"v":`+text+`}`), &holder); err != nil {
+		if err := transport.DecodeObject([]byte(`{"v":`+text+`}`), &holder); err != nil {
 			panic(err)
 		}
 		a.declared, a.variables[name] = append(a.declared, "$"+name+": "+t.String()), holder["v"]

@@ -17,9 +17,11 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
@@ -90,7 +92,7 @@ func (m moodyRights) Allows(q access.Question, key cache.Key) bool {
 }
 
 // serverOver returns a server of the real schema. Without direct, gqlgen executes everything.
-func serverOver(tb testing.TB, fleet *fakefleet.Fleet, limits Limits, direct bool) *metered {
+func serverOver(tb testing.TB, fleet *fakefleet.Fleet, limits admission.Limits, direct bool) *metered {
 	tb.Helper()
 	m := &metered{fleet: fleet, execution: NewExecution(ExecutionOptions{Store: fleet.Store, Want: func(string, cache.Kind, ...string) {}})}
 	go m.execution.Run(tb.Context())
@@ -99,6 +101,9 @@ func serverOver(tb testing.TB, fleet *fakefleet.Fleet, limits Limits, direct boo
 		Schema: resolvers.NewSchema(resolvers.Options{}), Extensions: []graphql.HandlerExtension{m.execution},
 		Limits: limits, Logger: slog.New(slog.DiscardHandler),
 	})
+	require.NoError(tb, err)
+	m.limits = m.base.Admission.Limits()
+	m.pipeline, err = pipeline.New(pipeline.Options{Schema: m.execution.schema, Extensions: []graphql.HandlerExtension{m.execution}, Limits: limits, Logger: m.base.Log})
 	require.NoError(tb, err)
 	if !direct {
 		m.execution.direct = nil
@@ -109,7 +114,7 @@ func serverOver(tb testing.TB, fleet *fakefleet.Fleet, limits Limits, direct boo
 // executeAs runs a query with these rights, and passes each field that gqlgen resolves to resolved.
 func (m *metered) executeAs(t *testing.T, rights access.Rights, query string, variables map[string]any, resolved func(*graphql.FieldContext)) *graphql.Response {
 	t.Helper()
-	op, errs := m.prepare(t.Context(), &graphql.RawParams{Query: query, Variables: variables})
+	op, errs := m.pipeline.Prepare(t.Context(), &graphql.RawParams{Query: query, Variables: variables})
 	require.Empty(t, errs, query)
 	m.execution.meterFields(op)
 	meter := op.ResolverMiddleware

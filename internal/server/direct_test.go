@@ -19,7 +19,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/generated"
 	"github.com/fleetgraph/fleetgraph/graph/tables"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
 )
 
 // twins is two servers of one fleet, which differ in their executor. In a
@@ -32,10 +34,10 @@ type twins struct {
 }
 
 func newTwins(t *testing.T) *twins {
-	fleet, limits := variedFleet(t), Limits{Aliases: 1 << 20, QueryTokens: 1 << 20, Validation: 1 << 30}
+	fleet, limits := variedFleet(t), admission.Limits{Aliases: 1 << 20, QueryTokens: 1 << 20, Validation: 1 << 30}
 	w := &twins{direct: serverOver(t, fleet, limits, true), gqlgen: serverOver(t, fleet, limits, false)}
-	w.gqlgen.documents = w.direct.documents // Validating takes longer than executing.
-	w.schema = w.direct.documents.schema
+	w.gqlgen.pipeline = w.direct.pipeline // Validating takes longer than executing.
+	w.schema = w.direct.execution.schema.Schema()
 	return w
 }
 
@@ -56,7 +58,7 @@ func (w *twins) compare(t *testing.T, rights access.Rights, query string, variab
 func (w *twins) same(t *testing.T, want, got *graphql.Response, query string, variables map[string]any) string {
 	t.Helper()
 	text := func(r *graphql.Response) string {
-		return string(r.Data) + string(w.direct.encodeResponse(nil, &graphql.Response{Errors: r.Errors, Extensions: r.Extensions}, "")[0])
+		return string(r.Data) + string(w.direct.base.Encode(nil, &graphql.Response{Errors: r.Errors, Extensions: r.Extensions}, "")[0])
 	}
 	wanted, gotten := text(want), text(got)
 	if wanted != gotten {
@@ -140,7 +142,7 @@ func (slowRights) Check(q access.Question, _ cache.Key) (bool, error) {
 
 func TestDirectListsWaitTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, began := newMetered(t, Limits{}), time.Now()
+		m, began := newMetered(t, admission.Limits{}), time.Now()
 		response := m.executeAs(t, slowRights{access.Everything}, `{ pods(first: 18) { items { can(verb: "get") } } }`, nil,
 			func(*graphql.FieldContext) { t.Error("gqlgen resolved a field") })
 		require.Equal(t, 18, strings.Count(string(response.Data), "true"))
@@ -179,14 +181,14 @@ func TestDirectPayloadsAreGqlgens(t *testing.T) {
 }
 
 func planned(t *testing.T, m *metered, query string, variables map[string]any) bool {
-	op, errs := m.prepare(withStreaming(t.Context()), &graphql.RawParams{Query: query, Variables: variables})
+	op, errs := m.pipeline.Prepare(pipeline.WithStreaming(t.Context()), &graphql.RawParams{Query: query, Variables: variables})
 	require.Empty(t, errs)
 	m.execution.meterFields(op)
 	return tariffOf(op).plan != nil
 }
 
 func TestWhatIsLeftToGqlgen(t *testing.T) {
-	m := newMetered(t, Limits{})
+	m := newMetered(t, admission.Limits{})
 	for _, query := range []string{
 		`{ __schema { description } }`, `{ __type(name: "Pod") { name } }`, `mutation { __typename }`,
 		`{ node(id: "") { ...F } } fragment F on Node { ... on Pod { logs { __typename } } }`,
@@ -196,7 +198,7 @@ func TestWhatIsLeftToGqlgen(t *testing.T) {
 	// A new field of a shape that has no writer would slow down, unnoticed, every query that selects it.
 	var left []string
 	for _, table := range tables.Types(noResolvers{}) {
-		for _, field := range m.documents.schema.Types[table.Name].Fields {
+		for _, field := range m.execution.schema.Schema().Types[table.Name].Fields {
 			if !slices.Contains(table.Methods, field.Name) && !slices.Contains(table.Members, field.Name) {
 				left = append(left, table.Name+"."+field.Name)
 			}

@@ -15,8 +15,11 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/actions/remote"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/live"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/writetoken"
@@ -46,7 +49,7 @@ type Execution struct {
 	// present is the server's error presenter.
 	present graphql.ErrorPresenterFunc
 	// limits are the server's.
-	limits *Limits
+	limits *admission.Limits
 }
 
 // NewExecution returns an Execution, whose streams need [Execution.Run].
@@ -54,7 +57,7 @@ func NewExecution(opts ExecutionOptions) *Execution {
 	return &Execution{
 		hub: live.NewHub(opts.Store, opts.Want), configs: opts.Configs,
 		writes: writetoken.Waiter{Store: opts.Store, Want: opts.Want}, registry: opts.Registry,
-		present: graphql.DefaultErrorPresenter, limits: new(Limits{}.WithDefaults(false)),
+		present: graphql.DefaultErrorPresenter, limits: new(admission.Limits{}.WithDefaults(false)),
 	}
 }
 
@@ -81,7 +84,7 @@ func (e *Execution) InterceptOperation(ctx context.Context, _ graphql.OperationH
 	caller := access.FromContext(ctx)
 	if caller == nil {
 		// Whatever forgot to authenticate must not end up with the gateway's rights.
-		return graphql.OneShot(&graphql.Response{Errors: errorList(code.Internal, "the operation has no caller")})
+		return graphql.OneShot(&graphql.Response{Errors: gqlerr.List(code.Internal, "the operation has no caller")})
 	}
 	if errs := e.awaitWrites(ctx, op, caller); errs != nil {
 		return graphql.OneShot(&graphql.Response{Errors: errs})
@@ -153,7 +156,7 @@ func (e *Execution) operation(op *graphql.OperationContext, caller *access.Calle
 	}
 	key := sha256.Sum256(identity)
 	return live.Operation{
-		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Time: e.limits.Time, Round: e.round, Hold: hold,
+		Key: string(key[:]), Caller: caller, View: view.Options{Budget: e.limits.Work}, Time: e.limits.Time, Round: e.round, Hold: admission.Hold,
 		Execute:  func(ctx context.Context) *graphql.Response { return e.execute(graphql.WithOperationContext(ctx, op)) },
 		Compiled: tariffOf(op).plan.Size,
 		Panicked: func(ctx context.Context, value any) error { return op.RecoverFunc(ctx, value) },
@@ -202,10 +205,10 @@ func (e *Execution) respond(ctx context.Context, op *graphql.OperationContext) *
 		return next(ctx)
 	}
 	ctx = graphql.WithResponseContext(ctx, e.presentMetered, op.RecoverFunc)
-	lent := roomOf(ctx)
-	lent.bytes = plan.Execute(ctx, meterOf(ctx), lent.bytes)
-	if errs := graphql.GetErrors(ctx); lent.bytes != nil || errs != nil {
-		return &graphql.Response{Data: lent.bytes, Errors: errs}
+	lent := memory.BufferFrom(ctx)
+	lent.Bytes = plan.Execute(ctx, meterOf(ctx), lent.Bytes)
+	if errs := graphql.GetErrors(ctx); lent.Bytes != nil || errs != nil {
+		return &graphql.Response{Data: lent.Bytes, Errors: errs}
 	}
 	return nil
 }

@@ -20,6 +20,9 @@ import (
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 	"go.uber.org/goleak"
+
+	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
 // patience bounds a wait for something that must happen.
@@ -133,7 +136,7 @@ func (y *toy) exec(ctx context.Context) graphql.ResponseHandler {
 func (y *toy) answer(ctx context.Context, field graphql.CollectedField) *graphql.Response {
 	switch field.Name {
 	case "hello":
-		return toyData(`{"hello":"streaming %t"}`, streaming(ctx))
+		return toyData(`{"hello":"streaming %t"}`, pipeline.Streaming(ctx))
 	case "echo":
 		n, err := graphql.ProcessArgField(ctx, field.ArgumentMap(graphql.GetOperationContext(ctx).Variables), "n",
 			func(ctx context.Context, v any) (int32, error) {
@@ -193,7 +196,7 @@ func (y *toy) request(t *testing.T, method, path, body string, headers ...string
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Header.Set("Content-Type", mediaJSON)
+	req.Header.Set("Content-Type", transport.MediaJSON)
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}

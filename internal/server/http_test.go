@@ -1,17 +1,15 @@
 package server
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-	"unicode/utf8"
 
-	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
 func TestPlainQueries(t *testing.T) {
@@ -51,7 +49,7 @@ func TestEveryTransportGivesEveryErrorACode(t *testing.T) {
 		{queryBody("{ unencodable }"), "INTERNAL", "could not be encoded"},
 		{queryBody("{ panics }"), "INTERNAL", "internal error"},
 	} {
-		answers := []string{y.post(t, c.body).text(t), y.post(t, c.body, "Accept", mediaEvents).text(t)}
+		answers := []string{y.post(t, c.body).text(t), y.post(t, c.body, "Accept", transport.MediaEvents).text(t)}
 		for _, p := range []protocol{transportWS, legacyWS} {
 			client := y.connect(t, p)
 			client.send(`{"id":"1","type":"` + p.start + `","payload":` + c.body + `}`)
@@ -71,7 +69,7 @@ func TestEveryTransportGivesEveryErrorACode(t *testing.T) {
 
 func TestStatuses(t *testing.T) {
 	y := startToy(t, Options{})
-	strict := []string{"Accept", "application/json;q=0.9, " + mediaResponse}
+	strict := []string{"Accept", "application/json;q=0.9, " + transport.MediaResponse}
 	for _, c := range []struct {
 		method, query, body string
 		headers             []string
@@ -89,7 +87,7 @@ func TestStatuses(t *testing.T) {
 		{"GET", "?query=%zz", "", nil, 400, "malformed URL"},
 		{"GET", "?query={hello}&variables=1", "", nil, 400, "malformed variables"},
 		{"GET", "?query=mutation{hello}", "", nil, 405, "needs POST"},
-		{"GET", "?query=mutation{hello}", "", []string{"Accept", mediaEvents}, 405, "needs POST"},
+		{"GET", "?query=mutation{hello}", "", []string{"Accept", transport.MediaEvents}, 405, "needs POST"},
 		{"GET", "?query=subscription{idle}", "", nil, 200, "need a websocket"},
 		{"POST", "", queryBody("subscription { idle }"), nil, 200, "need a websocket"},
 		{"POST", "", queryBody("query @live { hello }"), nil, 200, "need a websocket"},
@@ -121,7 +119,7 @@ func TestOtherRoutes(t *testing.T) {
 
 func TestSlowQueryOutlastsClientTimeoutAndFinishesDuringShutdown(t *testing.T) {
 	const timeout = 300 * time.Millisecond
-	y := startToy(t, Options{Limits: Limits{ClientTimeout: timeout}})
+	y := startToy(t, Options{Limits: admission.Limits{ClientTimeout: timeout}})
 	go func() {
 		for y.running.Load() == 0 && t.Context().Err() == nil {
 			time.Sleep(time.Millisecond)
@@ -130,30 +128,4 @@ func TestSlowQueryOutlastsClientTimeoutAndFinishesDuringShutdown(t *testing.T) {
 		y.stop()
 	}()
 	wantText(t, y.post(t, queryBody("{ slow }")).text(t), `{"data":{"slow":null}}`)
-}
-
-func TestEncodingLeavesASharedResponseAlone(t *testing.T) {
-	const data = "{\"a\":\n1}"
-	backing := []byte(data + "spare")
-	resp := &graphql.Response{Data: backing[:len(data)], Errors: gqlerror.List{{Message: "m", Extensions: map[string]any{}}}}
-	wantText(t, string(new(Server).encodeResponse(nil, resp, "")[0]), `{"data":{"a":1},"errors":[{"message":"m","extensions":{"code":"INTERNAL"}}]}`)
-	if string(backing) != data+"spare" || len(resp.Errors[0].Extensions) > 0 {
-		t.Errorf("the response was changed: %q, %v", backing, resp.Errors[0].Extensions)
-	}
-}
-
-// Whatever a client puts in an ID or a ping comes back as one line of valid JSON.
-func FuzzMessageEcho(f *testing.F) {
-	f.Add([]byte("{\"id\":\"\\\"\\n\",\"type\":\"ping\",\"payload\":{\"a\":\r\n\"\xff\"}}"))
-	f.Add([]byte(`{"type":"ping","payload":null} x`))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		var in, out message
-		if decodeObject(text, &in) != nil || in.Payload == nil {
-			return
-		}
-		echo := encodeMessage(in.ID, in.Type, rawPayload(in.Payload))[0]
-		if err := json.Unmarshal(echo, &out); err != nil || out.ID != in.ID || !utf8.Valid(echo) || strings.ContainsAny(string(echo), "\r\n") {
-			t.Errorf("%q came back as %q (%v)", text, echo, err)
-		}
-	})
 }

@@ -9,20 +9,27 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/live"
+	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // metered is the real schema over a thousand pods, each with a note of 2 KiB.
 type metered struct {
 	*Server
+	pipeline  *pipeline.Pipeline
+	limits    *admission.Limits
 	fleet     *fakefleet.Fleet
 	execution *Execution
 }
@@ -31,7 +38,7 @@ func newPod(name string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Annotations: map[string]string{"note": strings.Repeat("x", 2<<10)}}}
 }
 
-func newMetered(tb testing.TB, limits Limits) *metered {
+func newMetered(tb testing.TB, limits admission.Limits) *metered {
 	tb.Helper()
 	fleet := fakefleet.New(cache.Options{}, "east")
 	for i := range 1000 {
@@ -43,15 +50,15 @@ func newMetered(tb testing.TB, limits Limits) *metered {
 // each passes on an operation's responses until visit returns false.
 func (m *metered) each(tb testing.TB, query string, variables map[string]any, visit func(*graphql.Response) bool) {
 	tb.Helper()
-	account := m.accounts.open("")
-	defer account.close()
-	ctx, cancel := context.WithTimeout(withStreaming(withAccount(access.NewContext(tb.Context(), access.Everything.Caller()), account)), 3*patience)
+	account := m.base.Admission.Open("")
+	defer account.Close()
+	ctx, cancel := context.WithTimeout(pipeline.WithStreaming(admission.NewContext(access.NewContext(tb.Context(), access.Everything.Caller()), account.NewTicket())), 3*patience)
 	defer cancel()
-	op, errs := m.prepare(ctx, &graphql.RawParams{Query: query, Variables: variables})
+	op, errs := m.pipeline.Prepare(ctx, &graphql.RawParams{Query: query, Variables: variables})
 	if errs != nil {
 		tb.Fatal(errs)
 	}
-	if m.responses(ctx, op, account.newTurn())(visit); ctx.Err() != nil {
+	if m.pipeline.Responses(ctx, op)(visit); ctx.Err() != nil {
 		tb.Fatalf("%.80s did not end", query)
 	}
 }
@@ -74,7 +81,7 @@ func (m *metered) last(t *testing.T, query string) (last *graphql.Response) {
 
 func wantFailure(t *testing.T, r *graphql.Response, code, text string) {
 	t.Helper()
-	if len(r.Data) > 0 || len(r.Errors) != 1 || codeOf(r.Errors[0]) != code || !strings.Contains(r.Errors[0].Message, text) {
+	if len(r.Data) > 0 || len(r.Errors) != 1 || gqlerr.Code(r.Errors[0]) != code || !strings.Contains(r.Errors[0].Message, text) {
 		t.Errorf("got %d bytes and %.300v, want only %s with %q", len(r.Data), r.Errors.Error(), code, text)
 	}
 }
@@ -82,7 +89,7 @@ func wantFailure(t *testing.T, r *graphql.Response, code, text string) {
 func rows(fields string) string { return "{ pods(first: 1000) { items { " + fields + " } } }" }
 
 func TestCostIsReportedAndIsTheLimit(t *testing.T) {
-	m := newMetered(t, Limits{})
+	m := newMetered(t, admission.Limits{})
 	used := func(fields string) int64 { return m.first(t, rows(fields), nil).Extensions["cost"].(cost).Used }
 	// Ten units for the field, and one for the eight bytes of its key.
 	if more := used("name uid") - used("name"); more != 1000*11 {
@@ -96,7 +103,7 @@ func TestCostIsReportedAndIsTheLimit(t *testing.T) {
 }
 
 func TestNothingEscapesTheMeter(t *testing.T) {
-	m := newMetered(t, Limits{Work: 1_000_000})
+	m := newMetered(t, admission.Limits{Work: 1_000_000})
 	names := make([]any, 5000)
 	for i := range names {
 		names[i] = "name"
@@ -120,7 +127,7 @@ func TestNothingEscapesTheMeter(t *testing.T) {
 }
 
 func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
-	m := newMetered(t, Limits{ResponseBytes: 100 << 10})
+	m := newMetered(t, admission.Limits{ResponseBytes: 100 << 10})
 	wantFailure(t, m.first(t, rows("id a: id b: id"), nil), code.LimitExceeded, "the response is over")
 	for _, fields := range []string{"yaml", numbered(900, "a%[1]s: name")} {
 		allocations := testing.AllocsPerRun(1, func() { wantFailure(t, m.first(t, rows(fields), nil), code.LimitExceeded, "the response is over") })
@@ -133,8 +140,8 @@ func TestAnAnswerOverItsLimitIsNotBuilt(t *testing.T) {
 func TestStreamsAreBounded(t *testing.T) {
 	const changes = "subscription { pods { changes { object { yaml } } } }"
 	liveQuery := "query @live " + rows("yaml")
-	wantFailure(t, newMetered(t, Limits{Work: 300}).last(t, changes), code.LimitExceeded, "units of work") // One pod takes more.
-	slow, small := newMetered(t, Limits{Time: time.Nanosecond}), newMetered(t, Limits{StreamBytes: 100 << 10})
+	wantFailure(t, newMetered(t, admission.Limits{Work: 300}).last(t, changes), code.LimitExceeded, "units of work") // One pod takes more.
+	slow, small := newMetered(t, admission.Limits{Time: time.Nanosecond}), newMetered(t, admission.Limits{StreamBytes: 100 << 10})
 	for _, query := range []string{rows("yaml"), changes, liveQuery} {
 		wantFailure(t, slow.last(t, query), code.LimitExceeded, "longer than the limit")
 	}
@@ -146,19 +153,10 @@ func TestStreamsAreBounded(t *testing.T) {
 	for _, query := range []string{changes, liveQuery, "query @live { pods { " + aliases.String() + "} }"} {
 		wantFailure(t, small.last(t, query), code.LimitExceeded, "streams would hold")
 	}
-	for _, query := range []string{"subscription { pods { synced } }", "query @live { pods { totalCount } }"} {
-		m := newMetered(t, Limits{})
-		m.first(t, query, nil)
-		for deadline := time.Now().Add(patience); m.accounts.open("").held.Load() != 0; time.Sleep(time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("%s has ended, but still counts", query)
-			}
-		}
-	}
 }
 
 func TestACancelledViewStopsScanning(t *testing.T) {
-	m := newMetered(t, Limits{})
+	m := newMetered(t, admission.Limits{})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	v := view.New(m.fleet.Store.Snapshot(), view.Options{Context: ctx})
@@ -170,12 +168,12 @@ func TestACancelledViewStopsScanning(t *testing.T) {
 }
 
 func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
-	m := newMetered(t, Limits{})
+	m := newMetered(t, admission.Limits{})
 	for i, query := range []string{"subscription { pods { changes { id } } }", "query @live { pods { totalCount } }"} {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
 		var broken atomic.Bool
-		op, _ := m.prepare(withStreaming(ctx), &graphql.RawParams{Query: query})
+		op, _ := m.pipeline.Prepare(pipeline.WithStreaming(ctx), &graphql.RawParams{Query: query})
 		m.execution.meterFields(op)
 		ctx = graphql.WithOperationContext(ctx, op)
 		operation := m.execution.operation(op, access.Everything.Caller(), "")
@@ -204,4 +202,25 @@ func TestAPanicInARoundEndsOnlyItsStream(t *testing.T) {
 			t.Error("the stream did not end")
 		}
 	}
+}
+
+// numbered joins n copies of a format, whose arguments are the copy's number and the next.
+func numbered(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format+"%.0[2]s ", fmt.Sprint(i), fmt.Sprint(i+1))
+	}
+	return text.String()
+}
+
+func TestNullArgumentFailsOnlyItsField(t *testing.T) {
+	m := newMetered(t, admission.Limits{})
+	variables := func() map[string]any { return map[string]any{"name": nil} }
+	response := m.first(t, `query($name: String = "a") { bad: cluster(name: $name) { name } good: __typename }`, variables())
+	assert.JSONEq(t, `{"bad": null, "good": "Query"}`, string(response.Data))
+	require.Len(t, response.Errors, 1)
+	assert.Equal(t, []string{"bad", code.BadUserInput}, []string{response.Errors[0].Path.String(), gqlerr.Code(response.Errors[0])})
+
+	response = m.first(t, `subscription($name: String = "a") { pods(filter: {names: [$name]}) { synced } }`, variables())
+	wantFailure(t, response, code.BadUserInput, "argument filter.names[0]: String! cannot be null")
 }

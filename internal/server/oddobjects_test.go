@@ -25,6 +25,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -136,7 +137,7 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 	writer.Commit()
 	fleet.Store.SetHistory(history.NewRecorder(history.DefaultRetention, slog.New(slog.DiscardHandler)).Record(fleet.Store.Snapshot(), time.Now()))
 
-	s := serverOver(t, fleet, Limits{QueryTokens: 1 << 20, Validation: 1 << 30, Work: 1 << 40}, true)
+	s := serverOver(t, fleet, admission.Limits{QueryTokens: 1 << 20, Validation: 1 << 30, Work: 1 << 40}, true)
 	for _, kind := range all {
 		typeName := kind.Kind
 		switch kind {
@@ -146,7 +147,7 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 			typeName = "CustomWorkload"
 		}
 		query := fmt.Sprintf(`{ resources(group: %q, kind: %q) { items { ... on %s%s } } }`,
-			kind.Group, kind.Kind, typeName, ownFields(s.documents.schema, s.documents.schema.Types[typeName]))
+			kind.Group, kind.Kind, typeName, ownFields(s.execution.schema.Schema(), s.execution.schema.Schema().Types[typeName]))
 		response := s.executeAs(t, access.Everything, query, nil, func(*graphql.FieldContext) {})
 		// An edge to a kind that is not listed here is null, and says so.
 		errs := slices.DeleteFunc(response.Errors, func(err *gqlerror.Error) bool { return strings.HasSuffix(err.Message, "still being listed") })

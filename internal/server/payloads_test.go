@@ -6,12 +6,14 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/fleetgraph/fleetgraph/internal/admission"
 )
 
 // A subscription has no page size, so only one object that is over a limit by itself may end it.
 func TestASnapshotIsDividedToFitTheLimits(t *testing.T) {
 	const query = "subscription { pods { synced changes { id object { yaml } } } }"
-	for name, limits := range map[string]Limits{"work": {Work: 50_000}, "response size": {ResponseBytes: 100 << 10}} {
+	for name, limits := range map[string]admission.Limits{"work": {Work: 50_000}, "response size": {ResponseBytes: 100 << 10}} {
 		ids := map[string]bool{}
 		newMetered(t, limits).each(t, query, nil, func(r *graphql.Response) bool {
 			require.Empty(t, r.Errors, name)
@@ -23,5 +25,5 @@ func TestASnapshotIsDividedToFitTheLimits(t *testing.T) {
 		})
 		require.Len(t, ids, 1000, name)
 	}
-	wantFailure(t, newMetered(t, Limits{ResponseBytes: 1 << 10}).last(t, query), "LIMIT_EXCEEDED", "the response is over")
+	wantFailure(t, newMetered(t, admission.Limits{ResponseBytes: 1 << 10}).last(t, query), "LIMIT_EXCEEDED", "the response is over")
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
 // typenameHash is the SHA-256 of "{__typename}", from Apollo's documentation.
@@ -26,38 +29,26 @@ func extensionFor(hash string) string {
 func (y *toy) postHash(t *testing.T, hash, query string) httpReply {
 	t.Helper()
 	text, _ := json.Marshal(query)
-	return y.post(t, fmt.Sprintf(`{"query":%s,"extensions":%s}`, text, extensionFor(hash)), "Accept", mediaResponse)
+	return y.post(t, fmt.Sprintf(`{"query":%s,"extensions":%s}`, text, extensionFor(hash)), "Accept", transport.MediaResponse)
 }
 
 func TestAutomaticPersistedQueries(t *testing.T) {
 	y := startToy(t, Options{})
 	wantStatus(t, y.postHash(t, typenameHash, ""), 200, `"PersistedQueryNotFound"`, "PERSISTED_QUERY_NOT_FOUND")
 	wantStatus(t, y.postHash(t, typenameHash, "{hello}"), 400, "does not match")
-	wantStatus(t, y.postHash(t, typenameHash, ""), 200, codeNotPersisted)
+	wantStatus(t, y.postHash(t, typenameHash, ""), 200, gqlerr.PersistedQueryNotFound)
 	wantStatus(t, y.postHash(t, typenameHash, "{__typename}"), 200, `"data"`)
 	wantStatus(t, y.request(t, http.MethodGet, "/graphql?extensions="+url.QueryEscape(extensionFor(typenameHash)), ""), 200, `"__typename"`)
 
-	for _, unkept := range []string{"{nothing}", "{hello}" + strings.Repeat(" ", persistedQueryBytes)} {
+	for _, unkept := range []string{"{nothing}", "{hello}" + strings.Repeat(" ", 256<<10)} {
 		y.postHash(t, hashOf(unkept), unkept)
-		wantStatus(t, y.postHash(t, hashOf(unkept), ""), 200, codeNotPersisted)
+		wantStatus(t, y.postHash(t, hashOf(unkept), ""), 200, gqlerr.PersistedQueryNotFound)
 	}
 	const mutation = "mutation {hello}"
 	wantStatus(t, y.postHash(t, hashOf(mutation), mutation), 200, `"data"`)
-	wantStatus(t, y.postHash(t, hashOf(mutation), ""), 200, codeNotPersisted)
+	wantStatus(t, y.postHash(t, hashOf(mutation), ""), 200, gqlerr.PersistedQueryNotFound)
 	for _, extension := range []string{`7`, `{"version":1}`, `{"version":2,"sha256Hash":"a"}`, `{"version":{},"sha256Hash":"a"}`} {
-		wantParts(t, y.post(t, `{"extensions":{"persistedQuery":`+extension+`}}`).text(t), codeBadRequest)
-	}
-}
-
-func TestSizedCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	c := newSizedCache[int](3 * (entryOverhead + 10))
-	for _, key := range []string{"a", "b", "b", "c", "a", "d"} {
-		c.add(key, 1, 10)
-	}
-	for key, want := range map[string]bool{"a": true, "b": false, "c": true, "d": true} {
-		if _, kept := c.get(key); kept != want {
-			t.Errorf("%s: kept is %t", key, kept)
-		}
+		wantParts(t, y.post(t, `{"extensions":{"persistedQuery":`+extension+`}}`).text(t), gqlerr.BadRequest)
 	}
 }
 
@@ -93,7 +84,7 @@ func TestAllowList(t *testing.T) {
 	for _, text := range []string{"{hello}", "query Echo { echo(n: 2) }", clean + "?", clean + "query B {denied}", "{__schema{types{name}}}", "{__typename}"} {
 		wantStatus(t, y.postHash(t, hashOf(text), text), 400, code.Forbidden)
 		wantStatus(t, y.postHash(t, "Echo1", text), 400, code.Forbidden)
-		wantStatus(t, y.postHash(t, hashOf(text), ""), 200, codeNotPersisted)
+		wantStatus(t, y.postHash(t, hashOf(text), ""), 200, gqlerr.PersistedQueryNotFound)
 	}
 	c := y.connect(t, transportWS)
 	c.start("a", "subscription {idle}")
@@ -114,3 +105,7 @@ func TestBadAllowLists(t *testing.T) {
 		}
 	}
 }
+
+const byteOrderMark = "\ufeff"
+
+func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -1,9 +1,11 @@
-// Package server serves a GraphQL schema over HTTP, websockets and
-// server-sent events, beside the dashboard, GraphiQL and the health and metrics routes.
+// Package server assembles the gateway's HTTP server: its routes, the middleware around them, TLS and shutdown.
+// A request passes through the packages below it in this order:
 //
-// The transports are its own, on top of gqlgen's executor: gqlgen's have no
-// write deadlines and no cap on operations, send errors without a code, and
-// encode again the bytes that subscribers share.
+//	auth       checks the origin, and turns the token into a caller
+//	transport  admits the request (see package admission), and speaks its protocol: gqlhttp or gqlws
+//	pipeline   gets the document from persisted and document, coerces the variables, and executes the schema
+//
+// A new protocol goes below transport, whose package comment has the steps, and gets its route in [New].
 package server
 
 import (
@@ -19,12 +21,17 @@ import (
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/executor"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/admission"
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
+	"github.com/fleetgraph/fleetgraph/internal/server/auth"
+	"github.com/fleetgraph/fleetgraph/internal/server/persisted"
+	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport/gqlhttp"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport/gqlws"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
 	"github.com/fleetgraph/fleetgraph/web"
 )
@@ -33,14 +40,6 @@ const (
 	// shutdownGrace is how long requests under way may take to finish.
 	shutdownGrace = 3 * time.Second
 	idleTimeout   = 2 * time.Minute
-)
-
-// Parts of the process's memory limit.
-const (
-	// callerStreamsDivisor gives one caller's streams about half of what all streams may hold.
-	callerStreamsDivisor = 6
-	// documentsDivisor gives the text of cached documents, which take up to a hundred times as much parsed.
-	documentsDivisor = 2000
 )
 
 // Options configures a Server. Only Schema is required.
@@ -54,16 +53,16 @@ type Options struct {
 	// AllowOrigins lists the web origins, besides the server's own, whose
 	// pages may call it, such as "http://localhost:5173".
 	AllowOrigins []string
-	// Gate authenticates callers. By default everyone is the local caller.
-	Gate Gate
+	// Authenticator verifies tokens. By default everyone is the local caller.
+	Authenticator auth.Authenticator
 	// TLSCertFile and TLSKeyFile, if set, make Serve speak HTTPS. They are read again when they change.
 	TLSCertFile, TLSKeyFile string
 	// Limits bounds what one client may cost.
-	Limits Limits
+	Limits admission.Limits
 	// Memory admits requests, operations and streams by their size. By default there is no limit.
 	Memory *memory.Budget
 	// Queries keeps automatic persisted queries. By default the most recently used are kept in memory.
-	Queries QueryStore
+	Queries persisted.Store
 	// AllowList, if set, is the file or directory of the only documents that may run.
 	AllowList string
 	// Observer is told of every operation. By default nobody reads what it counts.
@@ -76,23 +75,12 @@ type Options struct {
 
 // Server is an http.Handler for every route of the gateway.
 type Server struct {
-	handler  http.Handler
-	executor *executor.Executor
-	gate     Gate
-	tls      *tls.Config
-	limits   Limits
-	log      *slog.Logger
-	observer *telemetry.Operations
+	handler       http.Handler
+	base          *transport.Base
+	tls           *tls.Config
+	authenticated bool
 
-	accounts  *accounts
-	failures  *failures
-	documents *documents
-	persisted QueryStore
-	// allowed is nil if any document may run.
-	allowed *allowList
-
-	// closing ends when shutdown starts, and every stream with it.
-	closing     context.Context
+	// stopStreams ends base.Closing.
 	stopStreams context.CancelFunc
 	// open is read-locked by each request, so that locking it waits for them
 	// all. http.Server does not wait for websockets.
@@ -101,31 +89,47 @@ type Server struct {
 
 // New returns a Server, or an error if an option is malformed.
 func New(opts Options) (*Server, error) {
-	guard, err := newGuard(opts.AllowOrigins)
+	s := &Server{authenticated: auth.Enabled(opts.Authenticator)}
+	budget := cmp.Or(opts.Memory, memory.NewBudget(memory.Unlimited))
+	controller := admission.NewController(opts.Limits, budget, s.authenticated)
+	s.base = &transport.Base{
+		Auth:      auth.NewBearer(opts.Authenticator, controller.Limits().AuthFailures),
+		Admission: controller,
+		Observer:  cmp.Or(opts.Observer, telemetry.NewOperations(telemetry.OperationOptions{})),
+		Log:       cmp.Or(opts.Logger, slog.Default()),
+	}
+	origins, err := auth.NewOrigins(opts.AllowOrigins, s.authenticated)
 	if err != nil {
 		return nil, err
 	}
-	graphiql, err := web.GraphiQL(opts.Gate != nil && opts.Gate.Mode() != access.ModeNone)
+	for _, ext := range opts.Extensions {
+		if execution, ok := ext.(*Execution); ok {
+			execution.present, execution.limits = gqlerr.Presenter(s.base.Log), controller.Limits()
+		}
+	}
+	graph, err := pipeline.New(pipeline.Options{
+		Schema: opts.Schema, Extensions: opts.Extensions, Limits: opts.Limits, MemoryLimit: budget.Limit(),
+		Queries: opts.Queries, AllowList: opts.AllowList, Observer: s.base.Observer, Logger: s.base.Log,
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{log: cmp.Or(opts.Logger, slog.Default())}
-	s.observer = cmp.Or(opts.Observer, telemetry.NewOperations(telemetry.OperationOptions{}))
-	s.gate = cmp.Or[Gate](opts.Gate, noGate{})
-	guard.anyHost = s.gate.Mode() != access.ModeNone
-	if err := s.setLimits(opts); err != nil {
+	graphiql, err := web.GraphiQL(s.authenticated)
+	if err != nil {
 		return nil, err
 	}
 	if opts.TLSCertFile != "" {
-		if s.tls, err = newTLSConfig(opts.TLSCertFile, opts.TLSKeyFile, s.log); err != nil {
+		s.tls, err = newTLSConfig(opts.TLSCertFile, opts.TLSKeyFile, s.base.Log)
+		if err != nil {
 			return nil, err
 		}
 	}
-	s.closing, s.stopStreams = context.WithCancel(context.Background())
-	s.executor = s.newExecutor(opts.Schema, opts.Extensions)
+	s.base.Closing, s.stopStreams = context.WithCancel(context.Background())
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("/graphql", s.serveGraphQL)
+	// Transports, which authenticate their callers.
+	mux.Handle("/graphql", graphQL(s.base, graph))
+	// Public routes.
 	mux.Handle("GET /graphiql", graphiql)
 	mux.Handle("GET /graphiql/", graphiql)
 	mux.HandleFunc("GET /{$}", web.Dashboard)
@@ -133,27 +137,20 @@ func New(opts Options) (*Server, error) {
 	mux.Handle("GET /healthz", probe(nil))
 	mux.Handle("GET /readyz", probe(opts.Ready))
 	mux.Handle("GET /metrics", cmp.Or(opts.Metrics, promhttp.Handler()))
-	s.handler = guard.wrap(compressed(mux), s.refuse)
+	s.handler = origins.Wrap(transport.Compress(mux), s.base.Reject)
 	return s, nil
 }
 
-func (s *Server) setLimits(opts Options) (err error) {
-	authenticated := s.gate.Mode() != access.ModeNone
-	s.limits = opts.Limits.WithDefaults(authenticated)
-	budget := cmp.Or(opts.Memory, memory.NewBudget(memory.Unlimited))
-	if opts.Limits.StreamBytes == 0 && authenticated {
-		s.limits.StreamBytes = min(s.limits.StreamBytes, budget.Limit()/callerStreamsDivisor)
-	}
-	s.accounts, s.failures = newAccounts(&s.limits, budget, authenticated), newFailures(s.limits.AuthFailures)
-	parsed := newSizedCache[*ast.QueryDocument](int(min(cachedBytes, budget.Limit()/documentsDivisor)))
-	s.documents = &documents{schema: opts.Schema.Schema(), limits: &s.limits, cache: parsed}
-	s.persisted = cmp.Or(opts.Queries, newMemoryQueries())
-	if opts.AllowList != "" {
-		if s.allowed, err = readAllowList(opts.AllowList, s.documents); err != nil {
-			return fmt.Errorf("--allow-list: %w", err)
+// graphQL serves a pipeline over HTTP, server-sent events and websockets.
+func graphQL(base *transport.Base, p *pipeline.Pipeline) http.HandlerFunc {
+	requests, sockets := gqlhttp.New(base, p), gqlws.New(base, p)
+	return func(w http.ResponseWriter, r *http.Request) {
+		if transport.IsWebsocket(r) {
+			sockets.ServeHTTP(w, r)
+		} else {
+			requests.ServeHTTP(w, r)
 		}
 	}
-	return nil
 }
 
 // ServeHTTP implements http.Handler.
@@ -175,15 +172,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
 	srv := &http.Server{
 		Handler:      s,
-		ReadTimeout:  s.limits.ClientTimeout,
-		WriteTimeout: s.limits.ClientTimeout,
+		ReadTimeout:  s.base.Admission.Limits().ClientTimeout,
+		WriteTimeout: s.base.Admission.Limits().ClientTimeout,
 		IdleTimeout:  idleTimeout,
-		ErrorLog:     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-		ConnContext:  withConn,
+		ErrorLog:     slog.NewLogLogger(s.base.Log.Handler(), slog.LevelWarn),
+		ConnContext:  gqlws.ConnContext,
 		TLSConfig:    s.tls,
 	}
-	if err := s.keepToOwner(srv, ln); err != nil {
-		return errors.Join(err, ln.Close())
+	if !s.authenticated {
+		if err := auth.SameUser(srv, ln, s.base.Reject); err != nil {
+			return errors.Join(err, ln.Close())
+		}
 	}
 	var stopped sync.WaitGroup
 	defer stopped.Wait()

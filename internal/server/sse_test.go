@@ -6,11 +6,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fleetgraph/fleetgraph/internal/admission"
+	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
 func (y *toy) events(t *testing.T, query string) httpReply {
 	t.Helper()
-	return y.post(t, queryBody(query), "Accept", mediaEvents)
+	return y.post(t, queryBody(query), "Accept", transport.MediaEvents)
 }
 
 func TestEventStreams(t *testing.T) {
@@ -20,18 +23,18 @@ func TestEventStreams(t *testing.T) {
 	}
 	twice := stream(`{"data":{"twice":1}}`, `{"data":{"twice":2}}`)
 	wantText(t, y.events(t, "subscription { twice }").text(t), twice)
-	wantText(t, y.request(t, http.MethodGet, "/graphql?query=subscription{twice}", "", "Accept", mediaEvents).text(t), twice)
+	wantText(t, y.request(t, http.MethodGet, "/graphql?query=subscription{twice}", "", "Accept", transport.MediaEvents).text(t), twice)
 	wantText(t, y.events(t, "query @live { hello }").text(t), stream(`{"data":{"hello":"streaming true"}}`))
 	wantText(t, y.events(t, "subscription { patch }").text(t), stream(`{"extensions":{"patch":[]}}`))
 	wantText(t, y.events(t, "{ untidy }").text(t), stream("{\"data\":{\"untidy\":\"a\ufffdb\"}}"))
 
-	const either = mediaJSON + ", " + mediaEvents
+	const either = transport.MediaJSON + ", " + transport.MediaEvents
 	wantText(t, y.post(t, queryBody("subscription { twice }"), "Accept", either).text(t), twice)
 	wantText(t, y.post(t, queryBody("{ echo(n: 1) }"), "Accept", either).text(t), `{"data":{"echo":1}}`)
 }
 
 func TestPingsNeverSplitAnEvent(t *testing.T) {
-	y := startToy(t, Options{Limits: Limits{KeepAlive: 50 * time.Microsecond}})
+	y := startToy(t, Options{Limits: admission.Limits{KeepAlive: 50 * time.Microsecond}})
 	event := "event: next\ndata: {\"data\":{\"flood\":\"" + strings.Repeat("x", 64<<10) + "\"}}\n\n"
 	lines := bufio.NewReader(y.events(t, "subscription { flood }").body)
 	for pings, events, block := 0, 0, ""; pings < 50 || events < 50; {
@@ -43,7 +46,7 @@ func TestPingsNeverSplitAnEvent(t *testing.T) {
 			continue
 		}
 		switch block {
-		case eventPing:
+		case ":\n\n":
 			pings++
 		case event:
 			events++
@@ -55,7 +58,7 @@ func TestPingsNeverSplitAnEvent(t *testing.T) {
 }
 
 func TestIdleEventStreamLastsUntilItsClientLeaves(t *testing.T) {
-	y := startToy(t, Options{Limits: Limits{KeepAlive: 100 * time.Millisecond, ClientTimeout: 400 * time.Millisecond}})
+	y := startToy(t, Options{Limits: admission.Limits{KeepAlive: 100 * time.Millisecond, ClientTimeout: 400 * time.Millisecond}})
 	reply := y.events(t, "subscription { idle }")
 	lines := bufio.NewScanner(reply.body)
 	for pings := 0; pings < 10; {
@@ -72,7 +75,7 @@ func TestIdleEventStreamLastsUntilItsClientLeaves(t *testing.T) {
 }
 
 func TestEventClientThatNeverReadsIsDropped(t *testing.T) {
-	y := startToy(t, Options{Limits: Limits{ClientTimeout: time.Second}})
+	y := startToy(t, Options{Limits: admission.Limits{ClientTimeout: time.Second}})
 	y.events(t, "subscription { flood }")
 	y.awaitRunning(t, 1)
 	start := time.Now()

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -34,3 +35,6 @@ func Read(path string) ([]byte, error) {
 	}
 	return text, nil
 }
+
+// TrimBOM returns content without a leading UTF-8 byte-order mark. Unlike [Decode], it neither copies nor validates.
+func TrimBOM(content []byte) []byte { return bytes.TrimPrefix(content, []byte("\ufeff")) }

@@ -1,0 +1,119 @@
+// Package persisted finds the document that a request names: by its text, by its hash under Apollo's protocol
+// for automatic persisted queries, or on an allow-list. Persisted queries are kept in memory or in [Redis].
+package persisted
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
+	"github.com/fleetgraph/fleetgraph/internal/server/bytecache"
+	"github.com/fleetgraph/fleetgraph/internal/server/document"
+)
+
+// Loader returns the documents of requests. It is safe for concurrent use.
+type Loader struct {
+	parser *document.Parser
+	store  Store
+	// allowed is nil if any document may run.
+	allowed *allowList
+}
+
+// NewLoader returns a Loader that keeps persisted queries in store, or in memory if that is nil.
+// If allowList is not empty, it is the file or directory of the only documents that may run.
+func NewLoader(parser *document.Parser, store Store, allowList string) (*Loader, error) {
+	if store == nil {
+		store = memoryStore{bytecache.New[string](memoryBytes)}
+	}
+	if allowList == "" {
+		return &Loader{parser: parser, store: store}, nil
+	}
+	allowed, err := readAllowList(allowList, parser)
+	if err != nil {
+		return nil, fmt.Errorf("--allow-list: %w", err)
+	}
+	return &Loader{allowed: allowed}, nil
+}
+
+// Load returns the valid document that a request asks to run, and sets params.Query to its text.
+func (l *Loader) Load(ctx context.Context, params *graphql.RawParams) (*ast.QueryDocument, gqlerror.List) {
+	hash, errs := requestedHash(params)
+	switch {
+	case errs != nil:
+		return nil, errs
+	case l.allowed != nil:
+		return l.allowed.find(hash, params)
+	case hash == "":
+		return l.parser.Load(ctx, params.Query)
+	case params.Query == "":
+		params.Query, _ = l.store.Get(ctx, hash)
+		if hashOf(params.Query) != hash { // A store may be shared, so what it returns is checked too.
+			return nil, notFound()
+		}
+		return l.parser.Load(ctx, params.Query)
+	case hashOf(params.Query) != hash:
+		return nil, gqlerr.List(gqlerr.BadRequest, "provided sha does not match query")
+	}
+	doc, errs := l.parser.Load(ctx, params.Query)
+	// A mutation is never stored, since its text can hold credentials or a Secret.
+	mutates := func(op *ast.OperationDefinition) bool { return op.Operation == ast.Mutation }
+	if errs == nil && len(params.Query) <= maxQueryBytes && !slices.ContainsFunc(doc.Operations, mutates) {
+		l.store.Put(ctx, hash, params.Query)
+	}
+	return doc, errs
+}
+
+// requestedHash returns the hash in a request's extensions, if any.
+func requestedHash(params *graphql.RawParams) (string, gqlerror.List) {
+	extension := params.Extensions["persistedQuery"]
+	if extension == nil {
+		return "", nil
+	}
+	fields, _ := extension.(map[string]any)
+	hash, _ := fields["sha256Hash"].(string)
+	switch {
+	case hash == "":
+		return "", gqlerr.List(gqlerr.BadRequest, `extensions.persistedQuery needs a "sha256Hash"`)
+	case fields["version"] != json.Number("1"):
+		return "", gqlerr.List(gqlerr.BadRequest, "Unsupported persisted query version")
+	}
+	return strings.ToLower(hash), nil
+}
+
+// notFound makes a client send the text. Some clients go by the message, and some by the code.
+func notFound() gqlerror.List {
+	return gqlerr.List(gqlerr.PersistedQueryNotFound, "PersistedQueryNotFound")
+}
+
+func hashOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+const (
+	// memoryBytes bounds the texts kept in memory, and maxQueryBytes each text in any store.
+	memoryBytes   = 16 << 20
+	maxQueryBytes = 256 << 10
+)
+
+// Store keeps automatic persisted queries by the SHA-256 of their text, in lower-case hex.
+// It is a cache, and must bound its own size: a miss or a failure only makes the client
+// send the text. It must be safe for concurrent use.
+type Store interface {
+	Get(ctx context.Context, hash string) (text string, ok bool)
+	Put(ctx context.Context, hash, text string)
+}
+
+type memoryStore struct{ texts *bytecache.Cache[string] }
+
+func (m memoryStore) Get(_ context.Context, hash string) (string, bool) { return m.texts.Get(hash) }
+func (m memoryStore) Put(_ context.Context, hash, text string)          { m.texts.Add(hash, text, len(text)) }

@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
@@ -26,6 +29,17 @@ type Client struct {
 	Transport http.RoundTripper
 	// Token, if set, returns the bearer token, which may be empty. It is called for each request, so that a renewed token is used.
 	Token func() (secret.Value, error)
+}
+
+// Piped returns a client, and the listener on which a server in the same process accepts its connections.
+// No port is opened, so no other user of the machine can reach that server.
+func Piped() (*Client, net.Listener) {
+	ln := bufconn.Listen(64 << 10)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return ln.DialContext(ctx) }
+	return &Client{
+		URL:       "http://localhost/graphql",
+		Transport: &http.Transport{DialContext: dial, DisableCompression: true, DisableKeepAlives: true},
+	}, ln
 }
 
 func (c *Client) post(ctx context.Context, r *Request, accept string) (*http.Response, error) {

@@ -64,3 +64,17 @@ func (m *Metrics) Nameless() http.Handler { return serveMetrics(m.general) }
 func serveMetrics(registries ...prometheus.Gatherer) http.Handler {
 	return promhttp.HandlerFor(prometheus.Gatherers(registries), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
+
+func memoryCollectors(budget *memory.Budget) []prometheus.Collector {
+	gauge := func(name, help string, pick func(memory.Usage) int64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(pick(budget.Usage())) })
+	}
+	return []prometheus.Collector{
+		gauge("fleetgraph_memory_share_bytes", "Memory that operations may reserve, and streams as well.",
+			func(u memory.Usage) int64 { return u.Share }),
+		gauge("fleetgraph_memory_operations_bytes", "Memory reserved by requests, operations and unsent answers.",
+			func(u memory.Usage) int64 { return u.Operations }),
+		gauge("fleetgraph_memory_streams_bytes", "Memory reserved by streams and sockets.",
+			func(u memory.Usage) int64 { return u.Streams }),
+	}
+}

@@ -24,7 +24,7 @@ func cdnLinks(files fs.FS) (cdn, error) {
 	}
 	at := func(name string) string { return "https://esm.sh/" + name + "@" + manifest.Dependencies[name] }
 
-	// "standalone" bundles a package's dependencies, less the "external" ones,
+	// "standalone" bundles a package's dependencies, except the "external" ones,
 	// of which the page must hold a single copy.
 	importMap, err := json.Marshal(map[string]map[string]string{"imports": {
 		"react":             at("react"),

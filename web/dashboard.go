@@ -48,7 +48,7 @@ func Dashboard(w http.ResponseWriter, r *http.Request) {
 
 var spread = regexp.MustCompile(`\.\.\.([A-Z]\w*)`)
 
-// withFragments appends the shared fragments that a query spreads, and those that these do.
+// withFragments appends the shared fragments that a query spreads, and those that they spread in turn.
 func withFragments(query []byte) []byte {
 	added := map[string]bool{}
 	for read := 0; read < len(query); {
@@ -56,7 +56,7 @@ func withFragments(query []byte) []byte {
 		read = len(query)
 		for _, match := range spreads {
 			name := string(match[1])
-			// One that has no file is the query's own.
+			// A fragment that has no file is defined in the query itself.
 			if fragment, err := dashboardFiles.ReadFile("dashboard/fragments/" + name + ".graphql"); err == nil && !added[name] {
 				query, added[name] = append(append(query, '\n'), fragment...), true
 			}

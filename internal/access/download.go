@@ -235,10 +235,10 @@ func (d *download) decodeObject(from *json.Decoder) error {
 		return nil
 	}
 	decoded := int64(memory.DecodedJSON(text))
-	if !d.budget.Keep(decoded, memory.Low) {
+	if !d.budget.Reserve(decoded, memory.Low) {
 		return errFetchMemory
 	}
-	defer d.budget.Drop(decoded)
+	defer d.budget.Release(decoded)
 	kind := kinds.Of(d.target.Kind.GroupKind())
 	object := kind.New()
 	var err error

@@ -174,13 +174,13 @@ func (f *Fetcher) awaitChange(ctx context.Context) {
 // differs fetches a target again, and keeps only its digest.
 func (f *Fetcher) differs(ctx context.Context, target Target, before *fetch) bool {
 	budget, size := f.caller.authorizer.fetched.budget, int64(0)
-	defer func() { budget.Drop(size) }()
+	defer func() { budget.Release(size) }()
 	d := &download{target: target, reserve: func(bytes int64) error {
 		if size+bytes > maxUserFetchedBytes {
 			return errUserFetchedBytes
 		}
 		// The stream is open already, so it goes before new ones.
-		if !budget.Keep(bytes, memory.High) {
+		if !budget.Reserve(bytes, memory.High) {
 			return errFetchMemory
 		}
 		size += bytes
@@ -214,7 +214,7 @@ func (b *fetchedBytes) reserve(user string, bytes int64) error {
 	if b.byUser[user]+bytes > maxUserFetchedBytes {
 		return errUserFetchedBytes
 	}
-	if !b.budget.Keep(bytes, memory.Low) {
+	if !b.budget.Reserve(bytes, memory.Low) {
 		return errFetchMemory
 	}
 	b.byUser[user] += bytes
@@ -224,7 +224,7 @@ func (b *fetchedBytes) reserve(user string, bytes int64) error {
 func (b *fetchedBytes) release(user string, bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.budget.Drop(bytes)
+	b.budget.Release(bytes)
 	b.byUser[user] -= bytes
 	if b.byUser[user] == 0 {
 		delete(b.byUser, user)

@@ -62,8 +62,8 @@ func (g *gateway) fillStreams(t *testing.T, priority memory.Priority, left int64
 	budget := g.budget
 	usage := budget.Usage()
 	bytes := usage.Share/8*int64(priority) - usage.Streams - left
-	require.True(t, budget.Keep(bytes, priority))
-	return func() { budget.Drop(bytes) }
+	require.True(t, budget.Reserve(bytes, priority))
+	return func() { budget.Release(bytes) }
 }
 
 // fillOperations has large operations wait until the lease is released.

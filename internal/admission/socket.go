@@ -11,10 +11,10 @@ import (
 // AdmitConnection reserves memory for a long-lived connection, whose caller is not known yet, until release is called.
 func (c *Controller) AdmitConnection(r *http.Request) (release func(), err error) {
 	bytes := ConnectionMemory(r)
-	if !c.budget.Keep(bytes, memory.Normal) {
+	if !c.budget.Reserve(bytes, memory.Normal) {
 		return nil, errNoStreamMemory
 	}
-	return func() { c.budget.Drop(bytes) }, nil
+	return func() { c.budget.Release(bytes) }, nil
 }
 
 // OpenSocket counts a websocket against its user, and keeps their account open, until ctx ends.

@@ -36,7 +36,7 @@ func (t *Ticket) OpenStream() (*Stream, error) {
 		return nil, overLimit("you are at the limit of %d subscriptions and live queries; end one", c.limits.Subscriptions)
 	}
 	s, overhead := &Stream{account: a}, min(t.bytes+streamBytes, largeStream)
-	if !c.budget.Keep(overhead, memory.Normal) {
+	if !c.budget.Reserve(overhead, memory.Normal) {
 		s.Close()
 		return nil, errNoStreamMemory
 	}
@@ -54,7 +54,7 @@ func (t *Ticket) OpenStream() (*Stream, error) {
 // shared operation, which gives it back when its last subscriber has left.
 func (s *Stream) Close() {
 	s.account.streams.Add(-1)
-	s.account.controller.budget.Drop(s.overhead)
+	s.account.controller.budget.Release(s.overhead)
 	s.release(s.request)
 }
 
@@ -78,7 +78,7 @@ func (s *Stream) hold(bytes int64) error {
 	if !tryAdd(&a.streamBytes, bytes, c.limits.StreamBytes) {
 		return overLimit("your streams would hold more than the limit of %d bytes: end some, or select less", c.limits.StreamBytes)
 	}
-	if !c.budget.Keep(bytes, s.priority(bytes)) {
+	if !c.budget.Reserve(bytes, s.priority(bytes)) {
 		a.streamBytes.Add(-bytes)
 		return errNoStreamMemory
 	}
@@ -100,7 +100,7 @@ func (s *Stream) priority(increase int64) memory.Priority {
 
 func (s *Stream) release(bytes int64) {
 	s.held.Add(-bytes)
-	s.account.controller.budget.Drop(bytes)
+	s.account.controller.budget.Release(bytes)
 	s.account.streamBytes.Add(-bytes)
 }
 

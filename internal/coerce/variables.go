@@ -1,7 +1,7 @@
 // Package coerce applies the GraphQL specification's rules for input coercion where gqlparser and gqlgen do not.
 // Left alone, they read null as a zero value, "5" as an Int and 5 as a String.
 //
-// [Literals] is a validation rule, [Variables] coerces a request's variables, and [Arguments] finds the places
+// [Literals] is a validation rule, [Variables] coerces a request's variables, and [Arguments] finds the arguments
 // where one of those is null and may not be. Errors quote no string, since it may be a credential.
 package coerce
 
@@ -69,7 +69,8 @@ func list(schema *ast.Schema, element *ast.Type, value any) (any, error) {
 	coerced := make([]any, len(items))
 	for i, item := range items {
 		var err error
-		if coerced[i], err = input(schema, element, item); err != nil {
+		coerced[i], err = input(schema, element, item)
+		if err != nil {
 			return nil, within(fmt.Sprintf("[%d]", i), err)
 		}
 	}

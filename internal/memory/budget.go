@@ -2,8 +2,8 @@
 //
 // [SetLimit] finds the limit. A [Budget] divides what the cache leaves of it in
 // two halves. Operations borrow from one through a [Lease], and wait when it is
-// used up. Streams hold on to their part of the other for as long as they are
-// open, so waiting would not help them, and they are refused at once.
+// used up. Streams reserve from the other for as long as they are open, so
+// waiting would not help them, and they are rejected at once.
 //
 // Reservations are estimates. After each garbage collection, whatever the live
 // heap holds beyond them is taken off the budget. That accounts for the cache,
@@ -25,17 +25,17 @@ const Unlimited = 1 << 50
 // Budget admits operations and streams by the bytes that they need. It is safe for concurrent use.
 type Budget struct {
 	limit int64
-	// shortage tells [Budget.Run] that somebody waits or was refused.
+	// shortage tells [Budget.Run] that a reservation is waiting or was rejected.
 	shortage chan struct{}
-	// measuring is set while [Budget.Run] runs, and collections paces those that operations ask for.
+	// measuring is set while [Budget.Run] runs, and collections limits the garbage collections that operations force.
 	measuring   atomic.Bool
 	collections rate.Sometimes
 
 	mu sync.Mutex
-	// baselines are the latest measurements of the live heap less all reservations, newest first.
+	// baselines are the latest measurements of the live heap minus all reservations, newest first.
 	baselines [4]int64
-	// kept is what streams hold.
-	kept int64
+	// reserved is what streams hold.
+	reserved int64
 	// leased is what all leases hold. Of that, small is in the small ones, and
 	// growing in the large ones that are neither settled nor the leader.
 	leased, small, growing int64
@@ -54,7 +54,7 @@ func NewBudget(limit int64) *Budget {
 // Limit returns the bytes that the whole process may use.
 func (b *Budget) Limit() int64 { return b.limit }
 
-// share returns what operations may hold beside a baseline, and streams as well.
+// share returns the size of each half of the budget, given the heap that is not reserved.
 // A third of the limit is left for garbage, stacks and the runtime. However
 // large the cache is, enough remains for small queries.
 func (b *Budget) share(baseline int64) int64 { return max(b.limit/3*2-baseline, b.limit/16) / 2 }
@@ -62,11 +62,11 @@ func (b *Budget) share(baseline int64) int64 { return max(b.limit/3*2-baseline, 
 // currentShare follows every measurement, and decides who waits.
 func (b *Budget) currentShare() int64 { return b.share(b.baselines[0]) }
 
-// steadyShare ignores a passing peak, and decides who is refused.
+// steadyShare ignores a temporary peak, and decides who is rejected.
 func (b *Budget) steadyShare() int64 { return b.share(slices.Min(b.baselines[:])) }
 
 // Priority says how much of the streams' share a reservation may fill, in
-// eighths. Those of a lower priority are refused first.
+// eighths. Those of a lower priority are rejected first.
 type Priority int64
 
 // The priorities.
@@ -76,26 +76,26 @@ const (
 	High   Priority = 8
 )
 
-// Keep reserves bytes for a stream or a socket, and reports whether there was room.
-func (b *Budget) Keep(bytes int64, priority Priority) bool {
+// Reserve takes bytes from the streams' share without waiting, and reports whether they were free.
+func (b *Budget) Reserve(bytes int64, priority Priority) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.kept+bytes > b.steadyShare()/8*int64(priority) {
-		b.noteShortage()
+	if b.reserved+bytes > b.steadyShare()/8*int64(priority) {
+		b.signalShortage()
 		return false
 	}
-	b.kept += bytes
+	b.reserved += bytes
 	return true
 }
 
-// Drop gives back bytes that were kept.
-func (b *Budget) Drop(bytes int64) {
+// Release gives back bytes taken by [Budget.Reserve].
+func (b *Budget) Release(bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.kept -= bytes
+	b.reserved -= bytes
 }
 
-func (b *Budget) noteShortage() {
+func (b *Budget) signalShortage() {
 	select {
 	case b.shortage <- struct{}{}:
 	default:
@@ -104,7 +104,7 @@ func (b *Budget) noteShortage() {
 
 // Usage is a budget's state at one moment, in bytes.
 type Usage struct {
-	// Share is what operations may hold, and streams as well.
+	// Share is the size of each half of the budget: the operations' and the streams'.
 	Share int64
 	// Operations and Streams are what they hold.
 	Operations, Streams int64
@@ -114,5 +114,5 @@ type Usage struct {
 func (b *Budget) Usage() Usage {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Usage{Share: b.steadyShare(), Operations: b.leased, Streams: b.kept}
+	return Usage{Share: b.steadyShare(), Operations: b.leased, Streams: b.reserved}
 }

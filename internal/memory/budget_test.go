@@ -28,7 +28,7 @@ const mib = 1 << 20
 func newTestBudget() *Budget {
 	b := NewBudget(1152 * mib)
 	for range b.baselines {
-		b.measured(256 * mib)
+		b.recordHeap(256 * mib)
 	}
 	return b
 }
@@ -91,7 +91,7 @@ func TestAWaiterGivesWayToTheLeader(t *testing.T) {
 		leader, follower := holding(t, b, 100*mib), holding(t, b, 10*mib)
 		displaced := growing(t.Context(), follower, 10*mib)
 		granted := growing(t.Context(), leader, 120*mib)
-		require.ErrorIs(t, <-displaced, ErrDisplaced)
+		require.ErrorIs(t, <-displaced, ErrPreempted)
 		follower.Release()
 		require.NoError(t, <-granted)
 	})
@@ -115,37 +115,37 @@ func TestTheBudgetShrinksByWhatElseTheHeapHolds(t *testing.T) {
 		b := newTestBudget()
 		reader := holding(t, b, 100*mib)
 		reader.Settle(100 * mib)
-		require.True(t, b.Keep(50*mib, Low))
-		b.measured(406 * mib)
+		require.True(t, b.Reserve(50*mib, Low))
+		b.recordHeap(406 * mib)
 		assert.EqualValues(t, 256*mib, b.currentShare(), "what is reserved does not count twice")
 
 		// One high measurement makes large operations wait, but refuses nobody.
-		assert.False(t, b.measured(1000*mib))
+		assert.False(t, b.recordHeap(1000*mib))
 		result := growing(t.Context(), b.NewLease(), 100*mib)
 		assert.Empty(t, result)
-		assert.True(t, b.Keep(mib, Low))
+		assert.True(t, b.Reserve(mib, Low))
 		holding(t, b, mib).Release()
-		b.measured(406 * mib)
+		b.recordHeap(406 * mib)
 		require.NoError(t, <-result)
 
 		for range len(b.baselines) - 1 {
-			assert.False(t, b.measured(1000*mib))
+			assert.False(t, b.recordHeap(1000*mib))
 		}
-		assert.True(t, b.measured(1000*mib))
-		assert.False(t, b.Keep(1, High))
+		assert.True(t, b.recordHeap(1000*mib))
+		assert.False(t, b.Reserve(1, High))
 		holding(t, b, mib)
 	})
 }
 
 func TestEachPriorityLeavesRoomForThoseAbove(t *testing.T) {
 	b := newTestBudget()
-	require.True(t, b.Keep(160*mib, Low))
+	require.True(t, b.Reserve(160*mib, Low))
 	for _, priority := range []Priority{Low, Normal, High} {
-		require.True(t, b.Keep(32*mib, priority))
-		assert.False(t, b.Keep(1, priority))
+		require.True(t, b.Reserve(32*mib, priority))
+		assert.False(t, b.Reserve(1, priority))
 	}
 	holding(t, b, 224*mib) // Operations have a share of their own.
-	b.Drop(256 * mib)
+	b.Release(256 * mib)
 	assert.Zero(t, b.Usage().Streams)
 }
 
@@ -173,7 +173,7 @@ func TestRandomOperationsEndAndStayWithinTheShare(t *testing.T) {
 							assert.Zero(t, time.Since(began), "a small operation waited")
 						}
 						if err != nil {
-							assert.ErrorIs(t, err, ErrDisplaced)
+							assert.ErrorIs(t, err, ErrPreempted)
 							return
 						}
 					}
@@ -199,7 +199,7 @@ func TestRunFollowsTheHeap(t *testing.T) {
 	require.Eventually(t, func() bool { runtime.GC(); return b.Usage().Share <= 32*mib }, time.Minute, 10*time.Millisecond)
 	runtime.KeepAlive(cache)
 	// Nothing collects the garbage now, unless the refusals do.
-	require.Eventually(t, func() bool { return b.Keep(48*mib, Low) }, time.Minute, 100*time.Millisecond)
+	require.Eventually(t, func() bool { return b.Reserve(48*mib, Low) }, time.Minute, 100*time.Millisecond)
 }
 
 func TestDecodedJSONIsNoLessThanTheHeapGrows(t *testing.T) {
@@ -222,7 +222,7 @@ func TestNoOperationIsRefusedForAPeakThatIsOver(t *testing.T) {
 	b := NewBudget(limit)
 	b.measuring.Store(true)
 	for range b.baselines {
-		b.measured(limit)
+		b.recordHeap(limit)
 	}
 	require.NoError(t, b.NewLease().Grow(t.Context(), limit/6))
 	require.ErrorIs(t, b.NewLease().Grow(t.Context(), limit), ErrTooLarge)

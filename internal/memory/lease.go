@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// smallLease is the most that a lease holds while it may use the part of the share that large ones leave free.
+// smallLease is the size up to which a lease may use the part of the share that large ones must leave free.
 const smallLease = 1 << 20
 
 var (
 	// ErrTooLarge means that a lease would not fit even if it were the only one.
 	ErrTooLarge = errors.New("more memory than one operation may have")
-	// ErrDisplaced means that a waiting lease must be released, so that an earlier one can finish.
-	ErrDisplaced = errors.New("an earlier operation needs the memory")
+	// ErrPreempted means that a waiting lease must be released, so that an earlier one can finish.
+	ErrPreempted = errors.New("an earlier operation needs the memory")
 )
 
 // Lease is the memory of one operation. Only one call may wait in [Lease.Grow] at a time.
@@ -34,7 +34,7 @@ type Lease struct {
 	unsettled bool
 }
 
-// Owner is one caller's leases. How long a settled lease lasts is up to its client, who may read
+// Owner groups one caller's leases. How long a settled lease lasts is up to its client, who may read
 // slowly. So while those hold more than an eighth of the share, none of the others becomes the leader.
 type Owner struct {
 	// settled is what the large, settled leases hold. The budget's lock guards it.
@@ -54,14 +54,14 @@ func (b *Budget) NewLease() *Lease { return &Lease{budget: b} }
 // NewLeaseFor is NewLease for an owner, which may be nil.
 func (b *Budget) NewLeaseFor(owner *Owner) *Lease { return &Lease{budget: b, owner: owner} }
 
-// TryGrow adds bytes to the lease if that takes no waiting, and reports whether it did.
+// TryGrow adds bytes to the lease if they are free now, and reports whether it did.
 func (l *Lease) TryGrow(bytes int64) bool {
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	return l.budget.grant(l, l.held+bytes)
 }
 
-// Grow adds bytes to the lease as soon as there is room. It fails with
+// Grow adds bytes to the lease as soon as they are free. It fails with
 // [ErrTooLarge], with [ErrDisplaced] or with the cause of ctx's end, and the
 // lease should then be released soon.
 func (l *Lease) Grow(ctx context.Context, bytes int64) error {
@@ -87,13 +87,13 @@ func (l *Lease) await(ctx context.Context, bytes int64) error {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if slices.Contains(b.waiters, w) {
-			b.answer(w, context.Cause(ctx))
+			b.wake(w, context.Cause(ctx))
 		}
 		return <-w.result
 	}
 }
 
-// Settle says that the lease holds exactly so many bytes, and is not about to
+// Settle says that the lease holds exactly these bytes, and is not about to
 // grow. It never waits, since the bytes are allocated already.
 func (l *Lease) Settle(bytes int64) {
 	b := l.budget
@@ -132,7 +132,7 @@ func (b *Budget) mayLead(l *Lease) bool {
 // largePart returns how much of a share large leases may fill.
 func largePart(share int64) int64 { return share / 8 * 7 }
 
-// grant raises a lease to a total if there is room, and reports whether it did.
+// grant raises a lease to a total if that is available, and reports whether it did.
 func (b *Budget) grant(l *Lease, total int64) bool {
 	b.count(l, -1)
 	defer b.count(l, 1)
@@ -154,7 +154,7 @@ func (b *Budget) grant(l *Lease, total int64) bool {
 	return true
 }
 
-// dispatch answers the waiters that can be answered.
+// dispatch wakes the waiters whose requests can be granted, or never can be.
 func (b *Budget) dispatch() {
 	if len(b.waiters) == 0 {
 		return
@@ -162,10 +162,10 @@ func (b *Budget) dispatch() {
 	for _, w := range slices.Clone(b.waiters) {
 		switch {
 		case b.grant(w.lease, w.total):
-			b.answer(w, nil)
+			b.wake(w, nil)
 		case w.total > largePart(b.steadyShare()):
-			b.answer(w, ErrTooLarge)
-			b.noteShortage()
+			b.wake(w, ErrTooLarge)
+			b.signalShortage()
 		default:
 			b.count(w.lease, -1)
 			if b.mayLead(w.lease) {
@@ -176,29 +176,29 @@ func (b *Budget) dispatch() {
 	}
 	if len(b.waiters) > 0 {
 		b.breakDeadlock()
-		b.noteShortage()
+		b.signalShortage()
 	}
 }
 
-// breakDeadlock displaces the latest waiters if the leader waits for the memory that they hold.
+// breakDeadlock preempts the latest waiters if the leader waits for the memory that they hold.
 func (b *Budget) breakDeadlock() {
 	leader := slices.IndexFunc(b.waiters, func(w *waiter) bool { return w.lease == b.leader })
 	if leader < 0 {
 		return
 	}
-	room := largePart(b.steadyShare()) - b.waiters[leader].total
+	available := largePart(b.steadyShare()) - b.waiters[leader].total
 	for _, w := range slices.Clone(b.waiters) {
 		switch {
 		case w.lease == b.leader:
-		case w.lease.held > room:
-			b.answer(w, ErrDisplaced)
+		case w.lease.held > available:
+			b.wake(w, ErrPreempted)
 		default:
-			room -= w.lease.held
+			available -= w.lease.held
 		}
 	}
 }
 
-func (b *Budget) answer(w *waiter, err error) {
+func (b *Budget) wake(w *waiter, err error) {
 	b.waiters = slices.DeleteFunc(b.waiters, func(other *waiter) bool { return other == w })
 	w.result <- err
 }

@@ -27,13 +27,13 @@ func (b *Budget) Run(ctx context.Context, log *slog.Logger) {
 				stale = time.After(staleAfter)
 			}
 		case <-stale:
-			// Those who wait allocate nothing, so no collection would come to correct a high measurement.
+			// Waiting operations allocate nothing, so no collection would come to correct a high measurement.
 			runtime.GC()
 			stale = nil
 		case <-collected:
 			collected, stale = nextCollection(), nil
 			live := liveHeap()
-			full := b.measured(live)
+			full := b.recordHeap(live)
 			if full && !wasFull {
 				log.Warn("the cache leaves little memory for queries and streams; give the gateway more", "heap", live, "limit", b.limit)
 			}
@@ -51,17 +51,17 @@ func (b *Budget) measureNow() bool {
 		// What a sync.Pool holds outlasts one collection.
 		runtime.GC()
 		runtime.GC()
-		b.measured(liveHeap())
+		b.recordHeap(liveHeap())
 	})
 	return true
 }
 
-// measured takes note of the live heap, and reports whether it leaves only the least share.
-func (b *Budget) measured(live int64) (full bool) {
+// recordHeap records the live heap, and reports whether it leaves only the minimum share.
+func (b *Budget) recordHeap(live int64) (full bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	copy(b.baselines[1:], b.baselines[:])
-	b.baselines[0] = max(0, live-b.leased-b.kept)
+	b.baselines[0] = max(0, live-b.leased-b.reserved)
 	b.dispatch()
 	return b.steadyShare() == b.share(b.limit)
 }

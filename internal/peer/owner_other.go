@@ -8,5 +8,5 @@ import (
 )
 
 func owner(socket) (int, error) {
-	return 0, errors.New("the owner of a socket can be told on Linux and macOS, and not on " + runtime.GOOS)
+	return 0, errors.New("the owner of a socket can be determined on Linux and macOS, but not on " + runtime.GOOS)
 }

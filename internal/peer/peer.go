@@ -1,5 +1,5 @@
-// Package peer tells which account of this machine is at the other end of a
-// loopback TCP connection, by asking the kernel who owns that end's socket.
+// Package peer recognizes loopback addresses, and finds which account of this machine is at the
+// other end of a loopback TCP connection, by asking the kernel who owns that end's socket.
 package peer
 
 import (
@@ -19,7 +19,7 @@ var errNoSocket = errors.New("no process on this machine holds the other end of 
 // socket names one end of a TCP connection by its own address and its peer's.
 type socket struct{ local, remote netip.AddrPort }
 
-// newSocket writes IPv4 addresses in one way, whichever family their socket has.
+// newSocket normalizes IPv4-mapped addresses, so that sockets of either family compare equal.
 func newSocket(local, remote netip.AddrPort) socket {
 	plain := func(a netip.AddrPort) netip.AddrPort {
 		return netip.AddrPortFrom(a.Addr().Unmap().WithZone(""), a.Port())
@@ -41,7 +41,7 @@ func uidOf(conn net.Conn) (int, error) {
 func check(conn net.Conn, self int) error {
 	uid, err := uidOf(conn)
 	if err != nil {
-		return fmt.Errorf("the account behind this connection cannot be told: %w", err)
+		return fmt.Errorf("cannot determine which account opened this connection: %w", err)
 	}
 	if uid != self && uid != rootUID {
 		return fmt.Errorf("this connection comes from uid %d, and only the gateway's own account and root are served", uid)
@@ -61,7 +61,7 @@ func NewContext(ctx context.Context, conn net.Conn) context.Context {
 func Check(ctx context.Context) error {
 	checked, ok := ctx.Value(contextKey{}).(func() error)
 	if !ok {
-		return errors.New("the request has no connection whose account could be told")
+		return errors.New("cannot determine which account sent the request: it has no connection")
 	}
 	return checked()
 }

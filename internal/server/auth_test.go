@@ -153,7 +153,8 @@ func TestRateIsByUser(t *testing.T) {
 
 	c := y.connectAs(t, "good-ana")
 	for i := 0; ; i++ {
-		if c.start("a", "{nothing}"); strings.Contains(c.read(), "operations a second") {
+		c.start("a", "{nothing}")
+		if strings.Contains(c.read(), "operations a second") {
 			break
 		} else if i == burstSeconds {
 			t.Fatal("the socket has a rate of its own")
@@ -174,7 +175,7 @@ func TestOperationsAtOnce(t *testing.T) {
 	wantStatus(t, y.postAs(t, "good-cy", "{hello}"), 429, "the gateway is at its limit of 2")
 	close(y.proceed)
 	y.awaitRunning(t, 0)
-	// No way of ending keeps a place.
+	// No way of ending keeps a slot.
 	for _, query := range []string{"{", "{panics}", "", "subscription {idle}", "{hello}"} {
 		for _, token := range []string{"good-ana", "good-cy"} {
 			if reply := y.postAs(t, token, query); reply.status == http.StatusTooManyRequests {

@@ -42,7 +42,8 @@ func TestPingsNeverSplitAnEvent(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if block += line; line != "\n" {
+		block += line
+		if line != "\n" {
 			continue
 		}
 		switch block {

@@ -120,7 +120,7 @@ func TestOperationsPerSocketAreCapped(t *testing.T) {
 		c.start("c", "subscription { idle }")
 		wantParts(t, c.read(), `"id":"c","type":"error"`, "LIMIT_EXCEEDED", "limit of 2")
 
-		// A stopped operation gives up its place and its ID at once, and says no more.
+		// A stopped operation gives up its slot and its ID at once, and says no more.
 		for range 100 {
 			c.send(`{"id":"a","type":"` + c.protocol.stop + `"}`)
 			c.start("a", "subscription { idle }")

@@ -8,6 +8,7 @@ import (
 )
 
 // EntryOverhead is added to each entry's size, so that many tiny entries still count.
+// The size of the persisted queries in Redis is counted with it too, so it is part of that format.
 const EntryOverhead = 256
 
 // Cache keeps the most recently used values, up to a total size. It is safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
@@ -143,12 +144,7 @@ func (f *Fetcher) load(l *apiLimiter, target Target) (*cache.Table, digest, erro
 
 // awaitChange returns once something that was fetched reads differently, or ctx ends.
 func (f *Fetcher) awaitChange(ctx context.Context) {
-	for began, interval := time.Now(), refetchInterval; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	for began, interval := time.Now(), refetchInterval; async.Sleep(ctx, interval); {
 		f.mu.Lock()
 		fetches, limited := maps.Clone(f.fetches), f.started == maxFetches
 		f.mu.Unlock()

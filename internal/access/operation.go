@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
 
@@ -176,15 +177,8 @@ func (r *operationRights) AwaitChange(ctx context.Context) bool {
 
 // awaitDecisionChange returns once some answer no longer holds, or ctx ends.
 func (r *operationRights) awaitDecisionChange(ctx context.Context) {
-	tick := time.NewTicker(invalidationPollInterval)
-	defer tick.Stop()
 	var invalidations uint64
-	for rechecked := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for rechecked := time.Now(); async.Sleep(ctx, invalidationPollInterval); {
 		if now := r.caller.authorizer.invalidations.Load(); now != invalidations || time.Since(rechecked) >= recheckInterval {
 			invalidations, rechecked = now, time.Now()
 			if r.changed(ctx) {

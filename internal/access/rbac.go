@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -73,16 +74,9 @@ type invalidation struct {
 
 // Run invalidates decisions whenever the roles or bindings behind them change, until ctx ends.
 func (a *Authorizer) Run(ctx context.Context) {
-	tick := time.NewTicker(rbacPollInterval)
-	defer tick.Stop()
 	var repeats []invalidation
 	seen, collected := a.store.Snapshot(), time.Now()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for async.Sleep(ctx, rbacPollInterval) {
 		now, joined := a.store.Snapshot(), false
 		for _, cluster := range now.Clusters {
 			before := seen.Cluster(cluster.Name)

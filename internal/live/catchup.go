@@ -9,7 +9,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
-// What each step of catching up costs, where a reset costs costReset for each object in the list.
+// The estimated cost of each step of catching up. A reset costs costReset for each object in the list.
 const (
 	costReset = 8
 	// costLogged is for reading a change within the list's ranges.
@@ -24,17 +24,17 @@ const (
 // most one has changed for each objectsPerCompared in the list, or fewCompared in all.
 const objectsPerCompared, fewCompared = 80, 8
 
-// catchUp works out the changes between a subscriber's mark and a checkpoint.
+// catchUp computes the changes between a subscriber's cursor and a checkpoint.
 type catchUp struct {
 	*checkpoint
 	// ctx ends when the result is no longer needed.
 	ctx  context.Context
-	run  *run
+	task *task
 	list *listing.List
-	// allowance is what a reset would cost, less what catching up has cost or is known to.
-	allowance int
-	// held is the bytes counted against the caller.
-	held int
+	// budget is the cost of a reset, less the known cost of catching up.
+	budget int
+	// reserved is the bytes that the caller is charged for.
+	reserved int
 
 	touched *touchedTopics
 	edits   map[view.Ref]*edit
@@ -43,62 +43,62 @@ type catchUp struct {
 
 // edit is an object that changed within the list's ranges.
 type edit struct {
-	// earliest is its record at the mark, and deleted the last one deleted under its name. Either may be nil.
+	// earliest is its record at the cursor, and deleted the last one deleted under its name. Either may be nil.
 	earliest, deleted *cache.Record
-	// now is nil if the feed does not track it.
+	// now is nil if the stream does not track it.
 	now *entry
 }
 
-// catchUp returns the changes since a mark, merged per object. Where it cannot
+// catchUp returns the changes since a cursor, merged per object. Where it cannot
 // be sure of them, or a reset would be less work, ok is false.
-func (c *checkpoint) catchUp(ctx context.Context, r *run, selection listing.Selection, from listing.Cursor) (_ *changeSet, ok bool) {
-	v := r.op.newView(ctx, c.snapshot)
+func (c *checkpoint) catchUp(ctx context.Context, t *task, selection listing.Selection, from listing.Cursor) (_ *changeSet, ok bool) {
+	v := t.op.newView(ctx, c.snapshot)
 	list := selection.In(v)
 	logs, ok := list.Since(from)
 	if !ok {
 		return nil, false
 	}
-	// A short list may take as much as one full payload, since its subscriber gains more than that costs.
-	allowance := costReset * max(c.members.matching, batchSize)
-	u := &catchUp{checkpoint: c, ctx: ctx, run: r, list: list, allowance: allowance, edits: map[view.Ref]*edit{}}
-	// Digesting comes before the changes are all known, so it is kept to what is no great loss.
-	u.touched = newTouchedTopics(c.snapshot, logs, max(allowance/4, costReset*batchSize)/costTopics)
-	ok = u.sameRanges(v.Topics()) && u.readLogs(logs) && u.addAffected() && u.addEdited() && u.affordable()
+	// A short list gets the budget of one full payload, since exact changes are worth that much to its subscriber.
+	budget := costReset * max(c.objects.matching, maxPayloadChanges)
+	u := &catchUp{checkpoint: c, ctx: ctx, task: t, list: list, budget: budget, edits: map[view.Ref]*edit{}}
+	// Topics are expanded before the total cost is known, so limit what may be wasted on that.
+	u.touched = newTouchedTopics(c.snapshot, logs, max(budget/4, costReset*maxPayloadChanges)/costTopics)
+	ok = u.sameRanges(v.Topics()) && u.readLogs(logs) && u.addAffected() && u.addEdited() && u.withinBudget()
 	return &u.changes, ok && list.Err() == nil
 }
 
-func (u *catchUp) affordable() bool {
-	return !u.touched.exhausted && u.allowance >= costTopics*u.touched.digested
+func (u *catchUp) withinBudget() bool {
+	return !u.touched.exhausted && u.budget >= costTopics*u.touched.expanded
 }
 
-// addDelta pays for one more object to send, and reports whether that is still less work than a reset.
+// addDelta charges for one more object to send, and reports whether that is still cheaper than a reset.
 func (u *catchUp) addDelta() bool {
-	u.allowance -= costDelta
-	if bytes := deltaBytes * (len(u.edits) + u.changes.count()); bytes > u.held+holdStep {
-		if u.run.op.holdUntilDone(u.ctx, bytes-u.held) != nil {
+	u.budget -= costDelta
+	if bytes := deltaBytes * (len(u.edits) + u.changes.count()); bytes > u.reserved+reserveStep {
+		if u.task.op.reserveUntilDone(u.ctx, bytes-u.reserved) != nil {
 			return false // A reset needs no memory of its own.
 		}
-		u.held = bytes
+		u.reserved = bytes
 	}
-	return u.affordable()
+	return u.withinBudget()
 }
 
-// sameRanges reports whether the list was made of the same objects' ranges at the mark.
-func (u *catchUp) sameRanges(shape []cache.Topic) bool {
-	// A cluster's status only picks clusters, and the mark has the same ones.
+// sameRanges reports whether the list was made of the same objects' ranges at the cursor.
+func (u *catchUp) sameRanges(inputs []cache.Topic) bool {
+	// A cluster's status only picks clusters, and the cursor has the same ones.
 	statuses := topicSet{}
 	for _, cluster := range u.snapshot.Clusters {
 		statuses[cache.SubjectTopic(cluster.Name, cache.ClusterStatusChanged, cache.Kind{})] = struct{}{}
 	}
-	return !slices.ContainsFunc(shape, func(topic cache.Topic) bool { return !statuses.has(topic) && u.touched.has(topic) })
+	return !slices.ContainsFunc(inputs, func(topic cache.Topic) bool { return !statuses.Has(topic) && u.touched.has(topic) })
 }
 
-// readLogs notes the objects that changed within the list's ranges.
+// readLogs collects the objects that changed within the list's ranges.
 func (u *catchUp) readLogs(logs map[string][]cache.Change) bool {
 	for cluster, log := range logs {
-		// An earlier change outside the ranges needs no note: the object was outside them before this one as well.
+		// An earlier change outside the ranges can be ignored: the object was outside them before this one as well.
 		for change := range u.list.Within(cluster, log) {
-			u.allowance -= costLogged
+			u.budget -= costLogged
 			ref := view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}
 			e := u.edits[ref]
 			if e == nil {
@@ -113,12 +113,12 @@ func (u *catchUp) readLogs(logs map[string][]cache.Change) bool {
 			}
 		}
 	}
-	return u.affordable()
+	return u.withinBudget()
 }
 
 // addAffected finds each edit's entry, and adds the other objects that read something which has changed.
 func (u *catchUp) addAffected() bool {
-	for _, e := range u.members.entries {
+	for _, e := range u.objects.entries {
 		ref := e.ref()
 		if edited := u.edits[ref]; edited != nil {
 			edited.now = e
@@ -127,12 +127,12 @@ func (u *catchUp) addAffected() bool {
 		if e.reads == nil {
 			continue
 		}
-		if u.touched.hasAny(e.reads.deciding) {
-			return false // Whether it matched at the mark depended on what has changed since.
+		if u.touched.hasAny(e.reads.filterTopics) {
+			return false // Whether it matched at the cursor depended on what has changed since.
 		}
-		if e.matches && u.touched.hasAny(e.reads.shown) {
+		if e.matches && u.touched.hasAny(e.reads.selectionTopics) {
 			// What it looked like is not known, so it may be sent again unchanged.
-			u.changes.add(u.list, fate{ref: ref, was: e.record, matches: true, differs: true, weight: e.weight})
+			u.changes.add(u.list, transition{ref: ref, sent: e.record, matches: true, differs: true, weight: e.weight})
 			if !u.addDelta() {
 				return false
 			}
@@ -144,25 +144,25 @@ func (u *catchUp) addAffected() bool {
 // addEdited adds the objects that changed themselves.
 func (u *catchUp) addEdited() bool {
 	// Comparing an object costs more than sending it, so it is done only where there are few.
-	compare := len(u.edits) <= max(fewCompared, u.members.matching/objectsPerCompared)
-	v := u.run.op.newView(u.ctx, u.snapshot)
+	compare := len(u.edits) <= max(fewCompared, u.objects.matching/objectsPerCompared)
+	v := u.task.op.newView(u.ctx, u.snapshot)
 	for ref, e := range u.edits {
-		if u.run.pace() != nil {
+		if u.task.yieldIfDue() != nil {
 			return false
 		}
-		f := fate{ref: ref, deleted: e.deleted, matches: e.now.held() != nil, differs: true, oldWeight: u.members.meanWeight}
+		f := transition{ref: ref, deleted: e.deleted, matches: e.now.sentRecord() != nil, differs: true, oldWeight: u.objects.meanWeight}
 		if u.list.Matches(v, ref, e.earliest) {
-			f.was = e.earliest
+			f.sent = e.earliest
 		}
 		if f.matches {
 			f.weight = e.now.weight
 		}
-		if compare && f.matches && f.was != nil {
-			was, err := u.run.op.examine(u.run.ctx, u.list, u.snapshot, ref, f.was)
-			f.differs = err != nil || was.fingerprint != e.now.fingerprint || u.touched.hasAny(was.shown)
+		if compare && f.matches && f.sent != nil {
+			was, err := u.task.op.evaluate(u.task.ctx, u.list, u.snapshot, ref, f.sent)
+			f.differs = err != nil || was.fingerprint != e.now.fingerprint || u.touched.hasAny(was.selectionTopics)
 		}
 		u.changes.add(u.list, f)
 	}
-	// Whether they matched at the mark must not have depended on what has changed since.
+	// Whether they matched at the cursor must not have depended on what has changed since.
 	return v.Err() == nil && !u.touched.hasAny(v.Topics())
 }

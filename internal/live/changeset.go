@@ -17,46 +17,46 @@ type delta struct {
 	weight float32
 }
 
-// changeSet collects the changes between two moments.
+// changeSet collects the changes between two states of a list.
 type changeSet struct {
 	first []delta
-	// second holds the objects that took a deleted one's name, and so its ID.
+	// second holds the objects that reuse a deleted one's name, and so its ID. They go in a later payload.
 	second []delta
 }
 
-// fate is how one object went from what the subscriber holds to what it is now.
-type fate struct {
+// transition compares the subscriber's copy of an object with its current state.
+type transition struct {
 	ref view.Ref
-	// was is the record that the subscriber holds, and deleted the last one
+	// sent is the record that the subscriber holds, and deleted the last one
 	// that the log shows deleted under that name. Either may be nil.
-	was, deleted *cache.Record
-	// matches says that it is in the list now, and differs that it does not look the same.
+	sent, deleted *cache.Record
+	// matches means that it is in the list now, and differs that its selected fields have changed.
 	matches, differs bool
 	// weight is that of the object in the list, and oldWeight that of what the subscriber holds.
 	weight, oldWeight float32
 }
 
-func (c *changeSet) add(list *listing.List, f fate) {
-	now := list.Current(f.ref)
+func (c *changeSet) add(list *listing.List, t transition) {
+	now := list.Current(t.ref)
 	switch {
-	case f.was == nil:
-		if f.matches {
-			c.first = append(c.first, delta{Added, f.ref, now, f.weight})
+	case t.sent == nil:
+		if t.matches {
+			c.first = append(c.first, delta{Added, t.ref, now, t.weight})
 		}
-	case now == nil && !list.Gone(f.ref):
-		c.first = append(c.first, delta{Left, f.ref, f.was, f.oldWeight})
-	case now == nil || now.UID != f.was.UID:
-		if f.deleted == nil || f.deleted.UID != f.was.UID {
-			f.deleted = f.was
+	case now == nil && !list.Gone(t.ref):
+		c.first = append(c.first, delta{Left, t.ref, t.sent, t.oldWeight})
+	case now == nil || now.UID != t.sent.UID:
+		if t.deleted == nil || t.deleted.UID != t.sent.UID {
+			t.deleted = t.sent
 		}
-		c.first = append(c.first, delta{Deleted, f.ref, f.deleted, f.oldWeight})
-		if f.matches {
-			c.second = append(c.second, delta{Added, f.ref, now, f.weight})
+		c.first = append(c.first, delta{Deleted, t.ref, t.deleted, t.oldWeight})
+		if t.matches {
+			c.second = append(c.second, delta{Added, t.ref, now, t.weight})
 		}
-	case !f.matches:
-		c.first = append(c.first, delta{Left, f.ref, now, f.oldWeight})
-	case f.differs:
-		c.first = append(c.first, delta{Modified, f.ref, now, f.weight})
+	case !t.matches:
+		c.first = append(c.first, delta{Left, t.ref, now, t.oldWeight})
+	case t.differs:
+		c.first = append(c.first, delta{Modified, t.ref, now, t.weight})
 	}
 }
 
@@ -69,7 +69,7 @@ func (c *changeSet) count() int {
 }
 
 // payloads returns the changes' payloads: at least one, if only an empty one.
-func (c *changeSet) payloads(op Operation, at moment) *payloads {
+func (c *changeSet) payloads(op Operation, at listState) *payloads {
 	ordered := make([]*delta, 0, c.count())
 	for _, deltas := range [][]delta{c.first, c.second} {
 		start := len(ordered)

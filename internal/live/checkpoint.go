@@ -8,17 +8,17 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
-// checkpoint is a feed's state after one round. It is immutable, so each joiner
-// works out its own way there, at its own pace, while the feed goes on.
+// checkpoint is a change stream's state after one refresh. It is immutable, so
+// subscribers can sync to it without a lock while the stream goes on.
 type checkpoint struct {
-	moment
-	// count is the feed's rounds so far.
+	listState
+	// count is the number of batches that the stream has published.
 	count   uint64
-	members *members
+	objects *entryList
 }
 
-// members is a tracker's entries at one time.
-type members struct {
+// entryList is a tracker's entries at one time.
+type entryList struct {
 	entries []*entry
 	// matching counts those that are in the list, and meanWeight is theirs.
 	matching   int
@@ -26,15 +26,15 @@ type members struct {
 	// sorted returns those in the list's order.
 	sorted func() []*entry
 
-	mu      sync.Mutex
-	joiners int
+	mu    sync.Mutex
+	users int
 }
 
-func (t *tracker) members() *members {
+func (t *tracker) entryList() *entryList {
 	if t.listed != nil {
 		return t.listed
 	}
-	m := &members{entries: make([]*entry, 0, t.entries)}
+	m := &entryList{entries: make([]*entry, 0, t.entries)}
 	var weight float64
 	for e := range t.in(func(string) bool { return true }) {
 		m.entries = append(m.entries, e)
@@ -59,24 +59,24 @@ func compareEntries(a, b *entry) int {
 	return a.ref().Compare(b.ref())
 }
 
-// holdUntilDone counts the members against the caller, once for all the joiners who use them, until ctx ends.
-func (m *members) holdUntilDone(ctx context.Context, f *feed) error {
+// reserveUntilDone charges the caller for the list until ctx ends, once for all the subscribers that use it.
+func (m *entryList) reserveUntilDone(ctx context.Context, f *changeStream) error {
 	const twoPointers = 16
 	size := int64(twoPointers * len(m.entries))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.joiners == 0 {
+	if m.users == 0 {
 		if err := f.op.Hold(f.ctx, size); err != nil {
 			return err
 		}
 	}
-	m.joiners++
+	m.users++
 	context.AfterFunc(ctx, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.joiners--
-		if m.joiners == 0 {
-			_ = f.op.Hold(f.ctx, -size) // Letting go cannot fail.
+		m.users--
+		if m.users == 0 {
+			_ = f.op.Hold(f.ctx, -size) // Releasing cannot fail.
 		}
 	})
 	return nil
@@ -84,21 +84,21 @@ func (m *members) holdUntilDone(ctx context.Context, f *feed) error {
 
 // reset returns the payloads that replace whatever a subscriber holds with the whole list.
 func (c *checkpoint) reset(op Operation) *payloads {
-	sorted := c.members.sorted()
-	return &payloads{op: op, at: c.moment, reset: true, count: len(sorted), delta: func(i int) delta {
+	sorted := c.objects.sorted()
+	return &payloads{op: op, at: c.listState, reset: true, count: len(sorted), delta: func(i int) delta {
 		return delta{Added, sorted[i].ref(), sorted[i].record, sorted[i].weight}
 	}}
 }
 
-// from returns the payloads that lead from a subscriber's mark to the
-// checkpoint. What they hold is counted until ctx ends.
-func (c *checkpoint) from(ctx context.Context, r *run, selection listing.Selection, mark listing.Cursor) *payloads {
-	if mark.Resumable() {
+// from returns the payloads that lead from a subscriber's cursor to the
+// checkpoint. Their memory is reserved until ctx ends.
+func (c *checkpoint) from(ctx context.Context, r *task, selection listing.Selection, cursor listing.Cursor) *payloads {
+	if cursor.Resumable() {
 		attempt, abandon := context.WithCancel(ctx)
-		changes, ok := c.catchUp(attempt, r, selection, mark)
+		changes, ok := c.catchUp(attempt, r, selection, cursor)
 		if ok {
 			context.AfterFunc(ctx, abandon)
-			return changes.payloads(r.op, c.moment)
+			return changes.payloads(r.op, c.listState)
 		}
 		abandon()
 	}

@@ -23,21 +23,21 @@ const (
 // were not being watched, it waits briefly for them and calls read again with
 // a newer view, so that the last call has its whole answer from one snapshot.
 func (h *Hub) Read(ctx context.Context, opts view.Options, read func(*view.View)) {
-	h.settle(ctx, time.Now(), func() map[view.Demand]bool {
+	h.retryForKinds(ctx, time.Now(), func() map[view.Demand]bool {
 		v := view.New(h.store.Snapshot(), opts)
 		read(v)
 		return v.Demands()
 	})
 }
 
-// Prepare is [Hub.Read] for checking a subscription's request, which may scan
-// and wait for access reviews. It queues as a joiner, and holds no turn while it waits for kinds.
-// Read fills in the request, and the time that it waited counts towards the subscription's own wait.
+// Prepare is [Hub.Read] for validating a subscription's request, which may scan and wait for access reviews.
+// It goes through the sync queue, and holds no time slice while it waits for kinds. Read fills in the
+// request, and the time spent waiting counts towards the subscription's own wait.
 func (h *Hub) Prepare(ctx context.Context, op Operation, request *Request, read func(*view.View)) (err error) {
-	request.waited = h.settle(ctx, time.Now(), func() (demands map[view.Demand]bool) {
-		_, err = op.work(ctx, h.joiners.newJoiner(op), func(r *run) error {
-			op.View.Rights = op.Caller.Rights(r.ctx)
-			v := op.newView(r.ctx, h.store.Snapshot())
+	request.waited = h.retryForKinds(ctx, time.Now(), func() (demands map[view.Demand]bool) {
+		_, err = op.runTask(ctx, h.syncQueue.newTicket(op), func(t *task) error {
+			op.View.Rights = op.Caller.Rights(t.ctx)
+			v := op.newView(t.ctx, h.store.Snapshot())
 			read(v)
 			demands = v.Demands()
 			return nil
@@ -61,14 +61,15 @@ func (h *Hub) Once(opts view.Options, write func(*view.View)) {
 	}
 }
 
-// settle repeats an attempt until it awaits nothing, or a wait that began at the
-// given time is over. It returns how long it waited between its attempts.
-func (h *Hub) settle(ctx context.Context, began time.Time, attempt func() map[view.Demand]bool) (waited time.Duration) {
+// retryForKinds repeats an attempt until it lacks no kind, or firstListWait has passed
+// since began. It returns how long it waited between attempts.
+func (h *Hub) retryForKinds(ctx context.Context, began time.Time, attempt func() map[view.Demand]bool) (waited time.Duration) {
 	deadline := began.Add(firstListWait)
 	for {
 		var awaited []view.Demand
 		for demand, await := range attempt() {
-			if h.want(demand.Cluster, demand.Kind, demand.Namespace); await {
+			h.want(demand.Cluster, demand.Kind, demand.Namespace)
+			if await {
 				awaited = append(awaited, demand)
 			}
 		}
@@ -76,7 +77,7 @@ func (h *Hub) settle(ctx context.Context, began time.Time, attempt func() map[vi
 		if len(awaited) == 0 || !now.Before(deadline) {
 			return waited
 		}
-		listed := h.await(ctx, awaited, deadline)
+		listed := h.awaitKinds(ctx, awaited, deadline)
 		waited += time.Since(now)
 		if !listed {
 			return waited
@@ -84,9 +85,9 @@ func (h *Hub) settle(ctx context.Context, began time.Time, attempt func() map[vi
 	}
 }
 
-// await waits until all of the kinds are listed or the deadline passes, and
+// awaitKinds waits until all of the kinds are listed or the deadline passes, and
 // reports whether any of them was.
-func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time) bool {
+func (h *Hub) awaitKinds(ctx context.Context, kinds []view.Demand, deadline time.Time) bool {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	for {
@@ -101,26 +102,28 @@ func (h *Hub) await(ctx context.Context, kinds []view.Demand, deadline time.Time
 				}
 			}
 		}
-		if syncing == 0 {
-			return listed > 0
-		}
-		select {
-		case <-snapshot.Superseded():
-		case <-ctx.Done():
+		if syncing == 0 || !wait(ctx, snapshot.Superseded()) {
 			return listed > 0
 		}
 	}
 }
 
-// awaitMark waits briefly for this replica to come as far as the one that gave out a cursor.
-func (h *Hub) awaitMark(ctx context.Context, mark listing.Cursor) {
+// awaitCursor waits briefly for this replica to catch up with the one that issued a cursor.
+func (h *Hub) awaitCursor(ctx context.Context, cursor listing.Cursor) {
 	ctx, cancel := context.WithTimeout(ctx, cursorWait)
 	defer cancel()
-	for snapshot := h.store.Snapshot(); mark.Ahead(snapshot); snapshot = h.store.Snapshot() {
-		select {
-		case <-snapshot.Superseded():
-		case <-ctx.Done():
-			return
-		}
+	snapshot := h.store.Snapshot()
+	for cursor.Ahead(snapshot) && wait(ctx, snapshot.Superseded()) {
+		snapshot = h.store.Snapshot()
+	}
+}
+
+// wait waits for an event. It returns false if ctx ends first.
+func wait(ctx context.Context, event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

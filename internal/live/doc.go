@@ -1,17 +1,19 @@
-// Package live keeps answers current: change streams for lists, and queries
-// that run again when something that they read has changed.
+// Package live keeps answers current. It serves change streams for lists, and live
+// queries, which run again when something that they read has changed.
 //
-// A [Hub] follows the cache's logs and wakes only the operations whose topics
-// a change touches, so a change that concerns nobody costs the same however
-// many are listening. Identical operations by callers with identical rights
-// share one execution and its encoded bytes.
+// A change takes this path:
 //
-// Subscribers pull. Nothing is queued for one that is slow, and nothing waits
-// for it: a live query skips to the latest answer, and a change stream catches
-// up from the cache's log with the changes merged per object, or starts over
-// where that log has moved on or starting over is less work.
+//  1. The [Hub] reads it from the cache's change log, and invalidates the watchers of the
+//     topics that it touches. So its cost does not depend on how many others are listening.
+//  2. The watcher's execution refreshes its result on the new snapshot. Identical operations
+//     by one caller share one execution and its encoded bytes.
+//  3. Each subscriber pulls that result when it is ready for more.
 //
-// Nothing waits for a joiner either. An operation's own goroutine hands it an
-// immutable checkpoint, and it works from that in short turns, for which joiners
-// queue apart from the streams that are up to date.
+// Nothing is queued for a slow subscriber, and nothing waits for it. A live query skips to the
+// latest answer. A subscriber to a change stream that is new, resumes or has fallen behind must
+// sync: it gets an immutable checkpoint from the execution, and computes its way there from the
+// change log, or starts over where the log is too short or that is less work.
+//
+// Long work is split into time slices. Syncs queue for theirs separately, so that they
+// do not delay the subscribers that are up to date.
 package live

@@ -189,7 +189,8 @@ func (m *mirror) step() *payload {
 		if _, held := m.objects[change.ID]; seen[change.ID] || held == (change.Type == "ADDED") {
 			t.Fatalf("%s: %s of %s, which is held: %v, and in this payload already: %v", m.list, change.Type, change.Object, held, seen[change.ID])
 		}
-		if seen[change.ID] = true; change.Type == "ADDED" || change.Type == "MODIFIED" {
+		seen[change.ID] = true
+		if change.Type == "ADDED" || change.Type == "MODIFIED" {
 			m.objects[change.ID] = string(change.Object)
 		} else {
 			delete(m.objects, change.ID)

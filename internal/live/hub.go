@@ -2,10 +2,13 @@ package live
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
 // Hub connects operations to a store. It is safe for concurrent use.
@@ -13,12 +16,12 @@ type Hub struct {
 	store *cache.Store
 	want  func(cluster string, kind cache.Kind, namespaces ...string)
 
-	feeds   registry[*feed]
-	queries registry[*query]
-	joiners *joinQueue
+	changeStreams executionPool[*changeStream]
+	queries       executionPool[*liveQuery]
+	syncQueue     *syncQueue
 
 	mu sync.Mutex
-	// snapshot is how far the watchers have been told of changes.
+	// snapshot is the latest whose changes have been dispatched.
 	snapshot *cache.Snapshot
 	watchers map[*watcher]struct{}
 	byTopic  map[cache.Topic]map[*watcher]struct{}
@@ -27,47 +30,50 @@ type Hub struct {
 // NewHub returns a hub. It calls want to have an on-demand kind watched.
 func NewHub(store *cache.Store, want func(cluster string, kind cache.Kind, namespaces ...string)) *Hub {
 	return &Hub{
-		store: store, want: want, joiners: newJoinQueue(), snapshot: store.Snapshot(),
+		store: store, want: want, syncQueue: newSyncQueue(), snapshot: store.Snapshot(),
 		watchers: map[*watcher]struct{}{}, byTopic: map[cache.Topic]map[*watcher]struct{}{},
 	}
 }
 
 // Run passes changes on until ctx ends. Streams stand still without it.
 func (h *Hub) Run(ctx context.Context) {
-	go h.keepTime(ctx)
-	for {
+	go h.tick(ctx)
+	for ctx.Err() == nil {
 		h.mu.Lock()
 		h.dispatch()
 		superseded := h.snapshot.Superseded()
 		h.mu.Unlock()
-		select {
-		case <-superseded:
-		case <-ctx.Done():
-			return
-		}
+		wait(ctx, superseded)
+	}
+}
+
+// tick makes the store publish a snapshot at the start of every second, until ctx ends.
+func (h *Hub) tick(ctx context.Context) {
+	h.store.Tick()
+	for async.Sleep(ctx, time.Until(time.Now().Truncate(time.Second).Add(time.Second))) {
+		h.store.Tick()
 	}
 }
 
 // watcher is one shared operation's interest in changes. The hub's lock guards it.
 type watcher struct {
-	// wake holds a token while there is news.
-	wake chan struct{}
-	// topics is true for those where the watcher needs to know which record changed.
-	topics map[cache.Topic]bool
-	news   news
+	// wake is signalled while pending is not empty.
+	wake    async.Signal
+	topics  map[cache.Topic]interest
+	pending invalidation
 }
 
-// dispatch tells the watchers of all changes up to the latest snapshot.
+// dispatch invalidates the watchers for all changes up to the latest snapshot. The lock is held.
 func (h *Hub) dispatch() {
 	from, to := h.snapshot, h.store.Snapshot()
 	h.snapshot = to
 	if from == to || len(h.watchers) == 0 {
 		return
 	}
-	unlogged := between(from, to, func(topic cache.Topic, cluster string, change cache.Change) {
+	unlogged := diffSnapshots(from, to, func(topic cache.Topic, cluster string, change cache.Change) {
 		for w := range h.byTopic[topic] {
-			w.news.note(topic, cluster, change, w.topics[topic])
-			signal(w.wake)
+			w.pending.addChange(topic, cluster, change, w.topics[topic] == recordInterest)
+			w.wake.Send()
 		}
 	})
 	if unlogged.empty() {
@@ -76,22 +82,22 @@ func (h *Hub) dispatch() {
 	for w := range h.watchers {
 		for topic := range w.topics {
 			if unlogged.touches(topic) {
-				w.news.touch(topic)
+				w.pending.touch(topic)
 			}
 		}
 		if unlogged.fleet {
-			// One execution of each live query is a small price for not depending on every reader to note the topic.
-			w.news.touch(cache.FleetTopic)
+			// Rerun every live query, which is safer than relying on each reader to record this topic.
+			w.pending.touch(cache.FleetTopic)
 		}
-		w.news.everything = w.news.everything || unlogged.everything
-		if !w.news.empty() {
-			signal(w.wake)
+		w.pending.everything = w.pending.everything || unlogged.everything
+		if !w.pending.empty() {
+			w.wake.Send()
 		}
 	}
 }
 
 func (h *Hub) newWatcher() *watcher {
-	w := &watcher{wake: make(chan struct{}, 1), topics: map[cache.Topic]bool{}, news: news{everything: true}}
+	w := &watcher{wake: async.NewSignal(), topics: map[cache.Topic]interest{}, pending: invalidation{everything: true}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.watchers[w] = struct{}{}
@@ -103,26 +109,22 @@ func (h *Hub) dropWatcher(w *watcher) {
 	h.mu.Lock()
 	delete(h.watchers, w)
 	h.mu.Unlock()
-	topics := make([]cache.Topic, 0, len(w.topics))
-	for topic := range w.topics {
-		topics = append(topics, topic)
-	}
-	h.eachLocked(topics, func(topic cache.Topic) { h.unwatch(w, topic) })
+	h.eachLocked(slices.Collect(maps.Keys(w.topics)), func(topic cache.Topic) { h.unwatch(w, topic) })
 }
 
-// update is a snapshot, and a watcher's news up to it.
+// update is a snapshot, and what has been invalidated for a watcher up to it.
 type update struct {
 	snapshot *cache.Snapshot
-	news
+	invalidation
 }
 
-// take returns the latest snapshot, and the watcher's news since the last call.
+// take returns the latest snapshot, and what has been invalidated since the last call.
 func (h *Hub) take(w *watcher) update {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.dispatch()
-	taken := w.news
-	w.news = news{}
+	taken := w.pending
+	w.pending = invalidation{}
 	select {
 	case <-w.wake:
 	default:
@@ -130,78 +132,66 @@ func (h *Hub) take(w *watcher) update {
 	return update{h.snapshot, taken}
 }
 
-// interest says how a watcher now cares about a topic.
+// interest says what a watcher needs to know of a topic: nothing, that it changed, or which records did.
 type interest uint8
 
 const (
-	none interest = iota
-	inTopic
-	inRecords
+	noInterest interest = iota
+	topicInterest
+	recordInterest
 )
 
-// watch changes a watcher's topics after it has read a snapshot, and tells it
-// of whatever has touched the new ones since.
+// watch changes a watcher's topics after it has read a snapshot, and
+// invalidates those of the new ones that have been touched since.
 func (h *Hub) watch(w *watcher, read *cache.Snapshot, interests map[cache.Topic]interest) {
 	// Only this goroutine writes the watcher's topics, so it can read them without the lock.
 	var changed []cache.Topic
 	for topic, wanted := range interests {
-		if wanted != w.interestIn(topic) {
+		if wanted != w.topics[topic] {
 			changed = append(changed, topic)
 		}
 	}
-	// From this snapshot on, the hub tells the watcher of all the new topics.
-	var told *cache.Snapshot
+	// From this snapshot on, dispatch covers all the new topics.
+	var since *cache.Snapshot
 	h.eachLocked(changed, func(topic cache.Topic) {
-		if interests[topic] == none {
+		if interests[topic] == noInterest {
 			h.unwatch(w, topic)
 			return
 		}
 		if h.byTopic[topic] == nil {
 			h.byTopic[topic] = map[*watcher]struct{}{}
 		}
-		h.byTopic[topic][w], w.topics[topic], told = struct{}{}, interests[topic] == inRecords, h.snapshot
+		h.byTopic[topic][w], w.topics[topic], since = struct{}{}, interests[topic], h.snapshot
 	})
-	if told == nil || told == read {
+	if since == nil || since == read {
 		return
 	}
 
-	// After a long first round this reads much of the logs, so it takes no lock.
-	var missed news
-	unlogged := between(read, told, func(topic cache.Topic, cluster string, change cache.Change) {
-		if wanted := interests[topic]; wanted != none {
-			missed.note(topic, cluster, change, wanted == inRecords)
+	// After a long first refresh this reads much of the logs, so it takes no lock.
+	var missed invalidation
+	unlogged := diffSnapshots(read, since, func(topic cache.Topic, cluster string, change cache.Change) {
+		if wanted := interests[topic]; wanted != noInterest {
+			missed.addChange(topic, cluster, change, wanted == recordInterest)
 		}
 	})
 	missed.everything = unlogged.everything
 	for _, topic := range changed {
-		if interests[topic] != none && unlogged.touches(topic) {
+		if interests[topic] != noInterest && unlogged.touches(topic) {
 			missed.touch(topic)
 		}
 	}
 	if !missed.empty() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		missed.add(w.news)
-		w.news = missed
-		signal(w.wake)
+		missed.merge(w.pending)
+		w.pending = missed
+		w.wake.Send()
 	}
 }
 
-func (w *watcher) interestIn(topic cache.Topic) interest {
-	switch records, known := w.topics[topic]; {
-	case !known:
-		return none
-	case records:
-		return inRecords
-	default:
-		return inTopic
-	}
-}
-
-// eachLocked visits topics under the lock, which it lets go of between batches.
+// eachLocked visits topics under the lock, which it releases between chunks.
 func (h *Hub) eachLocked(topics []cache.Topic, visit func(cache.Topic)) {
-	const batch = 1024
-	for topics := range slices.Chunk(topics, batch) {
+	for topics := range slices.Chunk(topics, 1024) {
 		h.mu.Lock()
 		for _, topic := range topics {
 			visit(topic)

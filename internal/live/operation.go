@@ -24,16 +24,16 @@ type Operation struct {
 	Caller *access.Caller
 	// View is how it reads. The hub sets its rights.
 	View view.Options
-	// Time bounds one run, without the waits between its turns.
+	// Time bounds one task, without the waits between its time slices.
 	Time time.Duration
 	// Execute runs the operation once, reading through the view in ctx. It
 	// must be safe for concurrent use, and must not panic.
 	Execute func(ctx context.Context) *graphql.Response
-	// Round waits until the operation may take a turn. It returns the context of
-	// that turn, which ends when its time is up, and what to call afterwards.
+	// Round waits until the operation may run for a time slice. It returns the context
+	// of that slice, which ends when its time is up, and what to call afterwards.
 	Round func(ctx context.Context) (_ context.Context, done func(), _ error)
-	// Hold counts memory that the operation keeps, or with a negative number
-	// lets go. An error ends the stream.
+	// Hold charges the caller for memory that the operation keeps. A negative
+	// number releases it, and cannot fail. An error ends the stream.
 	Hold func(ctx context.Context, bytes int64) error
 	// Compiled returns the bytes that Execute keeps from one run to the next.
 	Compiled func() int
@@ -49,25 +49,25 @@ func (op Operation) newView(ctx context.Context, snapshot *cache.Snapshot) *view
 	return view.New(snapshot, opts)
 }
 
-// holdUntilDone counts memory against the caller until ctx ends.
-func (op Operation) holdUntilDone(ctx context.Context, size int) error {
+// reserveUntilDone charges the caller for memory until ctx ends.
+func (op Operation) reserveUntilDone(ctx context.Context, size int) error {
 	if err := op.Hold(ctx, int64(size)); err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -int64(size)) }) // Letting go cannot fail.
+	context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -int64(size)) }) // Releasing cannot fail.
 	return nil
 }
 
-// About what a stream keeps for an object that it follows, for that object's
-// note of one read, for a topic, for a change that it has yet to send, and for an error.
+// The approximate memory of a tracked object, of one topic that it read,
+// of a watched topic, of a change that has yet to be sent, and of an error.
 const entryBytes, readBytes, topicBytes, deltaBytes, errorBytes = 160, 40, 500, 300, 500
 
-// holdStep is how far what a stream keeps may grow before that is reported.
-const holdStep = 32 << 10
+// reserveStep is how far a stream's memory may outgrow its reservation.
+const reserveStep = 32 << 10
 
 func sizeOf(r *graphql.Response) int { return len(r.Data) + errorBytes*len(r.Errors) }
 
-// fingerprint tells responses apart.
+// fingerprint is a hash of a response.
 type fingerprint [16]byte
 
 func fingerprintOf(r *graphql.Response) fingerprint {

@@ -26,7 +26,7 @@ func (op Operation) patch(ctx context.Context, from, to *graphql.Response) *grap
 		return patchBetween(from, to)
 	}
 	var patch *graphql.Response
-	_, err := op.work(ctx, nil, func(r *run) error {
+	_, err := op.runTask(ctx, nil, func(r *task) error {
 		err := view.Allocate(r.ctx, size)
 		if err == nil {
 			patch = patchBetween(from, to)

@@ -49,7 +49,7 @@ type Request struct {
 
 	made      bool
 	selection listing.Selection
-	mark      listing.Cursor
+	cursor    listing.Cursor
 	// waited is how long [Hub.Prepare] waited for kinds.
 	waited time.Duration
 	// source is set in place of the selection by [Open].
@@ -87,7 +87,8 @@ func Subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.F
 	}
 	request := Request{made: true, selection: list.Selection()}
 	if since != nil {
-		if request.mark, err = listing.ParseCursor(*since); err != nil {
+		request.cursor, err = listing.ParseCursor(*since)
+		if err != nil {
 			return nil, err
 		}
 		request.Since = *since

@@ -34,7 +34,7 @@ func disturb(t *rapid.T, g *gateway) {
 			g.Add("two")
 		}
 	case 17:
-		// More rounds than a feed keeps.
+		// More batches than a change stream keeps.
 		for range 90 {
 			g.Mutate(t, []*kinds.Kind{kinds.Pod, kinds.Pod, kinds.StatefulSet})
 			rest()
@@ -140,7 +140,8 @@ func (c *liveClient) step(t *rapid.T) bool {
 		return false
 	}
 	before := c.data
-	if c.data = response.Data; response.Extensions != nil {
+	c.data = response.Data
+	if response.Extensions != nil {
 		patch, err := jsonpatch.DecodePatch(response.Extensions["patch"].(json.RawMessage))
 		if err == nil {
 			c.data, err = patch.Apply(before)
@@ -168,7 +169,8 @@ func TestALiveQueryHoldsWhatAFreshOneReturns(t *testing.T) {
 			for range 25 {
 				disturb(t, g)
 				c := fakefleet.Pick(t, clients...)
-				if c.step(t); fakefleet.Pick(t, true, false) {
+				c.step(t)
+				if fakefleet.Pick(t, true, false) {
 					for more := true; more; {
 						more = c.step(t)
 					}

@@ -10,9 +10,9 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// query is a live query that its subscribers share.
-type query struct {
-	*shared
+// liveQuery is a live query that its subscribers share.
+type liveQuery struct {
+	*execution
 	// topics belongs to the goroutine, which writes latest under the lock.
 	topics []cache.Topic
 	latest *answer
@@ -34,7 +34,7 @@ type answer struct {
 // the first are JSON Patches. The query runs until ctx ends.
 func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.ResponseHandler {
 	var (
-		q     *query
+		q     *liveQuery
 		leave = func() {}
 		sent  *answer
 	)
@@ -44,14 +44,15 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 		}
 		var next *answer
 		for next == nil && ctx.Err() == nil {
-			if q == nil || q.isRevoked() {
+			if q == nil || q.revoked.Load() {
 				leave()
 				q, leave = h.joinQuery(ctx, op)
 			}
 			next = q.after(ctx, sent)
 		}
 		previous := sent
-		switch sent = next; {
+		sent = next
+		switch {
 		case sent == nil:
 			return nil
 		case !patch || previous == nil || sent.final:
@@ -65,25 +66,25 @@ func (h *Hub) Query(ctx context.Context, op Operation, patch bool) graphql.Respo
 }
 
 // joinQuery returns the shared query, with a current answer.
-func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *query, leave func()) {
+func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *liveQuery, leave func()) {
 	ctx, leave = context.WithCancel(ctx)
-	q := h.queries.join(ctx, op.key(), func() *query {
-		q := &query{shared: h.newShared(ctx, op)}
-		go func() { _ = q.serve(q.round) }() // Subscribers find a failure in q.failed.
+	q := h.queries.join(ctx, op.key(), func() *liveQuery {
+		q := &liveQuery{execution: h.newExecution(ctx, op)}
+		go func() { _ = q.serve(q.refresh) }() // Subscribers find a failure in q.failed.
 		return q
 	})
-	q.settledRound(ctx, 0)
+	q.awaitRefreshAndKinds(ctx, 0)
 	return q, leave
 }
 
 // after waits for an answer that differs from sent. It returns nil once ctx
 // ends or the query is revoked.
-func (q *query) after(ctx context.Context, sent *answer) *answer {
+func (q *liveQuery) after(ctx context.Context, sent *answer) *answer {
 	for {
 		q.mu.Lock()
 		latest, advanced, failed := q.latest, q.advanced, q.failed
 		q.mu.Unlock()
-		if ctx.Err() != nil || q.isRevoked() {
+		if ctx.Err() != nil || q.revoked.Load() {
 			return nil
 		}
 		if failed != nil {
@@ -97,17 +98,17 @@ func (q *query) after(ctx context.Context, sent *answer) *answer {
 	}
 }
 
-// round runs the query again if something that it read has changed.
-func (q *query) round(r *run, latest update, _ *awaitedRound) error {
+// refresh runs the query again if something that it read has changed.
+func (q *liveQuery) refresh(t *task, latest update, _ *syncRequest) error {
 	var response *graphql.Response
-	if !q.reread(r.ctx, latest, &q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(r.ctx, v)) }) {
+	if !q.reread(t.ctx, latest, &q.topics, func(v *view.View) { response = q.op.Execute(view.NewContext(t.ctx, v)) }) {
 		return nil
 	}
-	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
 	}
 	// The answer before is kept too, for its patch.
-	if err := q.hold(2*sizeOf(response) + topicBytes*len(q.topics)); err != nil {
+	if err := q.reserve(2*sizeOf(response) + topicBytes*len(q.topics)); err != nil {
 		return err
 	}
 	next := &answer{response: response, fingerprint: fingerprintOf(response)}
@@ -122,6 +123,6 @@ func (q *query) round(r *run, latest update, _ *awaitedRound) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.latest = next
-	q.announce()
+	q.broadcast()
 	return nil
 }

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// batchSize is the most changes in one payload.
-	batchSize = 500
+	// maxPayloadChanges is the most changes in one payload.
+	maxPayloadChanges = 500
 	// payloadBytes is the size that payloads are filled to. Only one that holds
 	// a single object is sent with more than twice that.
 	payloadBytes = 1 << 20
 )
 
-// moment is a list's state at one snapshot, less its objects.
-type moment struct {
+// listState is a list's state at one snapshot, without its objects.
+type listState struct {
 	snapshot *cache.Snapshot
-	mark     listing.Cursor
+	cursor   listing.Cursor
 	coverage view.Coverage
 }
 
@@ -46,27 +46,27 @@ func (op Operation) render(ctx context.Context, v *view.View, payload Payload, d
 	return frame{response: response, final: len(response.Data) == 0 || string(response.Data) == "null"}
 }
 
-// batch renders one payload of those that lead up to a moment. Only the last
-// has its cursor: a subscriber who resumes from halfway has to start over.
-func (op Operation) batch(ctx context.Context, at moment, payload Payload, deltas []delta, last bool) frame {
+// renderAt renders one of the payloads that lead to a state. Only the last has
+// its cursor: a subscriber who resumes from halfway has to start over.
+func (op Operation) renderAt(ctx context.Context, at listState, payload Payload, deltas []delta, last bool) frame {
 	payload.Coverage, payload.Cursor = at.coverage, listing.Cursor{}.String()
 	if last {
-		payload.Cursor = at.mark.String()
+		payload.Cursor = at.cursor.String()
 	}
 	return op.render(ctx, op.newView(ctx, at.snapshot), payload, deltas)
 }
 
-// weigh returns the part of a full payload that a response takes. A payload is
+// weightOf returns the part of a full payload that a response takes. A payload is
 // full at payloadBytes, or at half of the work that its view allows.
-func weigh(response *graphql.Response, v *view.View) float32 {
+func weightOf(response *graphql.Response, v *view.View) float32 {
 	spent, budget := v.Work()
 	return max(float32(sizeOf(response))/payloadBytes, 2*float32(spent)/float32(budget))
 }
 
-// payloads divides the changes that lead up to a moment into payloads, and renders one at a time.
+// payloads divides the changes that lead to a state into payloads, and renders one at a time.
 type payloads struct {
 	op Operation
-	at moment
+	at listState
 	// reset is set if the changes are a snapshot.
 	reset bool
 	// delta returns each of the count changes. No payload spans the index boundary.
@@ -83,7 +83,7 @@ func (p *payloads) next(ctx context.Context) (_ frame, more bool) {
 	for {
 		deltas := p.take()
 		last := p.sent+len(deltas) == p.count
-		rendered := p.op.batch(ctx, p.at, Payload{Reset: p.reset && p.sent == 0, Synced: last || !p.reset}, deltas, last)
+		rendered := p.op.renderAt(ctx, p.at, Payload{Reset: p.reset && p.sent == 0, Synced: last || !p.reset}, deltas, last)
 		size := sizeOf(rendered.response)
 		fitting := max(1, len(deltas)*payloadBytes/max(size, 1))
 		switch divisible := len(deltas) > 1 && ctx.Err() == nil; {
@@ -94,7 +94,7 @@ func (p *payloads) next(ctx context.Context) (_ frame, more bool) {
 			p.limit = fitting
 		default:
 			p.sent += len(deltas)
-			p.limit = min(2*p.limit, fitting, batchSize)
+			p.limit = min(2*p.limit, fitting, maxPayloadChanges)
 			return rendered, !last && !rendered.final
 		}
 	}
@@ -102,7 +102,7 @@ func (p *payloads) next(ctx context.Context) (_ frame, more bool) {
 
 // take returns the changes that fill the next payload, which is at least one if any remain.
 func (p *payloads) take() []delta {
-	end := min(p.count, p.sent+cmp.Or(p.limit, batchSize))
+	end := min(p.count, p.sent+cmp.Or(p.limit, maxPayloadChanges))
 	if p.sent < p.boundary {
 		end = min(end, p.boundary)
 	}

@@ -23,10 +23,9 @@ type Source[T any] func(ctx context.Context, follow Follow) (next func() (T, err
 
 type ownPayloadKey struct{}
 
-// Open is the body of the resolver of a subscription that is no list's. As
-// with [Subscribe], the resolver runs once more for each payload, so nothing
-// holds on to the view that prepare gets. Prepare itself may run twice, and
-// must start nothing.
+// Open is the body of the resolver of a subscription that has its own [Source]. As with
+// [Subscribe], the resolver runs once more for each payload, so nothing retains the view
+// that prepare gets. Prepare itself may run twice, and must start nothing.
 func Open[T any](ctx context.Context, prepare func(*view.View) (Source[T], error)) (<-chan T, error) {
 	out := make(chan T, 1)
 	defer close(out)
@@ -51,7 +50,7 @@ const sourceBytes = 16 << 20
 
 // relay returns the responses of a source, which has one subscriber.
 func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graphql.ResponseHandler {
-	if err := op.holdUntilDone(ctx, sourceBytes); err != nil {
+	if err := op.reserveUntilDone(ctx, sourceBytes); err != nil {
 		return graphql.OneShot(Failure(err))
 	}
 	running, abort := context.WithCancelCause(ctx)
@@ -63,16 +62,17 @@ func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graph
 		}
 		payload, err := next()
 		err = cmp.Or(context.Cause(running), err)
-		switch ended = err != nil; {
+		ended = err != nil
+		switch {
 		case errors.Is(err, io.EOF) || ctx.Err() != nil:
 			return nil
 		case ended:
 			return Failure(err)
 		}
 		var response *graphql.Response
-		_, err = op.work(ctx, nil, func(r *run) error {
-			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(r.ctx), Budget: op.View.Budget, Context: r.ctx})
-			response = op.Execute(context.WithValue(view.NewContext(r.ctx, v), ownPayloadKey{}, payload))
+		_, err = op.runTask(ctx, nil, func(t *task) error {
+			v := view.New(h.store.Snapshot(), view.Options{Rights: op.Caller.Rights(t.ctx), Budget: op.View.Budget, Context: t.ctx})
+			response = op.Execute(context.WithValue(view.NewContext(t.ctx, v), ownPayloadKey{}, payload))
 			return nil
 		})
 		if err != nil {
@@ -83,26 +83,23 @@ func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graph
 	}
 }
 
-// follow implements [Follow]. A round that fails aborts the subscription.
+// follow implements [Follow]. A refresh that fails aborts the subscription.
 func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), abort context.CancelCauseFunc) {
 	for ctx.Err() == nil {
-		s := h.newShared(ctx, op)
+		s := h.newExecution(ctx, op)
 		s.mu.Lock()
-		revoked := s.advanced // Only a failure also announces here.
+		revoked := s.advanced // Only a failure also broadcasts here.
 		s.mu.Unlock()
 		go func() {
 			defer s.close()
-			if !s.isRevoked() {
-				select {
-				case <-revoked:
-				case <-ctx.Done():
-				}
+			if !s.revoked.Load() {
+				wait(ctx, revoked)
 			}
 		}()
 		var topics []cache.Topic
-		signal(s.watcher.wake)
-		err := s.serve(func(r *run, latest update, _ *awaitedRound) error {
-			s.reread(r.ctx, latest, &topics, read)
+		s.watcher.wake.Send()
+		err := s.serve(func(t *task, latest update, _ *syncRequest) error {
+			s.reread(t.ctx, latest, &topics, read)
 			return nil
 		})
 		if err != nil {
@@ -110,26 +107,4 @@ func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), a
 			return
 		}
 	}
-}
-
-// reread calls read if any of the topics was touched, and replaces them with
-// those that it read this time. It reports whether it did.
-func (s *shared) reread(ctx context.Context, latest update, topics *[]cache.Topic, read func(*view.View)) bool {
-	if latest.empty() {
-		return false
-	}
-	v := s.op.newView(ctx, latest.snapshot)
-	read(v)
-	s.demands = v.Demands()
-
-	interests := map[cache.Topic]interest{}
-	for _, topic := range *topics {
-		interests[topic] = none
-	}
-	*topics = v.Topics()
-	for _, topic := range *topics {
-		interests[topic] = inTopic
-	}
-	s.hub.watch(s.watcher, latest.snapshot, interests)
-	return true
 }

@@ -67,7 +67,8 @@ func TestASnapshotComesInBatchesAndEndsWithSynced(t *testing.T) {
 		halfway.step()
 		halfway.close()
 		halfway.connect()
-		if halfway.check(); halfway.resets != 2 {
+		halfway.check()
+		if halfway.resets != 2 {
 			t.Errorf("a cursor from halfway through a snapshot did not start over")
 		}
 	})
@@ -105,7 +106,8 @@ func TestEachChangeHasItsType(t *testing.T) {
 		expect(t, m, "LEFT")
 
 		c.SetState(cache.Stale, "no answer")
-		if expect(t, m); !strings.Contains(m.coverage, "STALE") {
+		expect(t, m)
+		if !strings.Contains(m.coverage, "STALE") {
 			t.Errorf("a stale cluster does not show: %s", m.coverage)
 		}
 	})
@@ -123,7 +125,8 @@ func TestResumingSendsOnlyTheDifference(t *testing.T) {
 		c.SetState(cache.Stale, "no answer")
 		c.SetState(cache.Ready, "")
 		m.connect()
-		if expect(t, m, "MODIFIED", "DELETED", "ADDED"); m.resets != 0 {
+		expect(t, m, "MODIFIED", "DELETED", "ADDED")
+		if m.resets != 0 {
 			t.Fatal("it started over")
 		}
 
@@ -135,7 +138,8 @@ func TestResumingSendsOnlyTheDifference(t *testing.T) {
 		}
 		m.connect()
 		m.check()
-		if foreign.check(); m.resets != 1 || foreign.resets != 1 {
+		foreign.check()
+		if m.resets != 1 || foreign.resets != 1 {
 			t.Errorf("resets: %d after the log moved on, %d with another filter's cursor", m.resets, foreign.resets)
 		}
 		if r := g.start(`subscription { pods(since: "nonsense") { reset } }`, nil).poll(); len(r.Errors) != 1 || !strings.Contains(r.Errors[0].Message, "not a cursor") {
@@ -160,7 +164,8 @@ func TestASlowReaderGetsMergedChangesThenAResetAndDelaysNobody(t *testing.T) {
 				expect(t, slow, "ADDED", "MODIFIED")
 			}
 		}
-		if stuck.check(); stuck.resets != 2 {
+		stuck.check()
+		if stuck.resets != 2 {
 			t.Errorf("the stuck reader had %d resets", stuck.resets)
 		}
 	})
@@ -223,7 +228,8 @@ func TestAKindOnDemandIsAwaitedBrieflyAndKeptInUse(t *testing.T) {
 		g.mirror(`configMaps(filter: {}`, `{ name }`).check()
 		before := wants.Load()
 		time.Sleep(5 * time.Minute)
-		if synctest.Wait(); wants.Load() < before+5 {
+		synctest.Wait()
+		if wants.Load() < before+5 {
 			t.Errorf("an idle subscription asked for its kind %d times in five minutes", wants.Load()-before)
 		}
 	})

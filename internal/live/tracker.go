@@ -8,8 +8,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// MaxObjects is the most objects that one subscription follows.
-const MaxObjects = 250_000
+// maxObjects is the most objects that one subscription follows.
+const maxObjects = 250_000
 
 // table names one kind in one cluster.
 type table struct {
@@ -17,7 +17,7 @@ type table struct {
 	kind    cache.Kind
 }
 
-// entry is what a feed knows of one object. It is immutable once the tracker has it.
+// entry is what a change stream knows of one object. It is immutable once the tracker has it.
 type entry struct {
 	table  *table
 	record *cache.Record
@@ -33,9 +33,9 @@ type entry struct {
 
 // reads is what was read for an object, besides its own record.
 type reads struct {
-	// deciding was read to tell whether it matches, and shown to resolve the selection.
-	deciding, shown []cache.Topic
-	demands         []*demandUse
+	// filterTopics were read to evaluate the filter, and selectionTopics to resolve the selection.
+	filterTopics, selectionTopics []cache.Topic
+	demands                       []*demandUse
 }
 
 // demandUse counts the entries that use an on-demand kind.
@@ -54,8 +54,8 @@ func (e *entry) ref() view.Ref {
 	return ref
 }
 
-// held returns the record that subscribers hold for e, which may be nil.
-func (e *entry) held() *cache.Record {
+// sentRecord returns the record that subscribers hold for e, which may be nil.
+func (e *entry) sentRecord() *cache.Record {
 	if e == nil || !e.matches {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (r *reads) topics(yield func(cache.Topic) bool) {
 	if r == nil {
 		return
 	}
-	for _, topics := range [...][]cache.Topic{r.deciding, r.shown} {
+	for _, topics := range [...][]cache.Topic{r.filterTopics, r.selectionTopics} {
 		for _, topic := range topics {
 			if !yield(topic) {
 				return
@@ -76,7 +76,7 @@ func (r *reads) topics(yield func(cache.Topic) bool) {
 	}
 }
 
-// tracker holds a feed's entries, and finds them by what they read.
+// tracker holds a change stream's entries, and indexes them by the topics that they read.
 type tracker struct {
 	tables  map[table]*trackedTable
 	readers map[cache.Topic]map[*entry]struct{}
@@ -85,8 +85,8 @@ type tracker struct {
 	changed []cache.Topic
 	// entries and reads count those of all tables.
 	entries, reads int
-	// listed is the entries as last handed to joiners, or nil if they have changed since.
-	listed *members
+	// listed caches the entries for checkpoints. It is nil if they have changed since.
+	listed *entryList
 }
 
 // trackedTable saves each entry a copy of its table's name.
@@ -127,8 +127,8 @@ func (t *tracker) in(includes func(cluster string) bool) iter.Seq[*entry] {
 	}
 }
 
-// put replaces an object's entry with one made from an examination.
-func (t *tracker) put(ref view.Ref, x examination) {
+// put replaces an object's entry.
+func (t *tracker) put(ref view.Ref, x evaluation) {
 	name := table{ref.Cluster, ref.Kind}
 	tracked := t.tables[name]
 	if tracked == nil {
@@ -136,8 +136,8 @@ func (t *tracker) put(ref view.Ref, x examination) {
 		t.tables[name] = tracked
 	}
 	next := &entry{table: tracked.name, record: x.record, fingerprint: x.fingerprint, weight: x.weight, matches: x.matches}
-	if len(x.deciding)+len(x.shown)+len(x.demands) > 0 {
-		next.reads = &reads{deciding: slices.Clone(x.deciding), shown: slices.Clone(x.shown), demands: t.use(x.demands)}
+	if len(x.filterTopics)+len(x.selectionTopics)+len(x.demands) > 0 {
+		next.reads = &reads{filterTopics: slices.Clone(x.filterTopics), selectionTopics: slices.Clone(x.selectionTopics), demands: t.use(x.demands)}
 	}
 	for topic := range next.reads.topics {
 		if t.readers[topic] == nil {

@@ -10,28 +10,28 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 )
 
-// examination is what looking at one record has found.
-type examination struct {
+// evaluation is the result of applying the filter and the selection to one record.
+type evaluation struct {
 	record      *cache.Record
 	matches     bool
 	fingerprint fingerprint
 	weight      float32
-	// deciding and shown are as in [reads].
-	deciding, shown []cache.Topic
-	demands         map[view.Demand]bool
+	// The topics are as in [reads].
+	filterTopics, selectionTopics []cache.Topic
+	demands                       map[view.Demand]bool
 }
 
-// examine finds out whether a record, which may be nil, is in the list, and what it looks like if so.
-func (op Operation) examine(ctx context.Context, list *listing.List, snapshot *cache.Snapshot, ref view.Ref, record *cache.Record) (examination, error) {
+// evaluate applies the filter to a record, which may be nil, and the selection if it matches.
+func (op Operation) evaluate(ctx context.Context, list *listing.List, snapshot *cache.Snapshot, ref view.Ref, record *cache.Record) (evaluation, error) {
 	v := op.newView(ctx, snapshot)
-	x := examination{record: record, matches: list.Matches(v, ref, record)}
-	x.deciding, x.demands = v.Topics(), v.Demands()
+	x := evaluation{record: record, matches: list.Matches(v, ref, record)}
+	x.filterTopics, x.demands = v.Topics(), v.Demands()
 	if !x.matches || v.Err() != nil {
 		return x, v.Err()
 	}
 	v = op.newView(ctx, snapshot)
 	response := op.render(ctx, v, Payload{}, []delta{{change: Modified, ref: ref, record: record}}).response
-	x.fingerprint, x.weight, x.shown = fingerprintOf(response), weigh(response, v), v.Topics()
+	x.fingerprint, x.weight, x.selectionTopics = fingerprintOf(response), weightOf(response, v), v.Topics()
 	if x.demands == nil {
 		x.demands = v.Demands()
 	} else {
@@ -40,28 +40,28 @@ func (op Operation) examine(ctx context.Context, list *listing.List, snapshot *c
 	return x, v.Err()
 }
 
-// updater brings a feed's entries up to one snapshot.
+// updater brings a change stream's entries up to one snapshot.
 type updater struct {
-	*feed
-	run    *run
+	*changeStream
+	task   *task
 	list   *listing.List
 	latest update
-	// suspects are the objects that are still to be looked at.
-	suspects map[view.Ref]struct{}
-	// changes is nil in the first round, which has no subscriber to tell.
+	// dirty holds the objects that must be evaluated again.
+	dirty map[view.Ref]struct{}
+	// changes is nil in the first refresh, which has no subscriber to notify.
 	changes *changeSet
 }
 
-// apply looks again at the objects that the news may concern, and at any
-// difference between the entries and the list in the clusters that pass rescans.
+// apply evaluates the invalidated objects again. In the clusters that pass rescans,
+// it also reconciles the entries with the list.
 func (u *updater) apply(rescans func(cluster string) bool) error {
-	u.suspects = map[view.Ref]struct{}{}
+	u.dirty = map[view.Ref]struct{}{}
 	for ref := range u.latest.records {
-		u.suspects[ref] = struct{}{}
+		u.dirty[ref] = struct{}{}
 	}
 	for topic := range u.latest.topics {
 		for e := range u.tracker.readers[topic] {
-			u.suspects[e.ref()] = struct{}{}
+			u.dirty[e.ref()] = struct{}{}
 		}
 	}
 	if rescans != nil {
@@ -69,7 +69,7 @@ func (u *updater) apply(rescans func(cluster string) bool) error {
 			return err
 		}
 	}
-	for ref := range u.suspects {
+	for ref := range u.dirty {
 		if err := u.visit(ref, u.list.Current(ref)); err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (u *updater) apply(rescans func(cluster string) bool) error {
 	return u.list.Err()
 }
 
-// rescan visits the candidates that have no entry. It adds to the suspects
+// rescan visits the candidates that have no entry. It marks as dirty
 // the entries whose record has changed, or is no longer a candidate.
 func (u *updater) rescan(includes func(cluster string) bool) error {
 	unconfirmed := map[*entry]struct{}{}
@@ -86,7 +86,7 @@ func (u *updater) rescan(includes func(cluster string) bool) error {
 	}
 	for ref, record := range u.list.Candidates(includes) {
 		e := u.tracker.get(ref)
-		if _, suspect := u.suspects[ref]; e == nil && !suspect {
+		if _, dirty := u.dirty[ref]; e == nil && !dirty {
 			if err := u.visit(ref, record); err != nil {
 				return err
 			}
@@ -95,69 +95,69 @@ func (u *updater) rescan(includes func(cluster string) bool) error {
 		}
 	}
 	for e := range unconfirmed {
-		u.suspects[e.ref()] = struct{}{}
+		u.dirty[e.ref()] = struct{}{}
 	}
 	return nil
 }
 
-// visit replaces an object's entry, given its present record or nil, and notes the change if there is one.
+// visit replaces an object's entry, given its current record or nil, and records any change.
 func (u *updater) visit(ref view.Ref, record *cache.Record) error {
-	if err := u.run.pace(); err != nil {
+	if err := u.task.yieldIfDue(); err != nil {
 		return err
 	}
-	x, err := u.op.examine(u.run.ctx, u.list, u.latest.snapshot, ref, record)
+	x, err := u.op.evaluate(u.task.ctx, u.list, u.latest.snapshot, ref, record)
 	if err != nil {
 		return err
 	}
 	if u.changes != nil {
-		f := fate{ref: ref, deleted: u.latest.records[ref], matches: x.matches, weight: x.weight}
+		f := transition{ref: ref, deleted: u.latest.records[ref], matches: x.matches, weight: x.weight}
 		if old := u.tracker.get(ref); old != nil {
-			f.was, f.differs, f.oldWeight = old.held(), old.fingerprint != x.fingerprint, old.weight
+			f.sent, f.differs, f.oldWeight = old.sentRecord(), old.fingerprint != x.fingerprint, old.weight
 		}
 		u.changes.add(u.list, f)
 	}
-	if x.matches || len(x.deciding) > 0 {
+	if x.matches || len(x.filterTopics) > 0 {
 		u.tracker.put(ref, x)
 	} else {
 		u.tracker.forget(ref)
 	}
-	if u.tracker.entries > MaxObjects {
-		return view.OverLimit("a subscription follows at most %d objects: narrow its filter", MaxObjects)
+	if u.tracker.entries > maxObjects {
+		return view.OverLimit("a subscription follows at most %d objects: narrow its filter", maxObjects)
 	}
-	return u.grow(deltaBytes * (len(u.suspects) + u.changes.count()))
+	return u.reserveGrowth(deltaBytes * (len(u.dirty) + u.changes.count()))
 }
 
-// plan is what a feed remembers of how its list was last planned.
+// plan is how a change stream's list was last planned.
 type plan struct {
-	// shape holds the topics that decide which ranges the list has, and
+	// inputs holds the topics that decide which ranges the list has, and
 	// ranges those of the ranges themselves.
-	shape, ranges topicSet
+	inputs, ranges topicSet
 	// aliases are the clusters whose part of the list depends on other clusters.
 	aliases []string
 }
 
-// rescans returns a test for the clusters in which the news may have changed
-// more than the objects that it names, or nil if there is none.
-func rescans(before, now plan, n news) func(cluster string) bool {
+// rescans returns a test for the clusters in which more may have changed
+// than the objects that the invalidation names, or nil if there are none.
+func rescans(before, now plan, n invalidation) func(cluster string) bool {
 	if n.everything || n.overflowed {
 		return func(string) bool { return true }
 	}
 	clusters := topicSet{}
 	for topic := range n.topics {
-		if before.shape.has(topic) || topic == cache.FleetTopic {
+		if before.inputs.Has(topic) || topic == cache.FleetTopic {
 			clusters[topic.Cluster()] = struct{}{}
 		}
 	}
 	if len(clusters) == 0 {
 		return nil
 	}
-	for _, topic := range slices.Concat(before.ranges.list(), now.ranges.list()) {
-		if before.ranges.has(topic) != now.ranges.has(topic) {
+	for _, topic := range slices.Concat(before.ranges.UnsortedList(), now.ranges.UnsortedList()) {
+		if before.ranges.Has(topic) != now.ranges.Has(topic) {
 			clusters[topic.Cluster()] = struct{}{}
 		}
 	}
 	for _, name := range slices.Concat(before.aliases, now.aliases) {
 		clusters[cache.PresenceTopic(name)] = struct{}{}
 	}
-	return func(cluster string) bool { return clusters.has(cache.PresenceTopic(cluster)) }
+	return func(cluster string) bool { return clusters.Has(cache.PresenceTopic(cluster)) }
 }

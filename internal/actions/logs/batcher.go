@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -27,11 +28,11 @@ const (
 	Started EventType = "STARTED"
 	Ended   EventType = "ENDED"
 	Failed  EventType = "FAILED"
-	// Lost means that some lines can no longer be had.
+	// Lost means that some lines are no longer available.
 	Lost EventType = "LOST"
 )
 
-// Event is news of one container's log.
+// Event reports a change in the state of one container's log.
 type Event struct {
 	Type               EventType
 	PodName, Container string
@@ -53,7 +54,7 @@ type entry struct {
 	event *Event
 }
 
-// status is how a whole subscription stands.
+// status is the state of a whole subscription.
 type status struct {
 	omitted  int
 	coverage view.Coverage
@@ -62,85 +63,83 @@ type status struct {
 	err      error
 }
 
-// outbox passes entries from many readers to one subscriber. When it is full
+// batcher passes entries from many readers to one subscriber. When it is full
 // the readers wait, and so the rest of the log stays on the node.
-type outbox struct {
+type batcher struct {
 	done    <-chan struct{}
 	queue   chan entry
 	current *atomic.Pointer[status]
-	changed chan struct{}
+	changed async.Signal
 
 	// Only next uses these: a line that it took too early, and the status that it last sent.
 	held *Line
 	sent *status
 }
 
-func newOutbox(ctx context.Context) outbox {
-	return outbox{done: ctx.Done(), queue: make(chan entry, queueSize), current: new(atomic.Pointer[status]), changed: make(chan struct{}, 1)}
+func newBatcher(ctx context.Context) batcher {
+	return batcher{done: ctx.Done(), queue: make(chan entry, queueSize), current: new(atomic.Pointer[status]), changed: async.NewSignal()}
 }
 
-func (o *outbox) send(e entry) {
+func (b *batcher) send(e entry) {
 	select {
-	case o.queue <- e:
-	case <-o.done:
+	case b.queue <- e:
+	case <-b.done:
 	}
 }
 
 // report never waits: only the latest status matters.
-func (o *outbox) report(s status) {
-	o.current.Store(&s)
-	select {
-	case o.changed <- struct{}{}:
-	default:
-	}
+func (b *batcher) report(s status) {
+	b.current.Store(&s)
+	b.changed.Send()
 }
 
 // next waits for lines, events or a new status. The first batch needs none of them.
-func (o *outbox) next() (*Batch, error) {
+func (b *batcher) next() (*Batch, error) {
 	for {
 		batch := &Batch{}
-		switch s := o.current.Load(); {
+		switch s := b.current.Load(); {
 		case s == nil:
-			if !o.await(nil, batch) {
+			if !b.await(nil, batch) {
 				return nil, io.EOF
 			}
 			continue
 		case s.err != nil:
 			return nil, s.err
-		case o.held != nil || o.sent == nil || s.omitted != o.sent.omitted || !slices.Equal(s.coverage.Gaps, o.sent.coverage.Gaps):
-		case s.complete && len(o.queue) == 0, !o.await(o.queue, batch):
+		case b.held != nil || b.sent == nil || s.omitted != b.sent.omitted || !slices.Equal(s.coverage.Gaps, b.sent.coverage.Gaps):
+		case s.complete && len(b.queue) == 0, !b.await(b.queue, batch):
 			return nil, io.EOF
 		case len(batch.Lines)+len(batch.Events) == 0:
 			continue
 		}
-		o.fill(batch)
-		o.sent = o.current.Load()
-		batch.Omitted, batch.Coverage = o.sent.omitted, o.sent.coverage
+		b.fill(batch)
+		b.sent = b.current.Load()
+		batch.Omitted, batch.Coverage = b.sent.omitted, b.sent.coverage
 		return batch, nil
 	}
 }
 
 // await waits for an entry or a report, and returns false once the subscription has ended.
-func (o *outbox) await(queue <-chan entry, batch *Batch) bool {
+func (b *batcher) await(queue <-chan entry, batch *Batch) bool {
 	select {
 	case e := <-queue:
-		o.add(batch, e)
-	case <-o.changed:
-	case <-o.done:
+		b.add(batch, e)
+	case <-b.changed:
+	case <-b.done:
 		return false
 	}
 	return true
 }
 
-func (o *outbox) fill(batch *Batch) {
-	if o.held != nil {
-		batch.Lines, o.held = append(batch.Lines, o.held), nil
+func (b *batcher) fill(batch *Batch) {
+	if b.held != nil {
+		batch.Lines, b.held = append(batch.Lines, b.held), nil
 	}
 	timeout := time.After(batchTime)
-	for size := 0; o.held == nil && size < batchBytes && len(batch.Lines)+len(batch.Events) < batchEntries; {
+	for size := 0; b.held == nil && size < batchBytes && len(batch.Lines)+len(batch.Events) < batchEntries; {
 		select {
-		case e := <-o.queue:
-			if o.add(batch, e); e.line != nil {
+		case e := <-b.queue:
+			b.add(batch, e)
+			if e.line != nil {
 				size += len(e.line.Text)
 			}
 		case <-timeout:
@@ -149,12 +148,12 @@ func (o *outbox) fill(batch *Batch) {
 	}
 }
 
-func (o *outbox) add(batch *Batch, e entry) {
+func (b *batcher) add(batch *Batch, e entry) {
 	switch {
 	case e.event != nil:
 		batch.Events = append(batch.Events, e.event)
 	case len(batch.Events) > 0:
-		o.held = e.line // It belongs after the events, and so in the next batch.
+		b.held = e.line // It belongs after the events, and so in the next batch.
 	default:
 		batch.Lines = append(batch.Lines, e.line)
 	}

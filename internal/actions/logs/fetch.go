@@ -1,3 +1,8 @@
+// Package logs reads pod logs from the clusters, as the caller: [Fetch] for one
+// container in a query, and [Follow] for a subscription to a pod or a workload.
+//
+// Pods are found through the caller's view. A subscription's stream starts a reader for each container,
+// and a batcher merges their lines. A slow subscriber blocks the readers, so no line is dropped.
 package logs
 
 import (
@@ -24,7 +29,7 @@ const (
 	maxFetches        = 200
 	maxFetchedBytes   = 32 << 20
 	concurrentFetches = 8
-	fetchTime         = 20 * time.Second
+	fetchTimeout      = 20 * time.Second
 )
 
 // lineBytes is about the memory of a [Line] besides its text.
@@ -32,7 +37,7 @@ const lineBytes = 150
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
-// Options pick part of a log. Nil leaves each one open.
+// Options pick part of a log. Each may be nil.
 type Options struct {
 	Container          *string
 	Tail, SinceSeconds *int
@@ -78,7 +83,7 @@ func (l *Log) add(line *Line) {
 	}
 }
 
-// Fetch returns the log of one of a pod's containers, or with previous that of its run before.
+// Fetch returns the log of one of a pod's containers, or with previous that of its previous instance.
 func Fetch(ctx context.Context, pod view.Object, opts Options, previous bool) (*Log, error) {
 	s, err := sessionOf(ctx)
 	if err != nil {
@@ -104,11 +109,11 @@ func Fetch(ctx context.Context, pod view.Object, opts Options, previous bool) (*
 	case pod.View().Stopped():
 		return nil, pod.View().Err()
 	case ctx.Err() != nil:
-		return nil, view.OverLimit("the logs of one operation must arrive within %s", fetchTime)
+		return nil, view.OverLimit("the logs of one operation must arrive within %s", fetchTimeout)
 	case previous && apierrors.IsBadRequest(err):
 		return nil, view.BadInput("%s", err)
 	default:
-		return nil, explain(pod.Cluster.Name(), err)
+		return nil, userError(pod.Cluster.Name(), err)
 	}
 }
 
@@ -116,7 +121,8 @@ func logRequest(pod view.Object, opts Options) (request corev1.PodLogOptions, er
 	if err := opts.check(); err != nil {
 		return request, err
 	}
-	if request.Container, err = pickContainer(pod.Decode().(*corev1.Pod), opts.Container); err != nil {
+	request.Container, err = pickContainer(pod.Decode().(*corev1.Pod), opts.Container)
+	if err != nil {
 		return request, err
 	}
 	if pod.Node == "" {
@@ -140,8 +146,8 @@ func logRequest(pod view.Object, opts Options) (request corev1.PodLogOptions, er
 // fetch returns no log once the session's bytes are used up.
 func (s *session) fetch(ctx context.Context, v *view.View, pod podName, request corev1.PodLogOptions, opts Options) (*Log, error) {
 	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
+	case s.inFlight <- struct{}{}:
+		defer func() { <-s.inFlight }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -154,7 +160,7 @@ func (s *session) fetch(ctx context.Context, v *view.View, pod podName, request 
 	}
 	defer func() { _ = body.Close() }()
 	log, allocated := &Log{Container: request.Container}, 0
-	for line, err := range lines(body, pod.name, request.Container) {
+	for line, err := range readLines(body, pod.name, request.Container) {
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +168,8 @@ func (s *session) fetch(ctx context.Context, v *view.View, pod podName, request 
 			log.add(line)
 		}
 		if more := log.bytes + lineBytes*len(log.Lines) - allocated; more >= view.LargeAllocation {
-			if allocated += more; !v.Allocate(more) {
+			allocated += more
+			if !v.Allocate(more) {
 				return nil, v.Err()
 			}
 		}

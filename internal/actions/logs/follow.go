@@ -53,11 +53,11 @@ func Follow(ctx context.Context, v *view.View, target Target, opts Options) (liv
 	if opts.Tail == nil && opts.SinceTime == nil {
 		opts.Tail = new(defaultTail)
 	}
-	root := subject{o.ID(), o.UID}
+	root := rootObject{o.ID(), o.UID}
 	return func(ctx context.Context, follow live.Follow) func() (*Batch, error) {
-		m := newMerger(ctx, s, root, opts)
-		go follow(ctx, m.update)
-		return m.next
+		stream := newStream(ctx, s, root, opts)
+		go follow(ctx, stream.update)
+		return stream.next
 	}, nil
 }
 
@@ -77,7 +77,7 @@ func (t Target) find(v *view.View) (*view.Object, error) {
 	return v.GetResource(view.Ref{Cluster: *t.Cluster, Kind: kind, Key: cache.Key{Namespace: *t.Namespace, Name: *t.Name}})
 }
 
-// checkContainer refuses a name that neither the template nor any pod has, which would give silence.
+// checkContainer refuses a name that neither the template nor any pod has, which would never yield a line.
 func checkContainer(o view.Object, name *string) error {
 	if ptr.Deref(name, "") == "" {
 		return nil
@@ -99,19 +99,19 @@ func checkContainer(o view.Object, name *string) error {
 	return view.BadInput("%s %q has no container %.100q; it has %s", o.Kind.Kind, o.Name, *name, strings.Join(slices.Compact(names), ", "))
 }
 
-// subject is the object whose logs a stream follows. A later one of the same name is another.
-type subject struct{ id, uid string }
+// rootObject is the object whose logs a stream follows. The UID tells it from a later one of the same name.
+type rootObject struct{ id, uid string }
 
-// sighting is what one snapshot says of a subject.
-type sighting struct {
+// podSet is what one snapshot says of a root object.
+type podSet struct {
 	pods     []view.Object
 	coverage view.Coverage
 	// final means that no container will start any more.
 	final bool
 }
 
-// look finds the subject's pods. It returns nil while they cannot be known.
-func (s subject) look(v *view.View) (*sighting, error) {
+// findPods finds the object's pods. It returns nil while they cannot be known.
+func (s rootObject) findPods(v *view.View) (*podSet, error) {
 	o, err := v.Lookup(s.id)
 	switch {
 	case code.Of(err) == code.Unavailable:
@@ -121,15 +121,15 @@ func (s subject) look(v *view.View) (*sighting, error) {
 	case err != nil:
 		return nil, err
 	case o == nil || o.UID != s.uid:
-		return &sighting{coverage: view.CoverageOf(), final: true}, nil
+		return &podSet{coverage: view.CoverageOf(), final: true}, nil
 	}
-	seen := &sighting{}
+	found := &podSet{}
 	if o.Kind == kinds.Pod {
 		phase := o.Decode().(*corev1.Pod).Status.Phase
-		seen.final = phase == corev1.PodSucceeded || phase == corev1.PodFailed
+		found.final = phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	}
-	seen.pods, seen.coverage, err = podsOf(*o)
-	return seen, cmp.Or(err, mayReadLogs(seen.pods), v.Err())
+	found.pods, found.coverage, err = podsOf(*o)
+	return found, cmp.Or(err, mayReadLogs(found.pods), v.Err())
 }
 
 // mayReadLogs ends a stream whose caller has lost the right: the API server checks it only when a log is opened.

@@ -12,8 +12,8 @@ import (
 const (
 	// maxLineBytes bounds the text of a line.
 	maxLineBytes = 32 << 10
-	// stampBytes is room for a timestamp with a zone, its space and a CRLF.
-	stampBytes = len(time.RFC3339Nano) + 3
+	// timestampBytes allows for a timestamp with a zone, its space and a CRLF.
+	timestampBytes = len(time.RFC3339Nano) + 3
 )
 
 // Line is one line of a container's log.
@@ -37,14 +37,14 @@ func isNodeError(err error) bool { return errors.As(err, &nodeError{}) }
 // noSuchLog starts the kubelet's error for a container that its runtime does not have.
 const noSuchLog = "unable to retrieve container logs for "
 
-// lines yields the lines of a log with timestamps, and then the error that cut
+// readLines yields the lines of a log with timestamps, and then the error that cut
 // it short, if any. A line that such an error cuts in two is left out.
 //
 // The kubelet stamps every line of a container's, and writes its own errors last, with neither
 // a timestamp nor a line end. Some other nodes stamp nothing, and their lines are passed on.
-func lines(body io.Reader, pod, container string) iter.Seq2[*Line, error] {
+func readLines(body io.Reader, pod, container string) iter.Seq2[*Line, error] {
 	return func(yield func(*Line, error) bool) {
-		r := bufio.NewReaderSize(body, stampBytes+maxLineBytes)
+		r := bufio.NewReaderSize(body, timestampBytes+maxLineBytes)
 		for stamped := true; ; {
 			start, err := r.ReadSlice('\n')
 			raw := string(start)
@@ -80,20 +80,21 @@ func parseLine(raw string) *Line {
 	if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		line.Time, line.Text = new(at.UTC()), text
 	}
-	if line.Text = strings.ToValidUTF8(line.Text, "\uFFFD"); len(line.Text) > maxLineBytes {
+	line.Text = strings.ToValidUTF8(line.Text, "\uFFFD")
+	if len(line.Text) > maxLineBytes {
 		// The cut may fall inside a character.
 		line.Text, line.Truncated = strings.ToValidUTF8(line.Text[:maxLineBytes], ""), true
 	}
 	return line
 }
 
-// position is how far a container's log has been delivered, over all its runs.
+// resumePoint is how far a container's log has been delivered, across restarts.
 // The zero value is its start.
 //
 // Kubernetes resumes a log only from a whole second, so each new request
-// repeats some lines. Stdout and stderr are stamped apart, so times may go
+// repeats some lines. Stdout and stderr are timestamped separately, so times may go
 // back a little from one line to the next.
-type position struct {
+type resumePoint struct {
 	// last is the time of the last line, and ties how many in a row had it.
 	last time.Time
 	ties int
@@ -101,21 +102,22 @@ type position struct {
 	latest time.Time
 }
 
-func (p *position) advance(line *Line) {
+func (p *resumePoint) advance(line *Line) {
 	if line.Time == nil {
 		return
 	}
 	if !line.Time.Equal(p.last) {
 		p.last, p.ties = *line.Time, 0
 	}
-	if p.ties++; p.last.After(p.latest) {
+	p.ties++
+	if p.last.After(p.latest) {
 		p.latest = p.last
 	}
 }
 
 // repeats reports whether a line of a resumed log was delivered already. It
 // uses up p, so give each request a copy.
-func (p *position) repeats(line *Line) bool {
+func (p *resumePoint) repeats(line *Line) bool {
 	switch {
 	case p.ties == 0 || line.Time == nil:
 		return false

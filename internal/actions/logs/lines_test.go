@@ -19,7 +19,7 @@ const stamp = "2026-01-01T02:00:00.000000005+02:00 "
 func TestLines(t *testing.T) {
 	exact := strings.Repeat("x", maxLineBytes)
 	var got []Line
-	for line, err := range lines(strings.NewReader(stamp+"a b\r\n"+stamp+exact+"\r\n"+stamp+exact+"y\nno time\n"+stamp+"no end"), "", "") {
+	for line, err := range readLines(strings.NewReader(stamp+"a b\r\n"+stamp+exact+"\r\n"+stamp+exact+"y\nno time\n"+stamp+"no end"), "", "") {
 		require.NoError(t, err)
 		got = append(got, *line)
 	}
@@ -32,7 +32,7 @@ func TestLines(t *testing.T) {
 func TestALineCutByAnErrorIsLeftOut(t *testing.T) {
 	cut := errors.New("cut")
 	var got []any
-	for line, err := range lines(io.MultiReader(strings.NewReader(stamp+"whole\n"+stamp+"ha"), iotest.ErrReader(cut)), "", "") {
+	for line, err := range readLines(io.MultiReader(strings.NewReader(stamp+"whole\n"+stamp+"ha"), iotest.ErrReader(cut)), "", "") {
 		if err != nil {
 			got = append(got, err)
 		} else {
@@ -52,7 +52,7 @@ func TestTheNodesOwnErrorsAreNoLines(t *testing.T) {
 		"no stamps\nat all":     {"no stamps", "at all"},
 	} {
 		var got []string
-		for line, err := range lines(strings.NewReader(body), "", "") {
+		for line, err := range readLines(strings.NewReader(body), "", "") {
 			if isNodeError(err) {
 				got = append(got, "error: "+err.Error())
 			} else {
@@ -69,7 +69,7 @@ func FuzzLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, repeats int) {
 		text = strings.Repeat(text, min(max(repeats, 1), 1+4*maxLineBytes/(len(text)+1)))
 		count := 0
-		for line, err := range lines(strings.NewReader(text), "", "") {
+		for line, err := range readLines(strings.NewReader(text), "", "") {
 			count++
 			if err != nil {
 				all := slices.Collect(strings.Lines(text))
@@ -89,7 +89,7 @@ func TestResumingAnywhereRepeatsAndLosesNothing(t *testing.T) {
 	for _, ms := range []int64{100, 100, 100, 900, 1001, 999, 1002, 1500, 1400, 1400, 1450, 2000, 2000} {
 		log = append(log, &Line{Time: new(time.UnixMilli(ms))})
 	}
-	var at position
+	var at resumePoint
 	for cut, last := range log {
 		at.advance(last)
 		resumed, second := at, last.Time.Truncate(time.Second)

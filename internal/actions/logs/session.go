@@ -24,8 +24,8 @@ type session struct {
 	configs  remote.Configs
 	caller   *access.Caller
 	deadline time.Time
-	// slots holds a token for each fetch under way.
-	slots          chan struct{}
+	// inFlight is a semaphore for fetches.
+	inFlight       chan struct{}
 	fetches, bytes atomic.Int64
 }
 
@@ -34,7 +34,7 @@ type sessionKey struct{}
 // NewContext returns a context with a new session for its caller. Nil configs
 // turn logs off. Executions that subscribers share must not have one.
 func NewContext(ctx context.Context, configs remote.Configs) context.Context {
-	s := &session{configs: configs, caller: access.FromContext(ctx), deadline: time.Now().Add(fetchTime), slots: make(chan struct{}, concurrentFetches)}
+	s := &session{configs: configs, caller: access.FromContext(ctx), deadline: time.Now().Add(fetchTimeout), inFlight: make(chan struct{}, concurrentFetches)}
 	return context.WithValue(ctx, sessionKey{}, s)
 }
 
@@ -98,9 +98,9 @@ func (s *session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOp
 	}
 }
 
-// explain turns a failed request into an error for the caller. Only the API
+// userError turns a failed request into an error for the caller. Only the API
 // server's and the node's own answers are quoted: other errors may hold hosts or credentials.
-func explain(cluster string, err error) error {
+func userError(cluster string, err error) error {
 	if own := remote.GatewayError(cluster, err); own != nil {
 		return own
 	}

@@ -16,123 +16,125 @@ import (
 // maxStreams is the most containers that one subscription reads at a time.
 const maxStreams = 100
 
-// merger decides which containers a subscription reads. Each has a goroutine
-// while there is something to read, and all of those write to one queue.
-type merger struct {
+// stream decides which containers a subscription reads. Each has a goroutine
+// while there is something to read, and all of those send to one batcher.
+type stream struct {
 	// ctx ends with the subscription.
 	ctx     context.Context
 	session *session
-	subject subject
+	root    rootObject
 	opts    Options
-	outbox
+	batcher
 
 	mu sync.Mutex
-	// pods is by UID, and nil until the first look.
+	// pods is by UID, and nil until the first update.
 	pods    map[string]*followedPod
 	reading int
 	status  status
 	final   bool
 }
 
-// followedPod holds nothing of a snapshot.
+// followedPod retains nothing of a snapshot.
 type followedPod struct {
 	podName
 	version    string
 	created    int64
-	containers []*container
-	// present ends when the pod is no longer the subject's.
+	containers []*reader
+	// present ends when the pod no longer belongs to the root object.
 	present context.Context
 	leave   context.CancelFunc
 }
 
-func newMerger(ctx context.Context, s *session, root subject, opts Options) *merger {
-	return &merger{ctx: ctx, session: s, subject: root, opts: opts, outbox: newOutbox(ctx)}
+func newStream(ctx context.Context, session *session, root rootObject, opts Options) *stream {
+	return &stream{ctx: ctx, session: session, root: root, opts: opts, batcher: newBatcher(ctx)}
 }
 
-// update takes in a new snapshot.
-func (m *merger) update(v *view.View) {
-	seen, err := m.subject.look(v)
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// update reconciles the readers with the pods in a new snapshot.
+func (s *stream) update(v *view.View) {
+	found, err := s.root.findPods(v)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err != nil {
-		m.status.err = err
-		m.report(m.status)
+		s.status.err = err
+		s.report(s.status)
 	}
-	if seen == nil || m.status.err != nil {
+	if found == nil || s.status.err != nil {
 		return
 	}
-	pods := make(map[string]*followedPod, len(seen.pods))
-	for _, o := range seen.pods {
-		pod := m.pods[o.UID]
+	pods := make(map[string]*followedPod, len(found.pods))
+	for _, o := range found.pods {
+		pod := s.pods[o.UID]
 		if pod == nil {
 			pod = &followedPod{podName: nameOf(o), created: o.Created}
-			pod.present, pod.leave = context.WithCancel(m.ctx)
+			pod.present, pod.leave = context.WithCancel(s.ctx)
 		}
-		if pods[o.UID] = pod; pod.version != o.ResourceVersion {
+		pods[o.UID] = pod
+		if pod.version != o.ResourceVersion {
 			pod.version = o.ResourceVersion
-			m.observe(pod, &o.Decode().(*corev1.Pod).Status)
+			s.observe(pod, &o.Decode().(*corev1.Pod).Status)
 		}
 	}
-	for uid, pod := range m.pods {
+	for uid, pod := range s.pods {
 		if pods[uid] == nil {
 			pod.leave()
 		}
 	}
-	m.pods, m.final, m.status.coverage = pods, seen.final, seen.coverage
-	m.schedule()
+	s.pods, s.final, s.status.coverage = pods, found.final, found.coverage
+	s.schedule()
 }
 
-// observe notes the runs of those of a pod's containers that have had one.
-func (m *merger) observe(pod *followedPod, status *corev1.PodStatus) {
-	only := ptr.Deref(m.opts.Container, "")
-	for _, s := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
-		now, started := runOf(s)
-		if !started || only != "" && s.Name != only {
+// observe passes the latest instance of each container that has started to its reader.
+func (s *stream) observe(pod *followedPod, status *corev1.PodStatus) {
+	only := ptr.Deref(s.opts.Container, "")
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses) {
+		now, started := latestInstance(container)
+		if !started || only != "" && container.Name != only {
 			continue
 		}
-		i := slices.IndexFunc(pod.containers, func(c *container) bool { return c.name == s.Name })
+		i := slices.IndexFunc(pod.containers, func(r *reader) bool { return r.name == container.Name })
 		if i < 0 {
-			c := &container{merger: m, pod: pod, name: s.Name}
+			r := &reader{stream: s, pod: pod, name: container.Name}
 			// All that a container writes after the subscription began is new.
-			if m.pods == nil {
-				c.tail, c.first, c.unread = m.opts.Tail, now.number, now.number
+			if s.pods == nil {
+				r.tail, r.firstWanted, r.firstUnread = s.opts.Tail, now.restarts, now.restarts
 			}
-			i, pod.containers = len(pod.containers), append(pod.containers, c)
+			i, pod.containers = len(pod.containers), append(pod.containers, r)
 		}
 		pod.containers[i].set(now)
 	}
 }
 
 // schedule starts reading what is unread, newest pod first, as far as the limit allows.
-func (m *merger) schedule() {
-	m.status.omitted = 0
-	for _, pod := range slices.SortedFunc(maps.Values(m.pods), newestFirst) {
-		for _, c := range pod.containers {
+func (s *stream) schedule() {
+	s.status.omitted = 0
+	for _, pod := range slices.SortedFunc(maps.Values(s.pods), newestFirst) {
+		for _, r := range pod.containers {
 			switch {
-			case c.reading || c.finished == c.latest.Load():
-			case m.reading == maxStreams:
-				m.status.omitted++
+			case r.reading || r.finished == r.latest.Load():
+			case s.reading == maxStreams:
+				s.status.omitted++
 			default:
-				c.reading = true
-				m.reading++
-				go m.read(c)
+				r.reading = true
+				s.reading++
+				go s.read(r)
 			}
 		}
 	}
-	m.status.complete = m.final && m.reading == 0
-	m.report(m.status)
+	s.status.complete = s.final && s.reading == 0
+	s.report(s.status)
 }
 
 func newestFirst(a, b *followedPod) int {
 	return cmp.Or(cmp.Compare(b.created, a.created), cmp.Compare(a.name, b.name))
 }
 
-func (m *merger) read(c *container) {
-	finished := c.follow()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	c.reading, c.finished = false, finished
-	if m.reading--; m.ctx.Err() == nil && m.status.err == nil {
-		m.schedule()
+func (s *stream) read(r *reader) {
+	finished := r.follow()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.reading, r.finished = false, finished
+	s.reading--
+	if s.ctx.Err() == nil && s.status.err == nil {
+		s.schedule()
 	}
 }

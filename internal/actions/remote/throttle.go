@@ -5,6 +5,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
 const (
@@ -35,13 +37,8 @@ func RetryThrottled[T any](ctx context.Context, request func() (T, error)) (T, e
 	for retries := 0; ; retries++ {
 		result, err := request()
 		delay := RetryAfter(err)
-		if delay == 0 || retries == maxRetries || delay > time.Until(deadline)*4/5 {
+		if delay == 0 || retries == maxRetries || delay > time.Until(deadline)*4/5 || !async.Sleep(ctx, delay) {
 			return result, err
-		}
-		select {
-		case <-ctx.Done():
-			return result, err
-		case <-time.After(delay):
 		}
 	}
 }

@@ -24,15 +24,15 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
-// rig is a hub whose operations are made by hand, so that a test can block them
+// hubFixture is a hub whose operations are made by hand, so that a test can block them
 // and count what they do. Each shows a pod's resource version. It must live in a synctest bubble.
-type rig struct {
+type hubFixture struct {
 	*fakefleet.Fleet
 	t   *testing.T
 	ctx context.Context
 	hub *live.Hub
-	// turns is the server's limit on one caller's turns at once.
-	turns chan struct{}
+	// running is the server's limit on one caller's time slices at once.
+	running chan struct{}
 
 	// rendered counts objects, over all executions.
 	rendered, held atomic.Int64
@@ -42,11 +42,11 @@ type rig struct {
 	maxHeld atomic.Int64
 }
 
-func inRig(t *testing.T, pods int, test func(*rig)) {
+func withHub(t *testing.T, pods int, test func(*hubFixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		r := &rig{Fleet: fakefleet.New(cache.Options{}, "one"), t: t, ctx: ctx, turns: make(chan struct{}, 8)}
+		r := &hubFixture{Fleet: fakefleet.New(cache.Options{}, "one"), t: t, ctx: ctx, running: make(chan struct{}, 8)}
 		r.edit(0, pods)
 		r.hub = live.NewHub(r.Store, func(string, cache.Kind, ...string) {})
 		go r.hub.Run(ctx)
@@ -55,7 +55,7 @@ func inRig(t *testing.T, pods int, test func(*rig)) {
 }
 
 // edit writes a new version of some pods.
-func (r *rig) edit(from, to int) {
+func (r *hubFixture) edit(from, to int) {
 	var pods []kinds.Object
 	for i := from; i < to; i++ {
 		pods = append(pods, pod(fmt.Sprint(i), "x", ""))
@@ -63,15 +63,15 @@ func (r *rig) edit(from, to int) {
 	r.Clusters[0].Put(pods...)
 }
 
-func (r *rig) operation(document string, execute func(context.Context) string) live.Operation {
+func (r *hubFixture) operation(document string, execute func(context.Context) string) live.Operation {
 	return live.Operation{
 		Key: document, Caller: access.Everything.Caller(), Time: time.Hour, Compiled: func() int { return 0 },
 		Execute:  func(ctx context.Context) *graphql.Response { return &graphql.Response{Data: []byte(execute(ctx))} },
 		Panicked: func(_ context.Context, value any) error { panic(value) },
 		Round: func(ctx context.Context) (context.Context, func(), error) {
 			select {
-			case r.turns <- struct{}{}:
-				return ctx, func() { <-r.turns }, nil
+			case r.running <- struct{}{}:
+				return ctx, func() { <-r.running }, nil
 			case <-ctx.Done():
 				return nil, nil, ctx.Err()
 			}
@@ -99,7 +99,7 @@ type subscriber struct {
 	cursor, failure string
 }
 
-func (r *rig) subscribe(document, cursor string) *subscriber {
+func (r *hubFixture) subscribe(document, cursor string) *subscriber {
 	op := r.operation(document, func(ctx context.Context) string {
 		payloads, _ := resolvePods(ctx, nil)
 		p := <-payloads
@@ -164,7 +164,7 @@ func (s *subscriber) settled() received {
 }
 
 // block stops the executions that pass a test, until release is called.
-func (r *rig) block(test func(document string, p *live.Payload) bool) (blocked *atomic.Int64, release func()) {
+func (r *hubFixture) block(test func(document string, p *live.Payload) bool) (blocked *atomic.Int64, release func()) {
 	gate, blocked := make(chan struct{}), new(atomic.Int64)
 	r.onRender.Store(new(func(document string, p *live.Payload) {
 		if test(document, p) {
@@ -175,12 +175,12 @@ func (r *rig) block(test func(document string, p *live.Payload) bool) (blocked *
 	return blocked, func() { close(gate) }
 }
 
-func TestNobodyWaitsForAJoiner(t *testing.T) {
+func TestNobodyWaitsForASync(t *testing.T) {
 	const pods, missed = 50, 5
 	for name, c := range map[string]struct {
 		resumes  bool
 		document func(i int) string
-		// blocks picks the executions that only a joiner makes.
+		// blocks picks the executions that only a sync makes.
 		blocks func(document string, p *live.Payload) bool
 	}{
 		"who starts over": {false, func(int) string { return "steady" }, func(_ string, p *live.Payload) bool { return p.Reset }},
@@ -192,7 +192,7 @@ func TestNobodyWaitsForAJoiner(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inRig(t, pods, func(r *rig) {
+			withHub(t, pods, func(r *hubFixture) {
 				steady, cursor, owed := r.subscribe("steady", ""), "", pods
 				if before := steady.settled(); c.resumes {
 					cursor, owed = before.cursor, missed
@@ -201,14 +201,14 @@ func TestNobodyWaitsForAJoiner(t *testing.T) {
 				expected := steady.settled().changes
 				blocked, release := r.block(c.blocks)
 
-				joiners := []*subscriber{r.subscribe(c.document(0), cursor)}
-				require.Zero(r.t, joiners[0].settled().changes)
+				tickets := []*subscriber{r.subscribe(c.document(0), cursor)}
+				require.Zero(r.t, tickets[0].settled().changes)
 				require.EqualValues(r.t, 1, blocked.Load())
 				other := r.subscribe("steady", steady.settled().cursor)
 				require.NotEmpty(r.t, other.settled().cursor, "one joiner holds up another")
 
 				for i := range 300 {
-					joiners = append(joiners, r.subscribe(c.document(i), cursor))
+					tickets = append(tickets, r.subscribe(c.document(i), cursor))
 				}
 				for range 3 {
 					steady.settled()
@@ -220,8 +220,8 @@ func TestNobodyWaitsForAJoiner(t *testing.T) {
 
 				release()
 				last := steady.settled().cursor
-				for _, joiner := range joiners {
-					got := joiner.settled()
+				for _, ticket := range tickets {
+					got := ticket.settled()
 					require.Equal(r.t, last, got.cursor)
 					require.GreaterOrEqual(r.t, got.changes, owed)
 				}
@@ -230,9 +230,9 @@ func TestNobodyWaitsForAJoiner(t *testing.T) {
 	}
 }
 
-func TestLongJoinersFinishInTurnAndAShortOneGoesAhead(t *testing.T) {
-	inRig(t, 600, func(r *rig) {
-		// A long one has 60 turns of 10 objects, so the crowd needs at least 9 s.
+func TestLongSyncsFinishInOrderAndAShortOneGoesAhead(t *testing.T) {
+	withHub(t, 600, func(r *hubFixture) {
+		// A long one has 60 time slices of 10 objects, so the crowd needs at least 9 s.
 		r.onRender.Store(new(func(document string, _ *live.Payload) {
 			if document != "short" {
 				time.Sleep(time.Millisecond)
@@ -252,8 +252,8 @@ func TestLongJoinersFinishInTurnAndAShortOneGoesAhead(t *testing.T) {
 	})
 }
 
-func TestJoinersOfALiveQueryShareItsNextRun(t *testing.T) {
-	inRig(t, 1, func(r *rig) {
+func TestSyncsOfALiveQueryShareItsNextRun(t *testing.T) {
+	withHub(t, 1, func(r *hubFixture) {
 		var runs atomic.Int64
 		op := r.operation("query", func(ctx context.Context) string {
 			runs.Add(1)
@@ -262,19 +262,19 @@ func TestJoinersOfALiveQueryShareItsNextRun(t *testing.T) {
 			return fmt.Sprint(list.Count())
 		})
 		require.Equal(r.t, "1", string(r.hub.Query(r.ctx, op, false)(r.ctx).Data))
-		var joiners sync.WaitGroup
+		var tickets sync.WaitGroup
 		for i := 2; i <= 100; i++ {
 			r.edit(i-1, i)
-			joiners.Go(func() {
+			tickets.Go(func() {
 				var count int
 				_, _ = fmt.Sscan(string(r.hub.Query(r.ctx, op, false)(r.ctx).Data), &count)
 				if count < i {
-					r.t.Errorf("a joiner who came after %d pods is told of %d", i, count)
+					r.t.Errorf("a sync who came after %d pods is told of %d", i, count)
 				}
 			})
 			synctest.Wait()
 		}
-		joiners.Wait()
+		tickets.Wait()
 		require.LessOrEqual(r.t, runs.Load(), int64(3))
 	})
 }
@@ -282,7 +282,7 @@ func TestJoinersOfALiveQueryShareItsNextRun(t *testing.T) {
 func TestAResumeRendersNoMoreThanAReset(t *testing.T) {
 	const pods = 2000
 	for changed, wantResets := range map[int]int{0: 0, 1: 0, 25: 0, 26: 0, 900: 0, 1100: 1, pods: 1} {
-		inRig(t, pods, func(r *rig) {
+		withHub(t, pods, func(r *hubFixture) {
 			steady := r.subscribe("steady", "")
 			cursor := steady.settled().cursor
 			r.edit(0, changed)
@@ -301,7 +301,7 @@ func TestAResumeRendersNoMoreThanAReset(t *testing.T) {
 
 func TestMemoryIsReportedAsItGrowsAndGivenBack(t *testing.T) {
 	const pods = 3000
-	inRig(t, pods, func(r *rig) {
+	withHub(t, pods, func(r *hubFixture) {
 		r.maxHeld.Store(100 << 10)
 		require.Contains(r.t, r.subscribe("refused", "").settled().failure, "too much memory")
 		require.Less(r.t, r.rendered.Load(), int64(pods/3), "it was refused only after the memory had been taken")
@@ -314,22 +314,22 @@ func TestMemoryIsReportedAsItGrowsAndGivenBack(t *testing.T) {
 		steady.settled()
 		alone := r.held.Load()
 		_, release := r.block(func(_ string, p *live.Payload) bool { return len(p.Changes) > 1 })
-		joiner := r.subscribe("steady", cursor)
-		joiner.settled()
+		ticket := r.subscribe("steady", cursor)
+		ticket.settled()
 		require.Greater(r.t, r.held.Load(), alone+100*pods/3, "a catch-up is not counted")
 		release()
-		require.Equal(r.t, received{changes: pods / 3, cursor: steady.settled().cursor}, joiner.settled())
+		require.Equal(r.t, received{changes: pods / 3, cursor: steady.settled().cursor}, ticket.settled())
 		require.Equal(r.t, alone, r.held.Load())
 
-		joiner.leave()
+		ticket.leave()
 		steady.leave()
 		steady.settled()
 		require.Zero(r.t, r.held.Load())
 	})
 }
 
-func TestTheTurnsOfOneRunShareItsTimeLimit(t *testing.T) {
-	inRig(t, 100, func(r *rig) {
+func TestTheTimeSlicesOfOneTaskShareItsTimeLimit(t *testing.T) {
+	withHub(t, 100, func(r *hubFixture) {
 		r.onRender.Store(new(func(string, *live.Payload) { time.Sleep(time.Minute) }))
 		s := r.subscribe("slow", "")
 		time.Sleep(62 * time.Minute)

@@ -1,39 +1,41 @@
 package live
 
 import (
+	"time"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// What is noted for a watcher that is busy is bounded in objects, and in the bytes of the deleted ones.
+// An invalidation grows while its execution is busy. It is bounded in objects, and in the bytes of the deleted ones.
 const (
-	maxNewsRecords = 1 << 16
-	maxNewsBytes   = 32 << 20
+	maxInvalidatedRecords = 1 << 16
+	maxDeletedBytes       = 32 << 20
 )
 
-// news is what has happened to a watcher's topics. The zero value is nothing.
-type news struct {
+// invalidation is the changes that have touched a watcher's topics. The zero value is empty.
+type invalidation struct {
 	topics topicSet
 	// records holds, for each object that changed, the last record deleted under its name, or nil.
 	records      map[view.Ref]*cache.Record
 	deletedBytes int64
 	// overflowed means that more objects changed than records holds.
 	overflowed bool
-	// everything means that anything may have changed, and not only what the topics tell.
+	// everything means that anything may have changed, whatever its topics.
 	everything bool
 }
 
-func (n *news) empty() bool { return len(n.topics) == 0 && !n.everything }
+func (n *invalidation) empty() bool { return len(n.topics) == 0 && !n.everything }
 
-func (n *news) touch(topic cache.Topic) {
+func (n *invalidation) touch(topic cache.Topic) {
 	if n.topics == nil {
 		n.topics, n.records = topicSet{}, map[view.Ref]*cache.Record{}
 	}
 	n.topics[topic] = struct{}{}
 }
 
-// note adds a change that touches a topic, and with byRecord which object it concerns.
-func (n *news) note(topic cache.Topic, cluster string, change cache.Change, byRecord bool) {
+// addChange adds a change that touches a topic, and with byRecord which object it concerns.
+func (n *invalidation) addChange(topic cache.Topic, cluster string, change cache.Change, byRecord bool) {
 	n.touch(topic)
 	if !byRecord || change.Subject != cache.RecordChanged || n.overflowed {
 		return
@@ -43,30 +45,30 @@ func (n *news) note(topic cache.Topic, cluster string, change cache.Change, byRe
 		deleted = change.Old
 		n.deletedBytes += change.Bytes()
 	}
-	n.noteRecord(view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}, deleted)
-	n.overflowed = len(n.records) > maxNewsRecords || n.deletedBytes > maxNewsBytes
+	n.addRecord(view.Ref{Cluster: cluster, Kind: change.Kind, Key: change.Key()}, deleted)
+	n.overflowed = len(n.records) > maxInvalidatedRecords || n.deletedBytes > maxDeletedBytes
 }
 
-func (n *news) noteRecord(ref view.Ref, deleted *cache.Record) {
+func (n *invalidation) addRecord(ref view.Ref, deleted *cache.Record) {
 	if _, known := n.records[ref]; !known || deleted != nil {
 		n.records[ref] = deleted
 	}
 }
 
-// add merges later news into n.
-func (n *news) add(later news) {
+// merge adds a later invalidation to n.
+func (n *invalidation) merge(later invalidation) {
 	for topic := range later.topics {
 		n.touch(topic)
 	}
 	for ref, deleted := range later.records {
-		n.noteRecord(ref, deleted)
+		n.addRecord(ref, deleted)
 	}
 	n.deletedBytes += later.deletedBytes
 	n.overflowed, n.everything = n.overflowed || later.overflowed, n.everything || later.everything
 }
 
-// unlogged is what differs between two snapshots without being in their logs.
-type unlogged struct {
+// unloggedChanges is what differs between two snapshots without being in their logs.
+type unloggedChanges struct {
 	// clusters holds the [cache.PresenceTopic] of each in which anything may differ.
 	clusters topicSet
 	// fleet means that some of those have joined, left or been replaced.
@@ -74,22 +76,22 @@ type unlogged struct {
 	everything bool
 }
 
-func (u unlogged) empty() bool { return len(u.clusters) == 0 && !u.everything }
+func (u unloggedChanges) empty() bool { return len(u.clusters) == 0 && !u.everything }
 
-func (u unlogged) touches(topic cache.Topic) bool {
-	return u.clusters.has(topic.Cluster()) || u.fleet && topic == cache.FleetTopic
+func (u unloggedChanges) touches(topic cache.Topic) bool {
+	return u.clusters.Has(topic.Cluster()) || u.fleet && topic == cache.FleetTopic
 }
 
-// add notes that anything may differ in the cluster of a topic. The clock's topics count as a cluster of their own.
-func (u *unlogged) add(topic cache.Topic) {
+// add records that anything may differ in the cluster of a topic. The clock's topics count as a cluster of their own.
+func (u *unloggedChanges) add(topic cache.Topic) {
 	if u.clusters == nil {
 		u.clusters = topicSet{}
 	}
 	u.clusters[topic.Cluster()] = struct{}{}
 }
 
-// between visits the topics touched between two snapshots, and returns what the logs do not tell.
-func between(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Change)) (u unlogged) {
+// diffSnapshots visits the topics touched between two snapshots, and returns the differences that are in no log.
+func diffSnapshots(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Change)) (u unloggedChanges) {
 	// Resource groups change too seldom to need any finer grain.
 	u.everything = from.Groups.Digest != to.Groups.Digest
 	if !secondsBetween(from, to, visit) {
@@ -134,4 +136,20 @@ func clusterAt(s *cache.Snapshot, i int, name string) *cache.Cluster {
 		return s.Clusters[i]
 	}
 	return s.Cluster(name)
+}
+
+// maxClockStep is the furthest that the clock is followed second by second.
+const maxClockStep = time.Minute
+
+// secondsBetween visits the topics of the seconds that began between two
+// snapshots. It reports false if the clock has jumped.
+func secondsBetween(from, to *cache.Snapshot, visit func(cache.Topic, string, cache.Change)) bool {
+	first, last := from.Time.Truncate(time.Second), to.Time.Truncate(time.Second)
+	if last.Before(first) || last.Sub(first) > maxClockStep {
+		return false
+	}
+	for second := first.Add(time.Second); !second.After(last); second = second.Add(time.Second) {
+		visit(cache.ClockTopic(second), "", cache.Change{Subject: cache.SamplesChanged})
+	}
+	return true
 }

@@ -23,7 +23,7 @@ func controlledBy(apiVersion, kind string) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: "web", UID: "the-owner", Controller: new(true)}}
 }
 
-func TestWhatAWorkloadIsJudgedByIsInItsCoverage(t *testing.T) {
+func TestAWorkloadsHealthInputsAreInItsCoverage(t *testing.T) {
 	for _, kind := range []*kinds.Kind{kinds.Pod, kinds.ReplicaSet} {
 		inBubble(t, 0, func(t *testing.T, g *gateway) {
 			g.Clusters[0].Put(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "web"}})
@@ -49,7 +49,7 @@ func TestOnlyWhatIsGoneIsDeletedAndWithItsLastState(t *testing.T) {
 		connected.drain()
 		away.drain()
 		away.close()
-		// The feed rests after the first change, and so meets the next two together.
+		// The stream pauses after the first change, and so meets the next two together.
 		c.Put(pod("b", "x", "changed"))
 		<-connected.responses
 		c.Put(pod("a", "x", "last"))
@@ -82,7 +82,8 @@ func TestOnePodOfACustomWorkloadCostsOnePod(t *testing.T) {
 		before := g.schema.executions.Load()
 		put(7, "changed")
 		put(100, "")
-		if m.drain(); g.schema.executions.Load()-before > 4 {
+		m.drain()
+		if g.schema.executions.Load()-before > 4 {
 			t.Errorf("two changes took %d executions", g.schema.executions.Load()-before)
 		}
 	})

@@ -34,8 +34,8 @@ const (
 )
 
 var (
-	errFetchFailed       = code.Errorf(code.Unavailable, "the server behind its API fails or does not answer")
-	errFetchForbidden    = code.Errorf(code.Forbidden, "the server behind its API refuses you")
+	errFetchFailed       = code.Errorf(code.Unavailable, "its aggregated API server failed or did not respond")
+	errFetchForbidden    = code.Errorf(code.Forbidden, "its aggregated API server denied you access")
 	errMayNotImpersonate = code.Errorf(code.Forbidden, "the gateway has not been given the right to impersonate you")
 )
 
@@ -80,7 +80,7 @@ func (d *download) run(operation context.Context, caller *Caller) error {
 	d.timedOut = ctx.Err() != nil
 	if c := authorizer.decisionsOf(cluster); operation.Err() == nil && !c.fetchLogged.within(time.Minute) {
 		c.fetchLogged.record()
-		authorizer.opts.Logger.Warn("a kind cannot be read in a caller's name", "cluster", cluster.Name, "kind", d.target.Kind.GroupKind().String(), "cause", err)
+		authorizer.opts.Logger.Warn("reading an aggregated API as the caller failed", "cluster", cluster.Name, "kind", d.target.Kind.GroupKind().String(), "cause", err)
 	}
 	return errFetchFailed
 }
@@ -206,7 +206,7 @@ func (d *download) decodeList(from *json.Decoder) (next string, _ error) {
 	return listMeta.Continue, nil
 }
 
-var errNoList = errors.New("the answer is not a list")
+var errNoList = errors.New("the response is not a list")
 
 func (d *download) decodeItems(from *json.Decoder) error {
 	switch token, err := from.Token(); {
@@ -248,7 +248,7 @@ func (d *download) decodeObject(from *json.Decoder) error {
 		err = utiljson.Unmarshal(text, object)
 	}
 	if err != nil || object.GetName() == "" {
-		return fmt.Errorf("the answer holds something that is not a %s", kind.Kind)
+		return fmt.Errorf("the response has an item that is not a %s", kind.Kind)
 	}
 	// A list's items need not repeat their kind.
 	object.GetObjectKind().SetGroupVersionKind(d.target.Kind)

@@ -192,7 +192,7 @@ const maxUserFetchedBytes = 32 << 20
 var (
 	errUserFetchedBytes = code.Errorf(code.LimitExceeded,
 		"your operations have read more than %d MiB from aggregated APIs: name fewer namespaces, or end some streams", maxUserFetchedBytes>>20)
-	errFetchMemory = code.Errorf(code.LimitExceeded, "the gateway is at its limit of memory: try again later, or name fewer namespaces")
+	errFetchMemory = code.Errorf(code.LimitExceeded, "the gateway is at its memory limit: try again later, or name fewer namespaces")
 )
 
 // fetchedBytes counts what the running operations have fetched, against their users and against the

@@ -31,9 +31,9 @@ const (
 )
 
 var (
-	errNoAnswer         = code.Errorf(code.Unavailable, "your rights there cannot be checked just now")
-	errAuthorizerFailed = code.Errorf(code.Unavailable, "your rights there cannot be checked, since one of the cluster's authorizers fails")
-	errMayNotReview     = code.Errorf(code.Unavailable, "your rights there cannot be checked, since the gateway may not create access reviews")
+	errNoAnswer         = code.Errorf(code.Unavailable, "your permissions cannot be checked: the access review failed or timed out")
+	errAuthorizerFailed = code.Errorf(code.Unavailable, "your permissions cannot be checked: one of the cluster's authorizers failed")
+	errMayNotReview     = code.Errorf(code.Unavailable, "your permissions cannot be checked: the gateway may not create access reviews")
 	errLongQuestion     = code.Errorf(code.LimitExceeded, "the names in one access review may have at most %d bytes", maxQuestionSize)
 
 	// errEvaluation marks a response that reports a failed authorizer. Its text is for the log only.
@@ -61,7 +61,7 @@ func (a *Authorizer) authorize(caller *Caller, what request) *review {
 		if err != nil {
 			if !c.reviewLogged.within(time.Minute) {
 				c.reviewLogged.record()
-				a.opts.Logger.Warn("a caller's rights cannot be checked", "cause", err)
+				a.opts.Logger.Warn("an access review failed", "cause", err)
 			}
 			pending.complete(cmp.Or(previous.fallback(a.opts.Grace), failure(err)))
 			return

@@ -183,7 +183,7 @@ func (a *Authenticator) refresh(ctx context.Context, key string, token secret.Va
 	default:
 		a.authorizer.Options().Logger.Warn("a token cannot be checked", "cause", err)
 		if !a.withinGrace(last) {
-			return result{err: code.Errorf(code.Unavailable, "the token cannot be checked just now; the gateway's log says why")}
+			return result{err: code.Errorf(code.Unavailable, "the token cannot be checked at the moment; see the gateway's log for the cause")}
 		}
 	}
 	last.attempted = now

@@ -82,7 +82,7 @@ func (v *oidcVerifier) discover(ctx context.Context) (*oidc.IDTokenVerifier, err
 	if v.verifier == nil {
 		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, v.client), v.opts.OIDC.Issuer)
 		if err != nil {
-			return nil, fmt.Errorf("the issuer's discovery: %w", err)
+			return nil, fmt.Errorf("OIDC discovery: %w", err)
 		}
 		// The library checks one audience; there may be several.
 		v.verifier = provider.Verifier(&oidc.Config{SkipClientIDCheck: true})
@@ -104,7 +104,7 @@ func (v *oidcVerifier) verify(ctx context.Context, raw secret.Value) (access.Ide
 	case err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys"):
 		return access.Identity{}, err
 	case err != nil:
-		return access.Identity{}, unauthenticated("the token is not a valid one of the issuer %s", v.opts.OIDC.Issuer)
+		return access.Identity{}, unauthenticated("the token is not valid for the issuer %s", v.opts.OIDC.Issuer)
 	case !intersect(token.Audience, v.opts.Audiences):
 		return access.Identity{}, unauthenticated("the token is meant for another audience")
 	}
@@ -154,7 +154,7 @@ func userOf(claims map[string]any, claim string) (string, error) {
 	case user == "":
 		return "", unauthenticated("the token has no claim %q that names a user", claim)
 	case access.IsReserved(user):
-		return "", unauthenticated("an issuer cannot vouch for a name that starts with system: or kubeadm:, which are the clusters' own")
+		return "", unauthenticated("user names that start with system: or kubeadm: are reserved, and not accepted from an OIDC issuer")
 	case claim == "email" && stated && verified != true:
 		return "", unauthenticated("the token's email address is not verified")
 	}

@@ -111,7 +111,7 @@ func (r *reader) follow() *instanceState {
 			r.end()
 			return s
 		case err != nil && left:
-			r.emit(Lost, "the pod went away before its log was read to the end")
+			r.emit(Lost, "the pod was removed before its log was read to the end")
 			r.end()
 			return s
 		case isNodeError(err) && !s.running:

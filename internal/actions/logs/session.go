@@ -42,7 +42,7 @@ func sessionOf(ctx context.Context) (*session, error) {
 	s, ok := ctx.Value(sessionKey{}).(*session)
 	switch {
 	case !ok:
-		return nil, view.BadInput("Pod.logs cannot be kept live: use the subscription `logs`, which follows a pod or a workload")
+		return nil, view.BadInput("Pod.logs cannot be used in a live query or a change stream: use the subscription `logs`, which follows a pod or a workload")
 	case s.configs == nil:
 		return nil, code.Errorf(code.Forbidden, "logs are turned off on this gateway; --enable-logs turns them on")
 	}
@@ -76,26 +76,16 @@ func (s *session) openLog(ctx context.Context, pod podName, opts corev1.PodLogOp
 		// client-go gives such a client a transport of its own, whose idle connection nobody would use again.
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return singleUse{next} })
 	}
-	client, err := corev1client.NewForConfig(config)
+	httpClient, err := remote.HTTPClient(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := corev1client.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return nil, err
 	}
 	opts.Timestamps = true
-
-	// client-go runs credential plugins without a context, so the request may outlast ours.
-	var body io.ReadCloser
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		body, err = client.Pods(pod.namespace).GetLogs(pod.name, &opts).MaxRetries(0).Stream(ctx)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return body, err
-	case <-ctx.Done():
-		return nil, ctx.Err() // A late body is closed with its context.
-	}
+	return client.Pods(pod.namespace).GetLogs(pod.name, &opts).MaxRetries(0).Stream(ctx)
 }
 
 // userError turns a failed request into an error for the caller. Only the API

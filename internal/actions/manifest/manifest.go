@@ -178,7 +178,7 @@ func (p *parser) validate(node *yamlv3.Node, firstLine, depth int) error {
 	p.expanded += nodeBytes + len(node.Value)
 	switch {
 	case p.expanded > maxExpandedBytes:
-		return p.overLimit("with its aliases written out, a manifest may be at most %d MiB", maxExpandedBytes>>20)
+		return p.overLimit("with its aliases expanded, a manifest may be at most %d MiB", maxExpandedBytes>>20)
 	case depth > maxNesting:
 		return p.overLimit("a document may be nested at most %d deep", maxNesting)
 	case node.Alias != nil:

@@ -22,6 +22,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -45,6 +46,12 @@ func (configs Configs) Impersonating(caller *access.Caller, cluster string) (*re
 	var err error
 	config.Impersonate, err = caller.Impersonation(cluster, config)
 	return config, err
+}
+
+// HTTPClient returns a client that follows no redirect, which would take the gateway's credentials to another host.
+func HTTPClient(config *rest.Config) (*http.Client, error) {
+	transport, err := connection.NewTransport(config)
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err
 }
 
 // Client makes one caller's requests to one cluster during one mutation. It is not safe for concurrent use.
@@ -79,17 +86,15 @@ func Connect(ctx context.Context, fleet *cache.Snapshot, configs Configs, cluste
 	config = dynamic.ConfigFor(config)
 	// Warnings go to the caller, and not to the log.
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
-	transport, err := rest.TransportFor(config)
+	httpClient, err := HTTPClient(config)
 	if err == nil {
-		// A redirect would take the gateway's credentials and the body to another host.
-		noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: noRedirects})
+		c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
 	}
 	if err != nil {
 		c.err = noConfig(cluster)
 	} else if config.Dial != nil || config.Proxy != nil {
 		// client-go shares a transport only between configurations that it can compare.
-		c.unshared = transport
+		c.unshared = httpClient.Transport
 	}
 	return c
 }
@@ -145,16 +150,9 @@ func (c *Client) sendOnce(ctx context.Context, method string, into any, build fu
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-
-	// client-go runs credential plugins without a context, so the request may outlast ours.
-	done := make(chan rest.Result, 1)
-	go func() { done <- request.Do(ctx) }()
-	select {
-	case result := <-done:
-		if err := result.Error(); err == nil || errors.As(err, new(apierrors.APIStatus)) {
-			return decodeResponse(result, into)
-		}
-	case <-ctx.Done():
+	result := request.Do(ctx)
+	if err := result.Error(); err == nil || errors.As(err, new(apierrors.APIStatus)) {
+		return decodeResponse(result, into)
 	}
 	// A transport's error is dropped, because it may hold hosts or credentials.
 	c.err = unavailable("cluster %q: its API server does not answer; nothing was sent", c.cluster)

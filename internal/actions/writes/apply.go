@@ -114,7 +114,7 @@ func pickClusters(v *view.View, filter filters.Filter) (names []string, _ error)
 	case filter.ClusterSelector != nil && strings.TrimSpace(*filter.ClusterSelector) == "":
 		return nil, remote.Invalid("clusterSelector", "an empty selector would match every cluster")
 	case filter.Clusters == nil && filter.ClusterSelector == nil && filter.ResourceGroups == nil:
-		return nil, remote.Invalid("clusters", "say where to apply: give clusters, clusterSelector or resourceGroup")
+		return nil, remote.Invalid("clusters", "no target clusters: give clusters, clusterSelector or resourceGroup")
 	}
 	for _, name := range filter.Clusters {
 		if _, ok := v.Cluster(name); !ok {

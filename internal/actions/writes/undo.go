@@ -118,7 +118,7 @@ func pickRevision(history []revision, number int64) (revision, error) {
 			return r, nil
 		}
 	}
-	return revision{}, code.NewUserError("toRevision", code.NotFound, "there is no revision %d; those kept are %v", number, kept)
+	return revision{}, code.NewUserError("toRevision", code.NotFound, "there is no revision %d; available revisions: %v", number, kept)
 }
 
 // restoreReplicaSet gives a Deployment the template and the annotations that it had at a revision.

@@ -110,7 +110,7 @@ func (r *Result) warn(format string, args ...any) {
 func creator(ctx context.Context, client *remote.Client, result *Result) string {
 	name, err := client.Username(ctx)
 	if err != nil {
-		result.warn("the creator was not recorded: the cluster does not say whose the gateway's credentials are")
+		result.warn("the creator was not recorded: the SelfSubjectReview for the gateway's credentials failed")
 	}
 	return name
 }

@@ -74,12 +74,12 @@ func fingerprintOf(r *graphql.Response) fingerprint {
 	data := []byte(r.Data)
 	if len(r.Errors) > 0 {
 		// Fields resolve concurrently, so their errors come in any order.
-		problems := make([]string, len(r.Errors))
+		messages := make([]string, len(r.Errors))
 		for i, err := range r.Errors {
-			problems[i] = err.Error()
+			messages[i] = err.Error()
 		}
-		slices.Sort(problems)
-		data = append(bytes.Clone(data), strings.Join(problems, "\n")...)
+		slices.Sort(messages)
+		data = append(bytes.Clone(data), strings.Join(messages, "\n")...)
 	}
 	hash := sha256.Sum256(data)
 	return fingerprint(hash[:])

@@ -165,14 +165,14 @@ func (s *subscriber) settled() received {
 
 // block stops the executions that pass a test, until release is called.
 func (r *hubFixture) block(test func(document string, p *live.Payload) bool) (blocked *atomic.Int64, release func()) {
-	gate, blocked := make(chan struct{}), new(atomic.Int64)
+	released, blocked := make(chan struct{}), new(atomic.Int64)
 	r.onRender.Store(new(func(document string, p *live.Payload) {
 		if test(document, p) {
 			blocked.Add(1)
-			<-gate
+			<-released
 		}
 	}))
-	return blocked, func() { close(gate) }
+	return blocked, func() { close(released) }
 }
 
 func TestNobodyWaitsForASync(t *testing.T) {
@@ -205,7 +205,7 @@ func TestNobodyWaitsForASync(t *testing.T) {
 				require.Zero(r.t, tickets[0].settled().changes)
 				require.EqualValues(r.t, 1, blocked.Load())
 				other := r.subscribe("steady", steady.settled().cursor)
-				require.NotEmpty(r.t, other.settled().cursor, "one joiner holds up another")
+				require.NotEmpty(r.t, other.settled().cursor, "one sync holds up another")
 
 				for i := range 300 {
 					tickets = append(tickets, r.subscribe(c.document(i), cursor))

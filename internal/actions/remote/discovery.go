@@ -44,6 +44,7 @@ func (c *Client) Map(ctx context.Context, kind schema.GroupVersionKind) (Mapping
 		}
 		// The mapper gets exact matches only, because it also guesses at lower-case and List kinds.
 		exact := slices.DeleteFunc(slices.Clone(resources), func(r metav1.APIResource) bool { return r.Kind != kind.Kind })
+		slices.Reverse(exact) // Of several resources with one kind the first is meant, and the mapper keeps the last.
 		served := &restmapper.APIGroupResources{Group: group, VersionedResources: map[string][]metav1.APIResource{version.Version: exact}}
 		m, err := restmapper.NewDiscoveryRESTMapper([]*restmapper.APIGroupResources{served}).RESTMapping(kind.GroupKind())
 		if err == nil && len(exact) > 0 {

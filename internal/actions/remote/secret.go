@@ -48,9 +48,10 @@ type secretRequest struct {
 }
 
 func (r secretRequest) describe(status metav1.Status) (errs code.UserErrors) {
+	known := r.knownCauses()
 	for _, cause := range fieldCauses(status) {
 		isConflict := status.Reason == metav1.StatusReasonConflict && cause.Type == metav1.CauseTypeFieldManagerConflict
-		if !isConflict && !slices.Contains(r.knownCauses(), cause.Message) {
+		if !isConflict && !slices.Contains(known, cause.Message) {
 			cause.Message = cmp.Or(causeSummaries[cause.Type], "Refused") + " by the API server" + withheld
 		}
 		if slices.Contains(secretFields, cause.Field) || hasPath(r.body, "."+cause.Field) {

@@ -1,27 +1,20 @@
-# Read by `go generate ./graph/...`, which first expands schema.graphqls and graph/schema/ into the schema below.
+# Run `make generate`, not gqlgen itself: graph/generate runs gqlgen with our plugins.
 schema:
-  - graph/generated/*.graphqls
+  - schema.graphqls
+  - graph/schema/*.graphqls
 
+# The table of fields takes the place of gqlgen's executor.
 exec:
-  layout: follow-schema
-  dir: graph/generated
+  filename: graph/generated/table_gen.go
   package: generated
-  filename_template: "{name}_gen.go"
 
-# gqlgen writes no models and no resolvers: graph/generate does.
+# graph/generate writes the models and resolvers that can be derived.
 model:
   filename: ""
 
+# A type binds to the Go type of its name in one of these packages, unless it is listed under models.
 autobind:
   - github.com/fleetgraph/fleetgraph/graph/model
-
-# These keep the output small and quick to compile. Work is metered as it is done, so complexity has no use.
-omit_complexity: true
-omit_typed_input_unmarshalers: true
-omit_gqlgen_version_in_file_notice: true
-use_function_syntax_for_execution_context: true
-skip_validation: true
-skip_mod_tidy: true
 
 directives:
   live:

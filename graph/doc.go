@@ -1,7 +1,12 @@
-// Package graph holds the GraphQL schema's further domains (schema), the Go
-// values behind its types (model), the executor that gqlgen writes (generated),
-// a quicker one (direct, tables), and the program that derives all that repeats
-// (generate).
+// Package graph groups the GraphQL layer:
+//
+//   - schema: the schema's sources, together with schema.graphqls
+//   - model: the Go values behind the schema's types
+//   - fields: the types of the table of fields
+//   - generated: the served schema and its table
+//   - executor: runs operations from a table
+//   - generate: the gqlgen plugins that write all generated code
+//   - differential: the test of the executor against gqlgen's own
 package graph
 
 //go:generate go run ./generate

@@ -89,11 +89,18 @@ func (f *fleet) run(query string, variables map[string]any) *graphql.Response {
 
 func (f *fleet) runIn(v *view.View, query string, variables map[string]any) *graphql.Response {
 	f.t.Helper()
-	ctx := graphql.StartOperationTrace(view.NewContext(f.t.Context(), v))
-	exec := executor.New(resolvers.NewSchema(resolvers.Options{}))
+	return execute(f.t, v, query, variables)
+}
+
+var builtIn = resolvers.NewSchema(resolvers.Options{})
+
+func execute(t *testing.T, v *view.View, query string, variables map[string]any) *graphql.Response {
+	t.Helper()
+	ctx := graphql.StartOperationTrace(view.NewContext(t.Context(), v))
+	exec := executor.New(builtIn)
 	operation, errs := exec.CreateOperationContext(ctx, &graphql.RawParams{Query: query, Variables: variables})
 	if errs != nil {
-		f.t.Fatalf("%s: %v", query, errs)
+		t.Fatalf("%s: %v", query, errs)
 	}
 	respond, ctx := exec.DispatchOperation(ctx, operation)
 	return respond(ctx)

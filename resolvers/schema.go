@@ -1,16 +1,12 @@
-// Package resolvers answers the root fields: arguments in, one call to a view,
-// result out. Every other field is a method of a model. The roots of each
-// built-in kind are generated.
+// Package resolvers resolves the root fields. Each passes its arguments to the
+// operation's view, or to an action, and wraps the result in a model. Every other
+// field is a method of a model. The root fields of the built-in kinds are generated.
 package resolvers
 
 import (
-	"sync"
-
-	"github.com/99designs/gqlgen/graphql"
-
-	"github.com/fleetgraph/fleetgraph/graph/direct"
+	"github.com/fleetgraph/fleetgraph/graph/executor"
+	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/graph/generated"
-	"github.com/fleetgraph/fleetgraph/graph/tables"
 	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
@@ -28,32 +24,21 @@ type Options struct {
 	Fleet    *fleet.Fleet
 }
 
-// gqlgen adds @defer to every schema, and would hold such fragments back for a
-// second response. A query has only one, which must be whole.
-func init() { delete(NewSchema(Options{}).Schema().Directives, "defer") }
-
-// NewSchema returns the executable schema. Each operation's context must carry a view.
-func NewSchema(opts Options) graphql.ExecutableSchema {
-	s := generated.NewExecutableSchema(generated.Config{Resolvers: root{opts}})
-	return executable{s, sync.OnceValue(func() *direct.Schema {
-		return direct.NewSchema(s.Schema(), tables.Types(root{opts}), generated.Arguments)
-	})}
+// BuiltIn returns the built-in schema with its entries. To serve more types or
+// fields, pass it to [executor.New] together with the parts that add them.
+func BuiltIn(opts Options) fields.Part {
+	return generated.Part(query{}, mutation{opts}, subscription{})
 }
 
-type executable struct {
-	graphql.ExecutableSchema
-	direct func() *direct.Schema
+// NewSchema returns the built-in schema. Each operation's context must carry a view.
+func NewSchema(opts Options) *executor.Schema {
+	schema, err := executor.New(BuiltIn(opts))
+	if err != nil {
+		panic(err) // The generator writes the schema and its entries together.
+	}
+	return schema
 }
 
-// Direct returns the same schema for the direct executor.
-func (e executable) Direct() *direct.Schema { return e.direct() }
-
-type root struct{ opts Options }
-
-func (root) Query() generated.QueryResolver               { return query{} }
-func (r root) Mutation() generated.MutationResolver       { return mutation{r.opts} }
-func (root) Subscription() generated.SubscriptionResolver { return subscription{} }
-
-// mutation answers the fields of Mutation. Each makes its change, and then
+// mutation resolves the fields of Mutation. Each makes its change, and then
 // builds its payload from view.FromContext(ctx).Fresh().
 type mutation struct{ Options }

@@ -8,11 +8,9 @@ import (
 	"testing"
 
 	"github.com/vektah/gqlparser/v2/ast"
-
-	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
-var schema = resolvers.NewSchema(resolvers.Options{}).Schema()
+var schema = builtIn.Schema()
 
 func TestEverythingIsDescribed(t *testing.T) {
 	need := func(description string, path ...string) {

@@ -23,7 +23,9 @@ type binder struct {
 	hand   *handwritten
 	// sources holds the Go type that each nested type reads.
 	sources map[string]reflect.Type
-	errs    []error
+	// paths holds the JSON path that each accessor copies from, by "Type.field".
+	paths map[string]string
+	errs  []error
 }
 
 type accessor struct{ Type, Name, Result, Value string }
@@ -38,8 +40,8 @@ type value struct {
 	absent bool
 }
 
-func bind(s *schema, hand *handwritten) (*binder, error) {
-	b := &binder{Imports: imports{}, schema: s, hand: hand, sources: map[string]reflect.Type{}}
+func bind(s *schema, hand *handwritten, paths map[string]string) (*binder, error) {
+	b := &binder{Imports: imports{}, schema: s, hand: hand, paths: paths, sources: map[string]reflect.Type{}}
 	for _, k := range s.kinds {
 		b.bindFields(s.definition(k.Type), value{expr: "m.src()", typ: k.goType(), owner: "&m.resource"})
 	}
@@ -60,6 +62,7 @@ func (b *binder) bindFields(def *ast.Definition, root value) {
 			b.errs = append(b.errs, fmt.Errorf("%s.%s: %w", def.Name, field.Name, err))
 			continue
 		}
+		b.paths[def.Name+"."+field.Name] = strings.Join(steps, ".")
 		b.Accessors = append(b.Accessors, accessor{def.Name, templates.ToGo(field.Name), b.goType(field.Type), expr})
 	}
 }

@@ -58,8 +58,8 @@ type (
 	lookupMethod struct{ Type, Name, Item, Kind, Parameters, Namespace string }
 )
 
-// emit returns the generated Go files by path.
-func emit(s *schema, hand *handwritten) (map[string][]byte, error) {
+// emit returns the generated models and resolvers by file path. It adds to paths the JSON path that each accessor copies from.
+func emit(s *schema, hand *handwritten, paths map[string]string) (map[string][]byte, error) {
 	file := &kindsFile{Imports: imports{}, Kinds: s.kinds, Connections: s.itemTypes(s.connections), Streams: s.itemTypes(s.streams)}
 	for _, k := range s.kinds {
 		base := "resource"
@@ -70,7 +70,7 @@ func emit(s *schema, hand *handwritten) (map[string][]byte, error) {
 		file.Resources = append(file.Resources, structType{k.Type, base, file.Imports.name(k.goType())})
 	}
 	file.addEdges(s, hand)
-	fields, err := bind(s, hand)
+	fields, err := bind(s, hand, paths)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func generatePod(fields string, builtIn ...*kinds.Kind) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files, err := emit(s, newHandwritten())
+	files, err := emit(s, newHandwritten(), map[string]string{})
 	text := string(s.served()["test.graphqls"])
 	for _, code := range files {
 		text += string(code)

@@ -1,18 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"go/format"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/99designs/gqlgen/api"
-	"github.com/99designs/gqlgen/codegen"
 	"github.com/99designs/gqlgen/codegen/config"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
@@ -21,135 +19,81 @@ import (
 const (
 	modelDir     = "graph/model"
 	generatedDir = "graph/generated"
-	tablesDir    = "graph/tables"
 	resolversDir = "resolvers"
 )
 
 func main() {
 	log.SetFlags(0)
-	// go generate starts in graph/.
-	if err := os.Chdir(".."); err != nil {
-		log.Fatal(err)
-	}
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
 func run() error {
-	sources, err := readSources()
+	// This changes to the directory of gqlgen.yml, which is the module's root.
+	cfg, err := config.LoadConfigFromDefaultLocations()
 	if err != nil {
 		return err
 	}
-	s, err := expand(sources, kinds.BuiltIn())
+	paths := map[string]string{}
+	err = api.Generate(cfg, api.NoPlugins(), api.AddPlugin(expandPlugin{cfg, paths}), api.AddPlugin(tablePlugin{paths}))
+	if errors.Is(err, errTableWritten) {
+		return nil
+	}
+	return err
+}
+
+// expandPlugin replaces the schema's sources with the served schema, and writes
+// the models and resolvers that follow from it, before gqlgen loads either.
+type expandPlugin struct {
+	cfg *config.Config
+	// paths receives the JSON path that each generated accessor copies from.
+	paths map[string]string
+}
+
+func (expandPlugin) Name() string { return "expand" }
+
+// InjectSourcesEarly implements gqlgen's plugin.EarlySourcesInjector.
+func (p expandPlugin) InjectSourcesEarly() (served []*ast.Source, _ error) {
+	s, err := expand(p.cfg.Sources, kinds.BuiltIn())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hand, err := readHandwritten(modelDir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cfg, err := config.LoadConfig("gqlgen.yml")
-	if err != nil {
-		return err
-	}
-	for name := range cfg.Models {
+	for name := range p.cfg.Models {
 		hand.declare(name)
 	}
-	files, err := emit(s, hand)
+	files, err := emit(s, hand, p.paths)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for name, text := range s.served() {
-		files[filepath.Join(generatedDir, name)] = text
+	sdl := s.served()
+	for _, name := range slices.Sorted(maps.Keys(sdl)) {
+		path := filepath.Join(generatedDir, name)
+		files[path] = sdl[name]
+		served = append(served, &ast.Source{Name: path, Input: string(sdl[name])})
 	}
-	if err := write(files); err != nil {
-		return err
-	}
-	return runGqlgen()
+	p.cfg.Sources = nil // They are not a valid schema until they are expanded.
+	return served, write(files)
 }
 
-// write saves the files, and removes what came from a source that is gone.
+// write saves the files, and removes served schema files whose source is gone.
 func write(files map[string][]byte) error {
 	old, err := filepath.Glob(filepath.Join(generatedDir, "*"+sdlSuffix))
 	if err != nil {
 		return err
 	}
+	var errs []error
 	for _, path := range old {
 		if files[path] == nil {
-			code := path[:len(path)-len(sdlSuffix)] + generatedSuffix
-			if err := errors.Join(os.Remove(path), os.RemoveAll(code)); err != nil {
-				return err
-			}
+			errs = append(errs, os.Remove(path))
 		}
 	}
 	for path, text := range files {
-		if err := os.WriteFile(path, text, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func runGqlgen() error {
-	// Loading reads the schema files, which have only now been written.
-	cfg, err := config.LoadConfig("gqlgen.yml")
-	if err != nil {
-		return err
-	}
-	if err := api.Generate(cfg, api.NoPlugins(), api.AddPlugin(requireBindings{}), api.AddPlugin(&tablesFile{})); err != nil {
-		return err
-	}
-	return replaceListMarshaling()
-}
-
-// replaceListMarshaling makes gqlgen's output resolve lists through package lists, for which it has no option.
-func replaceListMarshaling() error {
-	const (
-		call       = "graphql.MarshalSliceConcurrently("
-		lastImport = "\t\"github.com/vektah/gqlparser/v2/ast\"\n"
-	)
-	replacer := strings.NewReplacer(call, "lists.Marshal(", lastImport, "\t\"github.com/fleetgraph/fleetgraph/graph/lists\"\n"+lastImport)
-	paths, err := filepath.Glob(filepath.Join(generatedDir, "*.go"))
-	if err != nil {
-		return err
-	}
-	replaced := false
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		if !bytes.Contains(text, []byte(call)) {
-			continue
-		}
-		if text, err = format.Source([]byte(replacer.Replace(string(text)))); err != nil {
-			return err
-		}
-		if replaced, err = true, os.WriteFile(path, text, 0o644); err != nil {
-			return err
-		}
-	}
-	if !replaced {
-		return errors.New("gqlgen no longer resolves lists by " + call + "…)")
-	}
-	return nil
-}
-
-// requireBindings stops gqlgen from falling back to a resolver for a field
-// that it could not bind. gqlgen has logged the cause by then.
-type requireBindings struct{}
-
-func (requireBindings) Name() string { return "require-bindings" }
-
-func (requireBindings) GenerateCode(data *codegen.Data) error {
-	var errs []error
-	for _, object := range data.Objects {
-		for _, field := range object.Fields {
-			if field.IsResolver && !object.Root {
-				errs = append(errs, fmt.Errorf("%s.%s matches nothing in its model", object.Name, field.Name))
-			}
-		}
+		errs = append(errs, os.WriteFile(path, text, 0o644))
 	}
 	return errors.Join(errs...)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,22 +20,6 @@ type schema struct {
 	kinds []kindType
 	// connections and streams name the item types of the derived Connection and Changes types.
 	connections, streams []string
-}
-
-func readSources() ([]*ast.Source, error) {
-	paths, err := filepath.Glob("graph/schema/*" + sdlSuffix)
-	if err != nil {
-		return nil, err
-	}
-	var sources []*ast.Source
-	for _, path := range append([]string{"schema" + sdlSuffix}, paths...) {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, &ast.Source{Name: path, Input: string(text)})
-	}
-	return sources, nil
 }
 
 func (s *schema) definition(name string) *ast.Definition { return s.doc.Definitions.ForName(name) }

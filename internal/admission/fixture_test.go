@@ -19,10 +19,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/admission"
+	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/internal/server/auth"
 	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
 	"github.com/fleetgraph/fleetgraph/internal/server/transport"
@@ -61,10 +61,10 @@ func newGatewayWith(t *testing.T, limits admission.Limits, authenticated bool) *
 		Auth: auth.NewBearer(nil, 0), Admission: g.controller, Closing: t.Context(),
 		Observer: telemetry.NewOperations(telemetry.OperationOptions{}), Log: slog.New(slog.DiscardHandler),
 	}
-	execution := server.NewExecution(server.ExecutionOptions{Store: g.fleet.Store, Want: func(string, cache.Kind, ...string) {}})
-	go execution.Run(t.Context())
+	schema := execution.New(resolvers.NewSchema(resolvers.Options{}), execution.Options{Limits: limits, Store: g.fleet.Store, Want: func(string, cache.Kind, ...string) {}})
+	go schema.Run(t.Context())
 	var err error
-	g.pipeline, err = pipeline.New(pipeline.Options{Schema: resolvers.NewSchema(resolvers.Options{}), Extensions: []graphql.HandlerExtension{execution}, Logger: base.Log})
+	g.pipeline, err = pipeline.New(pipeline.Options{Schema: schema, Logger: base.Log})
 	require.NoError(t, err)
 	g.requests, g.sockets = gqlhttp.New(base, g.pipeline), gqlws.New(base, g.pipeline)
 	t.Cleanup(func() {

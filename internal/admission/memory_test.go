@@ -55,9 +55,8 @@ func TestWhateverTakesMemoryIsAdmittedByIt(t *testing.T) {
 	for name, body := range map[string]string{
 		"long values":  queryBody(wholePods(6)),
 		"short values": queryBody(rows(numbered(900, "a%[1]s: name"))),
-		"gqlgen":       queryBody(`{ __type(name: "Pod") { name } ` + wholePods(3)[1:]),
+		"two roots":    queryBody(`{ __type(name: "Pod") { name } ` + wholePods(6)[1:]),
 		"errors":       queryBody(rows(numbered(30, `a%[1]s: field(path: "[")`))),
-		"pages":        queryBody(`{ __type(name: "Pod") { name } ` + numbered(100, "a%[1]s: pods(first: 1000) { pageInfo { hasNextPage } }") + "}"),
 		"a filter":     queryBody(`{ pods(filter: {namespaces: ["yard"], cel: "has(object.metadata.annotations)"}) { totalCount } }`),
 		"variables":    `{"query": "{ __typename }", "variables": {"v": [` + strings.Repeat("{},", 100_000) + `0]}}`,
 	} {

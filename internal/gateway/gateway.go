@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/99designs/gqlgen/graphql"
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/actions/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/config"
+	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -151,24 +151,24 @@ func (g *gateway) openServer() error {
 		return err
 	}
 
-	executionOptions := server.ExecutionOptions{Store: g.store, Want: g.fleet.Want, Registry: g.registry}
+	executionOptions := execution.Options{Store: g.store, Want: g.fleet.Want, AwaitRegistry: g.registry.Await, Limits: cfg.Limits}
 	// Without authentication, reading logs needs no impersonation, and so no flag.
 	if cfg.EnableLogs || authenticator.Mode() == access.ModeNone {
 		executionOptions.Configs = g.fleet.Config
 	}
-	execution := server.NewExecution(executionOptions)
-	g.addBackground(authorizer.Run, execution.Run)
-
 	writer := writes.Writer{Enabled: cfg.EnableWrites, Configs: g.fleet.Config, Store: g.store, Want: g.fleet.Want, Audit: g.log.Handler()}
 	secretReader := secrets.Reader{Enabled: cfg.EnableSecretValues, Configs: g.fleet.Config, Store: g.store, Audit: g.log.Handler()}
+	builtIn := resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader})
+	schema := execution.New(builtIn, executionOptions)
+	g.addBackground(authorizer.Run, schema.Run)
+
 	var queries persisted.Store
 	if g.redis != nil {
 		queries = persisted.NewRedis(g.redis)
 	}
 	observer := g.openTelemetry()
 	g.server, err = server.New(server.Options{
-		Schema:        resolvers.NewSchema(resolvers.Options{Registry: g.registry, Fleet: g.fleet, Writer: writer, Secrets: secretReader}),
-		Extensions:    []graphql.HandlerExtension{execution},
+		Schema:        schema,
 		Ready:         g.fleet.Ready,
 		Authenticator: authenticator,
 		TLSCertFile:   cfg.TLSCertFile,

@@ -107,10 +107,10 @@ func TestAChangeToOneClusterRendersNothingOfAnother(t *testing.T) {
 			for _, m := range mirrors {
 				m.check()
 			}
-			before := g.schema.executions.Load()
+			before := g.executions.Load()
 			change(g)
 			rest()
-			require.Less(t, g.schema.executions.Load()-before, int64(10), name)
+			require.Less(t, g.executions.Load()-before, int64(10), name)
 			for _, m := range mirrors {
 				m.check()
 				require.Equal(t, 1, m.resets, name)

@@ -54,12 +54,12 @@ func TestALiveQueryRunsOnlyWhenTheClockChangesItsAnswer(t *testing.T) {
 		if first := string(c.poll().Data); !strings.Contains(first, ":1") {
 			t.Fatalf("at first: %s", first)
 		}
-		before := g.schema.executions.Load()
+		before := g.executions.Load()
 		time.Sleep(2 * time.Hour)
 		if later := c.poll(); later == nil || !strings.Contains(string(later.Data), ":0") {
 			t.Fatalf("two hours later: %v", later)
 		}
-		if runs := g.schema.executions.Load() - before; runs != 1 {
+		if runs := g.executions.Load() - before; runs != 1 {
 			t.Errorf("it ran %d times in two hours, want once", runs)
 		}
 	})

@@ -79,12 +79,12 @@ func TestOnePodOfACustomWorkloadCostsOnePod(t *testing.T) {
 		}
 		m := g.mirror(appX, `{ message workload { name } }`)
 		m.drain()
-		before := g.schema.executions.Load()
+		before := g.executions.Load()
 		put(7, "changed")
 		put(100, "")
 		m.drain()
-		if g.schema.executions.Load()-before > 4 {
-			t.Errorf("two changes took %d executions", g.schema.executions.Load()-before)
+		if g.executions.Load()-before > 4 {
+			t.Errorf("two changes took %d executions", g.executions.Load()-before)
 		}
 	})
 }

@@ -15,9 +15,11 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	fleetexecutor "github.com/fleetgraph/fleetgraph/graph/executor"
+	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/internal/testseed"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
@@ -32,45 +34,49 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-var schema = resolvers.NewSchema(resolvers.Options{})
+type executionsKey struct{}
 
-// countingSchema counts executions.
-type countingSchema struct {
-	graphql.ExecutableSchema
-	executions atomic.Int64
-}
-
-func (s *countingSchema) Exec(ctx context.Context) graphql.ResponseHandler {
-	s.executions.Add(1)
-	return s.ExecutableSchema.Exec(ctx)
-}
+// schema is the real one, but counts each execution in the *atomic.Int64 that its context has under executionsKey.
+var schema = func() *fleetexecutor.Schema {
+	s := resolvers.NewSchema(resolvers.Options{})
+	for _, root := range []string{"Query", "Subscription"} {
+		for i, field := range s.Type(root).Fields {
+			s.Type(root).Fields[i].Read = func(ctx context.Context, model any, args []any) (fields.Value, error) {
+				if graphql.GetOperationContext(ctx).Operation.SelectionSet[0] == graphql.GetFieldContext(ctx).Field.Field {
+					ctx.Value(executionsKey{}).(*atomic.Int64).Add(1)
+				}
+				return field.Read(ctx, model, args)
+			}
+		}
+	}
+	return s
+}()
 
 // gateway is the real schema over a fake fleet, without a transport. It must live in a synctest bubble.
 type gateway struct {
 	*fakefleet.Fleet
-	t        failer
-	ctx      context.Context
-	stop     context.CancelFunc
-	schema   *countingSchema
-	executor *executor.Executor
+	t          failer
+	ctx        context.Context
+	stop       context.CancelFunc
+	executions atomic.Int64
+	executor   *executor.Executor
 
 	mu     sync.Mutex
 	onWant func(cluster string, kind cache.Kind)
 }
 
 func newGateway(t failer, logSize int, clusters ...string) *gateway {
-	g := &gateway{Fleet: fakefleet.New(cache.Options{LogSize: logSize}, clusters...), t: t, schema: &countingSchema{ExecutableSchema: schema}}
-	g.ctx, g.stop = context.WithCancel(access.NewContext(context.Background(), access.Everything.Caller()))
-	execution := server.NewExecution(server.ExecutionOptions{Store: g.Store, Want: func(cluster string, kind cache.Kind, _ ...string) {
+	g := &gateway{Fleet: fakefleet.New(cache.Options{LogSize: logSize}, clusters...), t: t}
+	g.ctx, g.stop = context.WithCancel(access.NewContext(context.WithValue(context.Background(), executionsKey{}, &g.executions), access.Everything.Caller()))
+	served := execution.New(schema, execution.Options{Store: g.Store, Want: func(cluster string, kind cache.Kind, _ ...string) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if g.onWant != nil {
 			g.onWant(cluster, kind)
 		}
 	}})
-	g.executor = executor.New(g.schema)
-	g.executor.Use(execution)
-	go execution.Run(g.ctx)
+	g.executor = executor.New(served)
+	go served.Run(g.ctx)
 	return g
 }
 

@@ -178,14 +178,14 @@ func TestIdenticalOperationsExecuteOnceAndOnlyForWhatTheyRead(t *testing.T) {
 	} {
 		inBubble(t, 0, func(t *testing.T, g *gateway) {
 			cost := func(p *corev1.Pod, clients []*client) int64 {
-				before := g.schema.executions.Load()
+				before := g.executions.Load()
 				g.Clusters[0].Put(p)
 				for _, c := range clients {
 					if sent := c.poll() != nil; sent != (p.Labels["app"] == "x") {
 						t.Fatalf("sent: %v", sent)
 					}
 				}
-				return g.schema.executions.Load() - before
+				return g.executions.Load() - before
 			}
 			var clients []*client
 			join := func(n int) {

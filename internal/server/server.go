@@ -24,7 +24,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/fleetgraph/fleetgraph/internal/admission"
-	"github.com/fleetgraph/fleetgraph/internal/gqlerr"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/server/auth"
 	"github.com/fleetgraph/fleetgraph/internal/server/persisted"
@@ -101,11 +100,6 @@ func New(opts Options) (*Server, error) {
 	origins, err := auth.NewOrigins(opts.AllowOrigins, s.authenticated)
 	if err != nil {
 		return nil, err
-	}
-	for _, ext := range opts.Extensions {
-		if execution, ok := ext.(*Execution); ok {
-			execution.present, execution.limits = gqlerr.Presenter(s.base.Log), controller.Limits()
-		}
 	}
 	graph, err := pipeline.New(pipeline.Options{
 		Schema: opts.Schema, Extensions: opts.Extensions, Limits: opts.Limits, MemoryLimit: budget.Limit(),

@@ -24,8 +24,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions/remote"
+	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
-	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
@@ -44,10 +44,9 @@ func subscribe(t *testing.T, store *cache.Store, configs remote.Configs) (first 
 	t.Helper()
 	ctx, cancel := context.WithCancel(graphql.StartOperationTrace(access.NewContext(t.Context(), access.Everything.Caller())))
 	t.Cleanup(cancel)
-	execution := server.NewExecution(server.ExecutionOptions{Store: store, Want: func(string, cache.Kind, ...string) {}, Configs: configs})
-	go execution.Run(ctx)
-	e := executor.New(resolvers.NewSchema(resolvers.Options{}))
-	e.Use(execution)
+	schema := execution.New(resolvers.NewSchema(resolvers.Options{}), execution.Options{Store: store, Want: func(string, cache.Kind, ...string) {}, Configs: configs})
+	go schema.Run(ctx)
+	e := executor.New(schema)
 	op, errs := e.CreateOperationContext(ctx, &graphql.RawParams{
 		Query: `subscription { logs(cluster: "east", namespace: "shop", name: "web") { events { type } coverage { complete } } }`,
 	})

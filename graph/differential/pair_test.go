@@ -89,9 +89,9 @@ func (p *pair) firstEvent(t *testing.T, e *executor.Executor, r request) (respon
 		return next(ctx)
 	}
 	op := live.Operation{
-		Key: encode([]any{e == p.ours, r.query}), Caller: access.Everything.Caller(), View: view.Options{Budget: view.DefaultBudget}, Time: time.Minute,
-		Execute: execute, Hold: admission.Hold, Compiled: func() int { return 0 }, Panicked: prepared.RecoverFunc,
-		Round: func(ctx context.Context) (context.Context, func(), error) { return ctx, func() {}, nil },
+		Key: encode([]any{e == p.ours, r.query}), Caller: access.Everything.Caller(), View: view.Options{Budget: view.DefaultBudget}, Timeout: time.Minute,
+		Execute: execute, Reserve: admission.Hold, Compiled: func() int { return 0 }, Panicked: prepared.RecoverFunc,
+		Admit: func(ctx context.Context) (context.Context, func(), error) { return ctx, func() {}, nil },
 	}
 	var subscription live.Request
 	require.NoError(t, p.hub.Prepare(ctx, op, &subscription, func(v *view.View) {

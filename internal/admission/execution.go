@@ -79,7 +79,7 @@ func (a *Account) growRun(ctx context.Context, lease *memory.Lease, bytes int64)
 	}
 	// A rejection ends the stream, so some waiting slots are kept for streams that are up to date.
 	wait := waitPolicy{timeout: a.controller.limits.Time, quarters: 3}
-	catchingUp := live.LeaveQueue(ctx)
+	catchingUp := live.LeaveSyncQueue(ctx)
 	if catchingUp {
 		wait.quarters = 2
 	}

@@ -183,8 +183,8 @@ func (o *operation) forHub(cursor string) live.Operation {
 	}
 	key, limits := sha256.Sum256(identity), &o.schema.opts.Limits
 	return live.Operation{
-		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work}, Time: limits.Time,
-		Round: o.schema.admitRun, Hold: admission.Hold,
+		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work}, Timeout: limits.Time,
+		Admit: o.schema.admitRun, Reserve: admission.Hold,
 		Execute: o.run, Compiled: o.plan.Size, Panicked: o.request.RecoverFunc,
 	}
 }

@@ -66,7 +66,7 @@ func (m *entryList) reserveUntilDone(ctx context.Context, f *changeStream) error
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.users == 0 {
-		if err := f.op.Hold(f.ctx, size); err != nil {
+		if err := f.op.Reserve(f.ctx, size); err != nil {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func (m *entryList) reserveUntilDone(ctx context.Context, f *changeStream) error
 		defer m.mu.Unlock()
 		m.users--
 		if m.users == 0 {
-			_ = f.op.Hold(f.ctx, -size) // Releasing cannot fail.
+			_ = f.op.Reserve(f.ctx, -size) // Releasing cannot fail.
 		}
 	})
 	return nil

@@ -248,7 +248,7 @@ func (e *execution) reserveTotal(bytes int) error {
 	if bytes == e.reserved {
 		return nil
 	}
-	err := e.op.Hold(e.ctx, int64(bytes-e.reserved))
+	err := e.op.Reserve(e.ctx, int64(bytes-e.reserved))
 	if err == nil {
 		e.reserved = bytes
 	}

@@ -24,17 +24,17 @@ type Operation struct {
 	Caller *access.Caller
 	// View is how it reads. The hub sets its rights.
 	View view.Options
-	// Time bounds one task, without the waits between its time slices.
-	Time time.Duration
+	// Timeout bounds one task, without the waits between its time slices.
+	Timeout time.Duration
 	// Execute runs the operation once, reading through the view in ctx. It
 	// must be safe for concurrent use, and must not panic.
 	Execute func(ctx context.Context) *graphql.Response
-	// Round waits until the operation may run for a time slice. It returns the context
+	// Admit waits until the operation may run for a time slice. It returns the context
 	// of that slice, which ends when its time is up, and what to call afterwards.
-	Round func(ctx context.Context) (_ context.Context, done func(), _ error)
-	// Hold charges the caller for memory that the operation keeps. A negative
+	Admit func(ctx context.Context) (_ context.Context, done func(), _ error)
+	// Reserve charges the caller for memory that the operation keeps. A negative
 	// number releases it, and cannot fail. An error ends the stream.
-	Hold func(ctx context.Context, bytes int64) error
+	Reserve func(ctx context.Context, bytes int64) error
 	// Compiled returns the bytes that Execute keeps from one run to the next.
 	Compiled func() int
 	// Panicked logs a recovered value, and returns what subscribers are told.
@@ -51,10 +51,10 @@ func (op Operation) newView(ctx context.Context, snapshot *cache.Snapshot) *view
 
 // reserveUntilDone charges the caller for memory until ctx ends.
 func (op Operation) reserveUntilDone(ctx context.Context, size int) error {
-	if err := op.Hold(ctx, int64(size)); err != nil {
+	if err := op.Reserve(ctx, int64(size)); err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { _ = op.Hold(ctx, -int64(size)) }) // Releasing cannot fail.
+	context.AfterFunc(ctx, func() { _ = op.Reserve(ctx, -int64(size)) }) // Releasing cannot fail.
 	return nil
 }
 

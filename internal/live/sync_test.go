@@ -65,10 +65,10 @@ func (r *hubFixture) edit(from, to int) {
 
 func (r *hubFixture) operation(document string, execute func(context.Context) string) live.Operation {
 	return live.Operation{
-		Key: document, Caller: access.Everything.Caller(), Time: time.Hour, Compiled: func() int { return 0 },
+		Key: document, Caller: access.Everything.Caller(), Timeout: time.Hour, Compiled: func() int { return 0 },
 		Execute:  func(ctx context.Context) *graphql.Response { return &graphql.Response{Data: []byte(execute(ctx))} },
 		Panicked: func(_ context.Context, value any) error { panic(value) },
-		Round: func(ctx context.Context) (context.Context, func(), error) {
+		Admit: func(ctx context.Context) (context.Context, func(), error) {
 			select {
 			case r.running <- struct{}{}:
 				return ctx, func() { <-r.running }, nil
@@ -76,7 +76,7 @@ func (r *hubFixture) operation(document string, execute func(context.Context) st
 				return nil, nil, ctx.Err()
 			}
 		},
-		Hold: func(_ context.Context, bytes int64) error {
+		Reserve: func(_ context.Context, bytes int64) error {
 			if limit := r.maxHeld.Load(); bytes > 0 && limit > 0 && r.held.Load()+bytes > limit {
 				return view.OverLimit("too much memory")
 			}

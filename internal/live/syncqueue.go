@@ -165,15 +165,15 @@ func (p *prioritySemaphore) release() {
 
 type leaveQueueKey struct{}
 
-// withLeave lets [LeaveQueue] call leave early. It returns a leave that may still be called after that.
+// withLeave lets [LeaveSyncQueue] call leave early. It returns a leave that may still be called after that.
 func withLeave(ctx context.Context, leave func()) (context.Context, func()) {
 	leave = sync.OnceFunc(leave)
 	return context.WithValue(ctx, leaveQueueKey{}, leave), leave
 }
 
-// LeaveQueue releases the sync queue's permit for the time slice of ctx, and reports whether that belongs
+// LeaveSyncQueue releases the sync queue's permit for the time slice of ctx, and reports whether that belongs
 // to a sync. A time slice that is about to block for long calls it, so that other syncs can proceed.
-func LeaveQueue(ctx context.Context) (joining bool) {
+func LeaveSyncQueue(ctx context.Context) (syncing bool) {
 	leave, ok := ctx.Value(leaveQueueKey{}).(func())
 	if ok {
 		leave()

@@ -66,8 +66,8 @@ func (t *task) yield() error {
 		return err
 	}
 	t.endTimeSlice()
-	if t.busy > t.op.Time {
-		return view.OverLimit("the operation ran for longer than the limit of %s", t.op.Time)
+	if t.busy > t.op.Timeout {
+		return view.OverLimit("the operation ran for longer than the limit of %s", t.op.Timeout)
 	}
 	return t.beginTimeSlice()
 }
@@ -82,7 +82,7 @@ func (t *task) beginTimeSlice() error {
 		}
 		ctx, leave = withLeave(ctx, leave)
 	}
-	ctx, done, err := t.op.Round(ctx)
+	ctx, done, err := t.op.Admit(ctx)
 	if err != nil {
 		leave()
 		return err

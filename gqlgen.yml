@@ -30,7 +30,7 @@ models:
   ClusterAuthMode: {model: github.com/fleetgraph/fleetgraph/cache.AuthMode}
   ClusterCredentialsInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.CredentialsInput}
   ClusterInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.ClusterInput}
-  ClusterPermission: {model: github.com/fleetgraph/fleetgraph/internal/fleet.Permission}
+  ClusterPermission: {model: github.com/fleetgraph/fleetgraph/internal/fleet/connection.Permission}
   ClusterSource: {model: github.com/fleetgraph/fleetgraph/cache.Source}
   ResourceGroupInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.GroupInput}
 

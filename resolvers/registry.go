@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/internal/check"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/writetoken"
@@ -32,9 +34,9 @@ func groupNamed(v *view.View, name string) *model.ResourceGroup {
 	return nil
 }
 
-// manage does something for an admin, whose name it passes on. It parts the
-// failures that belong in a payload from those that fail the field.
-func (m mutation) manage(ctx context.Context, do func(by string) error) (expected []*model.UserError, _ error) {
+// manage runs a registry operation for an admin, and returns once the cache shows its result. It separates the
+// errors that belong in a payload from those that fail the field.
+func (m mutation) manage(ctx context.Context, do func(req registry.Request) error) (expected []*model.UserError, _ error) {
 	v := view.FromContext(ctx)
 	if err := v.RequireAdmin(); err != nil {
 		return nil, err
@@ -42,13 +44,14 @@ func (m mutation) manage(ctx context.Context, do func(by string) error) (expecte
 	if m.Registry == nil {
 		return []*model.UserError{model.NewUserError("", code.NotEnabled, "this gateway has no registry")}, nil
 	}
-	err := do(cmp.Or(v.Caller().User, "(local)"))
-	faults, ok := errors.AsType[registry.Faults](err)
+	err := do(registry.Request{User: cmp.Or(v.Caller().User, "(local)"), Reserved: m.Fleet.Reserved(), Unregistered: m.Fleet.NamesExcept(cache.FromRegistry)})
+	m.Fleet.Sync()
+	userErrors, ok := errors.AsType[code.UserErrors](err)
 	if !ok {
 		return nil, err
 	}
-	for _, f := range faults {
-		expected = append(expected, model.NewUserError(f.Field, f.Code, f.Message))
+	for _, e := range userErrors {
+		expected = append(expected, model.NewUserError(e.Field, e.Code, e.Message))
 	}
 	return expected, nil
 }
@@ -62,14 +65,14 @@ func (m mutation) token(expected []*model.UserError, err error) *string {
 }
 
 func (m mutation) ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {
-	return m.saveCluster(ctx, name, func(by string) error { return m.Registry.Register(ctx, by, name, input) })
+	return m.saveCluster(ctx, name, func(req registry.Request) error { return m.Registry.Register(ctx, req, name, input) })
 }
 
 func (m mutation) ClusterUpdate(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {
-	return m.saveCluster(ctx, name, func(by string) error { return m.Registry.Update(ctx, by, name, input) })
+	return m.saveCluster(ctx, name, func(req registry.Request) error { return m.Registry.Update(ctx, req, name, input) })
 }
 
-func (m mutation) saveCluster(ctx context.Context, name string, save func(by string) error) (_ *model.ClusterPayload, err error) {
+func (m mutation) saveCluster(ctx context.Context, name string, save func(req registry.Request) error) (_ *model.ClusterPayload, err error) {
 	payload := &model.ClusterPayload{}
 	if payload.Errors, err = m.manage(ctx, save); err != nil {
 		return nil, err
@@ -82,14 +85,14 @@ func (m mutation) saveCluster(ctx context.Context, name string, save func(by str
 }
 
 func (m mutation) ClusterRemove(ctx context.Context, name string) (*model.RemovePayload, error) {
-	return m.remove(ctx, func(by string) (string, error) {
-		return view.Ref{Cluster: name, Kind: view.ClusterKind.GroupKind}.ID(), m.Registry.Remove(ctx, by, name)
+	return m.remove(ctx, func(req registry.Request) (string, error) {
+		return view.Ref{Cluster: name, Kind: view.ClusterKind.GroupKind}.ID(), m.Registry.Remove(ctx, req, name)
 	})
 }
 
 func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*model.RemovePayload, error) {
-	return m.remove(ctx, func(by string) (string, error) {
-		g, err := m.Registry.DeleteGroup(ctx, by, name)
+	return m.remove(ctx, func(req registry.Request) (string, error) {
+		g, err := m.Registry.DeleteGroup(ctx, req, name)
 		if err != nil {
 			return "", err
 		}
@@ -97,10 +100,10 @@ func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*model.
 	})
 }
 
-func (m mutation) remove(ctx context.Context, do func(by string) (id string, _ error)) (*model.RemovePayload, error) {
+func (m mutation) remove(ctx context.Context, do func(req registry.Request) (id string, _ error)) (*model.RemovePayload, error) {
 	var removed *string
-	expected, err := m.manage(ctx, func(by string) error {
-		id, err := do(by)
+	expected, err := m.manage(ctx, func(req registry.Request) error {
+		id, err := do(req)
 		if err == nil {
 			removed = &id
 		}
@@ -110,47 +113,55 @@ func (m mutation) remove(ctx context.Context, do func(by string) (id string, _ e
 }
 
 func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*model.ClusterTestPayload, error) {
-	payload, reviews := &model.ClusterTestPayload{}, !view.FromContext(ctx).Caller().Local()
-	expected, err := m.manage(ctx, func(string) error {
-		if input != nil {
-			draft, err := m.Registry.Draft(ctx, name, *input)
-			if err == nil {
-				payload = model.NewClusterTestPayload(m.Fleet.TryDraft(ctx, draft, reviews))
-			}
-			return err
+	payload, needed := &model.ClusterTestPayload{}, check.StartupPermissions(!view.FromContext(ctx).Caller().Local())
+	expected, err := m.manage(ctx, func(req registry.Request) error {
+		target, err := m.targetToTest(ctx, req, name, input)
+		if err == nil {
+			payload = model.NewClusterTestPayload(connection.Check(ctx, target, needed, connection.ProbeTimeout))
 		}
-		if name == nil {
-			return registry.Faults{{Code: code.BadUserInput, Message: "give a cluster's name, an input, or both"}}
-		}
-		trial := m.Fleet.Try(ctx, *name, reviews)
-		if err := view.FromContext(ctx).ClustersUnread(); trial == nil && err != nil {
-			return registry.Faults{{Code: code.Unavailable, Message: err.Error()}}
-		} else if trial == nil {
-			return registry.Faults{{Field: "name", Code: code.NotFound, Message: fmt.Sprintf("there is no cluster %.100q", *name)}}
-		}
-		payload = model.NewClusterTestPayload(trial)
-		return nil
+		return err
 	})
 	payload.Errors = expected
 	return payload, err
 }
 
+// targetToTest returns the target of a served cluster, or the one that saving an input would give.
+func (m mutation) targetToTest(ctx context.Context, req registry.Request, name *string, input *registry.ClusterInput) (none connection.Target, _ error) {
+	if input != nil {
+		draft, err := m.Registry.Draft(ctx, req, name, *input)
+		if err != nil {
+			return none, err
+		}
+		return m.Registry.Target(draft), nil
+	}
+	if name == nil {
+		return none, code.UserErrors{{Code: code.BadUserInput, Message: "give a cluster's name, an input, or both"}}
+	}
+	if target, ok := m.Fleet.Target(*name); ok {
+		return target, nil
+	}
+	if err := view.FromContext(ctx).ClustersUnread(); err != nil {
+		return none, code.UserErrors{{Code: code.Unavailable, Message: err.Error()}}
+	}
+	return none, code.UserErrors{code.NewUserError("name", code.NotFound, "there is no cluster %.100q", *name)}
+}
+
 func (m mutation) ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*model.ResourceGroupPayload, error) {
-	return m.saveGroup(ctx, func(by string) (*registry.Group, error) {
-		return m.Registry.CreateGroup(ctx, by, name, ptr.Deref(input, registry.GroupInput{}))
+	return m.saveGroup(ctx, func(req registry.Request) (*registry.Group, error) {
+		return m.Registry.CreateGroup(ctx, req, name, ptr.Deref(input, registry.GroupInput{}))
 	})
 }
 
 func (m mutation) ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*model.ResourceGroupPayload, error) {
-	return m.saveGroup(ctx, func(by string) (*registry.Group, error) {
-		return m.Registry.UpdateGroup(ctx, by, name, newName, ptr.Deref(input, registry.GroupInput{}))
+	return m.saveGroup(ctx, func(req registry.Request) (*registry.Group, error) {
+		return m.Registry.UpdateGroup(ctx, req, name, newName, ptr.Deref(input, registry.GroupInput{}))
 	})
 }
 
-func (m mutation) saveGroup(ctx context.Context, save func(by string) (*registry.Group, error)) (*model.ResourceGroupPayload, error) {
+func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request) (*registry.Group, error)) (*model.ResourceGroupPayload, error) {
 	var saved *model.ResourceGroup
-	expected, err := m.manage(ctx, func(by string) error {
-		g, err := save(by)
+	expected, err := m.manage(ctx, func(req registry.Request) error {
+		g, err := save(req)
 		if err == nil {
 			saved = groupNamed(view.FromContext(ctx).Fresh(), g.Name)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
@@ -164,7 +164,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ClusterNodeConnection", Model: (*model.Connection[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeConnection},
 		{Name: "ClusterNodeEdge", Model: (*model.Edge[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeEdge},
 		{Name: "ClusterPayload", Model: (*model.ClusterPayload)(nil), Fields: fieldsOfClusterPayload},
-		{Name: "ClusterPermission", Model: (*fleet.Permission)(nil), Fields: fieldsOfClusterPermission},
+		{Name: "ClusterPermission", Model: (*connection.Permission)(nil), Fields: fieldsOfClusterPermission},
 		{Name: "ClusterTestPayload", Model: (*model.ClusterTestPayload)(nil), Fields: fieldsOfClusterTestPayload},
 		{Name: "ClusterValue", Model: (*view.ClusterValue)(nil), Fields: fieldsOfClusterValue},
 		{Name: "Column", Model: (*model.Column)(nil), Fields: fieldsOfColumn},
@@ -1315,15 +1315,15 @@ var fieldsOfClusterPayload = []fields.Field{
 
 var fieldsOfClusterPermission = []fields.Field{
 	{Name: "verb", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*fleet.Permission).Verb
+		v := m.(*connection.Permission).Verb
 		return fields.String(string(v)), nil
 	}},
 	{Name: "group", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*fleet.Permission).Group
+		v := m.(*connection.Permission).Group
 		return fields.String(string(v)), nil
 	}},
 	{Name: "resource", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*fleet.Permission).Resource
+		v := m.(*connection.Permission).Resource
 		return fields.String(string(v)), nil
 	}},
 }

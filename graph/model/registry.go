@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
@@ -117,12 +117,12 @@ type RemovePayload struct {
 type ClusterTestPayload struct {
 	Reachable          *bool
 	Version, Message   *string
-	MissingPermissions []fleet.Permission
+	MissingPermissions []connection.Permission
 	WriteToken         *string
 	Errors             []*UserError
 }
 
-// NewClusterTestPayload returns the payload of a trial that was made.
-func NewClusterTestPayload(t *fleet.Trial) *ClusterTestPayload {
+// NewClusterTestPayload returns the payload for the result of a connection check.
+func NewClusterTestPayload(t connection.CheckResult) *ClusterTestPayload {
 	return &ClusterTestPayload{Reachable: &t.Reachable, Version: optional(t.Version), Message: optional(t.Message), MissingPermissions: t.Missing}
 }

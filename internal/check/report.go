@@ -1,7 +1,6 @@
 package check
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -9,14 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/terminal"
 )
-
-// atOnce is how many clusters are examined at a time.
-const atOnce = 16
 
 // Report is the result for a fleet.
 type Report struct {
@@ -25,7 +18,7 @@ type Report struct {
 	Problems []string `json:"problems"`
 }
 
-// Cluster is the result for one. What it has not told is null, and never an empty list or false.
+// Cluster is the result for one cluster. What is unknown is null, and never an empty list or false.
 type Cluster struct {
 	Name      string  `json:"name"`
 	Reachable bool    `json:"reachable"`
@@ -38,47 +31,7 @@ type Cluster struct {
 	Messages []string `json:"messages"`
 }
 
-// Run examines the named clusters, each for the features that it serves.
-func Run(ctx context.Context, clusters *fleet.Fleet, names []string, features func(name string) Features) *Report {
-	r := &Report{Clusters: make([]Cluster, len(names)), Problems: []string{}}
-	var examining errgroup.Group
-	examining.SetLimit(atOnce)
-	for i, name := range names {
-		examining.Go(func() error {
-			r.Clusters[i] = examine(ctx, clusters, name, features(name))
-			return nil
-		})
-	}
-	_ = examining.Wait() // None fails.
-	return r
-}
-
-func examine(ctx context.Context, clusters *fleet.Fleet, name string, features Features) Cluster {
-	needed := features.needs()
-	var permissions []fleet.Permission
-	for _, need := range needed {
-		permissions = append(permissions, need.permission())
-	}
-	e := clusters.Examine(ctx, name, permissions, features.CustomKinds)
-	c := Cluster{Name: name, Reachable: e.Reachable, Metrics: e.Metrics}
-	c.Messages = slices.DeleteFunc([]string{e.Message, e.MetricsMessage, e.KindsMessage}, func(message string) bool { return message == "" })
-	if e.Version != "" {
-		c.Version = &e.Version
-	}
-	if e.Unserved != nil {
-		c.Unserved = []string{}
-	}
-	for _, kind := range e.Unserved {
-		c.Unserved = append(c.Unserved, kind.String())
-		c.Messages = append(c.Messages, fmt.Sprintf("the cluster does not serve %q", kind))
-	}
-	if e.Missing != nil {
-		c.Missing = slices.DeleteFunc(needed, func(need Need) bool { return !slices.Contains(e.Missing, need.permission()) })
-	}
-	return c
-}
-
-// Failed reports whether a cluster is out of reach, or a permission is not known to be there.
+// Failed reports whether a cluster is unreachable, or a permission is missing or could not be checked.
 func (r *Report) Failed() bool {
 	return len(r.Problems) > 0 || slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Missing == nil || len(c.Missing) > 0 })
 }
@@ -136,7 +89,7 @@ func (c Cluster) summary() []string {
 	return []string{c.Name, yesNo[c.Reachable], version, metrics, permissions}
 }
 
-// writeDetails gives the verbs on one resource one line.
+// writeDetails puts all verbs for one resource on one line.
 func (c Cluster) writeDetails(w *tabwriter.Writer) {
 	for _, message := range c.Messages {
 		row(w, "  "+message)

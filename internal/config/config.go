@@ -15,7 +15,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/access/authn"
 	"github.com/fleetgraph/fleetgraph/internal/admission"
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 )
 
@@ -32,7 +32,7 @@ type Config struct {
 	File  string
 
 	Kubeconfigs, Contexts, Namespaces []string
-	Hub                               fleet.HubOptions
+	Hub                               secrets.Options
 	WatchSecrets                      bool
 	History                           time.Duration
 	// Labels holds each cluster's labels by its name. Only the config file sets it.
@@ -96,7 +96,7 @@ func New() *Config {
 
 	flags.StringArrayVar(&c.Hub.Namespaces, "discover-namespace", nil, "serve a cluster for each kubeconfig Secret in this `NAMESPACE`, or * for all; repeatable")
 	flags.StringVar(&c.Hub.Cluster, "discover-cluster", "", "`NAME` of the cluster that holds the kubeconfig Secrets (default the only cluster)")
-	flags.StringVar(&c.Hub.Selector, "discover-selector", "", "label `SELECTOR` of the kubeconfig Secrets (default "+fleet.ClusterNameLabel+")")
+	flags.StringVar(&c.Hub.Selector, "discover-selector", "", "label `SELECTOR` of the kubeconfig Secrets (default "+secrets.ClusterNameLabel+")")
 	flags.StringArrayVar(&c.Hub.AllowHosts, "discover-allow-host", nil, "`HOST` that discovered clusters may use, as in --allow-host; repeatable (default any except this machine and metadata services)")
 
 	flags.Var(secretValue{&c.Redis.URL}, "redis-url", "`URL` of the Redis server that replicas share")

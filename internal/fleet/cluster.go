@@ -6,175 +6,172 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/cache/redis/replication"
-	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/async"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/watch"
+	"github.com/fleetgraph/fleetgraph/internal/safeerr"
 )
 
-// cluster is one API server under one name. It outlasts its sessions and any
-// change of credentials.
+// cluster is one API server under one name. It outlives its sessions and any change of credentials.
 type cluster struct {
-	opts       Options
-	slots      chan struct{}
-	processors chan struct{}
-	log        *slog.Logger
-	store      *cache.Store
-	writer     *cache.Writer
-	catalog    catalog
-	server     string
-	source     atomic.Pointer[source]
-	// conn is the latest connection, or nil before the first.
-	conn atomic.Pointer[connection]
-	// spare is a second one, whose sockets are closed after each use.
-	spare atomic.Pointer[connection]
-	// share is nil unless other replicas watch the cluster too.
-	share *replication.Share
+	opts   *Options
+	log    *slog.Logger
+	store  *cache.Store
+	writer *cache.Writer
+	tables *watch.Tables
+	spec   atomic.Pointer[source.Cluster]
+	// conn is the latest connection, or nil. spare is a second one, whose sockets are closed after each use.
+	conn, spare atomic.Pointer[connection.Conn]
+	// replicated is nil unless other replicas serve the cluster too.
+	replicated *replication.Share
 	// inheritedReady is set from taking over a ready cluster until the first session.
 	inheritedReady atomic.Bool
+	// identityConfirmed is set if the replica's own check has read the cached identity since the last probe.
+	identityConfirmed atomic.Bool
 	// stop ends run. It is nil until that starts, and the fleet's lock guards it.
 	stop context.CancelFunc
 
-	// writing is the lock of every table. It is taken after mu.
-	writing sync.Mutex
-
-	mu     sync.Mutex
-	tables map[cache.Kind]*table
-	// resting is set while another replica watches, and wanted then holds what is in use here.
-	resting bool
-	wanted  map[cache.Collection]time.Time
-	// session is nil while the cluster does not answer.
-	session *session
-	// disconnect ends the use of the current source.
+	mu sync.Mutex
+	// disconnect ends the use of the current target.
 	disconnect context.CancelFunc
 }
 
-func newCluster(f *Fleet, src source) *cluster {
+// address identifies the server behind a name, to the fleet and to other replicas.
+func address(spec *source.Cluster) string { return spec.Target.Server + spec.Profile.InstanceID }
+
+func (f *Fleet) newCluster(spec source.Cluster) *cluster {
+	c := &cluster{opts: &f.opts, log: f.opts.Logger.With("cluster", spec.Name), store: f.store, disconnect: func() {}}
+	c.spec.Store(&spec)
 	status := cache.ClusterStatus{Message: firstSync}
-	src.describeTo(&status, f.opts.Labels[src.name])
-	c := &cluster{
-		opts:       f.opts,
-		slots:      f.slots,
-		processors: f.processors,
-		log:        f.opts.Logger.With("cluster", src.name),
-		store:      f.store,
-		writer:     f.store.Add(src.name, status),
-		server:     src.server,
-		tables:     map[cache.Kind]*table{},
-		disconnect: func() {},
+	c.describe(&spec, &status)
+	c.writer = f.store.Add(spec.Name, status)
+	c.tables = f.watches.NewTables(c.writer, c.log)
+	if spec.Target.Err != nil {
+		c.fail(spec.Target.Err)
 	}
-	c.catalog.writer = c.writer
-	c.source.Store(&src)
-	c.addCoreTables()
-	if src.err != nil {
-		c.fail(src.err)
-	}
-	if c.writer.Commit(); f.opts.Replica != nil {
-		c.shareWith(f.opts.Replica, src)
+	c.writer.Commit()
+	if f.opts.Replica != nil {
+		c.replicate(f.opts.Replica)
 	}
 	return c
 }
 
-func (c *cluster) addCoreTables() {
-	for _, kind := range kinds.BuiltIn() {
-		if kind.Watch == kinds.Always && c.tables[kind.GroupKind] == nil {
-			c.addTable(kind)
-		}
+// describe puts what queries may know of a cluster's configuration into its status.
+func (c *cluster) describe(spec *source.Cluster, status *cache.ClusterStatus) {
+	status.Labels = maps.Clone(c.opts.Labels[spec.Name])
+	if len(spec.Labels) > 0 {
+		status.Labels = maps.Clone(spec.Labels)
+		maps.Copy(status.Labels, c.opts.Labels[spec.Name])
 	}
+	status.Profile = spec.Profile
+	spec.Target.Describe(&status.Profile)
 }
 
-// reconfigure publishes what has changed in the source, and connects again if that calls for it.
-func (c *cluster) reconfigure(src source) {
-	old := c.source.Load()
-	if old.fingerprint == src.fingerprint && old.profile == src.profile && maps.Equal(old.labels, src.labels) {
+// reconfigure publishes what has changed, and reconnects if the target has.
+func (c *cluster) reconfigure(spec source.Cluster) {
+	old := c.spec.Load()
+	reconnect := old.Target.Fingerprint != spec.Target.Fingerprint
+	if !reconnect && old.Profile == spec.Profile && maps.Equal(old.Labels, spec.Labels) {
 		return
 	}
-	c.writer.EditStatus(func(status *cache.ClusterStatus) { src.describeTo(status, c.opts.Labels[src.name]) })
+	c.writer.EditStatus(func(status *cache.ClusterStatus) { c.describe(&spec, status) })
 	c.writer.Commit()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.source.Store(&src); old.fingerprint != src.fingerprint {
+	c.spec.Store(&spec)
+	if reconnect {
 		c.log.Info("configuration changed")
 		c.disconnect()
 	}
 }
 
 func (c *cluster) run(ctx context.Context) {
-	if c.share != nil {
-		c.share.Run(ctx)
+	if c.replicated != nil {
+		c.replicated.Run(ctx)
 	} else {
 		c.watch(ctx)
 	}
 }
 
-// watch fills the cache from the cluster itself until ctx ends.
+// watch fills the cache from the API server until ctx ends.
 func (c *cluster) watch(ctx context.Context) {
-	var sweeper sync.WaitGroup
-	defer sweeper.Wait()
-	sweeper.Go(func() {
-		for sleep(ctx, c.opts.IdleTimeout/10) {
-			c.dropIdle()
-		}
-	})
+	defer async.Start(ctx, c.tables.DropIdle).Stop()
 	for ctx.Err() == nil {
-		sourceCtx, disconnect := context.WithCancel(ctx)
+		targetCtx, disconnect := context.WithCancel(ctx)
 		c.mu.Lock()
-		src := c.source.Load()
+		target := c.spec.Load().Target
 		c.disconnect = disconnect
 		c.mu.Unlock()
-		c.follow(sourceCtx, src)
+		c.runSessions(targetCtx, target)
 		disconnect()
 	}
 }
 
-// follow runs one session after another until ctx ends.
-func (c *cluster) follow(ctx context.Context, src *source) {
-	conn, err := connect(src)
+// runSessions runs one session after another until ctx ends.
+func (c *cluster) runSessions(ctx context.Context, target connection.Target) {
+	conn, err := connection.Open(target)
 	if err != nil {
 		// A certificate file that is broken now may be repaired.
 		c.fail(err)
-		sleep(ctx, c.opts.ProbeInterval)
+		async.Sleep(ctx, c.opts.ProbeInterval)
 		return
 	}
 	c.conn.Store(conn)
-	for failures := 1; ; failures++ {
-		s := newSession(c, conn)
+	for backoff := async.NewBackoff(c.opts.ProbeInterval); ; {
+		s := &session{cluster: c, conn: conn, probeNow: async.NewSignal()}
 		err := s.run(ctx)
-		conn.hangUp()
+		conn.CloseSockets()
 		if ctx.Err() != nil {
 			return
 		}
 		c.fail(err)
-		if s.caughtUp.Load() {
-			failures = 1
+		if s.synced.Load() {
+			backoff = async.NewBackoff(c.opts.ProbeInterval)
 		}
-		if !sleep(ctx, pause(failures, c.opts.ProbeInterval)) {
+		if !async.Sleep(ctx, backoff.Step()) {
 			return
 		}
 	}
 }
 
-// fail publishes that the cluster is not being followed, and why. It is stale
-// if there is earlier data to serve, whatever the cause.
-func (c *cluster) fail(err error) {
-	state := cache.Stale
-	c.inheritedReady.Store(false)
-	if c.held().Catalog == nil {
-		state = cache.Unreachable
-	}
-	c.setState(state, describe(err))
-	c.mu.Lock()
-	if !keepsHistory(err) {
-		// The server may come back with another history, so only a list will do.
-		for _, t := range c.tables {
-			t.forgetAll()
+// connect returns the connection in latest, after replacing one that is missing or has an old target.
+// A replica that does not watch the cluster has no session that would.
+func (c *cluster) connect(latest *atomic.Pointer[connection.Conn]) (*connection.Conn, error) {
+	for {
+		conn, target := latest.Load(), c.spec.Load().Target
+		if conn != nil && conn.Target.Fingerprint == target.Fingerprint {
+			return conn, nil
+		}
+		fresh, err := connection.Open(target)
+		// A session that has connected meanwhile keeps its own.
+		if err != nil || latest.CompareAndSwap(conn, fresh) {
+			return fresh, err
 		}
 	}
-	for _, kind := range measuredKinds() {
-		c.tables[kind.GroupKind].outdateSamples("the cluster does not answer")
+}
+
+// cached returns the cluster as the cache has it, or an empty one once it has been removed.
+func (c *cluster) cached() *cache.Cluster {
+	if cached, _ := c.writer.Snapshot(); cached != nil {
+		return cached
 	}
-	c.mu.Unlock()
+	return &cache.Cluster{}
+}
+
+// fail publishes that the cluster is not being watched, and why. It is stale if there is earlier data to serve.
+func (c *cluster) fail(err error) {
+	c.inheritedReady.Store(false)
+	state := cache.Stale
+	if c.cached().Catalog == nil {
+		state = cache.Unreachable
+	}
+	c.setState(state, safeerr.Text(err))
+	// A server that has restarted may have another history, so its watches cannot resume.
+	c.tables.Disconnected(!connection.IsClientError(err))
 	c.writer.Commit()
 }
 
@@ -182,7 +179,7 @@ var stateNames = map[cache.ClusterState]string{
 	cache.Syncing: "syncing", cache.Ready: "ready", cache.Stale: "stale", cache.Unreachable: "unreachable",
 }
 
-// setState publishes a state, and logs it if it is a new one.
+// setState publishes a state, and logs it if it has changed.
 func (c *cluster) setState(state cache.ClusterState, message string) {
 	var changed bool
 	c.writer.EditStatus(func(status *cache.ClusterStatus) {

@@ -22,6 +22,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -69,7 +71,7 @@ func TestOutageKeepsDataAndRecovers(t *testing.T) {
 }
 
 func TestDefaultsTurnStaleWithin15Seconds(t *testing.T) {
-	if opts := (Options{}).withDefaults(); opts.ProbeInterval+opts.ProbeTimeout+pluginGrace > 15*time.Second {
+	if opts := (Options{}).withDefaults(); opts.ProbeInterval+opts.ProbeTimeout+connection.PluginGrace > 15*time.Second {
 		t.Errorf("probes every %s, each for %s", opts.ProbeInterval, opts.ProbeTimeout)
 	}
 }
@@ -159,7 +161,7 @@ func TestTwoFilesKeepTheirOwnCredentials(t *testing.T) {
 	paths := []string{filepath.Join(dir, "a"), filepath.Join(dir, "b")}
 	check(t, lab.WriteKubeconfig(paths[0], c))
 	check(t, lab.WriteKubeconfig(paths[1], via(f.config)))
-	r := start(t, "", func(o *Options) { o.Kubeconfigs = paths })
+	r := start(t, "", func(o *Options) { o.Providers = []source.Provider{fromFiles(t, o.Logger, paths...)} })
 
 	if got := r.awaitState("a/lab", cache.Ready).Table(nodes); got.State != cache.TableReady {
 		t.Errorf("got %+v", got.TableStatus)

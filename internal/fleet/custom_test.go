@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/watch"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
@@ -230,10 +231,10 @@ func TestMadeUpKindsAreBounded(t *testing.T) {
 		return n
 	}
 	before := tables(r.awaitState("lab", cache.Ready))
-	for i := range 4 * maxUnknownKinds {
+	for i := range 4 * watch.MaxUnknownKinds {
 		r.Want("lab", cache.Kind{Group: "../made.up", Kind: fmt.Sprint("Kind", i)})
 	}
-	if got := tables(r.now("lab")) - before; got != maxUnknownKinds {
+	if got := tables(r.now("lab")) - before; got != watch.MaxUnknownKinds {
 		t.Errorf("got %d more tables", got)
 	}
 	eventually(t, "one more discovery", func() bool { return f.count("/apis ") == 2 })

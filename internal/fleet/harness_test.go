@@ -25,6 +25,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source/kubeconfig"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/watch"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -141,6 +144,13 @@ func (b *logBuffer) String() string {
 	return b.text.String()
 }
 
+func fromFiles(t *testing.T, log *slog.Logger, paths ...string) source.Provider {
+	t.Helper()
+	provider, err := kubeconfig.New(kubeconfig.Options{Files: paths, ReloadInterval: 20 * time.Millisecond, Logger: log})
+	check(t, err)
+	return provider
+}
+
 // running is a fleet under test.
 type running struct {
 	*Fleet
@@ -150,15 +160,16 @@ type running struct {
 }
 
 // start runs a fleet with short timings, which tune may change, until the test ends.
-func start(t *testing.T, kubeconfig string, tune ...func(*Options)) *running {
+func start(t *testing.T, path string, tune ...func(*Options)) *running {
 	t.Helper()
 	r := &running{t: t, log: &logBuffer{}}
 	opts := Options{
-		Kubeconfigs:   []string{kubeconfig},
 		Logger:        slog.New(slog.NewTextHandler(r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		ProbeInterval: 500 * time.Millisecond, RefreshInterval: time.Second,
-		UsageInterval: 600 * time.Millisecond, ReloadInterval: 20 * time.Millisecond,
-		FirstTryTimeout: time.Hour,
+		Config:        watch.Config{ProbeInterval: 500 * time.Millisecond, RefreshInterval: time.Second, FirstSyncTimeout: time.Hour},
+		UsageInterval: 600 * time.Millisecond,
+	}
+	if path != "" {
+		opts.Providers = []source.Provider{fromFiles(t, opts.Logger, path)}
 	}
 	for _, change := range tune {
 		change(&opts)
@@ -167,19 +178,19 @@ func start(t *testing.T, kubeconfig string, tune ...func(*Options)) *running {
 	r.Fleet, err = New(cache.NewStore(cache.Options{}), opts)
 	check(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- r.Run(ctx) }()
+	done := make(chan struct{})
+	go func() { defer close(done); r.Run(ctx) }()
 	r.stop = sync.OnceFunc(func() {
 		cancel()
 		select {
-		case err := <-done:
-			check(t, err)
+		case <-done:
 		case <-time.After(patience):
 			t.Error("Run does not return")
 		}
 	})
 	t.Cleanup(func() {
-		if r.stop(); t.Failed() {
+		r.stop()
+		if t.Failed() {
 			t.Log(r.log)
 		}
 	})

@@ -3,13 +3,14 @@ package fleet
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
@@ -18,7 +19,9 @@ func TestSourceWithoutANamespaceFallsBackToDefault(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
 	config := c.ConfigFor(c.Users[3])
-	r := start(t, "", func(o *Options) { o.provider = fixed{{name: "lab", server: config.Host, config: config}} })
+	r := start(t, "", func(o *Options) {
+		o.Providers = []source.Provider{source.Static(source.Cluster{Name: "lab", Target: connection.NewTarget(config, "", nil)})}
+	})
 	wantList(t, r.awaitState("lab", cache.Ready).Table(pods).ConfiguredNamespaces(), "default")
 }
 
@@ -71,29 +74,4 @@ func TestClusterIsNotReadyWhileDiscoveryHoldsUpItsWatches(t *testing.T) {
 	check(t, lab.WriteKubeconfig(path, lab.Context{Name: "lab", Config: f.config, Namespace: "other"}))
 	// Discovery's own timeout would give another message.
 	wantText(t, r.awaitState("lab", cache.Stale).Message, catchingUp)
-}
-
-// refusingTransport answers every request with 401, and counts them.
-type refusingTransport struct{ requests int }
-
-func (r *refusingTransport) RoundTrip(*http.Request) (*http.Response, error) {
-	r.requests++
-	return &http.Response{StatusCode: http.StatusUnauthorized, Body: http.NoBody}, nil
-}
-
-func TestOnlyTheAPIServersOwnRefusalPausesAPlugin(t *testing.T) {
-	t.Parallel()
-	for path, want := range map[string]int{"/apis/metrics.k8s.io/v1beta1/pods": 5, "/version": 2} {
-		server := &refusingTransport{}
-		guard := &pluginGuard{next: server}
-		for range 5 {
-			response, err := guard.RoundTrip(httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
-			if err == nil {
-				check(t, response.Body.Close())
-			}
-		}
-		if server.requests != want {
-			t.Errorf("%s: %d requests were sent, want %d", path, server.requests, want)
-		}
-	}
 }

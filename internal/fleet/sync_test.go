@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/lab"
 )
@@ -61,7 +62,7 @@ func TestFollowsChangesAndLeavesNothingBehind(t *testing.T) {
 func TestListsStreamOrElseComeInPages(t *testing.T) {
 	c := shared(t)
 	addPods(t, c, "paged")
-	for i := range pageSize + 1 {
+	for i := range connection.PageSize + 1 {
 		_, err := c.Client.CoreV1().Secrets("paged").Create(t.Context(),
 			&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("s", i)}}, metav1.CreateOptions{})
 		check(t, err)
@@ -80,7 +81,7 @@ func TestListsStreamOrElseComeInPages(t *testing.T) {
 			}
 			r := start(t, kubeconfigOf(t, via(f.config)), func(o *Options) { o.WatchSecrets, o.StallTimeout = true, 3*time.Second })
 			r.Want("lab", secrets)
-			if got := r.awaitTable(secrets, cache.TableReady).Count(cache.Range{Namespace: "paged"}); got != pageSize+1 {
+			if got := r.awaitTable(secrets, cache.TableReady).Count(cache.Range{Namespace: "paged"}); got != connection.PageSize+1 {
 				t.Errorf("got %d objects", got)
 			}
 			if got := f.count("/secrets?", "limit=500", "protobuf"); got != test.pages || f.count("resourceVersion=0") > 0 {
@@ -172,7 +173,7 @@ func TestFailedTableKeepsItsData(t *testing.T) {
 	r.awaitTable(pods, cache.TableReady)
 }
 
-func TestHungListsHoldNoSlot(t *testing.T) {
+func TestHungListsBlockNoOthers(t *testing.T) {
 	c := shared(t)
 	f := newFront(t, c)
 	f.divert(func(r *http.Request) bool { return r.URL.Query().Has("watch") || r.URL.Query().Has("limit") }, hang)
@@ -187,10 +188,10 @@ func TestHungListsHoldNoSlot(t *testing.T) {
 	wantText(t, table.Message, "delivered nothing")
 }
 
-func TestReadyAfterTheFirstTryTimesOut(t *testing.T) {
+func TestReadyAfterTheFirstSyncTimesOut(t *testing.T) {
 	f := newFront(t, shared(t))
 	f.divert(uriHas("/"), hang)
-	r := start(t, kubeconfigOf(t, via(f.config)), func(o *Options) { o.ProbeTimeout, o.FirstTryTimeout = time.Hour, 100*time.Millisecond })
+	r := start(t, kubeconfigOf(t, via(f.config)), func(o *Options) { o.ProbeTimeout, o.FirstSyncTimeout = time.Hour, 100*time.Millisecond })
 	eventually(t, "readiness", r.Ready)
 	if state := r.now("lab").State; state != cache.Syncing {
 		t.Errorf("got state %d", state)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -86,15 +85,5 @@ spec: {nodeName: node, containers: [{name: app, image: app}, {name: proxy, image
 		}
 		f.pass()
 		r.awaitSamples(cache.SamplesFresh)
-	}
-}
-
-func TestBigClustersAndFleetsArePolledLessOften(t *testing.T) {
-	for size, seconds := range map[[2]int]time.Duration{
-		{0, 0}: 15, {10_000, 300_000}: 15, {20_000, 20_000}: 30, {150_000, 150_000}: 60, {100, 900_000}: 45, {20_000, 5_000_000}: 60,
-	} {
-		if got := usageInterval(15*time.Second, size[0], size[1]); got != seconds*time.Second {
-			t.Errorf("%d samples of %d pods: got %s, want %d s", size[0], size[1], got, int(seconds))
-		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -182,32 +181,6 @@ func TestRotatedTokenCausesNoList(t *testing.T) {
 			t.Errorf("%s: listed again:\n%s", name, &f.requests)
 		}
 	}
-}
-
-func TestBusyWritersHoldUpNoOtherCluster(t *testing.T) {
-	t.Parallel()
-	c := shared(t)
-	addPods(t, c, "stalling")
-	endpoints := []lab.Endpoint{c}
-	for i := range min(runtime.GOMAXPROCS(0), 4) {
-		endpoints = append(endpoints, lab.Context{Name: "busy" + string(rune('a'+i)), Config: c.Config})
-	}
-	r := start(t, kubeconfigOf(t, endpoints...))
-	for _, cluster := range r.store.Snapshot().Clusters {
-		r.awaitState(cluster.Name, cache.Ready)
-	}
-	// Leave as many processors as there are busy clusters, whatever the machine has.
-	for range cap(r.processors) - len(endpoints) + 1 {
-		r.processors <- struct{}{}
-	}
-	for _, endpoint := range endpoints[1:] {
-		// This is what a long list does while it is compared with the table.
-		writing := &r.cluster(endpoint.(lab.Context).Name).writing
-		writing.Lock()
-		defer writing.Unlock()
-	}
-	addPods(t, c, "stalling", "a", "b", "c")
-	r.awaitNames(pods, "stalling", "a", "b", "c")
 }
 
 func TestIdleNamespaceIsDropped(t *testing.T) {

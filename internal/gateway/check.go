@@ -5,12 +5,13 @@ import (
 	"log/slog"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/check"
 	"github.com/fleetgraph/fleetgraph/internal/config"
-	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source/kubeconfig"
 )
 
 // Check tests every cluster against what a gateway with these settings would need, including the given
@@ -21,17 +22,23 @@ func Check(ctx context.Context, cfg *config.Config, custom []schema.GroupResourc
 	if err := g.open(ctx); err != nil {
 		return nil, err
 	}
-	problems := g.fleet.Discover(ctx)
+	listCtx, cancel := context.WithTimeout(ctx, check.Timeout)
+	defer cancel()
+	listErrs := g.hub.ListOnce(listCtx)
+	g.fleet.Sync()
 	snapshot := g.store.Snapshot()
-	var names []string
+	var subjects []check.Subject
 	for _, cluster := range snapshot.Clusters {
-		names = append(names, cluster.Name)
+		target, _ := g.fleet.Target(cluster.Name) // Nothing changes a fleet that does not run.
+		subjects = append(subjects, check.Subject{Name: cluster.Name, Target: target, Features: g.features(cluster, custom)})
 	}
-	report := check.Run(ctx, g.fleet, names, func(name string) check.Features { return g.features(snapshot.Cluster(name), custom) })
-	report.Problems = append(report.Problems, problems...)
+	report := check.Run(ctx, subjects)
+	for _, err := range listErrs {
+		report.Problems = append(report.Problems, "kubeconfig Secrets cannot be listed, so their clusters were not checked: "+err.Error())
+	}
 	if snapshot.Groups.Unread.Clusters {
 		report.Problems = append(report.Problems, "the registry cannot be read, so its clusters were not checked")
-	} else if len(names) == 0 {
+	} else if len(subjects) == 0 {
 		report.Problems = append(report.Problems, "there is no cluster to check")
 	}
 	return report, context.Cause(ctx)
@@ -40,7 +47,7 @@ func Check(ctx context.Context, cfg *config.Config, custom []schema.GroupResourc
 func (g *gateway) features(cluster *cache.Cluster, custom []schema.GroupResource) check.Features {
 	cfg := g.cfg
 	f := check.Features{
-		Auth: access.Mode(cfg.Auth), WatchSecrets: cfg.WatchSecrets, Discovery: g.fleet.DiscoveryPermissions(cluster.Name),
+		Auth: access.Mode(cfg.Auth), WatchSecrets: cfg.WatchSecrets, Discovery: g.hub.Permissions(cluster.Name),
 		Writes: cfg.EnableWrites, SecretValues: cfg.EnableSecretValues, Logs: cfg.EnableLogs, CustomKinds: custom,
 	}
 	// Without --auth-cluster, access.NewAuthorizer has made sure that only one cluster is configured.
@@ -50,13 +57,10 @@ func (g *gateway) features(cluster *cache.Cluster, custom []schema.GroupResource
 }
 
 // ContextNames returns the names of the clusters that these kubeconfigs define. It contacts none of them.
-func ContextNames(kubeconfigs []string) (names []string, _ error) {
-	store := cache.NewStore(cache.Options{})
-	if _, err := fleet.New(store, fleet.Options{Kubeconfigs: kubeconfigs, Logger: slog.New(slog.DiscardHandler)}); err != nil {
+func ContextNames(kubeconfigs []string) ([]string, error) {
+	configured, err := kubeconfig.New(kubeconfig.Options{Files: kubeconfigs, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
 		return nil, err
 	}
-	for _, cluster := range store.Snapshot().Clusters {
-		names = append(names, cluster.Name)
-	}
-	return names, nil
+	return sets.List(configured.List().Names()), nil
 }

@@ -23,6 +23,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source/kubeconfig"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/source/registered"
+	hubsecrets "github.com/fleetgraph/fleetgraph/internal/fleet/source/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
@@ -52,6 +56,7 @@ type gateway struct {
 	redis    *redis.Client
 	replica  *replication.Replica
 	registry *registry.Registry
+	hub      *hubsecrets.Provider
 	fleet    *fleet.Fleet
 	server   *server.Server
 	metrics  *telemetry.Metrics
@@ -90,16 +95,16 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 	}
 	g.store = cache.NewStore(storeOptions)
 
-	opts := fleet.Options{
-		Kubeconfigs:  cfg.Kubeconfigs,
-		Contexts:     cfg.Contexts,
-		Namespaces:   cfg.Namespaces,
-		Hub:          cfg.Hub,
-		MayBeEmpty:   registryRequested(cfg),
-		Labels:       cfg.Labels,
-		WatchSecrets: cfg.WatchSecrets,
-		Logger:       g.log,
+	configured, err := kubeconfig.New(kubeconfig.Options{Files: cfg.Kubeconfigs, Contexts: cfg.Contexts, MayBeEmpty: registryRequested(cfg), Logger: g.log})
+	if err != nil {
+		return err
 	}
+	g.hub, err = hubsecrets.New(configured, cfg.Hub, g.log)
+	if err != nil {
+		return err
+	}
+	opts := fleet.Options{Providers: []source.Provider{configured, g.hub}, Labels: cfg.Labels, Logger: g.log}
+	opts.Namespaces, opts.WatchSecrets = cfg.Namespaces, cfg.WatchSecrets
 	g.redis, err = connectRedis(cfg)
 	if err != nil {
 		return err
@@ -110,22 +115,18 @@ func (g *gateway) openFleet(ctx context.Context) (err error) {
 			g.replica = replication.NewReplica(g.redis, g.log)
 		}
 		opts.Replica = g.replica
-		opts, err = fleet.Join(ctx, g.redis, opts)
-		if err != nil {
-			return err
-		}
+		fleet.JoinRedis(ctx, g.redis, opts)
 	}
 	g.registry, err = g.openRegistry(ctx)
 	if err != nil {
 		return err
 	}
-	opts.Registry = g.registry
+	opts.Providers = append(opts.Providers, registered.New(g.registry))
 	g.fleet, err = fleet.New(g.store, opts)
 	if err != nil {
 		return err
 	}
-	g.background = append(g.background, g.fleet.Run)
-	g.addBackground(g.registry.Run)
+	g.addBackground(g.fleet.Run, g.registry.Run)
 	return nil
 }
 
@@ -151,7 +152,7 @@ func (g *gateway) openServer() error {
 		return err
 	}
 
-	executionOptions := execution.Options{Store: g.store, Want: g.fleet.Want, AwaitRegistry: g.registry.Await, Limits: cfg.Limits}
+	executionOptions := execution.Options{Store: g.store, Want: g.fleet.Want, AwaitRegistry: g.awaitRegistry, Limits: cfg.Limits}
 	// Without authentication, reading logs needs no impersonation, and so no flag.
 	if cfg.EnableLogs || authenticator.Mode() == access.ModeNone {
 		executionOptions.Configs = g.fleet.Config

@@ -9,7 +9,9 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 	"github.com/fleetgraph/fleetgraph/internal/config"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 var errBothStores = errors.New("--state-file and --redis-url both select where the registry is stored: give only one. " +
@@ -17,7 +19,7 @@ var errBothStores = errors.New("--state-file and --redis-url both select where t
 
 // openRegistry opens the registry in Redis if there is one, and otherwise in the state file.
 func (g *gateway) openRegistry(ctx context.Context) (*registry.Registry, error) {
-	allow, err := registry.ParseAllowList(g.cfg.AllowHosts)
+	allow, err := untrusted.ParseAllowList(g.cfg.AllowHosts)
 	if err != nil {
 		return nil, fmt.Errorf("--allow-host %w", err)
 	}
@@ -57,6 +59,12 @@ func (g *gateway) openRegistry(ctx context.Context) (*registry.Registry, error) 
 	return opened, nil
 }
 
+// awaitRegistry waits until the cache shows a version of the registry. It returns false if ctx ends first.
+func (g *gateway) awaitRegistry(ctx context.Context, version uint64) bool {
+	defer g.fleet.Sync()
+	return g.registry.Await(ctx, version)
+}
+
 // registryRequested reports whether the operator asked for a registry, which may then be the only source of clusters.
 func registryRequested(cfg *config.Config) bool { return cfg.StateFile != "" || cfg.StateKeyFile != "" }
 
@@ -75,7 +83,7 @@ func readStateKey(cfg *config.Config) (key *registry.Key, err error) {
 	}
 	content, err := os.ReadFile(cfg.StateKeyFile)
 	if err == nil {
-		key, err = registry.NewKey(content)
+		key, err = registry.NewKey(secret.New(string(content)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--state-key-file %s: %w", cfg.StateKeyFile, err)

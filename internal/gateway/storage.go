@@ -19,7 +19,7 @@ type Storage struct {
 	// Name describes the storage in messages.
 	Name string
 
-	registry registry.Target
+	registry registry.ImportTarget
 	// key is nil if none was given.
 	key *registry.Key
 	// Exactly one of file and queries is set.

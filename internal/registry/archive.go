@@ -21,8 +21,8 @@ type Archive struct {
 	version uint64
 }
 
-// Target is a storage that can be imported into.
-type Target interface {
+// ImportTarget is a storage that can be imported into.
+type ImportTarget interface {
 	Storage
 	// Discard deletes a document that is too damaged to be swapped.
 	Discard(ctx context.Context) error
@@ -64,7 +64,7 @@ func (a *Archive) CheckKey(key *Key) error { return a.State.open(key) }
 
 // Import makes the archive's clusters and groups those of a target. Only with
 // force does it replace any, or a damaged document.
-func (a *Archive) Import(ctx context.Context, to Target, force bool) error {
+func (a *Archive) Import(ctx context.Context, to ImportTarget, force bool) error {
 	document, err := a.State.encode()
 	if err != nil {
 		return err

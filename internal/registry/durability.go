@@ -8,13 +8,13 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache/redis"
 )
 
-// volatility holds why a kind of Redis cannot keep the registry, and how to mend that.
+// volatility says why a Redis configuration can lose the registry, and how to fix that.
 var volatility = map[redis.Durability]string{
 	redis.Volatile: "Redis has no persistence, so a restart would lose the registry; set `appendonly yes`",
 	redis.Evicting: "Redis may evict any key, the registry's too; set `maxmemory-policy noeviction`",
 }
 
-// CheckDurable implements [Shared]. A Redis that will not say passes.
+// CheckDurable implements [Shared]. A Redis that hides its configuration passes.
 func (s *Redis) CheckDurable(ctx context.Context) error {
 	if err := s.client.CheckMembership(); err != nil {
 		return redisError(err)

@@ -29,19 +29,19 @@ func TestRedisThatCannotKeepTheRegistry(t *testing.T) {
 			server, ctx := lab.NewRedis(t, c.options), t.Context()
 			// The registry was stored while Redis was set up otherwise.
 			earlier := &memory{}
-			require.NoError(t, open(t, earlier).Register(ctx, "me", "old", withToken(testHost)))
+			require.NoError(t, open(t, earlier).Register(ctx, request, "old", withToken(testHost)))
 			_, err := storageIn(t, server).Swap(ctx, 0, earlier.document)
 			require.NoError(t, err)
 
 			r := open(t, storageIn(t, server))
-			requireFault(t, r.Register(ctx, "me", "new", withToken(testHost)), "", code.Unavailable, c.advice)
-			_, err = r.CreateGroup(ctx, "me", "new", GroupInput{})
-			requireFault(t, err, "", code.Unavailable, c.advice)
+			requireUserError(t, r.Register(ctx, request, "new", withToken(testHost)), "", code.Unavailable, c.advice)
+			_, err = r.CreateGroup(ctx, request, "new", GroupInput{})
+			requireUserError(t, err, "", code.Unavailable, c.advice)
 			archive, err := Export(ctx, earlier)
 			require.NoError(t, err)
 			require.ErrorContains(t, archive.Import(ctx, storageIn(t, server), true), c.advice)
 			require.Equal(t, []string{"old"}, clusterNames(r))
-			require.NoError(t, r.Remove(ctx, "me", "old"), "credentials can always be taken out")
+			require.NoError(t, r.Remove(ctx, request, "old"), "credentials can always be taken out")
 		})
 	}
 }
@@ -55,7 +55,7 @@ func TestAnAcknowledgedChangeOutlastsACrashOfRedis(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := lab.NewRedis(t, options)
-			require.NoError(t, open(t, storageIn(t, server)).Register(t.Context(), "me", "a", withToken(testHost)))
+			require.NoError(t, open(t, storageIn(t, server)).Register(t.Context(), request, "a", withToken(testHost)))
 			require.NoError(t, server.Restart(t.Context()))
 			require.Equal(t, []string{"a"}, clusterNames(open(t, storageIn(t, server))))
 		})

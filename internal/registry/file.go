@@ -10,9 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 const fileFormat = 1
@@ -43,7 +45,8 @@ func (e *envelope) checksum() (string, error) {
 
 func (e *envelope) encode() (_ []byte, err error) {
 	e.Format = fileFormat
-	if e.Checksum, err = e.checksum(); err != nil {
+	e.Checksum, err = e.checksum()
+	if err != nil {
 		return nil, err
 	}
 	var content bytes.Buffer
@@ -55,7 +58,10 @@ func (e *envelope) encode() (_ []byte, err error) {
 }
 
 func decodeEnvelope(content []byte) (*envelope, error) {
-	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
+	content, err := textfile.Decode(content)
+	if err != nil {
+		return nil, damaged(err)
+	}
 	if err := checkFormat(content, fileFormat); err != nil {
 		return nil, err
 	}
@@ -90,11 +96,8 @@ func (f *File) Lock() error {
 	return err
 }
 
-// Close gives up the lock.
+// Close releases the lock.
 func (f *File) Close() error { return f.lock.Close() }
-
-// Changed implements [Storage]. It never receives, as the file has one writer.
-func (*File) Changed() <-chan struct{} { return nil }
 
 // Load implements [Storage].
 func (f *File) Load(context.Context) ([]byte, uint64, error) {
@@ -117,7 +120,7 @@ func (f *File) Exists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Discard implements [Target].
+// Discard implements [ImportTarget].
 func (f *File) Discard(context.Context) error {
 	if err := f.Lock(); err != nil {
 		return err
@@ -154,28 +157,24 @@ func (f *File) swap(ctx context.Context, version uint64, document []byte) error 
 	return replace(f.path, content)
 }
 
-// replace leaves the old content or the new at path, whenever the machine stops.
+// replace leaves either the old or the new content at path, whenever the machine stops. The new file has mode 0600.
 func replace(path string, content []byte) error {
-	// The lock allows one fixed name, so crashes leave at most one such file behind.
-	temporary := path + ".new"
-	if err := os.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := renameio.TempFile(filepath.Dir(path), path)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(temporary))
+	if err == nil {
+		err = file.CloseAtomicallyReplace()
 	}
-	if err := os.Rename(temporary, path); err != nil {
-		return err
+	if err != nil {
+		return errors.Join(err, file.Cleanup())
 	}
+	// renameio syncs the file, but not the rename.
 	return syncDir(filepath.Dir(path))
 }
 
-// makeDir is os.MkdirAll, but what it creates outlasts a crash.
+// makeDir is os.MkdirAll, but what it creates survives a crash.
 func makeDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
 		return err
@@ -190,9 +189,6 @@ func makeDir(dir string) error {
 }
 
 func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // It cannot flush a directory.
-	}
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package registry
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 // A release wrote this file. Never write it again: every later one must open it.
@@ -23,16 +26,16 @@ func fixture(t *testing.T) []byte {
 	return content
 }
 
-func openContent(t *testing.T, content []byte, secret string) (*Registry, error) {
+func openContent(t *testing.T, content []byte, key string) (*Registry, error) {
 	path := filepath.Join(t.TempDir(), "state.json")
 	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return tryOpen(t, fileAt(t, path), secret)
+	return tryOpen(t, fileAt(t, path), key)
 }
 
 func TestVersionOneOpens(t *testing.T) {
-	windows := append([]byte(byteOrderMark), bytes.ReplaceAll(fixture(t), []byte("\n"), []byte("\r\n"))...)
+	windows := append([]byte("\ufeff"), bytes.ReplaceAll(fixture(t), []byte("\n"), []byte("\r\n"))...)
 	for _, content := range [][]byte{fixture(t), windows} {
-		r, err := openContent(t, content, byteOrderMark+testKey+"\r\n")
+		r, err := openContent(t, content, "\ufeff"+testKey+"\r\n")
 		require.NoError(t, err)
 		c, g := r.State().Clusters[0], r.State().Groups[0]
 		assert.Equal(t, []string{"prod", testHost, "production", "EKS", "<shop> & café", "fast", "shop"},
@@ -40,8 +43,8 @@ func TestVersionOneOpens(t *testing.T) {
 		assert.Equal(t, map[string]string{"region": "eu"}, c.Labels)
 		assert.Len(t, c.ID, 36)
 		assert.True(t, c.CreatedAt.After(time.Unix(0, 0)))
-		assert.Equal(t, access{identity: identity{Token: testToken}, ServerName: "api.example.test", Insecure: true, Proxy: "http://proxy.example.test"}, c.access)
-		assert.Equal(t, identity{Username: "ops", Password: "hush-password"}, r.State().Clusters[1].access.identity)
+		assert.Equal(t, untrusted.Settings{Credentials: untrusted.Credentials{Token: secret.New(testToken)}, ServerName: "api.example.test", Insecure: true, Proxy: secret.New("http://proxy.example.test")}, c.settings)
+		assert.Equal(t, untrusted.Credentials{Username: "ops", Password: secret.New("hush-password")}, r.State().Clusters[1].settings.Credentials)
 		assert.Equal(t, []string{"Payments", "production", "AWS", "Takes money"}, []string{g.Name, g.Environment, g.Infrastructure, g.Description})
 		assert.Equal(t, []string{"own", "prod"}, g.Clusters)
 	}
@@ -73,7 +76,7 @@ func TestRefusedAtOpen(t *testing.T) {
 	require.ErrorContains(t, err, "newer release")
 	_, err = tryOpen(t, &memory{document: []byte(`{"format": 2, "clusters": 7}`)}, testKey)
 	require.ErrorContains(t, err, "newer release")
-	_, err = NewKey([]byte("short\n"))
+	_, err = NewKey(secret.New("short\n"))
 	require.ErrorContains(t, err, "at least 32")
 }
 
@@ -90,7 +93,7 @@ func TestFileIsPrivateAndMadeOnFirstWrite(t *testing.T) {
 	file := tempFile(t)
 	r := open(t, file)
 	require.NoDirExists(t, filepath.Dir(file.path))
-	require.NoError(t, r.Register(t.Context(), "", "a", withToken(testHost)))
+	require.NoError(t, r.Register(t.Context(), request, "a", withToken(testHost)))
 	info, err := os.Stat(file.path)
 	require.NoError(t, err)
 	require.EqualValues(t, 0o600, info.Mode().Perm())
@@ -103,23 +106,60 @@ func TestFileIsPrivateAndMadeOnFirstWrite(t *testing.T) {
 func TestOneWriterAtATime(t *testing.T) {
 	file := tempFile(t)
 	first, second := open(t, file), open(t, fileAt(t, file.path))
-	require.NoError(t, first.Register(t.Context(), "", "a", withToken(testHost)))
-	requireFault(t, second.Register(t.Context(), "", "b", withToken(testHost)), "", code.Unavailable, "another process")
+	require.NoError(t, first.Register(t.Context(), request, "a", withToken(testHost)))
+	requireUserError(t, second.Register(t.Context(), request, "b", withToken(testHost)), "", code.Unavailable, "another process")
 	require.Empty(t, second.State().Clusters)
 
 	require.NoError(t, file.Close())
-	require.NoError(t, second.Register(t.Context(), "", "b", withToken(testHost)))
+	require.NoError(t, second.Register(t.Context(), request, "b", withToken(testHost)))
 	require.Len(t, second.State().Clusters, 2, "the first one's change is kept")
 }
 
 func TestFileDamagedWhileRunningIsNotOverwritten(t *testing.T) {
 	file := tempFile(t)
 	r := open(t, file)
-	require.NoError(t, r.Register(t.Context(), "", "a", withToken(testHost)))
+	require.NoError(t, r.Register(t.Context(), request, "a", withToken(testHost)))
 	require.NoError(t, os.WriteFile(file.path, []byte("oops"), 0o600))
-	requireFault(t, r.Remove(t.Context(), "", "a"), "", code.Unavailable, "damaged")
+	requireUserError(t, r.Remove(t.Context(), request, "a"), "", code.Unavailable, "damaged")
 
 	require.NoError(t, os.Remove(file.path))
-	require.NoError(t, r.Register(t.Context(), "", "b", withToken(testHost)))
+	require.NoError(t, r.Register(t.Context(), request, "b", withToken(testHost)))
 	require.Len(t, open(t, fileAt(t, file.path)).State().Clusters, 2, "a deleted file is written again, whole")
+}
+
+func TestReplacingKeepsALinkAndLeavesNoTemporaryFile(t *testing.T) {
+	dir := t.TempDir()
+	target, link := filepath.Join(dir, "target.json"), filepath.Join(dir, "link.json")
+	require.NoError(t, os.WriteFile(target, fixture(t), 0o644))
+	require.NoError(t, os.Symlink(target, link))
+	require.NoError(t, open(t, fileAt(t, link)).Remove(t.Context(), request, "prod"))
+
+	info, err := os.Lstat(target)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o600, info.Mode())
+	assert.Len(t, open(t, fileAt(t, target)).State().Clusters, 1)
+	entries, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Len(t, entries, 3, "the link, its target and the lock")
+	assert.Equal(t, os.ModeSymlink, entries[0].Type())
+}
+
+func TestSealedSettingsKeepTheirFormat(t *testing.T) {
+	r, err := openContent(t, fixture(t), testKey)
+	require.NoError(t, err)
+	for _, c := range r.State().Clusters {
+		stored, err := r.opts.Key.aead.Open(nil, nil, c.Sealed, c.binding())
+		require.NoError(t, err)
+		assert.Equal(t, string(stored), string(c.settings.Reveal()))
+	}
+}
+
+func TestPrintingShowsNoCredential(t *testing.T) {
+	r, err := openContent(t, fixture(t), testKey)
+	require.NoError(t, err)
+	for _, c := range r.State().Clusters {
+		for _, value := range []any{c, c.settings, r.Target(c), r.opts, *r.opts.Key} {
+			assert.NotRegexp(t, "hush|"+testKey, fmt.Sprintf("%v %+v %#v", value, value, value))
+		}
+	}
 }

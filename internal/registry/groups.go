@@ -10,35 +10,35 @@ import (
 )
 
 // CreateGroup adds a resource group, and returns it.
-func (r *Registry) CreateGroup(ctx context.Context, by, name string, in GroupInput) (*Group, error) {
+func (r *Registry) CreateGroup(ctx context.Context, req Request, name string, in GroupInput) (*Group, error) {
 	var g *Group
 	err := r.change(ctx, func(s *State) (err error) {
 		if len(s.Groups) >= maxGroups {
-			return fault("", code.LimitExceeded, "there can be at most %d resource groups", maxGroups)
+			return userError("", code.LimitExceeded, "there can be at most %d resource groups", maxGroups)
 		}
-		g, err = r.editedGroup(s, Group{ID: uuid.NewString(), CreatedAt: now()}, &name, in)
+		g, err = s.editedGroup(req, Group{ID: uuid.NewString(), CreatedAt: now()}, &name, in)
 		s.Groups = append(s.Groups, g)
 		return err
 	})
-	return r.logged(g, err, "created", by)
+	return r.logged(g, err, "created", req)
 }
 
 // UpdateGroup changes a resource group, and returns it. NewName may be nil.
-func (r *Registry) UpdateGroup(ctx context.Context, by, name string, newName *string, in GroupInput) (*Group, error) {
+func (r *Registry) UpdateGroup(ctx context.Context, req Request, name string, newName *string, in GroupInput) (*Group, error) {
 	var g *Group
 	err := r.change(ctx, func(s *State) error {
 		i, err := s.findGroup(name)
 		if err == nil {
-			g, err = r.editedGroup(s, *s.Groups[i], newName, in)
+			g, err = s.editedGroup(req, *s.Groups[i], newName, in)
 			s.Groups[i] = g
 		}
 		return err
 	})
-	return r.logged(g, err, "updated", by)
+	return r.logged(g, err, "updated", req)
 }
 
 // DeleteGroup deletes a resource group, and returns what it was. Its clusters stay.
-func (r *Registry) DeleteGroup(ctx context.Context, by, name string) (*Group, error) {
+func (r *Registry) DeleteGroup(ctx context.Context, req Request, name string) (*Group, error) {
 	var g *Group
 	err := r.remove(ctx, func(s *State) error {
 		i, err := s.findGroup(name)
@@ -48,14 +48,14 @@ func (r *Registry) DeleteGroup(ctx context.Context, by, name string) (*Group, er
 		}
 		return err
 	})
-	return r.logged(g, err, "deleted", by)
+	return r.logged(g, err, "deleted", req)
 }
 
-func (r *Registry) logged(g *Group, err error, action, by string) (*Group, error) {
+func (r *Registry) logged(g *Group, err error, action string, req Request) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.opts.Logger.Info("registry: resource group "+action, "by", by, "group", g.Name)
+	r.opts.Logger.Info("registry: resource group "+action, "by", req.User, "group", g.Name)
 	return g, nil
 }
 
@@ -63,36 +63,36 @@ func (s *State) findGroup(name string) (int, error) {
 	if i := s.group(name); i >= 0 {
 		return i, nil
 	}
-	return 0, fault("name", code.NotFound, "there is no resource group %.100q", name)
+	return 0, userError("name", code.NotFound, "there is no resource group %.100q", name)
 }
 
-func (r *Registry) editedGroup(s *State, g Group, name *string, in GroupInput) (*Group, error) {
+func (s *State) editedGroup(req Request, g Group, name *string, in GroupInput) (*Group, error) {
 	set(&g.Name, name)
 	set(&g.Environment, in.Environment)
 	set(&g.Infrastructure, in.Infrastructure)
 	set(&g.Description, in.Description)
 
-	var f Faults
+	var errs code.UserErrors
 	if i := s.group(g.Name); i >= 0 && s.Groups[i].ID != g.ID {
-		f.add("name", code.Conflict, "there is already a resource group %q", g.Name)
+		errs.Add("name", code.Conflict, "there is already a resource group %q", g.Name)
 	} else if g.Name == "" {
-		f.bad("name", "a resource group needs a name")
+		errs.Add("name", code.BadUserInput, "a resource group needs a name")
 	}
-	f.checkLine("name", g.Name)
-	f.checkLine("environment", g.Environment)
-	f.checkLine("infrastructure", g.Infrastructure)
-	f.checkLength("description", g.Description, maxDescription)
-	g.Clusters = r.members(s, g.Clusters, in, &f)
-	return &g, f.orNil()
+	checkLine(&errs, "name", g.Name)
+	checkLine(&errs, "environment", g.Environment)
+	checkLine(&errs, "infrastructure", g.Infrastructure)
+	checkLength(&errs, "description", g.Description, maxDescription)
+	g.Clusters = s.members(req, g.Clusters, in, &errs)
+	return &g, errs.Err()
 }
 
-// members returns a group's clusters after the input. One that has left the fleet may stay, but not join.
-func (r *Registry) members(s *State, old []string, in GroupInput, f *Faults) []string {
+// members returns a group's clusters after the input. One that has left the fleet may stay in the group, but cannot be added.
+func (s *State) members(req Request, old []string, in GroupInput, errs *code.UserErrors) []string {
 	checkKnown := func(field string, names []string) {
 		if i := slices.IndexFunc(names, func(name string) bool {
-			return !r.fleet.Serves(name) && s.cluster(name) < 0 && !slices.Contains(old, name)
+			return !req.Unregistered.Has(name) && s.cluster(name) < 0 && !slices.Contains(old, name)
 		}); i >= 0 {
-			f.add(field, code.NotFound, "there is no cluster %.100q", names[i])
+			errs.Add(field, code.NotFound, "there is no cluster %.100q", names[i])
 		}
 	}
 	names := in.Clusters
@@ -105,11 +105,12 @@ func (r *Registry) members(s *State, old []string, in GroupInput, f *Faults) []s
 		checkKnown("removeClusters", in.RemoveClusters)
 		names = slices.DeleteFunc(slices.Concat(names, in.AddClusters), func(name string) bool { return slices.Contains(in.RemoveClusters, name) })
 		slices.Sort(names)
-		if names = slices.Compact(names); len(names) <= maxMembers {
+		names = slices.Compact(names)
+		if len(names) <= maxMembers {
 			return names
 		}
 	}
-	f.add("clusters", code.LimitExceeded, "a resource group may have at most %d clusters", maxMembers)
+	errs.Add("clusters", code.LimitExceeded, "a resource group may have at most %d clusters", maxMembers)
 	return nil
 }
 

@@ -9,6 +9,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fleetgraph/fleetgraph/internal/async"
+	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 const (
@@ -17,17 +23,8 @@ const (
 	testHost  = "https://a.example.test:6443"
 )
 
-// fakeFleet serves one cluster of its own, and contacts nothing.
-type fakeFleet struct{ synced chan struct{} }
-
-func (fakeFleet) Reserves(name string) bool { return name == "own" }
-func (fakeFleet) Serves(name string) bool   { return name == "own" }
-func (f fakeFleet) Sync() {
-	select {
-	case f.synced <- struct{}{}:
-	default:
-	}
-}
+// request comes from a gateway with one cluster of its own.
+var request = Request{User: "me", Reserved: sets.New("own"), Unregistered: sets.New("own")}
 
 // memory is a storage that several registries can share.
 type memory struct {
@@ -35,10 +32,7 @@ type memory struct {
 	document []byte
 	version  uint64
 	broken   error
-	changed  chan struct{}
 }
-
-func (m *memory) Changed() <-chan struct{} { return m.changed }
 
 func (m *memory) Load(context.Context) ([]byte, uint64, error) {
 	m.mu.Lock()
@@ -59,19 +53,35 @@ func (m *memory) Swap(_ context.Context, version uint64, document []byte) (uint6
 	return m.version, nil
 }
 
-func tryOpen(t testing.TB, storage Storage, secret string, allow ...string) (*Registry, error) {
+// sharedMemory is a memory whose changes the test announces.
+type sharedMemory struct {
+	*memory
+	changed chan struct{}
+}
+
+func (sharedMemory) Ping(context.Context) error         { return nil }
+func (sharedMemory) CheckDurable(context.Context) error { return nil }
+
+func (m sharedMemory) Watch(ctx context.Context, changed async.Signal) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.changed:
+			changed.Send()
+		}
+	}
+}
+
+func tryOpen(t testing.TB, storage Storage, key string, allow ...string) (*Registry, error) {
 	t.Helper()
 	opts := Options{Storage: storage, Allow: allowList(t, allow...), Logger: slog.New(slog.DiscardHandler)}
-	if secret != "" {
+	if key != "" {
 		var err error
-		opts.Key, err = NewKey([]byte(secret))
+		opts.Key, err = NewKey(secret.New(key))
 		require.NoError(t, err)
 	}
-	r, err := Open(t.Context(), opts)
-	if err == nil {
-		r.Attach(fakeFleet{})
-	}
-	return r, err
+	return Open(t.Context(), opts)
 }
 
 // open allows hosts by name alone, so that nothing is looked up.
@@ -82,9 +92,9 @@ func open(t testing.TB, storage Storage) *Registry {
 	return r
 }
 
-func allowList(t testing.TB, entries ...string) AllowList {
+func allowList(t testing.TB, entries ...string) untrusted.AllowList {
 	t.Helper()
-	list, err := ParseAllowList(entries)
+	list, err := untrusted.ParseAllowList(entries)
 	require.NoError(t, err)
 	return list
 }
@@ -101,12 +111,12 @@ func withToken(host string) ClusterInput {
 	return ClusterInput{Host: &host, Credentials: &CredentialsInput{Token: new(testToken)}}
 }
 
-// requireFault checks that err is one fault, and that it does not quote a secret.
-func requireFault(t *testing.T, err error, field, code, part string) {
+// requireUserError checks that err is one user error, and that it does not quote a secret.
+func requireUserError(t *testing.T, err error, field, errorCode, part string) {
 	t.Helper()
-	faults, _ := errors.AsType[Faults](err)
-	require.Len(t, faults, 1, "%v", err)
-	require.Equal(t, [2]string{field, code}, [2]string{faults[0].Field, faults[0].Code}, faults[0].Message)
-	require.Contains(t, faults[0].Message, part)
-	require.NotContains(t, faults[0].Message, "hush")
+	errs, _ := errors.AsType[code.UserErrors](err)
+	require.Len(t, errs, 1, "%v", err)
+	require.Equal(t, [2]string{field, errorCode}, [2]string{errs[0].Field, errs[0].Code}, errs[0].Message)
+	require.Contains(t, errs[0].Message, part)
+	require.NotContains(t, errs[0].Message, "hush")
 }

@@ -8,9 +8,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 // The limits, which docs/registry.md states.
@@ -21,11 +23,16 @@ const (
 	maxLabels        = 64
 	maxName          = 100
 	maxDescription   = 2000
-	maxURL           = 2000
-	maxSecretBytes   = 64 << 10
-	maxPastedBytes   = 512 << 10
 	maxDocumentBytes = 64 << 20
 )
+
+// Request is the context of a change: who asks for it, and what the gateway's other sources of clusters hold.
+type Request struct {
+	// User is written to the log.
+	User string
+	// Reserved holds the names that cannot be registered, and Unregistered the clusters that other sources provide.
+	Reserved, Unregistered sets.Set[string]
+}
 
 // ClusterInput sets the parts of a cluster that are not nil. An empty value clears its part.
 type ClusterInput struct {
@@ -54,49 +61,51 @@ type GroupInput struct {
 
 var clusterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]*$`)
 
-// tidy takes off what comes along when text is pasted from a file.
-func tidy(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark)) }
-
-// set stores a value, tidied, if there is one.
+// set stores a value if there is one, without the white space that comes along when text is pasted.
 func set(to, from *string) {
 	if from != nil {
-		*to = tidy(*from)
+		*to = textfile.Trim(*from)
 	}
 }
 
-func (f *Faults) checkLength(field, text string, limit int) {
+func userError(field, errorCode, format string, args ...any) code.UserErrors {
+	return code.UserErrors{code.NewUserError(field, errorCode, format, args...)}
+}
+
+func checkLength(errs *code.UserErrors, field, text string, limit int) {
 	if utf8.RuneCountInString(text) > limit {
-		f.add(field, code.LimitExceeded, "it may have at most %d characters", limit)
+		errs.Add(field, code.LimitExceeded, "it may have at most %d characters", limit)
 	}
 }
 
-func (f *Faults) checkLine(field, text string) {
-	if f.checkLength(field, text, maxName); strings.ContainsFunc(text, unicode.IsControl) {
-		f.bad(field, "it must be one line, without control characters")
+func checkLine(errs *code.UserErrors, field, text string) {
+	checkLength(errs, field, text, maxName)
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		errs.Add(field, code.BadUserInput, "it must be one line, without control characters")
 	}
 }
 
 // checkWith applies one of Kubernetes' rules for names to a value that may be empty.
-func (f *Faults) checkWith(field, text string, rule func(string) []string) {
+func checkWith(errs *code.UserErrors, field, text string, rule func(string) []string) {
 	if problems := rule(text); text != "" && len(problems) > 0 {
-		f.bad(field, "%s", problems[0])
+		errs.Add(field, code.BadUserInput, "%s", problems[0])
 	}
 }
 
-func (f *Faults) checkLabels(labels map[string]string) {
+func checkLabels(errs *code.UserErrors, labels map[string]string) {
 	if len(labels) > maxLabels {
-		f.add("labels", code.LimitExceeded, "a cluster may have at most %d labels", maxLabels)
+		errs.Add("labels", code.LimitExceeded, "a cluster may have at most %d labels", maxLabels)
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(labels[key])...); len(problems) > 0 {
-			f.bad("labels", "label %.80q: %s", key, problems[0])
+			errs.Add("labels", code.BadUserInput, "label %.80q: %s", key, problems[0])
 		}
 	}
 }
 
-// describe applies and checks all that has no bearing on the connection.
-func (c *Cluster) describe(in ClusterInput, f *Faults) {
+// applyMetadata applies and validates the fields that do not affect the connection.
+func (c *Cluster) applyMetadata(in ClusterInput, errs *code.UserErrors) {
 	set(&c.Environment, in.Environment)
 	set(&c.Provider, in.Provider)
 	set(&c.Description, in.Description)
@@ -105,10 +114,10 @@ func (c *Cluster) describe(in ClusterInput, f *Faults) {
 	if in.Labels != nil {
 		c.Labels = maps.Clone(in.Labels)
 	}
-	f.checkLine("environment", c.Environment)
-	f.checkLine("provider", c.Provider)
-	f.checkLength("description", c.Description, maxDescription)
-	f.checkWith("defaultStorageClass", c.DefaultStorageClass, validation.IsDNS1123Subdomain)
-	f.checkWith("namespace", c.Namespace, validation.IsDNS1123Label)
-	f.checkLabels(c.Labels)
+	checkLine(errs, "environment", c.Environment)
+	checkLine(errs, "provider", c.Provider)
+	checkLength(errs, "description", c.Description, maxDescription)
+	checkWith(errs, "defaultStorageClass", c.DefaultStorageClass, validation.IsDNS1123Subdomain)
+	checkWith(errs, "namespace", c.Namespace, validation.IsDNS1123Label)
+	checkLabels(errs, c.Labels)
 }

@@ -9,7 +9,7 @@ import (
 
 // stamp holds the versions in which a cluster or group was added and last edited.
 //
-// It makes a record of removals unnecessary: a revision that descends from the
+// It makes tombstones unnecessary: a revision that descends from the
 // version that added an entry, and lacks the entry, has removed it.
 type stamp struct {
 	Added  uint64 `json:"added"`

@@ -24,26 +24,26 @@ func TestMergeKeepsRemovalsAndEdits(t *testing.T) {
 			fresh := func() *Registry { return open(t, storageIn(t, server)) }
 			first := fresh()
 			for _, name := range []string{"edited", "removed"} {
-				require.NoError(t, first.Register(ctx, "me", name, withToken(testHost)))
+				require.NoError(t, first.Register(ctx, request, name, withToken(testHost)))
 			}
-			_, err := first.CreateGroup(ctx, "me", "deleted", GroupInput{})
+			_, err := first.CreateGroup(ctx, request, "deleted", GroupInput{})
 			require.NoError(t, err)
 			if !stamped {
 				require.NoError(t, server.Client.HDel(ctx, storageIn(t, server).key, "stamps").Err())
 			}
 			require.NoError(t, server.Client.Save(ctx).Err())
 			second := fresh()
-			require.NoError(t, second.Remove(ctx, "me", "removed"))
-			require.NoError(t, second.Update(ctx, "me", "edited", ClusterInput{Environment: new("live")}))
-			_, err = second.DeleteGroup(ctx, "me", "deleted")
+			require.NoError(t, second.Remove(ctx, request, "removed"))
+			require.NoError(t, second.Update(ctx, request, "edited", ClusterInput{Environment: new("live")}))
+			_, err = second.DeleteGroup(ctx, request, "deleted")
 			require.NoError(t, err)
 			// It has never seen what was removed.
 			survivor := fresh()
 
 			require.NoError(t, server.Restart(ctx))
 			newcomer := fresh()
-			require.NoError(t, newcomer.Register(ctx, "me", "new", withToken(testHost)))
-			_, err = newcomer.CreateGroup(ctx, "me", "all", GroupInput{Clusters: []string{"new", "removed"}})
+			require.NoError(t, newcomer.Register(ctx, request, "new", withToken(testHost)))
+			_, err = newcomer.CreateGroup(ctx, request, "all", GroupInput{Clusters: []string{"new", "removed"}})
 			require.NoError(t, err)
 			require.Eventually(t, func() bool { return survivor.load(ctx) == nil }, patience, pollEvery/10)
 			require.NoError(t, newcomer.load(ctx))

@@ -14,12 +14,13 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/fleetgraph/fleetgraph/cache/redis"
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
 const (
 	// redisFormat is the version in the key's name.
 	redisFormat = 1
-	// pollEvery bounds how long a lost notice, or a lost document, goes unnoticed.
+	// pollEvery bounds how long a lost pub/sub message, or a lost document, goes unnoticed.
 	pollEvery = 500 * time.Millisecond
 	// restoreWithin is how long a running replica takes to write back a lost document.
 	restoreWithin = 2 * pollEvery
@@ -38,32 +39,28 @@ return 1`)
 type Redis struct {
 	client *redis.Client
 	// key names the hash, and the channel on which its changes are announced.
-	key     string
-	log     *slog.Logger
-	changed chan struct{}
-	held    atomic.Pointer[revision]
+	key    string
+	log    *slog.Logger
+	latest atomic.Pointer[revision]
 }
 
 // NewRedis returns the storage under a client's prefix. It contacts nothing.
 func NewRedis(client *redis.Client, log *slog.Logger) *Redis {
-	s := &Redis{client: client, key: client.Key(redisFormat, "registry", "document"), log: log, changed: make(chan struct{}, 1)}
-	s.held.Store(&revision{})
+	s := &Redis{client: client, key: client.Key(redisFormat, "registry", "document"), log: log}
+	s.latest.Store(&revision{})
 	return s
 }
 
 // String names the storage in errors.
 func (s *Redis) String() string { return "Redis key " + s.key }
 
-// Changed implements [Storage]. It receives only during Watch.
-func (s *Redis) Changed() <-chan struct{} { return s.changed }
-
-// Reach implements [Shared].
-func (s *Redis) Reach(ctx context.Context) error {
+// Ping implements [Shared].
+func (s *Redis) Ping(ctx context.Context) error {
 	_, err := s.current(ctx)
 	return err
 }
 
-// current reports whether Redis has the version that is held.
+// current reports whether Redis has the latest version that this replica has seen.
 func (s *Redis) current(ctx context.Context) (bool, error) {
 	if err := s.client.CheckMembership(); err != nil {
 		return false, redisError(err)
@@ -72,39 +69,39 @@ func (s *Redis) current(ctx context.Context) (bool, error) {
 	if err != nil && !errors.Is(err, goredis.Nil) {
 		return false, redisError(err)
 	}
-	return cmp.Or(version, "0") == strconv.FormatUint(s.held.Load().version(), 10), nil
+	return cmp.Or(version, "0") == strconv.FormatUint(s.latest.Load().version(), 10), nil
 }
 
 func redisError(err error) error {
 	if goredis.HasErrorPrefix(err, "WRONGTYPE") {
 		return damaged(errors.New("the key is not a hash"))
 	}
-	return fmt.Errorf("%w: %w", errAway, err)
+	return fmt.Errorf("%w: %w", errUnavailable, err)
 }
 
 // Watch implements [Shared].
-func (s *Redis) Watch(ctx context.Context) {
-	notices := s.client.Subscribe(ctx)
+func (s *Redis) Watch(ctx context.Context, changed async.Signal) {
+	messages := s.client.Subscribe(ctx)
 	var subscribing sync.WaitGroup
 	defer subscribing.Wait()
-	defer func() { _ = notices.Close() }() // Nothing more is wanted of it.
+	defer func() { _ = messages.Close() }() // It is no longer needed.
 	// The client keeps trying after a failure. Its first try must not hold up the polls.
 	subscribing.Go(func() {
-		_ = notices.Subscribe(ctx, s.key)
-		for range notices.Channel() {
-			s.signal()
+		_ = messages.Subscribe(ctx, s.key)
+		for range messages.Channel() {
+			changed.Send()
 		}
 	})
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
-	for away, excluded := true, false; ; {
+	for down, excluded := true, false; ; {
 		// A registry that started without Redis has yet to read it, even if it holds nothing.
 		current, err := s.current(ctx)
 		nowExcluded := errors.Is(err, redis.ErrOtherFleet)
-		if err == nil && (away || !current) || nowExcluded != excluded {
-			s.signal()
+		if err == nil && (down || !current) || nowExcluded != excluded {
+			changed.Send()
 		}
-		away, excluded = err != nil, nowExcluded
+		down, excluded = err != nil, nowExcluded
 		select {
 		case <-poll.C:
 		case <-ctx.Done():
@@ -113,33 +110,26 @@ func (s *Redis) Watch(ctx context.Context) {
 	}
 }
 
-func (s *Redis) signal() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
-}
-
 // Load implements [Storage]. What it returns has every change that an earlier call
 // returned, unless the registry has turned out to be another fleet's: then it is empty.
 func (s *Redis) Load(ctx context.Context) ([]byte, uint64, error) {
 	err := ErrConflict
 	for swaps := 0; errors.Is(err, ErrConflict) && swaps < maxSwaps; swaps++ {
-		err = s.catchUp(ctx)
+		err = s.reconcile(ctx)
 	}
 	if errors.Is(err, redis.ErrOtherFleet) {
-		s.held.Store(&revision{})
+		s.latest.Store(&revision{})
 	} else if err != nil {
 		return nil, 0, err
 	}
-	held := s.held.Load()
-	return held.document, held.version(), nil
+	latest := s.latest.Load()
+	return latest.document, latest.version(), nil
 }
 
-// catchUp makes what is held and what is stored the same.
-func (s *Redis) catchUp(ctx context.Context) error {
-	held := s.held.Load()
-	if current, err := s.current(ctx); err != nil || current && held.document != nil {
+// reconcile makes the latest revision here and the one in Redis the same.
+func (s *Redis) reconcile(ctx context.Context) error {
+	latest := s.latest.Load()
+	if current, err := s.current(ctx); err != nil || current && latest.document != nil {
 		return err
 	}
 	fields, err := redis.WithTimeout(ctx, func(ctx context.Context) (map[string]string, error) { return s.client.HGetAll(ctx, s.key).Result() })
@@ -150,14 +140,15 @@ func (s *Redis) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if stored.includes(held.version()) {
-		s.held.Store(stored)
+	if stored.includes(latest.version()) {
+		s.latest.Store(stored)
 		return nil
 	}
-	next, message := held, "Redis has lost changes to the registry; this replica has written them back"
-	if !held.includes(stored.version()) {
-		message = "Redis lost changes to the registry and has taken others since; this replica has merged them"
-		if next, err = stored.merge(held); err != nil {
+	next, message := latest, "Redis has lost changes to the registry; this replica has written them back"
+	if !latest.includes(stored.version()) {
+		message = "Redis lost changes to the registry and has stored others since; this replica has merged them"
+		next, err = stored.merge(latest)
+		if err != nil {
 			return err
 		}
 	}
@@ -171,17 +162,17 @@ func (s *Redis) catchUp(ctx context.Context) error {
 
 // Swap implements [Storage]. It warns if only the running replicas would carry the change through a crash of Redis.
 func (s *Redis) Swap(ctx context.Context, version uint64, document []byte) (uint64, error) {
-	held := s.held.Load()
-	if held.version() != version {
+	latest := s.latest.Load()
+	if latest.version() != version {
 		return 0, ErrConflict
 	}
-	next, err := newRevision(document, held)
+	next, err := newRevision(document, latest)
 	if err != nil {
 		return 0, err
 	}
 	err = s.store(ctx, version, next)
-	if _, refused := errors.AsType[goredis.Error](err); errors.Is(err, errAway) && !refused {
-		return 0, fmt.Errorf("%w; it may have taken the change all the same", err)
+	if _, refused := errors.AsType[goredis.Error](err); errors.Is(err, errUnavailable) && !refused {
+		return 0, fmt.Errorf("%w; it may have stored the change anyway", err)
 	}
 	if err == nil {
 		s.persist(ctx)
@@ -199,11 +190,11 @@ func (s *Redis) store(ctx context.Context, over uint64, next *revision) error {
 	if !swapped {
 		return ErrConflict
 	}
-	s.held.Store(next)
+	s.latest.Store(next)
 	return nil
 }
 
-// Discard implements [Target].
+// Discard implements [ImportTarget].
 func (s *Redis) Discard(ctx context.Context) error {
 	_, err := redis.WithTimeout(ctx, func(ctx context.Context) (int64, error) { return s.client.Del(ctx, s.key).Result() })
 	return err

@@ -64,7 +64,7 @@ func TestRedisLosesNoChangeOfConcurrentReplicas(t *testing.T) {
 				r := open(t, storageIn(t, server))
 				writers.Go(func() {
 					for j := range 4 {
-						assert.NoError(t, r.Register(t.Context(), "me", fmt.Sprintf("c%d-%d", i, j), withToken(testHost)))
+						assert.NoError(t, r.Register(t.Context(), request, fmt.Sprintf("c%d-%d", i, j), withToken(testHost)))
 					}
 				})
 			}
@@ -94,10 +94,10 @@ func TestRedisThatLostChanges(t *testing.T) {
 	server, ctx := lab.NewRedis(t, undisclosed), t.Context()
 	fresh := func() *Registry { return open(t, storageIn(t, server)) }
 	old := fresh()
-	require.NoError(t, old.Register(ctx, "me", "removed", withToken(testHost)))
+	require.NoError(t, old.Register(ctx, request, "removed", withToken(testHost)))
 	require.NoError(t, server.Client.Save(ctx).Err())
-	require.NoError(t, old.Remove(ctx, "me", "removed"))
-	require.NoError(t, old.Register(ctx, "me", "kept", withToken(testHost)))
+	require.NoError(t, old.Remove(ctx, request, "removed"))
+	require.NoError(t, old.Register(ctx, request, "kept", withToken(testHost)))
 
 	require.NoError(t, server.Restart(ctx))
 	require.Equal(t, []string{"removed"}, clusterNames(fresh()))
@@ -106,19 +106,19 @@ func TestRedisThatLostChanges(t *testing.T) {
 
 	require.NoError(t, server.Client.FlushAll(ctx).Err())
 	newcomer := fresh()
-	require.NoError(t, newcomer.Register(ctx, "me", "new", withToken(testHost)))
+	require.NoError(t, newcomer.Register(ctx, request, "new", withToken(testHost)))
 	require.NoError(t, old.load(ctx))
 	require.NoError(t, newcomer.load(ctx))
 	for _, r := range []*Registry{old, newcomer, fresh()} {
 		require.ElementsMatch(t, []string{"kept", "new"}, clusterNames(r), "changes since a flush are merged")
 	}
 
-	require.NoError(t, newcomer.Remove(ctx, "me", "kept"))
+	require.NoError(t, newcomer.Remove(ctx, request, "kept"))
 	require.NoError(t, old.load(ctx))
 	require.Equal(t, []string{"new"}, clusterNames(old), "a removal is no loss")
 
 	require.NoError(t, server.Client.ConfigSet(ctx, "maxmemory", "1").Err())
-	requireFault(t, old.Remove(ctx, "me", "new"), "", code.Unavailable, "OOM")
+	requireUserError(t, old.Remove(ctx, request, "new"), "", code.Unavailable, "OOM")
 	require.Equal(t, []string{"new"}, clusterNames(old))
 }
 
@@ -127,7 +127,7 @@ func TestDamageInRedisIsOverwrittenOnlyByForce(t *testing.T) {
 	server, ctx := lab.NewRedis(t, lab.RedisOptions{Persistent: true}), t.Context()
 	storage := storageIn(t, server)
 	r := open(t, storage)
-	require.NoError(t, r.Register(ctx, "me", "a", withToken(testHost)))
+	require.NoError(t, r.Register(ctx, request, "a", withToken(testHost)))
 	archive, err := Export(ctx, storage)
 	require.NoError(t, err)
 	for _, damage := range [][]any{
@@ -158,7 +158,7 @@ func TestVersionOneInRedisOpens(t *testing.T) {
 
 	r := open(t, storageIn(t, server))
 	require.Equal(t, want.State().Groups, r.State().Groups)
-	_, err = r.CreateGroup(ctx, "me", "new", GroupInput{})
+	_, err = r.CreateGroup(ctx, request, "new", GroupInput{})
 	require.NoError(t, err)
 	require.Equal(t, want.State().Clusters, open(t, storageIn(t, server)).State().Clusters)
 }

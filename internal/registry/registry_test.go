@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,7 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 func keyPair(t *testing.T) (certificate, key *string) {
@@ -55,43 +57,43 @@ func TestBadInput(t *testing.T) {
 		{with(CredentialsInput{Password: new("hush")}), "credentials.username", code.BadUserInput, "user name"},
 		{with(CredentialsInput{ClientKey: otherKey}), "credentials.clientCertificate", code.BadUserInput, "missing"},
 		{with(CredentialsInput{ClientCertificate: certificate, ClientKey: otherKey}), "credentials.clientKey", code.BadUserInput, "not the certificate's"},
-		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), fieldAuthority, code.BadUserInput, "PEM"},
-		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), fieldKubeconfig, code.BadUserInput, "not a valid"},
+		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), untrusted.FieldAuthority, code.BadUserInput, "PEM"},
+		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), untrusted.FieldKubeconfig, code.BadUserInput, "not a valid"},
 		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: new("hush")}), "credentials.context", code.BadUserInput, "no context"},
-		{kubeconfig("", "exec: {command: hush}"), fieldKubeconfig, code.BadUserInput, "run a program"},
-		{kubeconfig("", "auth-provider: {name: oidc}"), fieldKubeconfig, code.BadUserInput, "run a program"},
-		{kubeconfig("", "tokenFile: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
-		{kubeconfig("", "client-key: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
-		{kubeconfig("", "client-certificate: hush"), fieldKubeconfig, code.BadUserInput, "name a file"},
-		{kubeconfig("certificate-authority: hush", ""), fieldKubeconfig, code.BadUserInput, "name a file"},
-		{kubeconfig("", "as: root"), fieldKubeconfig, code.BadUserInput, "impersonate"},
-		{kubeconfig("", "as-groups: [root]"), fieldKubeconfig, code.BadUserInput, "impersonate"},
-		{kubeconfig("proxy-url: 'ftp://me:hush@a'", ""), fieldKubeconfig, code.BadUserInput, "proxy"},
+		{kubeconfig("", "exec: {command: hush}"), untrusted.FieldKubeconfig, code.BadUserInput, "run a program"},
+		{kubeconfig("", "auth-provider: {name: oidc}"), untrusted.FieldKubeconfig, code.BadUserInput, "run a program"},
+		{kubeconfig("", "tokenFile: hush"), untrusted.FieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "client-key: hush"), untrusted.FieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "client-certificate: hush"), untrusted.FieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("certificate-authority: hush", ""), untrusted.FieldKubeconfig, code.BadUserInput, "name a file"},
+		{kubeconfig("", "as: root"), untrusted.FieldKubeconfig, code.BadUserInput, "impersonate"},
+		{kubeconfig("", "as-groups: [root]"), untrusted.FieldKubeconfig, code.BadUserInput, "impersonate"},
+		{kubeconfig("proxy-url: 'ftp://me:hush@a'", ""), untrusted.FieldKubeconfig, code.BadUserInput, "proxy"},
 		{kubeconfig("proxy-url: 'socks5://other.test'", ""), "proxyUrl", code.HostNotAllowed, "other.test:1080"},
 	} {
-		requireFault(t, r.Register(t.Context(), "", "a", c.in), c.field, c.code, c.part)
+		requireUserError(t, r.Register(t.Context(), request, "a", c.in), c.field, c.code, c.part)
 	}
-	requireFault(t, r.Register(t.Context(), "", "a/b", withToken(testHost)), "name", code.BadUserInput, "letter")
-	requireFault(t, r.Register(t.Context(), "", "own", withToken(testHost)), "name", code.Conflict, "own configuration")
+	requireUserError(t, r.Register(t.Context(), request, "a/b", withToken(testHost)), "name", code.BadUserInput, "letter")
+	requireUserError(t, r.Register(t.Context(), request, "own", withToken(testHost)), "name", code.Conflict, "own configuration")
 	require.Empty(t, r.State().Clusters)
 }
 
 func TestPastedAsSaved(t *testing.T) {
 	in := kubeconfig("", "")
-	in.Credentials.Kubeconfig = new(byteOrderMark + strings.ReplaceAll(*in.Credentials.Kubeconfig, "\n", "\r\n"))
-	c, err := open(t, nil).Draft(t.Context(), nil, in)
+	in.Credentials.Kubeconfig = new("\ufeff" + strings.ReplaceAll(*in.Credentials.Kubeconfig, "\n", "\r\n"))
+	c, err := open(t, nil).Draft(t.Context(), request, nil, in)
 	require.NoError(t, err)
-	require.Equal(t, []string{testHost, testToken, "shop"}, []string{c.Host, c.access.Token, c.Namespace})
+	require.Equal(t, []string{testHost, testToken, "shop"}, []string{c.Host, c.settings.Token.Reveal(), c.Namespace})
 }
 
 func TestRegistrationIsOffByDefault(t *testing.T) {
 	r, err := tryOpen(t, &memory{}, testKey)
 	require.NoError(t, err)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--allow-host")
+	requireUserError(t, r.Register(t.Context(), request, "a", withToken(testHost)), "", code.NotEnabled, "--allow-host")
 	r, err = tryOpen(t, &memory{}, "", "*.example.test")
 	require.NoError(t, err)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--state-key-file")
-	requireFault(t, open(t, nil).Register(t.Context(), "", "a", withToken(testHost)), "", code.NotEnabled, "--state-file")
+	requireUserError(t, r.Register(t.Context(), request, "a", withToken(testHost)), "", code.NotEnabled, "--state-key-file")
+	requireUserError(t, open(t, nil).Register(t.Context(), request, "a", withToken(testHost)), "", code.NotEnabled, "--state-file")
 }
 
 func TestStoredCredentialsGoNowhereNew(t *testing.T) {
@@ -107,17 +109,17 @@ func TestStoredCredentialsGoNowhereNew(t *testing.T) {
 	} {
 		r, in := open(t, &memory{}), withToken(testHost)
 		in.Credentials.CertificateAuthority = authority
-		require.NoError(t, r.Register(t.Context(), "", "a", in))
-		requireFault(t, r.Update(t.Context(), "", "a", change), "credentials", code.BadUserInput, cause)
-		_, err := r.Draft(t.Context(), new("a"), change)
-		requireFault(t, err, "credentials", code.BadUserInput, cause)
+		require.NoError(t, r.Register(t.Context(), request, "a", in))
+		requireUserError(t, r.Update(t.Context(), request, "a", change), "credentials", code.BadUserInput, cause)
+		_, err := r.Draft(t.Context(), request, new("a"), change)
+		requireUserError(t, err, "credentials", code.BadUserInput, cause)
 
 		if change.Credentials == nil {
 			change.Credentials = &CredentialsInput{}
 		}
 		change.Credentials.Username, change.Credentials.Password = new("me"), new("new")
-		require.NoError(t, r.Update(t.Context(), "", "a", change), cause)
-		require.Equal(t, identity{Username: "me", Password: "new"}, r.State().Clusters[0].access.identity)
+		require.NoError(t, r.Update(t.Context(), request, "a", change), cause)
+		require.Equal(t, untrusted.Credentials{Username: "me", Password: secret.New("new")}, r.State().Clusters[0].settings.Credentials)
 	}
 }
 
@@ -125,40 +127,40 @@ func TestUpdateKeepsWhatIsLeftOut(t *testing.T) {
 	authority, _ := keyPair(t)
 	r, in := open(t, &memory{}), withToken(testHost)
 	in.InsecureSkipTLSVerify, in.Provider, in.Environment = new(true), new("EKS"), new("prod")
-	require.NoError(t, r.Register(t.Context(), "", "a", in))
+	require.NoError(t, r.Register(t.Context(), request, "a", in))
 	before := r.State().Clusters[0]
-	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Host: new(testHost + "/"), Environment: new("")}))
+	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Host: new(testHost + "/"), Environment: new("")}))
 	want := *before
 	want.Environment = ""
 	require.Equal(t, &want, r.State().Clusters[0])
 
 	// Stronger trust needs no new credentials, and new credentials keep the trust.
-	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Credentials: &CredentialsInput{CertificateAuthority: authority}}))
-	require.NoError(t, r.Update(t.Context(), "", "a", ClusterInput{Credentials: &CredentialsInput{Token: new("next\n")}}))
-	require.Equal(t, access{identity: identity{Token: "next"}, Authority: tidy(*authority)}, r.State().Clusters[0].access)
+	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Credentials: &CredentialsInput{CertificateAuthority: authority}}))
+	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Credentials: &CredentialsInput{Token: new("next\n")}}))
+	require.Equal(t, untrusted.Settings{Credentials: untrusted.Credentials{Token: secret.New("next")}, Authority: strings.TrimSpace(*authority)}, r.State().Clusters[0].settings)
 }
 
 func TestGroups(t *testing.T) {
 	r, ctx := open(t, &memory{}), t.Context()
-	require.NoError(t, r.Register(ctx, "", "a", withToken(testHost)))
-	_, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"a", "typo"}})
-	requireFault(t, err, "clusters", code.NotFound, "typo")
-	_, err = r.CreateGroup(ctx, "", "g", GroupInput{Clusters: make([]string, maxMembers+1)})
-	requireFault(t, err, "clusters", code.LimitExceeded, "2000")
-	g, err := r.CreateGroup(ctx, "", "g", GroupInput{Clusters: []string{"own", "a", "own"}})
+	require.NoError(t, r.Register(ctx, request, "a", withToken(testHost)))
+	_, err := r.CreateGroup(ctx, request, "g", GroupInput{Clusters: []string{"a", "typo"}})
+	requireUserError(t, err, "clusters", code.NotFound, "typo")
+	_, err = r.CreateGroup(ctx, request, "g", GroupInput{Clusters: make([]string, maxMembers+1)})
+	requireUserError(t, err, "clusters", code.LimitExceeded, "2000")
+	g, err := r.CreateGroup(ctx, request, "g", GroupInput{Clusters: []string{"own", "a", "own"}})
 	require.NoError(t, err)
-	_, err = r.CreateGroup(ctx, "", " g ", GroupInput{})
-	requireFault(t, err, "name", code.Conflict, "already")
+	_, err = r.CreateGroup(ctx, request, " g ", GroupInput{})
+	requireUserError(t, err, "name", code.Conflict, "already")
 
-	require.NoError(t, r.Remove(ctx, "", "a"))
+	require.NoError(t, r.Remove(ctx, request, "a"))
 	require.Equal(t, []string{"own"}, r.State().Groups[0].Clusters)
 	require.Equal(t, []string{"a", "own"}, g.Clusters, "an earlier state does not change")
-	renamed, err := r.UpdateGroup(ctx, "", "g", new("h"), GroupInput{RemoveClusters: []string{"own"}})
+	renamed, err := r.UpdateGroup(ctx, request, "g", new("h"), GroupInput{RemoveClusters: []string{"own"}})
 	require.NoError(t, err)
 	require.Equal(t, g.ID, renamed.ID)
 	require.Empty(t, renamed.Clusters)
-	_, err = r.DeleteGroup(ctx, "", "g")
-	requireFault(t, err, "name", code.NotFound, `"g"`)
+	_, err = r.DeleteGroup(ctx, request, "g")
+	requireUserError(t, err, "name", code.NotFound, `"g"`)
 }
 
 func TestCountsAreLimited(t *testing.T) {
@@ -166,30 +168,27 @@ func TestCountsAreLimited(t *testing.T) {
 	for range 1000 {
 		full.Clusters, full.Groups = append(full.Clusters, &Cluster{}), append(full.Groups, &Group{})
 	}
-	r.state.Store(full)
-	requireFault(t, r.Register(t.Context(), "", "a", withToken(testHost)), "", code.LimitExceeded, "1000")
-	_, err := r.CreateGroup(t.Context(), "", "g", GroupInput{})
-	requireFault(t, err, "", code.LimitExceeded, "1000")
+	r.publish(full)
+	requireUserError(t, r.Register(t.Context(), request, "a", withToken(testHost)), "", code.LimitExceeded, "1000")
+	_, err := r.CreateGroup(t.Context(), request, "g", GroupInput{})
+	requireUserError(t, err, "", code.LimitExceeded, "1000")
 }
 
 func TestRegistriesShareAStorage(t *testing.T) {
-	storage := &memory{changed: make(chan struct{})}
-	first, second, follower := open(t, storage), open(t, storage), open(t, storage)
-	require.NoError(t, first.Register(t.Context(), "", "a", withToken(testHost)))
-	requireFault(t, second.Register(t.Context(), "", "a", withToken(testHost)), "name", code.Conflict, "already")
-	require.NoError(t, second.Register(t.Context(), "", "b", withToken(testHost)))
+	storage, changed := &memory{}, make(chan struct{})
+	first, second := open(t, storage), open(t, storage)
+	require.NoError(t, first.Register(t.Context(), request, "a", withToken(testHost)))
+	follower := open(t, sharedMemory{storage, changed})
+	requireUserError(t, second.Register(t.Context(), request, "a", withToken(testHost)), "name", code.Conflict, "already")
+	require.NoError(t, second.Register(t.Context(), request, "b", withToken(testHost)))
 
-	fleet, stopped := fakeFleet{make(chan struct{}, 1)}, make(chan struct{})
-	follower.Attach(fleet)
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { defer close(stopped); follower.Run(ctx) }()
-	storage.changed <- struct{}{}
-	<-fleet.synced
-	cancel()
-	<-stopped
+	superseded, following := follower.Changed(), async.Start(t.Context(), follower.Run)
+	changed <- struct{}{}
+	<-superseded
+	following.Stop()
 	require.Equal(t, second.State(), follower.State())
 
 	storage.broken = errors.New("disk full")
-	requireFault(t, second.Remove(t.Context(), "", "a"), "", code.Unavailable, "disk full")
+	requireUserError(t, second.Remove(t.Context(), request, "a"), "", code.Unavailable, "disk full")
 	require.Len(t, second.State().Clusters, 2)
 }

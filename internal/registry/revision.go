@@ -13,14 +13,14 @@ import (
 // maxHistory is how many versions a revision names, its own included.
 const maxHistory = 1000
 
-// revision is a document with its descent, by which a later document is told
+// revision is a document with its ancestry, which distinguishes a later document
 // from one that was written after Redis lost some. It is immutable. The zero
 // value is that of an empty storage.
 type revision struct {
 	document []byte
 	// history holds the versions whose changes the document has, in rising order.
 	history []uint64
-	// stamps dates the document's entries, by ID.
+	// stamps has the versions of each of the document's entries, by ID.
 	stamps map[string]stamp
 }
 

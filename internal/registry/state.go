@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
 )
 
 // documentFormat rises whenever an older release would lose or misread something.
@@ -17,7 +18,7 @@ const documentFormat = 1
 type State struct {
 	Clusters []*Cluster `json:"clusters"`
 	Groups   []*Group   `json:"groups"`
-	// Unread means that the storage has been away since the start, so it may hold anything.
+	// Unread means that the storage has been unavailable since the start, so it may hold anything.
 	Unread bool `json:"-"`
 
 	version uint64
@@ -25,7 +26,7 @@ type State struct {
 
 // Cluster is a registered cluster.
 type Cluster struct {
-	// ID tells it from an earlier cluster of the same name.
+	// ID distinguishes it from an earlier cluster of the same name.
 	ID                  string            `json:"id"`
 	Name                string            `json:"name"`
 	Host                string            `json:"host"`
@@ -37,10 +38,10 @@ type Cluster struct {
 	// Namespace is where to look when a cluster-wide list is forbidden.
 	Namespace string    `json:"namespace,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
-	// Sealed is access, encrypted. It differs whenever that or the host does.
+	// Sealed is settings, encrypted.
 	Sealed []byte `json:"sealed"`
 
-	access access
+	settings untrusted.Settings
 }
 
 // Group is a resource group.
@@ -71,7 +72,7 @@ func (s *State) group(name string) int {
 func (s *State) encode() ([]byte, error) {
 	encoded, err := json.Marshal(document{documentFormat, s})
 	if len(encoded) > maxDocumentBytes {
-		return nil, fault("", code.LimitExceeded, "the registry would outgrow %d MiB", maxDocumentBytes>>20)
+		return nil, userError("", code.LimitExceeded, "the registry would exceed %d MiB", maxDocumentBytes>>20)
 	}
 	return encoded, err
 }
@@ -94,7 +95,7 @@ func parse(encoded []byte) (*State, error) {
 	return doc.State, nil
 }
 
-// open unseals the credentials of a state that nobody else has yet.
+// open unseals the credentials of a state that has not been published yet.
 func (s *State) open(key *Key) error {
 	if key == nil && len(s.Clusters) > 0 {
 		return errors.New("it holds sealed credentials: name their key with --state-key-file")
@@ -107,7 +108,7 @@ func (s *State) open(key *Key) error {
 	return nil
 }
 
-// checkFormat looks at the format alone, since a newer one may change all else.
+// checkFormat reads only the format number, since a newer format may change everything else.
 func checkFormat(encoded []byte, known int) error {
 	var head struct{ Format int }
 	switch err := json.Unmarshal(encoded, &head); {

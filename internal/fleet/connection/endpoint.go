@@ -3,12 +3,15 @@ package connection
 import (
 	"bufio"
 	"context"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
@@ -115,4 +118,14 @@ func (c *Conn) Stream(ctx context.Context, at Endpoint, read func(*bufio.Reader)
 	buffer := getBuffer(body)
 	defer putBuffer(buffer)
 	return read(buffer)
+}
+
+// CheckNamespaces fails for the first name that no namespace can have.
+func CheckNamespaces(names ...string) error {
+	for _, name := range names {
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			return fmt.Errorf("%q: %s", name, strings.Join(problems, "; "))
+		}
+	}
+	return nil
 }

@@ -1,0 +1,152 @@
+// Package check works out which permissions a configuration needs, and implements `fleetgraph check`.
+package check
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// Features are the settings that decide which permissions the gateway needs in one cluster.
+type Features struct {
+	Auth access.Mode
+	// ReviewsTokens is set for the auth cluster.
+	ReviewsTokens                            bool
+	WatchSecrets, Writes, SecretValues, Logs bool
+	// Discovery holds what a hub must allow.
+	Discovery []connection.Permission
+	// CustomKinds are the further kinds that callers will query.
+	CustomKinds []schema.GroupResource
+}
+
+// Need is a permission, and what the gateway uses it for.
+type Need struct {
+	connection.Permission
+	For string `json:"for"`
+}
+
+const authenticationGroup = "authentication.k8s.io"
+
+// serviceAccountExtras are the extra attributes that an API server gives service accounts' tokens.
+var serviceAccountExtras = []string{"credential-id", "node-name", "node-uid", "pod-name", "pod-uid"}
+
+type needs []Need
+
+func (n *needs) add(purpose, group, resource, subresource string, verbs ...string) {
+	for _, verb := range verbs {
+		*n = append(*n, Need{connection.Permission{Verb: verb, Group: group, Resource: resource, Subresource: subresource}, purpose})
+	}
+}
+
+func (n needs) permissions() (permissions []connection.Permission) {
+	for _, need := range n {
+		permissions = append(permissions, need.Permission)
+	}
+	return permissions
+}
+
+// StartupPermissions returns what the gateway uses in every cluster before any query asks
+// for more. With reviews, that includes what it needs to authorize callers.
+func StartupPermissions(reviews bool) []connection.Permission {
+	var n needs
+	Features{}.addReads(&n, false)
+	if reviews {
+		Features{}.addReviews(&n)
+	}
+	return n.permissions()
+}
+
+func (f Features) needs() (n needs) {
+	f.addReads(&n, true)
+	for _, permission := range f.Discovery {
+		n = append(n, Need{permission, "--discover-namespace"})
+	}
+	if f.Auth == access.ModeNone {
+		f.addOwnActions(&n)
+	} else {
+		f.addReviews(&n)
+		f.addImpersonation(&n)
+	}
+	return n
+}
+
+func (f Features) addReads(n *needs, onDemand bool) {
+	for _, kind := range kinds.With(kinds.Standard) {
+		switch {
+		case kind.Watch == kinds.Always, kind.Watch != kinds.OptIn && onDemand:
+			n.add("objects", kind.Group, kind.Resource, "", "list", "watch")
+		case kind.Watch == kinds.OptIn && f.WatchSecrets:
+			n.add("--watch-secrets", kind.Group, kind.Resource, "", "list", "watch")
+		}
+	}
+	for _, kind := range f.CustomKinds {
+		n.add("--custom-kind", kind.Group, kind.Resource, "", "list", "watch")
+	}
+	for _, kind := range kinds.With(kinds.Measured) {
+		n.add("usage", "metrics.k8s.io", kind.Resource, "", "list")
+	}
+}
+
+// addOwnActions covers the mutations that are for specific kinds. Apply and delete take any kind, so they cannot be listed.
+func (f Features) addOwnActions(n *needs) {
+	n.add("logs", "", "pods", "log", "get")
+	if f.SecretValues {
+		n.add("--enable-secret-values", "", "secrets", "", "get")
+	}
+	if !f.Writes {
+		return
+	}
+	const purpose = "--enable-writes"
+	for _, kind := range kinds.BuiltIn() {
+		if kind.RevisionsIn != nil {
+			n.add(purpose, kind.Group, kind.Resource, "", "get", "patch")
+		}
+	}
+	for _, kind := range kinds.With(kinds.Scalable) {
+		n.add(purpose, kind.Group, kind.Resource, "scale", "patch")
+	}
+	n.add(purpose, "batch", "cronjobs", "", "patch")
+	n.add(purpose, "", "nodes", "", "patch")
+	n.add(purpose, "", "pods", "", "delete")
+	n.add(purpose, "", "namespaces", "", "create")
+}
+
+func (f Features) addReviews(n *needs) {
+	purpose := "--auth " + string(f.Auth)
+	if f.ReviewsTokens {
+		n.add(purpose, authenticationGroup, "tokenreviews", "", "create")
+	}
+	n.add(purpose, "authorization.k8s.io", "subjectaccessreviews", "", "create")
+	for _, resource := range []string{"clusterrolebindings", "clusterroles", "rolebindings", "roles"} {
+		n.add(purpose, kinds.RoleBinding.Group, resource, "", "list", "watch")
+	}
+	n.add(purpose, connection.APIRegistrationGroup, "apiservices", "", "list")
+}
+
+func (f Features) addImpersonation(n *needs) {
+	var purpose string
+	switch {
+	case f.Writes:
+		purpose = "--enable-writes"
+	case f.SecretValues:
+		purpose = "--enable-secret-values"
+	case f.Logs:
+		purpose = "--enable-logs"
+	default:
+		return
+	}
+	n.add(purpose, "", "users", "", "impersonate")
+	n.add(purpose, "", "groups", "", "impersonate")
+	// A service account's name and a UID are impersonated only where the token was reviewed, and extras everywhere.
+	if f.ReviewsTokens {
+		n.add(purpose, "", "serviceaccounts", "", "impersonate")
+		n.add(purpose, authenticationGroup, "uids", "", "impersonate")
+	}
+	if f.Auth == access.ModeKubernetes {
+		for _, extra := range serviceAccountExtras {
+			n.add(purpose, authenticationGroup, "userextras", "authentication.kubernetes.io/"+extra, "impersonate")
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/safeerr"
+)
+
+// backlogTime is how long a resumed watch must last before its table counts as current. By then
+// the server has sent the changes that were missed, or has said that it no longer has them.
+const backlogTime = 250 * time.Millisecond
+
+var (
+	errUnwatchable = safeerr.Errorf("the kind can be listed but not watched")
+	errWatchClosed = safeerr.Errorf("the watch was closed early")
+	errWatchSilent = safeerr.Errorf("the watch went silent")
+)
+
+// watch applies the changes after the table's checkpoint, and returns nil if the watch ends on time.
+//
+// A watch that a proxy has stopped forwarding looks like that of a kind with no changes. But the server
+// ends every watch at its timeout, so one that lasts longer is dead.
+func (w *watcher) watch(ctx context.Context, at connection.Endpoint) error {
+	lifetime := w.session.config.WatchTimeout
+	seconds := int64(wait.Jitter(lifetime*2/3, 0.5).Seconds()) + 1
+	due := time.Now().Add(time.Duration(seconds) * time.Second)
+	ctx, cancel := context.WithDeadlineCause(ctx, due.Add(lifetime/6), errWatchSilent)
+	defer cancel()
+
+	events, err := w.session.conn.Watch(ctx, at, metav1.ListOptions{ResourceVersion: w.table.resumeVersion(at), TimeoutSeconds: &seconds})
+	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+		return errUnwatchable
+	}
+	if err == nil {
+		err = w.receive(events, at, nil)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, errWatchClosed) && time.Until(due) < lifetime/6:
+		return nil
+	default:
+		return err
+	}
+}
+
+// receive applies a watch's events until it fails, or until end fires.
+func (w *watcher) receive(events apiwatch.Interface, at connection.Endpoint, end <-chan time.Time) error {
+	defer events.Stop()
+	backlog := time.After(backlogTime)
+	for {
+		select {
+		case <-end:
+			return nil
+		case <-backlog:
+			w.table.report(at.Namespace, cache.TableReady, "")
+			w.caughtUp()
+			w.resetFailures()
+		case event, open := <-events.ResultChan():
+			if !open {
+				return errWatchClosed
+			}
+			if err := w.table.apply(at, event); err != nil {
+				return err
+			}
+			if event.Type == apiwatch.Deleted {
+				w.recordDeletion(event.Object)
+			}
+		}
+	}
+}
+
+// objectOf returns the metadata of an event's object, or the error that the event reports.
+func objectOf(event apiwatch.Event) (metav1.Object, error) {
+	if event.Type == apiwatch.Error {
+		return nil, apierrors.FromObject(event.Object)
+	}
+	if partial, ok := event.Object.(*kinds.Partial); ok && event.Type == apiwatch.Deleted {
+		partial.Release()
+	}
+	return meta.Accessor(event.Object)
+}
+
+func keyOf(object metav1.Object) cache.Key {
+	return cache.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
+}

@@ -111,14 +111,6 @@ func (k *Kind) convert(o Object) (Object, error) {
 	}
 }
 
-// Is reports whether o, which may be a [Partial], has the kind's Go type.
-func (k *Kind) Is(o Object) bool {
-	if partial, ok := o.(*Partial); ok {
-		return partial.kind == k
-	}
-	return reflect.TypeOf(o) == k.goType
-}
-
 // Scrub removes from an object, in place, what the gateway never stores or shows.
 func (k *Kind) Scrub(o Object) {
 	o.SetManagedFields(nil)

@@ -35,23 +35,23 @@ models:
   ResourceGroupInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.GroupInput}
 
   ClusterState: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterState}
-  ClusterValue: {model: github.com/fleetgraph/fleetgraph/internal/view.ClusterValue}
-  ColumnValue: {model: github.com/fleetgraph/fleetgraph/internal/view.Cell}
+  ClusterValue: {model: github.com/fleetgraph/fleetgraph/internal/view/compare.ClusterValue}
+  ColumnValue: {model: github.com/fleetgraph/fleetgraph/internal/view/discovery.Cell}
   Coverage: {model: github.com/fleetgraph/fleetgraph/internal/view.Coverage}
-  Difference: {model: github.com/fleetgraph/fleetgraph/internal/view.Difference}
-  Filter: {model: github.com/fleetgraph/fleetgraph/internal/view.Filter}
+  Difference: {model: github.com/fleetgraph/fleetgraph/internal/view/compare.Difference}
+  Filter: {model: github.com/fleetgraph/fleetgraph/internal/view/filters.Filter}
   Gap: {model: github.com/fleetgraph/fleetgraph/internal/view.Gap}
   GapReason: {model: github.com/fleetgraph/fleetgraph/internal/view.GapReason}
-  Gauge: {model: github.com/fleetgraph/fleetgraph/internal/view.Gauge}
+  Gauge: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.Gauge}
   GaugeValue: {model: github.com/fleetgraph/fleetgraph/graph/model.GaugeValue}
   GroupField: {model: github.com/fleetgraph/fleetgraph/graph/model.GroupField}
   Health: {model: github.com/fleetgraph/fleetgraph/graph/model.Health}
-  MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view.MetricsState}
-  Order: {model: github.com/fleetgraph/fleetgraph/internal/view.Order}
+  MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.MetricsState}
+  Order: {model: github.com/fleetgraph/fleetgraph/internal/view/paging.Order}
   OrderField: {model: github.com/fleetgraph/fleetgraph/graph/model.OrderField}
   Propagation: {model: github.com/fleetgraph/fleetgraph/graph/model.Propagation}
   Relation: {model: github.com/fleetgraph/fleetgraph/graph/model.Relation}
-  Usage: {model: github.com/fleetgraph/fleetgraph/internal/view.Usage}
+  Usage: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.Usage}
 
   HistoryFigures: {model: github.com/fleetgraph/fleetgraph/internal/history.Figures}
   UsageHistory: {model: github.com/fleetgraph/fleetgraph/internal/history.Series}

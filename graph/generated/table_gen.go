@@ -17,6 +17,12 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/registry"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/compare"
+	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/groups"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 	"k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -25,66 +31,66 @@ type QueryResolver interface {
 	Node(ctx context.Context, id string) (model.Node, error)
 	NodesByIds(ctx context.Context, ids []string) ([]model.Node, error)
 	Cluster(ctx context.Context, name string) (*model.Cluster, error)
-	Clusters(ctx context.Context, selector *string, resourceGroups []string, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Cluster], error)
-	Workloads(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Workload], error)
-	Resources(ctx context.Context, group string, kind string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
+	Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Cluster], error)
+	Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Workload], error)
+	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
 	Viewer(ctx context.Context) (*model.Viewer, error)
 	Resource(ctx context.Context, cluster string, group string, kind string, namespace *string, name string) (model.Resource, error)
 	ResourceByFullName(ctx context.Context, fullName string) (model.Resource, error)
-	Search(ctx context.Context, text string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
-	Problems(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Problem], error)
+	Search(ctx context.Context, text string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
+	Problems(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Problem], error)
 	Compare(ctx context.Context, namespace string, name string, kind *string, clusters []string, clusterSelector *string) (*model.Comparison, error)
 	ResourceGroups(ctx context.Context) ([]*model.ResourceGroup, error)
 	ResourceGroup(ctx context.Context, name string) (*model.ResourceGroup, error)
-	ConfigMaps(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ConfigMap], error)
+	ConfigMaps(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ConfigMap], error)
 	ConfigMap(ctx context.Context, cluster string, namespace string, name string) (*model.ConfigMap, error)
-	Events(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Event], error)
+	Events(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Event], error)
 	Event(ctx context.Context, cluster string, namespace string, name string) (*model.Event, error)
-	LimitRanges(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.LimitRange], error)
+	LimitRanges(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.LimitRange], error)
 	LimitRange(ctx context.Context, cluster string, namespace string, name string) (*model.LimitRange, error)
-	Namespaces(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Namespace], error)
+	Namespaces(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Namespace], error)
 	Namespace(ctx context.Context, cluster string, name string) (*model.Namespace, error)
-	ClusterNodes(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterNode], error)
+	ClusterNodes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterNode], error)
 	ClusterNode(ctx context.Context, cluster string, name string) (*model.ClusterNode, error)
-	PersistentVolumes(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolume], error)
+	PersistentVolumes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolume], error)
 	PersistentVolume(ctx context.Context, cluster string, name string) (*model.PersistentVolume, error)
-	PersistentVolumeClaims(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolumeClaim], error)
+	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolumeClaim], error)
 	PersistentVolumeClaim(ctx context.Context, cluster string, namespace string, name string) (*model.PersistentVolumeClaim, error)
-	Pods(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Pod], error)
+	Pods(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Pod], error)
 	Pod(ctx context.Context, cluster string, namespace string, name string) (*model.Pod, error)
-	ResourceQuotas(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ResourceQuota], error)
+	ResourceQuotas(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ResourceQuota], error)
 	ResourceQuota(ctx context.Context, cluster string, namespace string, name string) (*model.ResourceQuota, error)
-	Secrets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Secret], error)
+	Secrets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Secret], error)
 	Secret(ctx context.Context, cluster string, namespace string, name string) (*model.Secret, error)
-	Services(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Service], error)
+	Services(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Service], error)
 	Service(ctx context.Context, cluster string, namespace string, name string) (*model.Service, error)
-	ServiceAccounts(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ServiceAccount], error)
+	ServiceAccounts(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ServiceAccount], error)
 	ServiceAccount(ctx context.Context, cluster string, namespace string, name string) (*model.ServiceAccount, error)
-	ControllerRevisions(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ControllerRevision], error)
+	ControllerRevisions(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ControllerRevision], error)
 	ControllerRevision(ctx context.Context, cluster string, namespace string, name string) (*model.ControllerRevision, error)
-	DaemonSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.DaemonSet], error)
+	DaemonSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.DaemonSet], error)
 	DaemonSet(ctx context.Context, cluster string, namespace string, name string) (*model.DaemonSet, error)
-	Deployments(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Deployment], error)
+	Deployments(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Deployment], error)
 	Deployment(ctx context.Context, cluster string, namespace string, name string) (*model.Deployment, error)
-	ReplicaSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ReplicaSet], error)
+	ReplicaSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ReplicaSet], error)
 	ReplicaSet(ctx context.Context, cluster string, namespace string, name string) (*model.ReplicaSet, error)
-	StatefulSets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StatefulSet], error)
+	StatefulSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StatefulSet], error)
 	StatefulSet(ctx context.Context, cluster string, namespace string, name string) (*model.StatefulSet, error)
-	HorizontalPodAutoscalers(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.HorizontalPodAutoscaler], error)
+	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.HorizontalPodAutoscaler], error)
 	HorizontalPodAutoscaler(ctx context.Context, cluster string, namespace string, name string) (*model.HorizontalPodAutoscaler, error)
-	CronJobs(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.CronJob], error)
+	CronJobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.CronJob], error)
 	CronJob(ctx context.Context, cluster string, namespace string, name string) (*model.CronJob, error)
-	Jobs(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Job], error)
+	Jobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Job], error)
 	Job(ctx context.Context, cluster string, namespace string, name string) (*model.Job, error)
-	EndpointSlices(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.EndpointSlice], error)
+	EndpointSlices(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.EndpointSlice], error)
 	EndpointSlice(ctx context.Context, cluster string, namespace string, name string) (*model.EndpointSlice, error)
-	Ingresses(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Ingress], error)
+	Ingresses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Ingress], error)
 	Ingress(ctx context.Context, cluster string, namespace string, name string) (*model.Ingress, error)
-	NetworkPolicies(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.NetworkPolicy], error)
+	NetworkPolicies(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.NetworkPolicy], error)
 	NetworkPolicy(ctx context.Context, cluster string, namespace string, name string) (*model.NetworkPolicy, error)
-	PodDisruptionBudgets(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PodDisruptionBudget], error)
+	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PodDisruptionBudget], error)
 	PodDisruptionBudget(ctx context.Context, cluster string, namespace string, name string) (*model.PodDisruptionBudget, error)
-	StorageClasses(ctx context.Context, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StorageClass], error)
+	StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StorageClass], error)
 	StorageClass(ctx context.Context, cluster string, name string) (*model.StorageClass, error)
 }
 
@@ -114,36 +120,36 @@ type MutationResolver interface {
 // SubscriptionResolver resolves the fields of Subscription.
 type SubscriptionResolver interface {
 	Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *model.Changes[*model.Cluster], error)
-	Workloads(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[model.Workload], error)
-	Resources(ctx context.Context, group string, kind string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
-	Search(ctx context.Context, text string, filter *view.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
-	Problems(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Problem], error)
+	Workloads(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Workload], error)
+	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
+	Search(ctx context.Context, text string, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
+	Problems(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Problem], error)
 	Logs(ctx context.Context, id *string, cluster *string, group *string, kind *string, namespace *string, name *string, container *string, tail *int, sinceSeconds *int, sinceTime *time.Time) (<-chan *logs.Batch, error)
-	ConfigMaps(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ConfigMap], error)
-	Events(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Event], error)
-	LimitRanges(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.LimitRange], error)
-	Namespaces(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Namespace], error)
-	ClusterNodes(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ClusterNode], error)
-	PersistentVolumes(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolume], error)
-	PersistentVolumeClaims(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolumeClaim], error)
-	Pods(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Pod], error)
-	ResourceQuotas(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ResourceQuota], error)
-	Secrets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Secret], error)
-	Services(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Service], error)
-	ServiceAccounts(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ServiceAccount], error)
-	ControllerRevisions(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ControllerRevision], error)
-	DaemonSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.DaemonSet], error)
-	Deployments(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Deployment], error)
-	ReplicaSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.ReplicaSet], error)
-	StatefulSets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.StatefulSet], error)
-	HorizontalPodAutoscalers(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.HorizontalPodAutoscaler], error)
-	CronJobs(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.CronJob], error)
-	Jobs(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Job], error)
-	EndpointSlices(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.EndpointSlice], error)
-	Ingresses(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.Ingress], error)
-	NetworkPolicies(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.NetworkPolicy], error)
-	PodDisruptionBudgets(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.PodDisruptionBudget], error)
-	StorageClasses(ctx context.Context, filter *view.Filter, since *string) (<-chan *model.Changes[*model.StorageClass], error)
+	ConfigMaps(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ConfigMap], error)
+	Events(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Event], error)
+	LimitRanges(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.LimitRange], error)
+	Namespaces(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Namespace], error)
+	ClusterNodes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterNode], error)
+	PersistentVolumes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolume], error)
+	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolumeClaim], error)
+	Pods(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Pod], error)
+	ResourceQuotas(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ResourceQuota], error)
+	Secrets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Secret], error)
+	Services(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Service], error)
+	ServiceAccounts(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ServiceAccount], error)
+	ControllerRevisions(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ControllerRevision], error)
+	DaemonSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.DaemonSet], error)
+	Deployments(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Deployment], error)
+	ReplicaSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ReplicaSet], error)
+	StatefulSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.StatefulSet], error)
+	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.HorizontalPodAutoscaler], error)
+	CronJobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.CronJob], error)
+	Jobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Job], error)
+	EndpointSlices(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.EndpointSlice], error)
+	Ingresses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Ingress], error)
+	NetworkPolicies(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.NetworkPolicy], error)
+	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PodDisruptionBudget], error)
+	StorageClasses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.StorageClass], error)
 }
 
 // Part returns the built-in schema with its entries.
@@ -166,9 +172,9 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ClusterPayload", Model: (*model.ClusterPayload)(nil), Fields: fieldsOfClusterPayload},
 		{Name: "ClusterPermission", Model: (*connection.Permission)(nil), Fields: fieldsOfClusterPermission},
 		{Name: "ClusterTestPayload", Model: (*model.ClusterTestPayload)(nil), Fields: fieldsOfClusterTestPayload},
-		{Name: "ClusterValue", Model: (*view.ClusterValue)(nil), Fields: fieldsOfClusterValue},
+		{Name: "ClusterValue", Model: (*compare.ClusterValue)(nil), Fields: fieldsOfClusterValue},
 		{Name: "Column", Model: (*model.Column)(nil), Fields: fieldsOfColumn},
-		{Name: "ColumnValue", Model: (*view.Cell)(nil), Fields: fieldsOfColumnValue},
+		{Name: "ColumnValue", Model: (*discovery.Cell)(nil), Fields: fieldsOfColumnValue},
 		{Name: "Comparison", Model: (*model.Comparison)(nil), Fields: fieldsOfComparison},
 		{Name: "Condition", Model: (*model.Condition)(nil), Fields: fieldsOfCondition},
 		{Name: "ConfigMap", Model: (*model.ConfigMap)(nil), Fields: fieldsOfConfigMap},
@@ -212,7 +218,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "DeploymentChanges", Model: (*model.Changes[*model.Deployment])(nil), Fields: fieldsOfDeploymentChanges},
 		{Name: "DeploymentConnection", Model: (*model.Connection[*model.Deployment])(nil), Fields: fieldsOfDeploymentConnection},
 		{Name: "DeploymentEdge", Model: (*model.Edge[*model.Deployment])(nil), Fields: fieldsOfDeploymentEdge},
-		{Name: "Difference", Model: (*view.Difference)(nil), Fields: fieldsOfDifference},
+		{Name: "Difference", Model: (*compare.Difference)(nil), Fields: fieldsOfDifference},
 		{Name: "DownwardAPIProjection", Model: (*model.DownwardAPIProjection)(nil), Fields: fieldsOfDownwardAPIProjection},
 		{Name: "DownwardAPIVolumeFile", Model: (*model.DownwardAPIVolumeFile)(nil), Fields: fieldsOfDownwardAPIVolumeFile},
 		{Name: "DownwardAPIVolumeSource", Model: (*model.DownwardAPIVolumeSource)(nil), Fields: fieldsOfDownwardAPIVolumeSource},
@@ -237,7 +243,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ExecAction", Model: (*model.ExecAction)(nil), Fields: fieldsOfExecAction},
 		{Name: "GRPCAction", Model: (*model.GRPCAction)(nil), Fields: fieldsOfGRPCAction},
 		{Name: "Gap", Model: (*view.Gap)(nil), Fields: fieldsOfGap},
-		{Name: "Gauge", Model: (*view.Gauge)(nil), Fields: fieldsOfGauge},
+		{Name: "Gauge", Model: (*usage.Gauge)(nil), Fields: fieldsOfGauge},
 		{Name: "Group", Model: (*model.Group)(nil), Fields: fieldsOfGroup},
 		{Name: "HTTPGetAction", Model: (*model.HTTPGetAction)(nil), Fields: fieldsOfHTTPGetAction},
 		{Name: "HTTPHeader", Model: (*model.HTTPHeader)(nil), Fields: fieldsOfHTTPHeader},
@@ -400,7 +406,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "Toleration", Model: (*model.Toleration)(nil), Fields: fieldsOfToleration},
 		{Name: "Topology", Model: (*model.Topology)(nil), Fields: fieldsOfTopology},
 		{Name: "TypedLocalObjectReference", Model: (*model.TypedLocalObjectReference)(nil), Fields: fieldsOfTypedLocalObjectReference},
-		{Name: "Usage", Model: (*view.Usage)(nil), Fields: fieldsOfUsage},
+		{Name: "Usage", Model: (*usage.Usage)(nil), Fields: fieldsOfUsage},
 		{Name: "UsageHistory", Model: (*history.Series)(nil), Fields: fieldsOfUsageHistory},
 		{Name: "UsagePoint", Model: (*history.Point)(nil), Fields: fieldsOfUsagePoint},
 		{Name: "UserError", Model: (*model.UserError)(nil), Fields: fieldsOfUserError},
@@ -608,15 +614,15 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resources", Args: argsOfClusterResources, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Resources(args[0].(string), args[1].(string), args[2].(*view.Filter), args[3].(*view.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
+		v, err := m.(*model.Cluster).Resources(args[0].(string), args[1].(string), args[2].(*filters.Filter), args[3].(*paging.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "problems", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Problems(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Problems(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "servedKinds", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -692,7 +698,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMap", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -700,7 +706,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "event", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -708,7 +714,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "limitRanges", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).LimitRanges(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).LimitRanges(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "limitRange", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -716,7 +722,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "namespaces", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Namespaces(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Namespaces(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "namespace", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -724,7 +730,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "nodes", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Nodes(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Nodes(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "node", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -732,7 +738,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumes", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).PersistentVolumes(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).PersistentVolumes(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolume", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -740,7 +746,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaim", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -748,7 +754,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "pod", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -756,7 +762,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuotas", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).ResourceQuotas(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).ResourceQuotas(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuota", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -764,7 +770,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secret", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -772,7 +778,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "service", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -780,7 +786,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccounts", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).ServiceAccounts(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).ServiceAccounts(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -788,7 +794,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevisions", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).ControllerRevisions(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).ControllerRevisions(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevision", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -796,7 +802,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).DaemonSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).DaemonSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSet", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -804,7 +810,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "deployments", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Deployments(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Deployments(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "deployment", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -812,7 +818,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).ReplicaSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).ReplicaSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSet", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -820,7 +826,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).StatefulSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).StatefulSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSet", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -828,7 +834,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscaler", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -836,7 +842,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "cronJobs", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).CronJobs(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).CronJobs(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "cronJob", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -844,7 +850,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "jobs", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Jobs(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Jobs(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "job", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -852,7 +858,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlices", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).EndpointSlices(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).EndpointSlices(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlice", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -860,7 +866,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "ingresses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).Ingresses(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).Ingresses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "ingress", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -868,7 +874,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicy", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -876,7 +882,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudget", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -884,7 +890,7 @@ var fieldsOfCluster = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "storageClasses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Cluster).StorageClasses(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Cluster).StorageClasses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "storageClass", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -957,7 +963,7 @@ var fieldsOfClusterConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Cluster]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Cluster]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -1099,11 +1105,11 @@ var fieldsOfClusterNode = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ClusterNode).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ClusterNode).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ClusterNode).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ClusterNode).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -1206,7 +1212,7 @@ var fieldsOfClusterNode = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ClusterNode).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ClusterNode).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -1275,7 +1281,7 @@ var fieldsOfClusterNodeConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterNode]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ClusterNode]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -1369,11 +1375,11 @@ var fieldsOfClusterTestPayload = []fields.Field{
 
 var fieldsOfClusterValue = []fields.Field{
 	{Name: "cluster", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.ClusterValue).Cluster
+		v := m.(*compare.ClusterValue).Cluster
 		return fields.String(string(v)), nil
 	}},
 	{Name: "value", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.ClusterValue).Value
+		v := m.(*compare.ClusterValue).Value
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -1409,19 +1415,19 @@ var fieldsOfColumn = []fields.Field{
 
 var fieldsOfColumnValue = []fields.Field{
 	{Name: "name", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Cell).Name
+		v := m.(*discovery.Cell).Name
 		return fields.String(string(v)), nil
 	}},
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Cell).Type
+		v := m.(*discovery.Cell).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "priority", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Cell).Priority
+		v := m.(*discovery.Cell).Priority
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "value", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Cell).Value
+		v := m.(*discovery.Cell).Value
 		return fields.JSON(v), nil
 	}},
 }
@@ -1613,11 +1619,11 @@ var fieldsOfConfigMap = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ConfigMap).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ConfigMap).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ConfigMap).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ConfigMap).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -1663,11 +1669,11 @@ var fieldsOfConfigMap = []fields.Field{
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ConfigMap).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ConfigMap).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ConfigMap).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ConfigMap).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -1736,7 +1742,7 @@ var fieldsOfConfigMapConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ConfigMap]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ConfigMap]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -2191,11 +2197,11 @@ var fieldsOfControllerRevision = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ControllerRevision).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ControllerRevision).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ControllerRevision).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ControllerRevision).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -2297,7 +2303,7 @@ var fieldsOfControllerRevisionConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ControllerRevision]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ControllerRevision]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -2446,11 +2452,11 @@ var fieldsOfCronJob = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -2518,19 +2524,19 @@ var fieldsOfCronJob = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -2538,19 +2544,19 @@ var fieldsOfCronJob = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -2623,7 +2629,7 @@ var fieldsOfCronJob = []fields.Field{
 		return fields.Time(v), nil
 	}},
 	{Name: "jobs", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CronJob).Jobs(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CronJob).Jobs(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -2692,7 +2698,7 @@ var fieldsOfCronJobConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.CronJob]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.CronJob]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -2852,11 +2858,11 @@ var fieldsOfCustomResource = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomResource).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomResource).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomResource).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomResource).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3013,11 +3019,11 @@ var fieldsOfCustomWorkload = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3085,19 +3091,19 @@ var fieldsOfCustomWorkload = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3105,19 +3111,19 @@ var fieldsOfCustomWorkload = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.CustomWorkload).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.CustomWorkload).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3256,11 +3262,11 @@ var fieldsOfDaemonSet = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3328,19 +3334,19 @@ var fieldsOfDaemonSet = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3348,19 +3354,19 @@ var fieldsOfDaemonSet = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.DaemonSet).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.DaemonSet).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3448,7 +3454,7 @@ var fieldsOfDaemonSetConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.DaemonSet]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.DaemonSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3601,11 +3607,11 @@ var fieldsOfDeployment = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3673,19 +3679,19 @@ var fieldsOfDeployment = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3693,19 +3699,19 @@ var fieldsOfDeployment = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3739,7 +3745,7 @@ var fieldsOfDeployment = []fields.Field{
 		return fields.Int(int64(*v)), nil
 	}},
 	{Name: "replicaSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Deployment).ReplicaSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Deployment).ReplicaSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -3808,7 +3814,7 @@ var fieldsOfDeploymentConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Deployment]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Deployment]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -3830,18 +3836,18 @@ var fieldsOfDeploymentEdge = []fields.Field{
 
 var fieldsOfDifference = []fields.Field{
 	{Name: "field", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Difference).Field
+		v := m.(*compare.Difference).Field
 		return fields.String(string(v)), nil
 	}},
 	{Name: "container", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Difference).Container
+		v := m.(*compare.Difference).Container
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "values", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Difference).Values
+		v := m.(*compare.Difference).Values
 		return fields.List(v), nil
 	}},
 }
@@ -4106,11 +4112,11 @@ var fieldsOfEndpointSlice = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.EndpointSlice).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.EndpointSlice).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.EndpointSlice).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.EndpointSlice).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -4163,7 +4169,7 @@ var fieldsOfEndpointSlice = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.EndpointSlice).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.EndpointSlice).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -4232,7 +4238,7 @@ var fieldsOfEndpointSliceConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.EndpointSlice]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.EndpointSlice]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -4425,11 +4431,11 @@ var fieldsOfEvent = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Event).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Event).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Event).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Event).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -4604,7 +4610,7 @@ var fieldsOfEventConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Event]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Event]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -4689,42 +4695,42 @@ var fieldsOfGap = []fields.Field{
 
 var fieldsOfGauge = []fields.Field{
 	{Name: "used", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Used()
+		v := m.(*usage.Gauge).Used()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Float(float64(*v)), nil
 	}},
 	{Name: "requests", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Requests()
+		v := m.(*usage.Gauge).Requests()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Float(float64(*v)), nil
 	}},
 	{Name: "limits", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Limits()
+		v := m.(*usage.Gauge).Limits()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Float(float64(*v)), nil
 	}},
 	{Name: "unbounded", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Unbounded()
+		v := m.(*usage.Gauge).Unbounded()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Bool(bool(*v)), nil
 	}},
 	{Name: "allocatable", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Allocatable()
+		v := m.(*usage.Gauge).Allocatable()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Float(float64(*v)), nil
 	}},
 	{Name: "percent", Args: argsOfGaugePercent, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Gauge).Percent(args[0].(view.GaugeValue), args[1].(view.GaugeValue))
+		v := m.(*usage.Gauge).Percent(args[0].(usage.GaugeValue), args[1].(usage.GaugeValue))
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -4749,7 +4755,7 @@ var fieldsOfGroup = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Group).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Group).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -4964,11 +4970,11 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.HorizontalPodAutoscaler).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.HorizontalPodAutoscaler).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.HorizontalPodAutoscaler).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.HorizontalPodAutoscaler).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -5111,7 +5117,7 @@ var fieldsOfHorizontalPodAutoscalerConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -5274,11 +5280,11 @@ var fieldsOfIngress = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Ingress).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Ingress).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Ingress).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Ingress).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -5331,11 +5337,11 @@ var fieldsOfIngress = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Ingress).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Ingress).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Ingress).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Ingress).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -5425,7 +5431,7 @@ var fieldsOfIngressConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Ingress]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Ingress]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -5612,11 +5618,11 @@ var fieldsOfJob = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -5684,19 +5690,19 @@ var fieldsOfJob = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -5704,19 +5710,19 @@ var fieldsOfJob = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Job).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Job).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -5865,7 +5871,7 @@ var fieldsOfJobConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Job]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Job]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6055,11 +6061,11 @@ var fieldsOfLimitRange = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.LimitRange).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.LimitRange).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.LimitRange).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.LimitRange).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6158,7 +6164,7 @@ var fieldsOfLimitRangeConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.LimitRange]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.LimitRange]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -6519,11 +6525,11 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6568,19 +6574,19 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resources", Args: argsOfClusterResources, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Resources(args[0].(string), args[1].(string), args[2].(*view.Filter), args[3].(*view.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
+		v, err := m.(*model.Namespace).Resources(args[0].(string), args[1].(string), args[2].(*filters.Filter), args[3].(*paging.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "problems", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Problems(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Problems(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMap", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6592,7 +6598,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "limitRanges", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).LimitRanges(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).LimitRanges(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "limitRange", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6600,7 +6606,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaim", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6608,7 +6614,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "pod", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6616,7 +6622,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuotas", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).ResourceQuotas(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).ResourceQuotas(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuota", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6624,7 +6630,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secret", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6632,7 +6638,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "service", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6640,7 +6646,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccounts", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).ServiceAccounts(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).ServiceAccounts(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6648,7 +6654,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevisions", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).ControllerRevisions(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).ControllerRevisions(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevision", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6656,7 +6662,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).DaemonSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).DaemonSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSet", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6664,7 +6670,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "deployments", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Deployments(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Deployments(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "deployment", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6672,7 +6678,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).ReplicaSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).ReplicaSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSet", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6680,7 +6686,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).StatefulSets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).StatefulSets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSet", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6688,7 +6694,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscaler", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6696,7 +6702,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "cronJobs", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).CronJobs(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).CronJobs(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "cronJob", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6704,7 +6710,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "jobs", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Jobs(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Jobs(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "job", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6712,7 +6718,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlices", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).EndpointSlices(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).EndpointSlices(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlice", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6720,7 +6726,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "ingresses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).Ingresses(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).Ingresses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "ingress", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6728,7 +6734,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicy", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6736,7 +6742,7 @@ var fieldsOfNamespace = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Namespace).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Namespace).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudget", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6809,7 +6815,7 @@ var fieldsOfNamespaceConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Namespace]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Namespace]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -6973,11 +6979,11 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.NetworkPolicy).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.NetworkPolicy).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.NetworkPolicy).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.NetworkPolicy).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -7023,11 +7029,11 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.NetworkPolicy).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.NetworkPolicy).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.NetworkPolicy).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.NetworkPolicy).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -7096,7 +7102,7 @@ var fieldsOfNetworkPolicyConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.NetworkPolicy]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.NetworkPolicy]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -7518,11 +7524,11 @@ var fieldsOfPersistentVolume = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolume).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolume).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolume).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolume).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -7794,11 +7800,11 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolumeClaim).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolumeClaim).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolumeClaim).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolumeClaim).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -7872,11 +7878,11 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolumeClaim).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolumeClaim).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PersistentVolumeClaim).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PersistentVolumeClaim).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolume", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -7953,7 +7959,7 @@ var fieldsOfPersistentVolumeClaimConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -8006,7 +8012,7 @@ var fieldsOfPersistentVolumeConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolume]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.PersistentVolume]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -8144,11 +8150,11 @@ var fieldsOfPod = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8359,15 +8365,15 @@ var fieldsOfPod = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8375,19 +8381,19 @@ var fieldsOfPod = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlices", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).EndpointSlices(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).EndpointSlices(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Pod).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Pod).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "logs", Blocks: true, Args: argsOfPodLogs, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8460,7 +8466,7 @@ var fieldsOfPodConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Pod]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Pod]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8591,11 +8597,11 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PodDisruptionBudget).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PodDisruptionBudget).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PodDisruptionBudget).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PodDisruptionBudget).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8666,11 +8672,11 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PodDisruptionBudget).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PodDisruptionBudget).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.PodDisruptionBudget).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.PodDisruptionBudget).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -8739,7 +8745,7 @@ var fieldsOfPodDisruptionBudgetConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -8908,7 +8914,7 @@ var fieldsOfProblem = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Problem).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Problem).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -8977,7 +8983,7 @@ var fieldsOfProblemConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Problem]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Problem]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -9032,15 +9038,15 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "clusters", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*view.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
+		v, err := m.(QueryResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*paging.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Workloads(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Workloads(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resources", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterResources, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Resources(ctx, args[0].(string), args[1].(string), args[2].(*view.Filter), args[3].(*view.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
+		v, err := m.(QueryResolver).Resources(ctx, args[0].(string), args[1].(string), args[2].(*filters.Filter), args[3].(*paging.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "viewer", Binding: fields.Resolver, Blocks: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9056,11 +9062,11 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "search", Binding: fields.Resolver, Blocks: true, Args: argsOfQuerySearch, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Search(ctx, args[0].(string), args[1].(*view.Filter), args[2].(*view.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
+		v, err := m.(QueryResolver).Search(ctx, args[0].(string), args[1].(*filters.Filter), args[2].(*paging.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "problems", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Problems(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Problems(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "compare", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryCompare, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9076,7 +9082,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ConfigMaps(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ConfigMaps(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMap", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9084,7 +9090,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "events", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Events(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Events(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "event", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9092,7 +9098,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "limitRanges", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).LimitRanges(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).LimitRanges(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "limitRange", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9100,7 +9106,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "namespaces", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Namespaces(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Namespaces(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "namespace", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9108,7 +9114,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "clusterNodes", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ClusterNodes(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ClusterNodes(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "clusterNode", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9116,7 +9122,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumes", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).PersistentVolumes(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).PersistentVolumes(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolume", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9124,7 +9130,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).PersistentVolumeClaims(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).PersistentVolumeClaims(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaim", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9132,7 +9138,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "pods", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Pods(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Pods(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "pod", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9140,7 +9146,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuotas", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ResourceQuotas(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ResourceQuotas(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "resourceQuota", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9148,7 +9154,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Secrets(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Secrets(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secret", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9156,7 +9162,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Services(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Services(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "service", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9164,7 +9170,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccounts", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ServiceAccounts(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ServiceAccounts(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9172,7 +9178,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevisions", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ControllerRevisions(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ControllerRevisions(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "controllerRevision", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9180,7 +9186,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSets", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).DaemonSets(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).DaemonSets(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "daemonSet", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9188,7 +9194,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "deployments", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Deployments(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Deployments(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "deployment", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9196,7 +9202,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSets", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).ReplicaSets(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).ReplicaSets(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "replicaSet", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9204,7 +9210,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSets", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).StatefulSets(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).StatefulSets(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "statefulSet", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9212,7 +9218,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).HorizontalPodAutoscalers(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).HorizontalPodAutoscalers(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscaler", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9220,7 +9226,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "cronJobs", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).CronJobs(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).CronJobs(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "cronJob", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9228,7 +9234,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "jobs", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Jobs(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Jobs(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "job", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9236,7 +9242,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlices", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).EndpointSlices(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).EndpointSlices(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlice", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9244,7 +9250,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "ingresses", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Ingresses(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).Ingresses(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "ingress", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9252,7 +9258,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).NetworkPolicies(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).NetworkPolicies(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicy", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9260,7 +9266,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).PodDisruptionBudgets(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).PodDisruptionBudgets(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudget", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9268,7 +9274,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "storageClasses", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).StorageClasses(ctx, args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(QueryResolver).StorageClasses(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "storageClass", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9495,11 +9501,11 @@ var fieldsOfReplicaSet = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9567,19 +9573,19 @@ var fieldsOfReplicaSet = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9587,19 +9593,19 @@ var fieldsOfReplicaSet = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ReplicaSet).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ReplicaSet).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9680,7 +9686,7 @@ var fieldsOfReplicaSetConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ReplicaSet]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ReplicaSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -9779,7 +9785,7 @@ var fieldsOfResourceConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Resource]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[model.Resource]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -9848,7 +9854,7 @@ var fieldsOfResourceGroup = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "clusters", Args: argsOfResourceGroupClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ResourceGroup).Clusters(args[0].(*string), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ResourceGroup).Clusters(args[0].(*string), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10046,11 +10052,11 @@ var fieldsOfResourceQuota = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ResourceQuota).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ResourceQuota).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ResourceQuota).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ResourceQuota).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10161,7 +10167,7 @@ var fieldsOfResourceQuotaConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ResourceQuota]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ResourceQuota]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -10216,7 +10222,7 @@ var fieldsOfRevision = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Revision).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Revision).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "object", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10486,11 +10492,11 @@ var fieldsOfSecret = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10535,19 +10541,19 @@ var fieldsOfSecret = []fields.Field{
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "ingresses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).Ingresses(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).Ingresses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccounts", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Secret).ServiceAccounts(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Secret).ServiceAccounts(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -10616,7 +10622,7 @@ var fieldsOfSecretConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Secret]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Secret]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -10899,11 +10905,11 @@ var fieldsOfService = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11020,19 +11026,19 @@ var fieldsOfService = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "endpointSlices", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).EndpointSlices(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).EndpointSlices(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "ingresses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Service).Ingresses(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.Service).Ingresses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -11159,11 +11165,11 @@ var fieldsOfServiceAccount = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ServiceAccount).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ServiceAccount).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ServiceAccount).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ServiceAccount).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11208,15 +11214,15 @@ var fieldsOfServiceAccount = []fields.Field{
 		return fields.Bool(bool(*v)), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ServiceAccount).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ServiceAccount).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ServiceAccount).Workloads(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ServiceAccount).Workloads(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ServiceAccount).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ServiceAccount).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -11285,7 +11291,7 @@ var fieldsOfServiceAccountConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ServiceAccount]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.ServiceAccount]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -11386,7 +11392,7 @@ var fieldsOfServiceConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Service]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.Service]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -11563,11 +11569,11 @@ var fieldsOfStatefulSet = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11635,19 +11641,19 @@ var fieldsOfStatefulSet = []fields.Field{
 		return fields.Object(v), nil
 	}},
 	{Name: "pods", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).Pods(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).Pods(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "configMaps", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).ConfigMaps(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).ConfigMaps(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "secrets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).Secrets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).Secrets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "serviceAccount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11655,19 +11661,19 @@ var fieldsOfStatefulSet = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "services", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).Services(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).Services(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "podDisruptionBudgets", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).PodDisruptionBudgets(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).PodDisruptionBudgets(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "networkPolicies", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).NetworkPolicies(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).NetworkPolicies(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StatefulSet).HorizontalPodAutoscalers(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StatefulSet).HorizontalPodAutoscalers(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "revisions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11773,7 +11779,7 @@ var fieldsOfStatefulSetConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StatefulSet]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.StatefulSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11915,11 +11921,11 @@ var fieldsOfStorageClass = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StorageClass).Children(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StorageClass).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StorageClass).Events(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StorageClass).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11983,11 +11989,11 @@ var fieldsOfStorageClass = []fields.Field{
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "persistentVolumeClaims", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StorageClass).PersistentVolumeClaims(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StorageClass).PersistentVolumeClaims(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "persistentVolumes", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.StorageClass).PersistentVolumes(args[0].(*view.Filter), args[1].(*view.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.StorageClass).PersistentVolumes(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -12056,7 +12062,7 @@ var fieldsOfStorageClassConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StorageClass]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[*model.StorageClass]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -12078,19 +12084,19 @@ var fieldsOfSubscription = []fields.Field{
 		return fields.Stream(v), err
 	}},
 	{Name: "workloads", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Workloads(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Workloads(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "resources", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionResources, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Resources(ctx, args[0].(string), args[1].(string), args[2].(*view.Filter), args[3].(*string))
+		v, err := m.(SubscriptionResolver).Resources(ctx, args[0].(string), args[1].(string), args[2].(*filters.Filter), args[3].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "search", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionSearch, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Search(ctx, args[0].(string), args[1].(*view.Filter), args[2].(*string))
+		v, err := m.(SubscriptionResolver).Search(ctx, args[0].(string), args[1].(*filters.Filter), args[2].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "problems", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Problems(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Problems(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "logs", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionLogs, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -12098,103 +12104,103 @@ var fieldsOfSubscription = []fields.Field{
 		return fields.Stream(v), err
 	}},
 	{Name: "configMaps", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ConfigMaps(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ConfigMaps(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "events", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Events(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Events(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "limitRanges", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).LimitRanges(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).LimitRanges(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "namespaces", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Namespaces(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Namespaces(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "clusterNodes", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ClusterNodes(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ClusterNodes(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "persistentVolumes", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).PersistentVolumes(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).PersistentVolumes(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "persistentVolumeClaims", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).PersistentVolumeClaims(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).PersistentVolumeClaims(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "pods", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Pods(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Pods(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "resourceQuotas", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ResourceQuotas(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ResourceQuotas(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "secrets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Secrets(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Secrets(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "services", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Services(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Services(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "serviceAccounts", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ServiceAccounts(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ServiceAccounts(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "controllerRevisions", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ControllerRevisions(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ControllerRevisions(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "daemonSets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).DaemonSets(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).DaemonSets(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "deployments", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Deployments(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Deployments(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "replicaSets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).ReplicaSets(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).ReplicaSets(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "statefulSets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).StatefulSets(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).StatefulSets(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "horizontalPodAutoscalers", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).HorizontalPodAutoscalers(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).HorizontalPodAutoscalers(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "cronJobs", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).CronJobs(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).CronJobs(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "jobs", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Jobs(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Jobs(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "endpointSlices", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).EndpointSlices(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).EndpointSlices(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "ingresses", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Ingresses(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).Ingresses(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "networkPolicies", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).NetworkPolicies(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).NetworkPolicies(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "podDisruptionBudgets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).PodDisruptionBudgets(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).PodDisruptionBudgets(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "storageClasses", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).StorageClasses(ctx, args[0].(*view.Filter), args[1].(*string))
+		v, err := m.(SubscriptionResolver).StorageClasses(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 }
@@ -12315,37 +12321,37 @@ var fieldsOfTypedLocalObjectReference = []fields.Field{
 
 var fieldsOfUsage = []fields.Field{
 	{Name: "cpu", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).CPU()
+		v := m.(*usage.Usage).CPU()
 		return fields.Object(&v), nil
 	}},
 	{Name: "memory", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).Memory()
+		v := m.(*usage.Usage).Memory()
 		return fields.Object(&v), nil
 	}},
 	{Name: "metrics", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).Metrics()
+		v := m.(*usage.Usage).Metrics()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "message", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).Message()
+		v := m.(*usage.Usage).Message()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "sampledAt", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).SampledAt()
+		v := m.(*usage.Usage).SampledAt()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
 	{Name: "coverage", Args: argsOfUsageCoverage, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*view.Usage).Coverage(args[0].(*view.GaugeValue))
+		v := m.(*usage.Usage).Coverage(args[0].(*usage.GaugeValue))
 		return fields.Object(&v), nil
 	}},
 	{Name: "history", Args: argsOfUsageHistory, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*view.Usage).History(args[0].(*string), args[1].(*string))
+		v, err := m.(*usage.Usage).History(args[0].(*string), args[1].(*string))
 		return fields.Object(v), err
 	}},
 }
@@ -12656,7 +12662,7 @@ var fieldsOfWorkloadConnection = []fields.Field{
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Workload]).GroupBy(args[0].(view.GroupField), args[1].(*string))
+		v, err := m.(*model.Connection[model.Workload]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -13231,7 +13237,7 @@ func parseClusterInput(ctx context.Context, raw any) (in registry.ClusterInput, 
 	return in, err
 }
 
-func parseFilter(ctx context.Context, raw any) (in view.Filter, err error) {
+func parseFilter(ctx context.Context, raw any) (in filters.Filter, err error) {
 	object := fields.WithDefaults(raw, nil)
 	err = cmp.Or(
 		fields.Set(ctx, object, "clusters", &in.Clusters, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
@@ -13252,7 +13258,7 @@ func parseFilter(ctx context.Context, raw any) (in view.Filter, err error) {
 	return in, err
 }
 
-func parseOrder(ctx context.Context, raw any) (in view.Order, err error) {
+func parseOrder(ctx context.Context, raw any) (in paging.Order, err error) {
 	object := fields.WithDefaults(raw, map[string]any{"descending": false})
 	err = cmp.Or(
 		fields.Set(ctx, object, "by", &in.By, fields.Scalar(model.UnmarshalOrderField)),

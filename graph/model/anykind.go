@@ -3,18 +3,22 @@ package model
 import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // Resources returns a page of the cluster's objects of any kind.
-func (m *Cluster) Resources(group, kind string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), view.Resources(group, kind).In(m.obj), filter, order, paging, NewResource)
+func (m *Cluster) Resources(group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return List(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
 }
 
 // Resources returns a page of the namespace's objects of any kind.
-func (m *Namespace) Resources(group, kind string, filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), view.Resources(group, kind).In(m.obj), filter, order, paging, NewResource)
+func (m *Namespace) Resources(group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return List(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
 }
 
 // ServedKinds is what a cluster's discovery lists.
@@ -30,12 +34,12 @@ type ServedKind struct {
 	ShortNames, Verbs              []string
 
 	cluster view.Cluster
-	served  view.ServedKind
+	served  discovery.ServedKind
 }
 
 // Columns returns the kind's printer columns.
 func (m *ServedKind) Columns() ([]*Column, error) {
-	columns, err := m.cluster.PrinterColumns(m.served)
+	columns, err := discovery.PrinterColumns(m.cluster, m.served)
 	return each(columns, func(c *cache.Column) *Column {
 		return &Column{c.Name, c.Type, c.JSONPath, optional(c.Description), c.Priority}
 	}), err
@@ -50,10 +54,10 @@ type Column struct {
 
 // ServedKinds returns the kinds that can be listed in the cluster.
 func (m *Cluster) ServedKinds() *ServedKinds {
-	served, coverage := m.obj.Cluster.ServedKinds()
-	return &ServedKinds{Coverage: coverage, Items: each(served, func(k *view.ServedKind) *ServedKind {
+	served, coverage := discovery.ServedKinds(m.obj.Cluster)
+	return &ServedKinds{Coverage: coverage, Items: each(served, func(k *discovery.ServedKind) *ServedKind {
 		return &ServedKind{k.Kind.Group, k.Version, k.Kind.Kind, k.Resource, k.Namespaced, k.ShortNames, k.Verbs, m.obj.Cluster, *k}
 	})}
 }
 
-func (m *resource) Columns() []view.Cell { return m.obj.Cells() }
+func (m *resource) Columns() []discovery.Cell { return discovery.Cells(m.obj) }

@@ -12,6 +12,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 func TestAModelDoesNotKeepItsDecodedObjectAlive(t *testing.T) {
@@ -19,7 +21,7 @@ func TestAModelDoesNotKeepItsDecodedObjectAlive(t *testing.T) {
 	fleet.Clusters[0].Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Annotations: annotations}})
 	fleet.Clusters[0].Writer.Commit()
 	v := view.New(fleet.Store.Snapshot(), view.Options{})
-	pods, err := List(v, view.Resources("", "Pod"), nil, nil, view.Paging{}, NewPod)
+	pods, err := List(v, scopes.Resources("", "Pod"), nil, nil, paging.Args{}, NewPod)
 	require.NoError(t, err)
 	items, err := pods.Items()
 	require.NoError(t, err)

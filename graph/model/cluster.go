@@ -5,6 +5,8 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // Cluster is one cluster of the fleet.
@@ -35,12 +37,12 @@ func (m *Cluster) Version() *string { return optional(m.obj.Cluster.Version()) }
 func (m *Cluster) LastContactAt() *time.Time { return timestamp(m.obj.Cluster.LastContact()) }
 
 // Usage adds up the cluster's nodes.
-func (m *Cluster) Usage() *view.Usage { return m.obj.Usage() }
+func (m *Cluster) Usage() *usage.Usage { return usage.Of(m.obj) }
 
-func (m *Cluster) workloadsScope() view.Scope { return view.Workloads().In(m.obj) }
+func (m *Cluster) workloadsScope() scopes.Scope { return scopes.Workloads().In(m.obj) }
 
 // IsSystem reports whether the namespace is one of Kubernetes' own.
 func (m *Namespace) IsSystem() bool { return kinds.IsSystemNamespace(m.obj.Name) }
 
 // Usage adds up the namespace's pods.
-func (m *Namespace) Usage() *view.Usage { return m.obj.Usage() }
+func (m *Namespace) Usage() *usage.Usage { return usage.Of(m.obj) }

@@ -4,36 +4,37 @@ import (
 	"sync"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // Connection is one page of a list, whatever its items. It is safe for concurrent use.
 type Connection[T any] struct {
-	list   *view.List
-	paging view.Paging
-	wrap   func(view.Object) T
+	list *listing.List
+	wrap func(view.Object) T
 
 	// The page is picked when it is first needed, so that a count or a sum does not pay for it.
 	once  sync.Once
-	page  *view.Page
+	page  *paging.Page
 	items []T
 	err   error
 }
 
 // List returns a page of a scope, with wrap making each item's model.
-func List[T any](v *view.View, scope view.Scope, filter *view.Filter, order *view.Order, paging view.Paging, wrap func(view.Object) T) (*Connection[T], error) {
-	list, err := v.List(scope, filter, order)
+func List[T any](v *view.View, scope scopes.Scope, filter *filters.Filter, order *paging.Order, args paging.Args, wrap func(view.Object) T) (*Connection[T], error) {
+	list, err := listing.New(v, listing.Request{Scope: scope, Filter: filter, Order: order, Paging: args})
 	if err != nil {
 		return nil, err
 	}
-	if err := list.Check(paging); err != nil {
-		return nil, err
-	}
-	return &Connection[T]{list: list, paging: paging, wrap: wrap}, nil
+	return &Connection[T]{list: list, wrap: wrap}, nil
 }
 
 func (c *Connection[T]) pick() error {
 	c.once.Do(func() {
-		if c.page, c.err = c.list.Page(c.paging); c.err != nil {
+		if c.page, c.err = c.list.Page(); c.err != nil {
 			return
 		}
 		c.items = make([]T, c.page.Len())
@@ -73,7 +74,7 @@ func (c *Connection[T]) TotalCount() int { return c.list.Count() }
 func (c *Connection[T]) Coverage() view.Coverage { return c.list.Coverage() }
 
 // Usage adds up the matches on all pages.
-func (c *Connection[T]) Usage() *view.Usage { return c.list.Usage() }
+func (c *Connection[T]) Usage() *usage.Usage { return usage.OfPlan(c.list.Plan) }
 
 // ChangesCursor says where a subscription continues from this answer.
 func (c *Connection[T]) ChangesCursor() string { return c.list.Cursor().String() }
@@ -82,7 +83,7 @@ func (c *Connection[T]) ChangesCursor() string { return c.list.Cursor().String()
 type Edge[T any] struct {
 	Node T
 
-	page  *view.Page
+	page  *paging.Page
 	index int
 }
 
@@ -90,7 +91,7 @@ type Edge[T any] struct {
 func (e *Edge[T]) Cursor() string { return e.page.Cursor(e.index) }
 
 // PageInfo says where a page lies in its list.
-type PageInfo struct{ page *view.Page }
+type PageInfo struct{ page *paging.Page }
 
 // HasNextPage reports whether items follow the page.
 func (p *PageInfo) HasNextPage() bool { return p.page.HasNext() }

@@ -7,70 +7,82 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // An edge to a kind is the same from every kind that has it, so most are
 // written once here. The schema says which types offer which.
 
-func (m *resource) eventsScope() view.Scope { return m.obj.Linked(kinds.Event) }
+func (m *resource) eventsScope() scopes.Scope { return edges.Linked(m.obj, kinds.Event) }
 
-func (m *resource) configMapsScope() view.Scope { return m.obj.Linked(kinds.ConfigMap) }
-func (m *resource) secretsScope() view.Scope    { return m.obj.Linked(kinds.Secret) }
-func (m *resource) servicesScope() view.Scope   { return m.obj.Linked(kinds.Service) }
-func (m *resource) ingressesScope() view.Scope  { return m.obj.Linked(kinds.Ingress) }
+func (m *resource) configMapsScope() scopes.Scope { return edges.Linked(m.obj, kinds.ConfigMap) }
+func (m *resource) secretsScope() scopes.Scope    { return edges.Linked(m.obj, kinds.Secret) }
+func (m *resource) servicesScope() scopes.Scope   { return edges.Linked(m.obj, kinds.Service) }
+func (m *resource) ingressesScope() scopes.Scope  { return edges.Linked(m.obj, kinds.Ingress) }
 
-func (m *resource) serviceAccountsScope() view.Scope   { return m.obj.Linked(kinds.ServiceAccount) }
-func (m *resource) endpointSlicesScope() view.Scope    { return m.obj.Linked(kinds.EndpointSlice) }
-func (m *resource) networkPoliciesScope() view.Scope   { return m.obj.Linked(kinds.NetworkPolicy) }
-func (m *resource) persistentVolumesScope() view.Scope { return m.obj.Linked(kinds.PersistentVolume) }
-
-func (m *resource) persistentVolumeClaimsScope() view.Scope {
-	return m.obj.Linked(kinds.PersistentVolumeClaim)
+func (m *resource) serviceAccountsScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.ServiceAccount)
+}
+func (m *resource) endpointSlicesScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.EndpointSlice)
+}
+func (m *resource) networkPoliciesScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.NetworkPolicy)
+}
+func (m *resource) persistentVolumesScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.PersistentVolume)
 }
 
-func (m *resource) podDisruptionBudgetsScope() view.Scope {
-	return m.obj.Linked(kinds.PodDisruptionBudget)
+func (m *resource) persistentVolumeClaimsScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.PersistentVolumeClaim)
 }
 
-func (m *resource) horizontalPodAutoscalersScope() view.Scope {
-	return m.obj.Linked(kinds.HorizontalPodAutoscaler)
+func (m *resource) podDisruptionBudgetsScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.PodDisruptionBudget)
 }
 
-func (m *resource) podsScope() view.Scope      { return m.obj.Linked(kinds.Pod) }
-func (m *resource) workloadsScope() view.Scope { return m.obj.LinkedWorkloads() }
+func (m *resource) horizontalPodAutoscalersScope() scopes.Scope {
+	return edges.Linked(m.obj, kinds.HorizontalPodAutoscaler)
+}
 
-func (m *resource) Children(filter *view.Filter, order *view.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), m.obj.Children(filter), filter, order, paging, NewResource)
+func (m *resource) podsScope() scopes.Scope      { return edges.Linked(m.obj, kinds.Pod) }
+func (m *resource) workloadsScope() scopes.Scope { return edges.LinkedWorkloads(m.obj) }
+
+func (m *resource) Children(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return List(m.obj.View(), edges.Children(m.obj), filter, order, args, NewResource)
 }
 
 func (m *workload) ServiceAccount() (*ServiceAccount, error) {
-	return Maybe(NewServiceAccount)(m.obj.Follow(kinds.ServiceAccount))
+	return Maybe(NewServiceAccount)(edges.Follow(m.obj, kinds.ServiceAccount))
 }
 
 // ServiceAccount returns the account that the pod runs as.
 func (m *Pod) ServiceAccount() (*ServiceAccount, error) {
-	return Maybe(NewServiceAccount)(m.obj.Follow(kinds.ServiceAccount))
+	return Maybe(NewServiceAccount)(edges.Follow(m.obj, kinds.ServiceAccount))
 }
 
 // Service returns the service that the slice belongs to.
 func (m *EndpointSlice) Service() (*Service, error) {
-	return Maybe(NewService)(m.obj.Follow(kinds.Service))
+	return Maybe(NewService)(edges.Follow(m.obj, kinds.Service))
 }
 
 // PersistentVolume returns the volume that the claim is bound to.
 func (m *PersistentVolumeClaim) PersistentVolume() (*PersistentVolume, error) {
-	return Maybe(NewPersistentVolume)(m.obj.Follow(kinds.PersistentVolume))
+	return Maybe(NewPersistentVolume)(edges.Follow(m.obj, kinds.PersistentVolume))
 }
 
 // StorageClass returns the class that the claim asks for.
 func (m *PersistentVolumeClaim) StorageClass() (*StorageClass, error) {
-	return Maybe(NewStorageClass)(m.obj.Follow(kinds.StorageClass))
+	return Maybe(NewStorageClass)(edges.Follow(m.obj, kinds.StorageClass))
 }
 
 // StorageClass returns the class that the volume belongs to.
 func (m *PersistentVolume) StorageClass() (*StorageClass, error) {
-	return Maybe(NewStorageClass)(m.obj.Follow(kinds.StorageClass))
+	return Maybe(NewStorageClass)(edges.Follow(m.obj, kinds.StorageClass))
 }
 
 // PersistentVolumeClaim returns the claim that the volume is reserved for.
@@ -79,17 +91,17 @@ func (m *PersistentVolume) PersistentVolumeClaim() (*PersistentVolumeClaim, erro
 	if claim == nil {
 		return nil, nil
 	}
-	return Maybe(NewPersistentVolumeClaim)(view.Reference{From: m.obj, Ref: kinds.Ref{
+	return Maybe(NewPersistentVolumeClaim)(edges.Reference{From: m.obj, Ref: kinds.Ref{
 		Kind: kinds.PersistentVolumeClaim.GroupKind, Key: cache.Key{Namespace: claim.Namespace, Name: claim.Name}, UID: string(claim.UID),
 	}}.Object())
 }
 
 // Object returns what the event is about.
-func (m *Event) Object() (Resource, error) { return Maybe(NewResource)(m.obj.Follow(nil)) }
+func (m *Event) Object() (Resource, error) { return Maybe(NewResource)(edges.Follow(m.obj, nil)) }
 
 // Target returns what the autoscaler scales.
 func (m *HorizontalPodAutoscaler) Target() (Resource, error) {
-	return Maybe(NewResource)(m.obj.Follow(nil))
+	return Maybe(NewResource)(edges.Follow(m.obj, nil))
 }
 
 // Workload returns what the autoscaler scales, if that is a workload.
@@ -100,15 +112,15 @@ func (m *HorizontalPodAutoscaler) Workload() (Workload, error) {
 }
 
 func (m *resource) References(kind *string) []*Reference {
-	references := m.obj.References()
+	references := edges.References(m.obj)
 	if kind != nil {
-		references = slices.DeleteFunc(references, func(r view.Reference) bool { return !strings.EqualFold(r.Kind.Kind, *kind) })
+		references = slices.DeleteFunc(references, func(r edges.Reference) bool { return !strings.EqualFold(r.Kind.Kind, *kind) })
 	}
 	return each(references, newReference)
 }
 
 func (m *resource) Related(depth int, relations []kinds.Relation, customKinds []string) (*Topology, error) {
-	t, err := m.obj.Related(depth, relations, customKinds)
+	t, err := edges.Related(m.obj, depth, relations, customKinds)
 	if err != nil {
 		return nil, err
 	}
@@ -131,10 +143,10 @@ type Reference struct {
 	NamespaceName     *string
 	Optional          bool
 
-	edge *view.Reference
+	edge *edges.Reference
 }
 
-func newReference(r *view.Reference) *Reference {
+func newReference(r *edges.Reference) *Reference {
 	return &Reference{r.Relation, r.Kind.Group, r.Kind.Kind, r.Name, optional(r.Namespace), r.Optional, r}
 }
 

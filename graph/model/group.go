@@ -1,29 +1,33 @@
 package model
 
-import "github.com/fleetgraph/fleetgraph/internal/view"
+import (
+	"github.com/fleetgraph/fleetgraph/internal/view/groups"
+	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
+)
 
 // Group is the matches of a list that have one value in common.
 type Group struct {
 	Value      *string
 	TotalCount int
 
-	list *view.List
+	plan *planner.Plan
 }
 
-func groupsOf(list *view.List, by view.GroupField, key *string) ([]*Group, error) {
-	groups, err := list.GroupBy(by, key)
-	return each(groups, func(g *view.Group) *Group { return &Group{g.Value, g.Size, g.List} }), err
+func groupsOf(plan *planner.Plan, by groups.Field, key *string) ([]*Group, error) {
+	split, err := groups.Split(plan, by, key)
+	return each(split, func(g *groups.Group) *Group { return &Group{g.Value, g.Size, g.Plan} }), err
 }
 
 // GroupBy splits the matches on all pages.
-func (c *Connection[T]) GroupBy(by view.GroupField, key *string) ([]*Group, error) {
-	return groupsOf(c.list, by, key)
+func (c *Connection[T]) GroupBy(by groups.Field, key *string) ([]*Group, error) {
+	return groupsOf(c.list.Plan, by, key)
 }
 
 // GroupBy splits the group further.
-func (m *Group) GroupBy(by view.GroupField, key *string) ([]*Group, error) {
-	return groupsOf(m.list, by, key)
+func (m *Group) GroupBy(by groups.Field, key *string) ([]*Group, error) {
+	return groupsOf(m.plan, by, key)
 }
 
 // Usage adds up the group.
-func (m *Group) Usage() *view.Usage { return m.list.Usage() }
+func (m *Group) Usage() *usage.Usage { return usage.OfPlan(m.plan) }

@@ -9,7 +9,7 @@ import (
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // StatusText returns kubectl's STATUS column.
@@ -22,16 +22,18 @@ func (m *ClusterNode) Roles() []string { return kinds.NodeRoles(m.src()) }
 func (m *ClusterNode) IsWorker() bool { return kinds.IsWorker(m.src()) }
 
 // Usage returns what the node uses, and what its pods reserve.
-func (m *ClusterNode) Usage() *view.Usage { return m.obj.Usage() }
+func (m *ClusterNode) Usage() *usage.Usage { return usage.Of(m.obj) }
+
+func (m *ClusterNode) load() (usage.NodeLoad, error) { return usage.LoadOf(m.obj) }
 
 // PodSlots returns how many pods the node takes and has.
 func (m *ClusterNode) PodSlots() *NodeResource {
-	return &NodeResource{corev1.ResourcePods, &m.src().Status, sync.OnceValues(m.obj.NodeLoad)}
+	return &NodeResource{corev1.ResourcePods, &m.src().Status, sync.OnceValues(m.load)}
 }
 
 // ExtendedResources returns what the node offers under a domain other than Kubernetes' own.
 func (m *ClusterNode) ExtendedResources() []*NodeResource {
-	status, load := &m.src().Status, sync.OnceValues(m.obj.NodeLoad)
+	status, load := &m.src().Status, sync.OnceValues(m.load)
 	offered := corev1.ResourceList{}
 	maps.Copy(offered, status.Capacity)
 	maps.Copy(offered, status.Allocatable)
@@ -47,7 +49,7 @@ func (m *ClusterNode) ExtendedResources() []*NodeResource {
 type NodeResource struct {
 	name   corev1.ResourceName
 	status *corev1.NodeStatus
-	load   func() (view.NodeLoad, error)
+	load   func() (usage.NodeLoad, error)
 }
 
 // Name returns the resource's name.

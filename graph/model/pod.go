@@ -8,7 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // PodSpec is a pod or a pod template.
@@ -29,13 +30,13 @@ func (m *Pod) Restarts() int32 { return m.obj.Restarts }
 func (m *Pod) NodeName() *string { return optional(m.obj.Node) }
 
 // Node returns the node that the pod is bound to.
-func (m *Pod) Node() (*ClusterNode, error) { return Maybe(NewClusterNode)(m.obj.NodeObject()) }
+func (m *Pod) Node() (*ClusterNode, error) { return Maybe(NewClusterNode)(edges.Node(m.obj)) }
 
 // Workload returns the topmost workload that controls the pod.
 func (m *Pod) Workload() (Workload, error) { return Maybe(NewWorkload)(m.obj.Workload()) }
 
 // Usage adds up the pod's containers.
-func (m *Pod) Usage() *view.Usage { return m.obj.Usage() }
+func (m *Pod) Usage() *usage.Usage { return usage.Of(m.obj) }
 
 // EphemeralContainers returns the debugging containers, as containers like any other.
 func (m *Pod) EphemeralContainers() []*Container {
@@ -60,9 +61,9 @@ func (m *Container) Status() *ContainerStatus {
 }
 
 // Usage returns the container's share of its pod's usage, and nil in a template.
-func (m *Container) Usage() *view.Usage {
+func (m *Container) Usage() *usage.Usage {
 	if pod, ok := m.of.body().(*corev1.Pod); ok {
-		return m.of.obj.ContainerUsage(pod, m.src.Name)
+		return usage.OfContainer(m.of.obj, pod, m.src.Name)
 	}
 	return nil
 }

@@ -1,11 +1,15 @@
 package model
 
-import "github.com/fleetgraph/fleetgraph/internal/view"
+import (
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
 
 // Problem is something that is unhealthy.
 type Problem struct{ obj view.Object }
 
-// NewProblem returns the model of one of [view.Problems].
+// NewProblem returns the model of one of [health.Problems].
 func NewProblem(o view.Object) *Problem { return &Problem{o} }
 
 // Object returns what is unhealthy.
@@ -19,16 +23,16 @@ func (m *Problem) Workload() Workload {
 
 // Reason returns the cause in a word.
 func (m *Problem) Reason() string {
-	reason, _ := m.obj.Cause()
+	reason, _ := health.Cause(m.obj)
 	return reason
 }
 
 // Message returns the cause in a line.
 func (m *Problem) Message() string {
-	_, message := m.obj.Cause()
+	_, message := health.Cause(m.obj)
 	return message
 }
 
-func (m *Problem) podsScope() view.Scope       { return m.obj.FailingPods() }
-func (m *Cluster) problemsScope() view.Scope   { return view.Problems().In(m.obj) }
-func (m *Namespace) problemsScope() view.Scope { return view.Problems().In(m.obj) }
+func (m *Problem) podsScope() scopes.Scope       { return health.FailingPods(m.obj) }
+func (m *Cluster) problemsScope() scopes.Scope   { return health.Problems().In(m.obj) }
+func (m *Namespace) problemsScope() scopes.Scope { return health.Problems().In(m.obj) }

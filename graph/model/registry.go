@@ -6,6 +6,11 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // Source says where the cluster was configured.
@@ -84,13 +89,15 @@ func (m *ResourceGroup) CreatedAt() time.Time { return m.group.CreatedAt }
 func (m *ResourceGroup) ClusterNames() []string { return m.group.Clusters }
 
 // Clusters lists the members.
-func (m *ResourceGroup) Clusters(selector *string, order *view.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
-	paging := view.Paging{First: first, After: after, Last: last, Before: before}
-	return List(m.group.View(), m.group.Members(), &view.Filter{ClusterSelector: selector}, order, paging, NewCluster)
+func (m *ResourceGroup) Clusters(selector *string, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
+	args := paging.Args{First: first, After: after, Last: last, Before: before}
+	return List(m.group.View(), scopes.Members(m.group), &filters.Filter{ClusterSelector: selector}, order, args, NewCluster)
 }
 
 // Usage adds up the members.
-func (m *ResourceGroup) Usage() *view.Usage { return m.group.Usage() }
+func (m *ResourceGroup) Usage() *usage.Usage {
+	return usage.OfPlan(planner.Unfiltered(m.group.View(), scopes.Members(m.group)))
+}
 
 // ClusterPayload is the outcome of registering or updating a cluster.
 type ClusterPayload struct {

@@ -13,6 +13,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
 )
 
 // Node is anything that has an ID.
@@ -77,8 +79,8 @@ func (m *resource) UID() *string             { return optional(m.obj.UID) }
 func (m *resource) ResourceVersion() *string { return optional(m.obj.ResourceVersion) }
 func (m *resource) Generation() *int64       { return optional(m.body().GetGeneration()) }
 func (m *resource) Finalizers() []string     { return m.body().GetFinalizers() }
-func (m *resource) Health() view.Health      { return m.obj.Health() }
-func (m *resource) HealthMessage() *string   { return optional(m.obj.HealthMessage()) }
+func (m *resource) Health() health.Status    { return health.Of(m.obj) }
+func (m *resource) HealthMessage() *string   { return optional(health.Message(m.obj)) }
 
 func (m *resource) Labels() map[string]string      { return maps.Collect(m.obj.Labels()) }
 func (m *resource) Annotations() map[string]string { return stringMap(m.body().GetAnnotations()) }
@@ -92,7 +94,7 @@ func (m *resource) APIVersion() string {
 }
 
 func (m *resource) Namespace() (*Namespace, error) {
-	return Maybe(NewNamespace)(m.obj.NamespaceObject())
+	return Maybe(NewNamespace)(edges.Namespace(m.obj))
 }
 
 func (m *resource) CreatedAt() *time.Time {
@@ -118,5 +120,5 @@ type OwnerReference struct {
 
 // Object returns the owner, or nil if it is gone.
 func (m *OwnerReference) Object() (Resource, error) {
-	return Maybe(NewResource)(m.of.obj.Owner(m.Owner))
+	return Maybe(NewResource)(edges.Owner(m.of.obj, &m.Owner))
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // Revision is one version of a workload's template.
@@ -16,15 +18,15 @@ type Revision struct {
 	Images      []string
 
 	obj  view.Object
-	pods view.Scope
+	pods scopes.Scope
 }
 
 func (m *workload) Revisions() ([]*Revision, error) {
-	revisions, err := m.obj.Revisions()
+	revisions, err := edges.Revisions(m.obj)
 	if err != nil {
 		return nil, err
 	}
-	return each(revisions, func(r *view.Revision) *Revision {
+	return each(revisions, func(r *edges.Revision) *Revision {
 		created := (&resource{obj: r.Object}).CreatedAt()
 		return &Revision{r.Number, r.Current, optional(r.ChangeCause), created, r.Images, r.Object, r.Pods}
 	}), nil
@@ -33,7 +35,7 @@ func (m *workload) Revisions() ([]*Revision, error) {
 // Object returns the ReplicaSet or ControllerRevision that holds the revision.
 func (m *Revision) Object() Resource { return NewResource(m.obj) }
 
-func (m *Revision) podsScope() view.Scope { return m.pods }
+func (m *Revision) podsScope() scopes.Scope { return m.pods }
 
 // RolloutProgress is how far a rollout has come.
 type RolloutProgress struct {

@@ -9,6 +9,10 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/groups"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
+	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // MarshalJSON writes any JSON value.
@@ -64,28 +68,32 @@ func unmarshalEnum[T ~string](v any) (T, error) {
 }
 
 // MarshalHealth writes a Health.
-func MarshalHealth(v view.Health) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+func MarshalHealth(v health.Status) graphql.Marshaler { return graphql.MarshalString(string(v)) }
 
 // UnmarshalHealth reads a Health.
-func UnmarshalHealth(v any) (view.Health, error) { return unmarshalEnum[view.Health](v) }
+func UnmarshalHealth(v any) (health.Status, error) { return unmarshalEnum[health.Status](v) }
 
 // MarshalOrderField writes an OrderField.
-func MarshalOrderField(v view.OrderField) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+func MarshalOrderField(v paging.OrderField) graphql.Marshaler {
+	return graphql.MarshalString(string(v))
+}
 
 // UnmarshalOrderField reads an OrderField.
-func UnmarshalOrderField(v any) (view.OrderField, error) { return unmarshalEnum[view.OrderField](v) }
+func UnmarshalOrderField(v any) (paging.OrderField, error) {
+	return unmarshalEnum[paging.OrderField](v)
+}
 
 // MarshalGaugeValue writes a GaugeValue.
-func MarshalGaugeValue(v view.GaugeValue) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+func MarshalGaugeValue(v usage.GaugeValue) graphql.Marshaler { return graphql.MarshalString(string(v)) }
 
 // UnmarshalGaugeValue reads a GaugeValue.
-func UnmarshalGaugeValue(v any) (view.GaugeValue, error) { return unmarshalEnum[view.GaugeValue](v) }
+func UnmarshalGaugeValue(v any) (usage.GaugeValue, error) { return unmarshalEnum[usage.GaugeValue](v) }
 
 // MarshalGroupField writes a GroupField.
-func MarshalGroupField(v view.GroupField) graphql.Marshaler { return graphql.MarshalString(string(v)) }
+func MarshalGroupField(v groups.Field) graphql.Marshaler { return graphql.MarshalString(string(v)) }
 
 // UnmarshalGroupField reads a GroupField.
-func UnmarshalGroupField(v any) (view.GroupField, error) { return unmarshalEnum[view.GroupField](v) }
+func UnmarshalGroupField(v any) (groups.Field, error) { return unmarshalEnum[groups.Field](v) }
 
 // MarshalRelation writes a Relation.
 func MarshalRelation(v kinds.Relation) graphql.Marshaler { return graphql.MarshalString(string(v)) }

@@ -6,7 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
-	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/listing"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // Size returns what the claim asks for.
@@ -45,7 +46,7 @@ func (m *Cluster) DefaultStorageClass() (*StorageClass, error) {
 	if name := m.obj.Cluster.Profile().DefaultStorageClass; name != "" {
 		return m.StorageClass(name)
 	}
-	classes, err := m.obj.View().List(view.All(kinds.StorageClass).In(m.obj), nil, nil)
+	classes, err := listing.New(m.obj.View(), listing.Request{Scope: scopes.All(kinds.StorageClass).In(m.obj)})
 	if err != nil {
 		return nil, err
 	}

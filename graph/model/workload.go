@@ -9,6 +9,9 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // Workload is an object that runs pods.
@@ -32,14 +35,16 @@ func (*workload) isWorkload() {}
 
 func (m *workload) DesiredReplicas() *int32 { return count(m.obj.Desired) }
 func (m *workload) ReadyReplicas() *int32   { return count(m.obj.Ready) }
-func (m *workload) Usage() *view.Usage      { return m.obj.Usage() }
+func (m *workload) Usage() *usage.Usage     { return usage.Of(m.obj) }
 
 func (m *workload) Controller() (Workload, error) {
-	return Maybe(NewWorkload)(m.obj.ControllingWorkload())
+	return Maybe(NewWorkload)(edges.Owner(m.obj, m.obj.WorkloadController()))
 }
 
-func (m *Deployment) replicaSetsScope() view.Scope { return m.obj.Controlled(kinds.ReplicaSet) }
-func (m *CronJob) jobsScope() view.Scope           { return m.obj.Controlled(kinds.Job) }
+func (m *Deployment) replicaSetsScope() scopes.Scope {
+	return edges.Controlled(m.obj, kinds.ReplicaSet)
+}
+func (m *CronJob) jobsScope() scopes.Scope { return edges.Controlled(m.obj, kinds.Job) }
 
 // RolloutStrategy is how a workload replaces its pods.
 type RolloutStrategy struct {

@@ -2,16 +2,12 @@ package view
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
-
-// ClusterKind is the kind of the objects that stand for clusters, which lets
-// clusters be listed, paged and streamed like anything else.
-var ClusterKind = &kinds.Kind{GroupKind: cache.Kind{Kind: "Cluster"}, Watch: kinds.Always}
 
 // ClusterState says whether a cluster's data is current.
 type ClusterState string
@@ -19,6 +15,12 @@ type ClusterState string
 var clusterStates = [...]ClusterState{
 	cache.Syncing: "SYNCING", cache.Ready: "READY", cache.Stale: "STALE", cache.Unreachable: "UNREACHABLE",
 }
+
+var stateSummaries = [...]string{
+	cache.Syncing: "the first lists are under way", cache.Stale: "it does not answer", cache.Unreachable: "it has never answered",
+}
+
+const registryUnread = "the registry has not been read from Redis yet"
 
 // Cluster is one cluster as a view sees it.
 type Cluster struct {
@@ -33,11 +35,29 @@ func (v *View) Cluster(name string) (Cluster, bool) {
 	return Cluster{v, data}, data != nil
 }
 
-// clusters returns the data of every cluster, in the order of their names.
-func (v *View) clusters() []*cache.Cluster {
+// Clusters yields every cluster, in order of name.
+func (v *View) Clusters(yield func(Cluster) bool) {
 	v.read(func() cache.Topic { return cache.FleetTopic })
-	return v.snapshot.Clusters
+	for _, data := range v.snapshot.Clusters {
+		if !yield(Cluster{v, data}) {
+			return
+		}
+	}
 }
+
+// ClustersUnread fails while registered or discovered clusters may be missing from the view.
+func (v *View) ClustersUnread() error {
+	if v.snapshot.Groups.Unread.Clusters {
+		return code.Errorf(code.Unavailable, "%s, so its clusters are not known", registryUnread)
+	}
+	if v.snapshot.Groups.Unread.Secrets {
+		return code.Errorf(code.Unavailable, "the hub's kubeconfig Secrets have not all been listed yet, so their clusters are not known")
+	}
+	return nil
+}
+
+// View returns the view that the cluster was read through.
+func (c Cluster) View() *View { return c.v }
 
 // Name returns the cluster's unique name.
 func (c Cluster) Name() string { return c.data.Name }
@@ -51,11 +71,7 @@ func (c Cluster) State() ClusterState { return clusterStates[c.status().State] }
 // Message says why the cluster is not ready, or is empty.
 func (c Cluster) Message() string {
 	status := c.status()
-	return c.detail(status.Message, stateGists[status.State])
-}
-
-var stateGists = [...]string{
-	cache.Syncing: "the first lists are under way", cache.Stale: "it does not answer", cache.Unreachable: "it has never answered",
+	return c.redact(status.Message, stateSummaries[status.State])
 }
 
 // Version returns the API server's version, or the empty string.
@@ -67,18 +83,34 @@ func (c Cluster) LastContact() time.Time {
 	return c.data.LastContact
 }
 
-// Object returns the object that stands for the cluster.
-func (c Cluster) Object() Object {
-	shape := &cache.SharedFields{}
-	for key, value := range c.Labels() {
-		shape.Terms = append(shape.Terms, cache.LabelTerm(key, value))
+// Profile returns how the cluster is configured. Only admins see its host.
+func (c Cluster) Profile() cache.Profile {
+	profile := c.status().Profile
+	if !c.v.Caller().Admin {
+		profile.Host = ""
 	}
-	slices.Sort(shape.Terms)
-	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, SharedFields: shape, Status: string(c.State())}
-	if created := c.data.Profile.CreatedAt; !created.IsZero() {
-		record.Created = created.Unix()
+	return profile
+}
+
+// Served returns how the cluster serves a kind. For a custom kind that
+// discovery has not listed, ok is false.
+func (c Cluster) Served(kind *kinds.Kind) (served cache.ServedKind, ok bool) {
+	if !kind.IsCustom() {
+		return kind.ServedIn(nil) // This records no topic.
 	}
-	return Object{c, ClusterKind, record}
+	return kind.ServedIn(c.status().Catalog)
+}
+
+// StateGap returns the gap in every answer from a stale or unreachable cluster, or nil.
+func (c Cluster) StateGap() *Gap {
+	switch c.status().State {
+	case cache.Unreachable:
+		return c.gap(GapUnreachable, "%s", c.Message())
+	case cache.Stale:
+		return c.gap(GapStale, "%s", c.Message())
+	default:
+		return nil
+	}
 }
 
 func (c Cluster) status() *cache.ClusterStatus {
@@ -94,26 +126,11 @@ func (c Cluster) gap(reason GapReason, format string, args ...any) *Gap {
 	return &Gap{Cluster: c.Name(), Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// served returns how the cluster serves a kind. For a custom kind that
-// discovery has not listed, ok is false.
-func (c Cluster) served(kind *kinds.Kind) (served cache.ServedKind, ok bool) {
-	if kind.Resource != "" {
-		return cache.ServedKind{Version: kind.Version, Resource: kind.Resource, Namespaced: kind.Namespaced}, true
+// redact returns a message from the fleet to an admin, and the summary to anyone
+// else: the message may name hosts, files and the gateway's own user.
+func (c Cluster) redact(message, summary string) string {
+	if message == "" || c.v.Caller().Admin {
+		return message
 	}
-	if catalog := c.status().Catalog; catalog != nil {
-		served, ok = catalog.Kinds[kind.GroupKind]
-	}
-	return served, ok
-}
-
-// stateGap returns the gap in every answer from a cluster that does not answer, or nil.
-func (c Cluster) stateGap() *Gap {
-	switch c.status().State {
-	case cache.Unreachable:
-		return c.gap(GapUnreachable, "%s", c.Message())
-	case cache.Stale:
-		return c.gap(GapStale, "%s", c.Message())
-	default:
-		return nil
-	}
+	return summary
 }

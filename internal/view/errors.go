@@ -1,13 +1,72 @@
 package view
 
-import "github.com/fleetgraph/fleetgraph/internal/code"
+import (
+	"cmp"
+	"slices"
 
-// OverLimit returns an error that says which stated limit the caller has passed.
+	"github.com/fleetgraph/fleetgraph/internal/code"
+)
+
+// OverLimit returns an error that says which documented limit the caller has exceeded.
 func OverLimit(format string, args ...any) error {
 	return code.Errorf(code.LimitExceeded, format, args...)
 }
 
-// BadInput returns an error that blames the caller's input.
+// BadInput returns an error about the caller's input.
 func BadInput(format string, args ...any) error {
 	return code.Errorf(code.BadUserInput, format, args...)
+}
+
+// GapReason says why an answer lacks part of a cluster, or may be out of date.
+type GapReason string
+
+// The reasons for a gap.
+const (
+	GapSyncing        GapReason = "SYNCING"
+	GapStale          GapReason = "STALE"
+	GapUnreachable    GapReason = "UNREACHABLE"
+	GapForbidden      GapReason = "FORBIDDEN"
+	GapNotServed      GapReason = "NOT_SERVED"
+	GapUnknownCluster GapReason = "UNKNOWN_CLUSTER"
+	GapFailed         GapReason = "FAILED"
+	GapOmitted        GapReason = "OMITTED"
+)
+
+// Gap is a part of an answer that is missing or stale.
+type Gap struct {
+	Cluster string
+	Reason  GapReason
+	Message string
+}
+
+// Err returns the gap as the error of a field that has no coverage to put it in.
+func (g *Gap) Err() error {
+	reason := code.Unavailable
+	if g.Reason == GapForbidden {
+		reason = code.Forbidden
+	}
+	return code.Errorf(reason, "cluster %q: %s", g.Cluster, g.Message)
+}
+
+// AppendTo appends the gap to gaps, unless it is nil.
+func (g *Gap) AppendTo(gaps []Gap) []Gap {
+	if g == nil {
+		return gaps
+	}
+	return append(gaps, *g)
+}
+
+// Coverage says whether an answer holds everything that was asked for, and is current.
+type Coverage struct {
+	Complete bool
+	Gaps     []Gap
+}
+
+// CoverageOf returns the coverage with these gaps, sorted and without duplicates.
+func CoverageOf(gaps ...[]Gap) Coverage {
+	all := slices.Concat(gaps...)
+	slices.SortFunc(all, func(a, b Gap) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message))
+	})
+	return Coverage{Complete: len(all) == 0, Gaps: slices.Compact(all)}
 }

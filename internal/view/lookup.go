@@ -1,12 +1,85 @@
 package view
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
-// Lookup returns the object with this ID. It returns nil if the object is
-// gone, and an error while that cannot be known.
+// Find returns an object by name, or nil if there is none or its UID differs from a
+// given one. The gap says why the result is not certain, or that the caller may not get it.
+func (c Cluster) Find(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
+	if !c.v.Spend(CostSeek) {
+		return nil, nil // The answer will be discarded, and this stops it from growing.
+	}
+	if !c.mayGet(kind, key) {
+		if gap := c.denied(kind, "you may not get this "+kinds.NameOf(kind.GroupKind)); gap.Reason != GapNotServed {
+			return nil, gap
+		}
+		return nil, nil
+	}
+	r, gap := c.findUnchecked(kind, key, uid)
+	if r == nil {
+		return nil, gap
+	}
+	return &Object{c, kind, r}, gap
+}
+
+// findUnchecked is Find without the check of rights, for walks that check them where
+// they end. It counts no work, since the count would reveal hidden objects.
+func (c Cluster) findUnchecked(kind *kinds.Kind, key cache.Key, uid string) (*cache.Record, *Gap) {
+	t, gap := c.tableOfKey(kind, key)
+	switch {
+	case gap != nil && gap.Reason == GapNotServed:
+		return nil, nil
+	case t == nil:
+		return nil, gap
+	}
+	c.v.read(func() cache.Topic { return cache.KeyTopic(c.Name(), kind.GroupKind, key) })
+	r := t.Get(key)
+	if r == nil || uid != "" && r.UID != uid {
+		return nil, gap
+	}
+	return r, gap
+}
+
+// Get returns an object by name. It returns nil if there is none, and an error
+// if the caller may not get it or its absence is not certain.
+func (c Cluster) Get(kind *kinds.Kind, key cache.Key) (*Object, error) {
+	o, gap := c.Find(kind, key, "")
+	if o == nil && gap != nil {
+		return nil, gap.Err()
+	}
+	return o, nil
+}
+
+// Follow is Get for the target of an edge, and checks the UID if there is one. An edge
+// from stale data is as old as that data, so a missing target there is not an error.
+func (c Cluster) Follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, error) {
+	o, gap := c.Find(kind, key, uid)
+	if o != nil || gap == nil {
+		return o, nil
+	}
+	if gap.Reason == GapStale {
+		if t, _ := c.table(kind, key.Namespace); t != nil {
+			return nil, nil
+		}
+	}
+	return nil, gap.Err()
+}
+
+// Get is [Cluster.Get] by the cluster's name. An unknown cluster holds nothing.
+func (v *View) Get(cluster string, kind *kinds.Kind, key cache.Key) (*Object, error) {
+	c, ok := v.Cluster(cluster)
+	if !ok {
+		return nil, v.ClustersUnread()
+	}
+	return c.Get(kind, key)
+}
+
+// Lookup is [View.Get] by ID, which may be a cluster's.
 func (v *View) Lookup(id string) (*Object, error) {
 	ref, err := ParseID(id)
 	if err != nil {
@@ -19,72 +92,53 @@ func (v *View) Lookup(id string) (*Object, error) {
 	if !ok {
 		return nil, v.ClustersUnread()
 	}
-	o := c.Object()
-	return &o, nil
+	return new(c.Object()), nil
 }
 
-// Get is [Cluster.Get] by the cluster's name. An unknown cluster holds nothing.
-func (v *View) Get(cluster string, kind *kinds.Kind, key cache.Key) (*Object, error) {
-	c, ok := v.Cluster(cluster)
-	if !ok {
-		return nil, v.ClustersUnread()
+// LookupFullName is [View.GetResource] by full name.
+func (v *View) LookupFullName(fullName string) (*Object, error) {
+	ref, err := parseFullName(fullName)
+	if err != nil {
+		return nil, err
 	}
-	return c.Get(kind, key)
+	return v.GetResource(ref)
 }
 
-// Get returns an object by name. It returns nil if there is none, and an error
-// if the caller may not get it or its absence is not certain.
-func (c Cluster) Get(kind *kinds.Kind, key cache.Key) (*Object, error) {
-	o, gap := c.get(kind, key, "")
-	if o == nil && gap != nil {
-		return nil, gap.Err()
+// GetResource is [View.Get] for a kind that the caller names, and so may have misspelled.
+func (v *View) GetResource(ref Ref) (*Object, error) {
+	kind := kinds.Of(ref.Kind)
+	o, err := v.Get(ref.Cluster, kind, ref.Key)
+	if o == nil {
+		return nil, cmp.Or(v.CheckServed(kind), err)
 	}
-	return o, nil
+	return o, err
 }
 
-// follow is Get for an edge, and checks the UID if there is one. An edge out
-// of stale data is as of that data, so a miss there is no error.
-func (c Cluster) follow(kind *kinds.Kind, key cache.Key, uid string) (*Object, error) {
-	o, gap := c.get(kind, key, uid)
-	if o != nil || gap == nil {
-		return o, nil
+// CheckServed rejects a kind that is known to exist in no cluster, and suggests a similar one.
+func (v *View) CheckServed(kind *kinds.Kind) error {
+	if v.ClustersUnread() != nil {
+		return nil
 	}
-	if gap.Reason == GapStale {
-		if t, _ := c.table(kind, key.Namespace); t != nil {
-			return nil, nil
+	var similar cache.Kind
+	for c := range v.Clusters {
+		catalog := c.status().Catalog
+		if _, ok := c.Served(kind); ok || catalog == nil || catalog.FailedGroups[kind.Group] != "" {
+			return nil
+		}
+		for other, served := range catalog.Kinds {
+			alike := strings.EqualFold(other.Kind, kind.Kind) || strings.EqualFold(served.Resource, kind.Kind)
+			if alike && (similar.Empty() || kinds.Compare(other, similar) < 0) {
+				similar = other
+			}
 		}
 	}
-	return nil, gap.Err()
-}
-
-func (c Cluster) get(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	if !c.v.spend(costList) {
-		return nil, nil // the answer is thrown away, and this stops it from growing
-	}
-	if !c.mayGet(kind, key) {
-		if gap := c.denied(kind, "you may not get this "+kindName(kind.GroupKind)); gap.Reason != GapNotServed {
-			return nil, gap
-		}
-		return nil, nil
-	}
-	return c.peek(kind, key, uid)
-}
-
-// peek finds an object whatever the caller's rights, for walks that check
-// them where they end. The gap says why a miss is not certain. It counts no
-// work, since the count would tell of hidden objects.
-func (c Cluster) peek(kind *kinds.Kind, key cache.Key, uid string) (*Object, *Gap) {
-	t, gap := c.tableWith(kind, key)
 	switch {
-	case gap != nil && gap.Reason == GapNotServed:
-		return nil, nil
-	case t == nil:
-		return nil, gap
+	case len(v.snapshot.Clusters) == 0:
+		return nil
+	case similar.Empty():
+		return BadInput("no cluster serves kind %.100q in group %.100q", kind.Kind, kind.Group)
+	default:
+		return BadInput("no cluster serves kind %.100q in group %.100q; did you mean kind %q in group %q?",
+			kind.Kind, kind.Group, similar.Kind, similar.Group)
 	}
-	c.v.read(func() cache.Topic { return cache.KeyTopic(c.Name(), kind.GroupKind, key) })
-	r := t.Get(key)
-	if r == nil || uid != "" && r.UID != uid {
-		return nil, gap
-	}
-	return &Object{c, kind, r}, gap
 }

@@ -1,36 +1,36 @@
 package view
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/memory"
 )
 
-// Object is a record that the caller may see, together with where it lives.
+// Object is a record that the caller may see, with its cluster and kind.
 type Object struct {
 	Cluster Cluster
 	Kind    *kinds.Kind
 	*cache.Record
 }
 
-// Ref identifies an object across the fleet.
-type Ref struct {
-	Cluster string
-	Kind    cache.Kind
-	cache.Key
+// Object returns the object that represents the cluster.
+func (c Cluster) Object() Object {
+	fields := &cache.SharedFields{}
+	for key, value := range c.Labels() {
+		fields.Terms = append(fields.Terms, cache.LabelTerm(key, value))
+	}
+	slices.Sort(fields.Terms)
+	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, SharedFields: fields, Status: string(c.State())}
+	if created := c.data.Profile.CreatedAt; !created.IsZero() {
+		record.Created = created.Unix()
+	}
+	return Object{c, ClusterKind, record}
 }
 
-// Compare orders references by cluster, namespace, name, group and kind.
-func (r Ref) Compare(other Ref) int {
-	if c := strings.Compare(r.Cluster, other.Cluster); c != 0 {
-		return c
-	}
-	if c := r.Key.Compare(other.Key); c != 0 {
-		return c
-	}
-	return kinds.Compare(r.Kind, other.Kind)
-}
+// View returns the view that the object was read through.
+func (o Object) View() *View { return o.Cluster.v }
 
 // Ref returns what identifies the object. That of a cluster has no key.
 func (o Object) Ref() Ref {
@@ -43,37 +43,34 @@ func (o Object) Ref() Ref {
 // ID returns the object's opaque ID.
 func (o Object) ID() string { return o.Ref().ID() }
 
-// View returns the view that the object was read through.
-func (o Object) View() *View { return o.Cluster.v }
+// Images returns the images of a pod or of a workload's template, sorted.
+func (o Object) Images() []string { return slices.Collect(o.Suffixes(kinds.ImagePrefix)) }
 
-// Recall returns a record that a stream has shown before, such as the last
-// state of a deleted object, so that its edges are read through this view.
-// It returns nil if the cluster is gone or the caller may no longer list it.
-func (v *View) Recall(ref Ref, record *cache.Record) *Object {
-	c := Cluster{v, v.snapshot.Cluster(ref.Cluster)}
-	if c.data == nil {
-		return nil
+// Can returns the cluster's decision on whether the caller may do something to the object.
+func (o Object) Can(verb, subresource string) (bool, error) {
+	q := o.Cluster.question(verb, o.Kind)
+	q.Subresource = subresource
+	return o.View().Can(q, *o.Key)
+}
+
+// OwnerKey returns the kind and key of an owner, which is in the object's namespace unless its kind is cluster-scoped.
+func (o Object) OwnerKey(owner *cache.Owner) (*kinds.Kind, cache.Key) {
+	kind := kinds.Of(owner.GroupKind())
+	if served, ok := o.Cluster.Served(kind); ok && !served.Namespaced {
+		return kind, cache.Key{Name: owner.Name}
 	}
-	if ref.Kind == ClusterKind.GroupKind {
-		o := c.Object()
-		return &o
-	}
-	kind := kinds.Of(ref.Kind)
-	if !c.mayList(kind, "") && !c.mayList(kind, ref.Namespace) {
-		return nil
-	}
-	return &Object{c, kind, record}
+	return kind, cache.Key{Namespace: o.Namespace, Name: owner.Name}
 }
 
 // Decode returns the whole object, freshly decoded. The gateway encoded the
 // bytes itself, so failing to read them is a bug, and panics.
 func (o Object) Decode() kinds.Object {
-	o.View().spend(costDecode)
+	o.View().Spend(costDecode)
 	return o.DecodeAgain()
 }
 
-// DecodeAgain is Decode for a caller who has paid for the work before. If there
-// is no memory for the object the view fails, and the result is an empty one.
+// DecodeAgain is Decode for a caller who has already paid for the work. If there
+// is no memory for the object the view fails, and the result is an empty object.
 func (o Object) DecodeAgain() kinds.Object {
 	body, err := o.Body()
 	if err != nil {
@@ -89,32 +86,11 @@ func (o Object) DecodeAgain() kinds.Object {
 	return decoded
 }
 
-// NamespaceObject returns the object's namespace, or nil if it has none.
-func (o Object) NamespaceObject() (*Object, error) {
-	if o.Namespace == "" {
-		return nil, nil
+// decodedSize estimates the memory needed to decode an object and search or print it.
+func decodedSize(kind *kinds.Kind, body []byte) int {
+	const protobufFactor, textFactor = 12, 4
+	if kind.Codec == kinds.Protobuf {
+		return protobufFactor * len(body)
 	}
-	return o.Cluster.follow(kinds.Namespace, cache.Key{Name: o.Namespace}, "")
-}
-
-// NodeObject returns the node that a pod is bound to, or nil.
-func (o Object) NodeObject() (*Object, error) {
-	if o.Node == "" {
-		return nil, nil
-	}
-	return o.Cluster.follow(kinds.Node, cache.Key{Name: o.Node}, "")
-}
-
-// Owner returns one of the object's owners, or nil if it is gone.
-func (o Object) Owner(owner cache.Owner) (*Object, error) {
-	kind := kinds.Of(owner.GroupKind())
-	return o.Cluster.follow(kind, o.ownerKey(kind, owner), owner.UID)
-}
-
-// ownerKey places an owner: beside the object, unless its kind is cluster-scoped.
-func (o Object) ownerKey(kind *kinds.Kind, owner cache.Owner) cache.Key {
-	if served, ok := o.Cluster.served(kind); ok && !served.Namespaced {
-		return cache.Key{Name: owner.Name}
-	}
-	return cache.Key{Namespace: o.Namespace, Name: owner.Name}
+	return memory.DecodedJSON(body) + textFactor*len(body)
 }

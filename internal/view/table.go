@@ -1,7 +1,7 @@
 package view
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -10,16 +10,19 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
+// The functions in this file return tables without checking the caller's right to
+// the kind, so none that returns one may be exported.
+
 // table returns the table to read for a kind in one namespace, or in all given none, and the
 // gap that any answer from it has, if any. The table is nil if nothing is known. It asks for an
 // on-demand kind or namespace to be watched, so check the caller's rights first.
 func (c Cluster) table(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
-	t, gap := c.tableAsIs(kind, namespace)
+	t, gap := c.tableWithoutDemand(kind, namespace)
 	if c.isFetched(kind) {
 		return t, gap
 	}
 	demand := Demand{Cluster: c.Name(), Kind: kind.GroupKind}
-	if c.perNamespace(kind) != nil && isNamespaceName(namespace) {
+	if c.WatchedPerNamespace(kind) && isNamespaceName(namespace) {
 		demand.Namespace = namespace
 	}
 	if kind.Watch != kinds.Always || demand.Namespace != "" {
@@ -28,18 +31,38 @@ func (c Cluster) table(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) 
 	return t, gap
 }
 
-// tableAsIs is table without the demand.
-func (c Cluster) tableAsIs(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
-	if c.bypassesCache(kind) {
-		return c.fetch(kind, cache.Key{Namespace: namespace})
-	}
-	return c.cachedTable(kind, namespace)
+// TableGap returns the gap that reading a kind in a namespace, or in all, has for a caller with
+// the right to, or nil. It asks for an on-demand kind to be watched.
+func (c Cluster) TableGap(kind *kinds.Kind, namespace string) *Gap {
+	_, gap := c.table(kind, namespace)
+	return gap
 }
 
-// cachedTable is tableAsIs for a kind that the caller may be shown from the cache.
+// tableOfKey is [Cluster.table] for one object.
+func (c Cluster) tableOfKey(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
+	if !c.isFetched(kind) {
+		return c.table(kind, key.Namespace)
+	}
+	if served, _ := c.Served(kind); key.Name == "" || served.Namespaced != (key.Namespace != "") {
+		return nil, nil // No object has such a key, and a request for it would mean something else.
+	}
+	return c.fetch(kind, key)
+}
+
+func (c Cluster) tableWithoutDemand(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
+	if !c.bypassesCache(kind) {
+		return c.cachedTable(kind, namespace)
+	}
+	if _, listed := c.Served(kind); listed {
+		return c.fetch(kind, cache.Key{Namespace: namespace})
+	}
+	_, gap := c.cachedTable(kind, "")
+	return nil, cmp.Or(gap, c.gap(GapSyncing, "discovery does not list the kind %s just now", kinds.NameOf(kind.GroupKind)))
+}
+
 func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
 	c.read(cache.TableStatusChanged, kind.GroupKind)
-	t, gap := c.data.Table(kind.GroupKind), c.stateGap()
+	t, gap := c.data.Table(kind.GroupKind), c.StateGap()
 	var status cache.TableStatus
 	held := cache.Range{}
 	switch {
@@ -51,7 +74,7 @@ func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, 
 	case namespace != "":
 		return t, gap // No namespace has such a name, so there is nothing to watch.
 	case t.State == cache.TableReady && gap == nil:
-		return t, c.beyondGateway(kind, t)
+		return t, c.perNamespaceGap(kind, t)
 	default:
 		status = t.TableStatus
 	}
@@ -60,7 +83,7 @@ func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, 
 	case status.State == cache.TableSyncing:
 		gap = c.gap(GapSyncing, "%s objects are still being listed", kind.GroupKind)
 	case status.State != cache.TableReady:
-		gap = c.gap(tableGaps[status.State], "%s", c.detail(status.Message, tableGist(kind, status.State)))
+		gap = c.gap(tableGaps[status.State], "%s", c.redact(status.Message, tableSummary(kind, status.State)))
 	}
 	if status.State == cache.TableSyncing || status.State == cache.TableForbidden || status.State != cache.TableReady && t.Count(held) == 0 {
 		t = nil
@@ -68,24 +91,21 @@ func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, 
 	return t, gap
 }
 
-// perNamespace returns a kind's table if the gateway may list the kind only in single namespaces, and else nil.
-func (c Cluster) perNamespace(kind *kinds.Kind) *cache.Table {
+// WatchedPerNamespace reports whether the gateway may list a kind only in single namespaces.
+func (c Cluster) WatchedPerNamespace(kind *kinds.Kind) bool { return c.perNamespaceTable(kind) != nil }
+
+func (c Cluster) perNamespaceTable(kind *kinds.Kind) *cache.Table {
 	if t := c.data.Table(kind.GroupKind); t != nil && t.PerNamespace() && !c.bypassesCache(kind) {
 		return t
 	}
 	return nil
 }
 
-// watched narrows a question about every namespace to those that the gateway is configured to
-// watch, where it may not list the kind cluster-wide. Namespaces that other queries have named
-// are left out, so that the answer does not depend on them.
-func (c Cluster) watched(kind *kinds.Kind, namespaces []string) ([]string, *Gap) {
-	t := c.perNamespace(kind)
-	if t == nil || t.State == cache.TableForbidden || !slices.Equal(namespaces, everywhere) {
-		return namespaces, nil
-	}
-	c.read(cache.TableStatusChanged, kind.GroupKind)
-	return t.ConfiguredNamespaces(), c.beyondGateway(kind, t)
+// perNamespaceGap is the gap of a list of all namespaces, where the gateway may list only single ones.
+func (c Cluster) perNamespaceGap(kind *kinds.Kind, t *cache.Table) *Gap {
+	where := c.redact(strings.Join(t.ConfiguredNamespaces(), ", "), "some namespaces")
+	return c.gap(GapForbidden, "the gateway may not list %s objects cluster-wide, and looked only in %s: name other namespaces in the filter",
+		kind.GroupKind, where)
 }
 
 func isNamespaceName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
@@ -94,8 +114,8 @@ var tableGaps = [...]GapReason{
 	cache.TableForbidden: GapForbidden, cache.TableNotServed: GapNotServed, cache.TableFailed: GapFailed,
 }
 
-func tableGist(kind *kinds.Kind, state cache.TableState) string {
-	switch name := kindName(kind.GroupKind); state {
+func tableSummary(kind *kinds.Kind, state cache.TableState) string {
+	switch name := kinds.NameOf(kind.GroupKind); state {
 	case cache.TableForbidden:
 		return "the gateway may not watch " + name + " objects"
 	case cache.TableNotServed:
@@ -103,11 +123,4 @@ func tableGist(kind *kinds.Kind, state cache.TableState) string {
 	default:
 		return name + " objects cannot be listed just now"
 	}
-}
-
-// beyondGateway is the gap of a question about every namespace, where the gateway may list only single ones.
-func (c Cluster) beyondGateway(kind *kinds.Kind, t *cache.Table) *Gap {
-	where := c.detail(strings.Join(t.ConfiguredNamespaces(), ", "), "some namespaces")
-	return c.gap(GapForbidden, "the gateway may not list %s objects cluster-wide, and looked only in %s: name other namespaces in the filter",
-		kind.GroupKind, where)
 }

@@ -1,17 +1,32 @@
-// Package view is one caller's read of one snapshot: it filters, orders and
-// pages objects, follows edges and adds up usage. Whatever an answer shows is read here.
+// Package view is one caller's access to one snapshot of the cache. Every read
+// goes through a [View], which checks the caller's rights, counts the work against
+// a budget, and records what a stream has read so that it knows when to run again.
 //
-// Every read passes through a [View], which checks the caller's rights, counts
-// the work against a budget, and can note what was read so that a live query
-// knows when to run again. A [Scope] says which objects are meant, a [List] is
-// a scope narrowed by a filter in one view, and an [Object] is one of its items.
+// The package exports no table and no snapshot. There are two ways to an [Object]:
+//
+//   - [Cluster.Find] and the lookups built on it need the right to get the object.
+//   - A [Range] yields objects. It comes from a [Grant], which needs the right to list them.
+//
+// Usage needs its own right ([Samples], [Object.History]). Streams handle bare records
+// from the change log, which they can show only through [View.Recall].
+//
+// The packages below this directory build on that surface. Each imports only those before it:
+//
+//	discovery  resolves the names of kinds
+//	scopes     says which objects a list is about
+//	planner    authorizes a list and chooses its index ranges
+//	edges      leads from one object to others
+//	health     judges objects and finds problems
+//	usage      adds up CPU and memory
+//	groups     splits a list by a value
+//	filters    parses and validates filters
+//	paging     orders a list and reads a page
+//	listing    runs a list through all of these: start reading there
+//	compare    compares a workload across clusters
 package view
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,30 +35,44 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/access"
 )
 
-// The cost of each kind of work, in units of one record looked at.
-const (
-	costList   = 10
-	costItem   = 50
-	costDecode = 50
-)
-
-// DefaultBudget is the default of [Options.Budget]. It allows twenty scans of
-// a million pods, or an answer of some 150,000 objects with five fields each.
-const DefaultBudget = 20_000_000
-
 // Options configures a [View].
 type Options struct {
 	// Rights are the caller's. The default is [access.Everything].
 	Rights access.Rights
-	// Budget is the most work that the view does, in records looked at.
+	// Budget is the most work that the view does, in records examined. The default is [DefaultBudget].
 	Budget int64
-	// Context, if set, ends the view's work when it ends, with its cause as the error.
+	// Context, if set, stops the view when it ends, with its cause as the error.
 	Context context.Context
-	// Live marks a view that serves a stream: it notes what it reads, and its
-	// lists need the right to watch too.
+	// Live marks a view that serves a stream: it records what it reads, and its
+	// lists also need the right to watch.
 	Live bool
-	// Latest returns the newest snapshot, for [View.Fresh]. Only mutations have it.
+	// Latest returns the newest snapshot, for [View.Fresh]. Only mutations set it.
 	Latest func() *cache.Snapshot
+}
+
+// DefaultBudget allows twenty scans of a million pods, or an answer of some
+// 150,000 objects with five fields each.
+const DefaultBudget = 20_000_000
+
+// View reads one snapshot for one operation. It is safe for concurrent use.
+type View struct {
+	snapshot *cache.Snapshot
+	opts     Options
+	*operation
+}
+
+// operation is the state that the views of one operation share.
+type operation struct {
+	now     time.Time
+	spent   atomic.Int64
+	failure atomic.Pointer[error]
+
+	mu     sync.Mutex
+	topics map[cache.Topic]struct{}
+	// demands is true for the kinds whose first list has not finished.
+	demands map[Demand]bool
+	// expiry is the earliest time given to [View.ValidUntil].
+	expiry time.Time
 }
 
 // Demand names a kind, or one namespace of it, that is watched only while it is in use.
@@ -54,27 +83,6 @@ type Demand struct {
 	Namespace string
 }
 
-// View reads one snapshot for one operation. It is safe for concurrent use.
-type View struct {
-	snapshot *cache.Snapshot
-	opts     Options
-	*account
-}
-
-// account is what the views of one operation share.
-type account struct {
-	now     time.Time
-	spent   atomic.Int64
-	failure atomic.Pointer[error]
-
-	mu     sync.Mutex
-	topics map[cache.Topic]struct{}
-	// demands is true for the kinds whose first list is still to come.
-	demands map[Demand]bool
-	// expiry is the earliest time given to [View.ValidUntil].
-	expiry time.Time
-}
-
 // New returns a view of snapshot.
 func New(snapshot *cache.Snapshot, opts Options) *View {
 	if opts.Rights == nil {
@@ -83,7 +91,12 @@ func New(snapshot *cache.Snapshot, opts Options) *View {
 	if opts.Budget == 0 {
 		opts.Budget = DefaultBudget
 	}
-	return &View{snapshot: snapshot, opts: opts, account: &account{now: instantOf(snapshot, opts)}}
+	// A stream reads one snapshot through many views, which must agree on the time.
+	now := snapshot.Time
+	if !opts.Live {
+		now = time.Now()
+	}
+	return &View{snapshot: snapshot, opts: opts, operation: &operation{now: now}}
 }
 
 // Fresh returns a view of the latest snapshot, from which a mutation's payload
@@ -99,6 +112,12 @@ func (v *View) Fresh() *View {
 	return &fresh
 }
 
+// Caller returns the user that the view reads for.
+func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
+
+// Now returns the operation's time. A stream whose answer depends on it must call [View.ValidUntil].
+func (v *View) Now() time.Time { return v.now }
+
 type contextKey struct{}
 
 // NewContext returns a context that carries v to the root resolvers.
@@ -108,84 +127,3 @@ func NewContext(ctx context.Context, v *View) context.Context {
 
 // FromContext returns the operation's view.
 func FromContext(ctx context.Context) *View { return ctx.Value(contextKey{}).(*View) }
-
-// Snapshot returns what the view reads.
-func (v *View) Snapshot() *cache.Snapshot { return v.snapshot }
-
-// Topics returns what a live view has read so far, misses included.
-func (v *View) Topics() []cache.Topic {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return slices.Collect(maps.Keys(v.topics))
-}
-
-// Demands returns the on-demand kinds that the view has used, each with
-// whether the answer lacks it for now but would have it after a short wait.
-func (v *View) Demands() map[Demand]bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return maps.Clone(v.demands)
-}
-
-// Err reports whether the view has run out of budget or time, or met a filter that it
-// cannot evaluate. From then on scans stop early, so whatever was read through
-// it must be thrown away.
-func (v *View) Err() error {
-	if failure := v.failure.Load(); failure != nil {
-		return *failure
-	}
-	if v.spent.Load() <= v.opts.Budget {
-		return nil
-	}
-	return OverLimit(
-		"the operation needs more than %d units of work: ask for smaller pages, fewer nested lists or a narrower filter", v.opts.Budget)
-}
-
-// Fail ends the view's work with an error, unless it has ended already.
-func (v *View) Fail(err error) {
-	first := cmp.Or(v.Err(), err)
-	v.failure.CompareAndSwap(nil, &first)
-}
-
-// Stopped reports whether [View.Err] has an error. It is cheap enough to ask for every field.
-func (v *View) Stopped() bool { return v.failure.Load() != nil || v.spent.Load() > v.opts.Budget }
-
-// Work returns the units spent so far, and the budget.
-func (v *View) Work() (spent, budget int64) { return v.spent.Load(), v.opts.Budget }
-
-// Spend counts work that was done with what the view returned, and reports whether more may be done.
-func (v *View) Spend(units int) bool { return v.spend(units) }
-
-// pollEvery is the units of work between two looks at the context.
-const pollEvery = 1024
-
-// spend counts work, and reports whether more may be done.
-func (v *View) spend(units int) bool {
-	spent := v.spent.Add(int64(units))
-	if ctx := v.opts.Context; ctx != nil && spent%pollEvery < int64(units) && ctx.Err() != nil {
-		v.Fail(context.Cause(ctx))
-	}
-	return spent <= v.opts.Budget && v.failure.Load() == nil
-}
-
-// read notes a topic. It takes a function since most views note nothing.
-func (v *View) read(topic func() cache.Topic) {
-	if !v.opts.Live {
-		return
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.topics == nil {
-		v.topics = map[cache.Topic]struct{}{}
-	}
-	v.topics[topic()] = struct{}{}
-}
-
-func (v *View) demand(d Demand, awaited bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.demands == nil {
-		v.demands = map[Demand]bool{}
-	}
-	v.demands[d] = awaited
-}

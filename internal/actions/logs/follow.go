@@ -117,7 +117,7 @@ func (s rootObject) findPods(v *view.View) (*podSet, error) {
 	case code.Of(err) == code.Unavailable:
 		// The stream may wait for the object to be known again, but not for the caller's rights.
 		ref, _ := view.ParseID(s.id)
-		return nil, v.RightsTrouble(ref.Cluster)
+		return nil, v.RightsErr(ref.Cluster)
 	case err != nil:
 		return nil, err
 	case o == nil || o.UID != s.uid:

@@ -1,0 +1,147 @@
+package discovery_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
+	"github.com/fleetgraph/fleetgraph/internal/view/filters"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
+	"github.com/fleetgraph/fleetgraph/internal/view/internal/viewtest"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
+
+func TestOneGapNamesTheCustomKindsThatCouldHaveMatched(t *testing.T) {
+	f := viewtest.FleetServing(&cache.Catalog{
+		Kinds: map[cache.Kind]cache.ServedKind{
+			viewtest.Widgets: {Namespaced: true},
+			{Group: "gateway.networking.k8s.io", Kind: "GatewayClass"}: {},
+			{Group: "coordination.k8s.io", Kind: "Lease"}:              {Namespaced: true},
+			{Group: "metrics.k8s.io", Kind: "PodMetrics"}:              {Namespaced: true},
+		},
+		FailedGroups: map[string]string{"down.example": "503", "custom.metrics.k8s.io": "503"},
+	})
+	f.Clusters[0].Writer.Replace(viewtest.Widgets, nil, cache.TableStatus{State: cache.TableReady})
+	f.Clusters[0].Writer.Commit()
+	v := viewtest.View(f)
+	for names, filter := range map[string]*filters.Filter{
+		"*.down.example, GatewayClass.gateway.networking.k8s.io, Widget.example.com": nil,
+		"*.down.example, Widget.example.com":                                         {Namespaces: []string{"a"}},
+	} {
+		for _, scope := range []scopes.Scope{scopes.Search("a"), health.Problems()} {
+			want := view.Gap{Cluster: "one", Reason: view.GapOmitted, Message: "these custom kinds are left out unless filter.kinds names them: " + names}
+			require.Equal(t, []view.Gap{want}, viewtest.List(t, v, scope, filter, nil).Coverage().Gaps)
+		}
+	}
+	require.NotContains(t, v.Demands(), view.Demand{Cluster: "one", Kind: viewtest.Widgets})
+	require.Contains(t, v.Demands(), view.Demand{Cluster: "one", Kind: kinds.ConfigMap.GroupKind})
+}
+
+func TestANamedKindThatDiscoveryCannotPlaceIsAGap(t *testing.T) {
+	filter := &filters.Filter{Kinds: []string{"Widget.example.com"}}
+	for want, catalog := range map[string]*cache.Catalog{"one SYNCING": nil, "one FAILED": {FailedGroups: map[string]string{"example.com": "503"}}} {
+		for _, scope := range []scopes.Scope{scopes.Search("a"), health.Problems()} {
+			require.Equal(t, []string{want}, viewtest.GapsOf(viewtest.List(t, viewtest.View(viewtest.FleetServing(catalog)), scope, filter, nil).Coverage()))
+		}
+	}
+}
+
+// Only its pods tell that a namespace has a custom workload, so the first question about it must wait for them.
+func TestWorkloadsOfANamespaceWaitForItsPods(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one")
+	f.Clusters[0].Writer.SetTableStatus(kinds.Pod.GroupKind,
+		cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{{Name: "shop", State: cache.TableReady}}})
+	f.Clusters[0].Writer.Commit()
+	v := viewtest.View(f)
+	require.Equal(t, []string{"one SYNCING"}, viewtest.GapsOf(viewtest.List(t, v, scopes.Workloads(), &filters.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
+	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: kinds.Pod.GroupKind, Namespace: "pay"}])
+}
+
+func TestCustomWorkloadsAreFoundWhereTheContextsNamespaceIsForbidden(t *testing.T) {
+	f := viewtest.FleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{viewtest.Widgets: {Namespaced: true}}})
+	c := f.Clusters[0]
+	owner := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Widget", Name: "w", UID: "w", Controller: new(true)}
+	c.Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "pay", Name: "w-0", OwnerReferences: []metav1.OwnerReference{owner}}})
+	c.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableForbidden, Namespaces: []cache.NamespaceStatus{
+		{Name: "default", State: cache.TableForbidden}, {Name: "pay", State: cache.TableReady, OnDemand: true},
+	}})
+	c.Writer.Commit()
+	v := viewtest.View(f)
+	require.Equal(t, []string{"one SYNCING"}, viewtest.GapsOf(viewtest.List(t, v, scopes.Workloads(), &filters.Filter{Namespaces: []string{"pay"}}, nil).Coverage()))
+	require.True(t, v.Demands()[view.Demand{Cluster: "one", Kind: viewtest.Widgets}])
+}
+
+func TestCustomWorkloadsDoNotDependOnNamespacesThatOthersNamed(t *testing.T) {
+	f := viewtest.FleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{viewtest.Widgets: {Namespaced: true}}})
+	c := f.Clusters[0]
+	c.Writer.Replace(viewtest.Widgets, nil, cache.TableStatus{State: cache.TableReady})
+	putCustom(t, c, viewtest.Widgets, `{"metadata": {"namespace": "shop", "name": "w", "uid": "idle"}}`)
+	putCustom(t, c, viewtest.Widgets, `{"metadata": {"namespace": "pay", "name": "w", "uid": "w"}}`)
+	owner := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Widget", Name: "w", UID: "w", Controller: new(true)}
+	c.Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "pay", Name: "p", OwnerReferences: []metav1.OwnerReference{owner}}})
+	c.Writer.SetTableStatus(kinds.Pod.GroupKind, cache.TableStatus{State: cache.TableReady, Namespaces: []cache.NamespaceStatus{
+		{Name: "pay", State: cache.TableReady, OnDemand: true}, {Name: "shop", State: cache.TableReady},
+	}})
+	c.Writer.Commit()
+	v := viewtest.View(f)
+
+	shop := &filters.Filter{Namespaces: []string{"shop"}}
+	require.Zero(t, viewtest.List(t, v, scopes.Workloads(), shop, nil).Count())
+	found := viewtest.List(t, v, scopes.Search("w"), shop, nil)
+	require.Zero(t, found.Count())
+	require.Equal(t, []string{"one OMITTED"}, viewtest.GapsOf(found.Coverage()))
+
+	both := &filters.Filter{Namespaces: []string{"pay", "shop"}}
+	workloads := slices.Collect(viewtest.List(t, v, scopes.Workloads(), both, nil).All())
+	require.Len(t, workloads, 1)
+	require.Equal(t, "pay", workloads[0].Namespace)
+	found = viewtest.List(t, v, scopes.Search("w"), both, nil)
+	require.Equal(t, 2, found.Count())
+	require.Empty(t, found.Coverage().Gaps)
+}
+
+func TestPrinterColumnsFollowTheDefinition(t *testing.T) {
+	definitions := cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	f := viewtest.FleetServing(&cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{definitions: {}}})
+	c := f.Clusters[0]
+	columns := func(lastWatched ...cache.Column) ([]cache.Column, error) {
+		c.Writer.Commit()
+		cluster, _ := viewtest.View(f).Cluster("one")
+		return discovery.PrinterColumns(cluster, discovery.ServedKind{Kind: viewtest.Widgets, ServedKind: cache.ServedKind{Version: "v1", Resource: "widgets", Columns: lastWatched}})
+	}
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableFailed})
+	_, err := columns()
+	viewtest.WantError(t, err, "UNAVAILABLE", "one")
+
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableForbidden})
+	got, err := columns(cache.Column{Name: "Old"})
+	require.NoError(t, err)
+	require.Equal(t, []cache.Column{{Name: "Old"}}, got)
+
+	c.Writer.Replace(definitions, nil, cache.TableStatus{State: cache.TableReady})
+	putCustom(t, c, definitions, `{"metadata": {"name": "widgets.example.com"},
+		"spec": {"versions": [{"name": "v1", "additionalPrinterColumns": [{"name": "New"}]}]}}`)
+	got, err = columns(cache.Column{Name: "Old"})
+	require.NoError(t, err)
+	require.Equal(t, []cache.Column{{Name: "New"}}, got)
+}
+
+func putCustom(t *testing.T, c *fakefleet.Cluster, kind cache.Kind, manifest string) {
+	t.Helper()
+	o := &unstructured.Unstructured{}
+	require.NoError(t, json.Unmarshal([]byte(manifest), &o.Object))
+	o.SetGroupVersionKind(kind.WithVersion("v1"))
+	r, err := kinds.Of(kind).Encode(&cache.Compressor{}, o)
+	require.NoError(t, err)
+	c.Writer.Put(kind, r)
+}

@@ -1,0 +1,218 @@
+package edges
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
+
+// Reference is an edge as stated by the object that it starts from. Its target need not exist.
+type Reference struct {
+	From view.Object
+	kinds.Ref
+	// target is set if the target has already been read.
+	target *view.Object
+}
+
+// To identifies the target.
+func (r Reference) To() view.Ref {
+	return view.Ref{Cluster: r.From.Cluster.Name(), Kind: r.Kind, Key: r.Key}
+}
+
+// Object returns the target. It returns nil if there is none, and an error if that cannot be known.
+func (r Reference) Object() (*view.Object, error) {
+	if r.target != nil {
+		return r.target, nil
+	}
+	return r.From.Cluster.Follow(kinds.Of(r.Kind), r.Key, r.targetUID())
+}
+
+// Missing reports whether the target does not exist, or is nil if that cannot be known.
+func (r Reference) Missing() *bool {
+	target, err := r.Object()
+	if err != nil {
+		return nil
+	}
+	return new(target == nil)
+}
+
+// targetUID returns the UID that the target has in the API server, or is empty if the reference states none.
+func (r Reference) targetUID() string {
+	if !r.mayNameStaticPod() {
+		return r.UID
+	}
+	pod, _ := r.From.Cluster.Find(kinds.Pod, r.Key, "")
+	if pod != nil && r.leadsTo(*pod) {
+		return pod.UID
+	}
+	return r.UID
+}
+
+// mayNameStaticPod reports whether the UID could be that of a static pod. The kubelet reports
+// Events under that UID, while the mirror pod in the API server has it only as an annotation.
+func (r Reference) mayNameStaticPod() bool {
+	return r.Relation == kinds.Concerns && r.Kind == kinds.Pod.GroupKind && r.UID != ""
+}
+
+func (r Reference) leadsTo(target view.Object) bool {
+	if r.Kind != target.Kind.GroupKind || r.Key != *target.Key {
+		return false
+	}
+	return r.UID == "" || r.UID == target.UID ||
+		r.mayNameStaticPod() && target.Decode().GetAnnotations()[corev1.MirrorPodAnnotationKey] == r.UID
+}
+
+// References returns what the object's spec refers to by name.
+func References(o view.Object) []Reference {
+	if !o.Kind.RefersToAny && len(o.Kind.RefersTo) == 0 || !o.View().Spend(view.CostItem) {
+		return nil
+	}
+	refs := o.Kind.Refs(o.Decode())
+	references := make([]Reference, len(refs))
+	for i, ref := range refs {
+		references[i] = Reference{From: o, Ref: ref}
+	}
+	return references
+}
+
+// RefersTo reports whether o refers to target.
+func RefersTo(o, target view.Object) bool {
+	return slices.ContainsFunc(References(o), func(r Reference) bool { return r.leadsTo(target) })
+}
+
+// Follow returns the first object of a kind that o refers to, or with nil of any kind. It returns nil if there is none.
+func Follow(o view.Object, kind *kinds.Kind) (*view.Object, error) {
+	for _, r := range References(o) {
+		if kind == nil || r.Kind == kind.GroupKind {
+			return r.Object()
+		}
+	}
+	return nil, nil
+}
+
+// Linked is the objects of a kind that have an edge with o, whichever of the two states it.
+func Linked(o view.Object, kind *kinds.Kind) scopes.Scope {
+	switch {
+	case o.Kind == kinds.Namespace:
+		return scopes.All(kind).In(o)
+	case kind == kinds.Pod && (o.Kind.SelectsPods || o.Kind == kinds.Pod || HasPods(o)):
+		return Pods(o)
+	case kind.SelectsPods && (o.Kind == kinds.Pod || o.IsWorkload()):
+		return selectors(o, kind)
+	case slices.Contains(o.Kind.RefersTo, kind.GroupKind):
+		return referenced(o, kind)
+	default:
+		s := lazy(o, "referring "+kind.Kind, func(view.Cluster) ([]scopes.Part, []view.Gap) { return []scopes.Part{referrers(o, kind)}, nil })
+		s.Kind = kind
+		return s
+	}
+}
+
+// LinkedWorkloads is [Linked] for the top-level workloads of every kind: those whose
+// pods o's selector would match, or whose pod template refers to o.
+func LinkedWorkloads(o view.Object) scopes.Scope {
+	if o.Kind == kinds.Namespace {
+		return scopes.Workloads().In(o)
+	}
+	name, parts := "referring workloads", referringWorkloads
+	if o.Kind.SelectsPods {
+		name, parts = "selected workloads", selectedWorkloads
+	}
+	s := lazy(o, name, func(view.Cluster) ([]scopes.Part, []view.Gap) { return parts(o), nil })
+	s.Namespace, s.CustomWorkloads = o.Namespace, true
+	return s
+}
+
+// referenced is the existing objects of a kind that o refers to.
+func referenced(o view.Object, kind *kinds.Kind) scopes.Scope {
+	return lazy(o, "referenced "+kind.Kind, func(view.Cluster) (parts []scopes.Part, _ []view.Gap) {
+		references := slices.DeleteFunc(References(o), func(r Reference) bool { return r.Kind != kind.GroupKind })
+		keep := func(target view.Object) bool {
+			return slices.ContainsFunc(references, func(r Reference) bool { return r.leadsTo(target) })
+		}
+		for _, r := range references {
+			i := slices.IndexFunc(parts, func(p scopes.Part) bool { return p.In.Namespace == r.Namespace })
+			if i < 0 {
+				i, parts = len(parts), append(parts, scopes.Part{Kind: kind, In: cache.Range{Namespace: r.Namespace}, Keep: keep})
+			}
+			parts[i].Keys = append(parts[i].Keys, r.Key)
+		}
+		return parts, nil
+	})
+}
+
+// referrers returns the objects of a kind that refer to o.
+func referrers(o view.Object, kind *kinds.Kind) scopes.Part {
+	part := scopes.Part{Kind: kind, In: cache.Range{Term: kinds.RefTerm(o.Kind.GroupKind, *o.Key), Namespace: o.Namespace}}
+	if kind.Has(kinds.CrossNamespaceRefs) {
+		// Such references state a UID, and so may mean an earlier object of the same name.
+		part.Keep = func(referrer view.Object) bool { return RefersTo(referrer, o) }
+		if !o.Cluster.WatchedPerNamespace(kind) && o.Cluster.MayList(kind, "") {
+			part.In.Namespace = ""
+		}
+	}
+	return part
+}
+
+func referringWorkloads(o view.Object) []scopes.Part {
+	parts := scopes.WorkloadParts(o.Cluster)
+	for i, part := range parts {
+		parts[i].In, parts[i].Keep = referrers(o, part.Kind).In, scopes.IsTopLevel
+	}
+	return parts
+}
+
+func selectedWorkloads(o view.Object) []scopes.Part {
+	selector, ok := o.Kind.PodSelector(o.Decode())
+	if !ok {
+		return nil
+	}
+	parts := scopes.WorkloadParts(o.Cluster)
+	for i := range parts {
+		parts[i].In.Namespace = o.Namespace
+		parts[i].Narrow(func(workload view.Object) bool {
+			podLabels, ok := podLabelsOf(workload)
+			return ok && selector.Matches(podLabels)
+		})
+	}
+	return parts
+}
+
+// selectors is the objects of a kind whose selector matches o, a pod, or would match the pods of o, a workload.
+func selectors(o view.Object, kind *kinds.Kind) scopes.Scope {
+	return lazy(o, "selecting "+kind.Kind, func(view.Cluster) ([]scopes.Part, []view.Gap) {
+		podLabels, ok := podLabelsOf(o)
+		if !ok {
+			return nil, nil
+		}
+		part := scopes.Part{Kind: kind, In: cache.Range{Term: kinds.AnySelector, Namespace: o.Namespace}}
+		part.Keep = func(candidate view.Object) bool {
+			selector, ok := kind.PodSelector(candidate.Decode())
+			return ok && selector.Matches(podLabels)
+		}
+		parts := []scopes.Part{part}
+		for key, value := range podLabels {
+			part.In.Term = kinds.SelectorTerm(key, value)
+			parts = append(parts, part)
+		}
+		return parts, nil
+	})
+}
+
+// podLabelsOf returns the labels of a pod, or of a workload's template.
+func podLabelsOf(o view.Object) (labels.Set, bool) {
+	if o.Kind == kinds.Pod {
+		return maps.Collect(o.Labels()), true
+	}
+	if template := o.Kind.PodTemplate(o.Decode()); template != nil {
+		return template.Labels, true
+	}
+	return nil, false
+}

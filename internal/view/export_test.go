@@ -1,3 +1,0 @@
-package view
-
-var ParseFullName = parseFullName

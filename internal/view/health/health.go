@@ -1,0 +1,84 @@
+// Package health judges objects and finds problems. A record has the health that its own
+// status gives it. That of a workload is decided here, because only its pods, Jobs and
+// Events tell a slow start from a crash loop or a rejected pod.
+package health
+
+import (
+	"fmt"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+)
+
+// Of returns an object's health.
+func Of(o view.Object) Status { return statuses[Severity(o)] }
+
+// Severity is [Of] as a value that can be ordered.
+func Severity(o view.Object) cache.Health {
+	if (o.Health == cache.Healthy || o.Health == cache.Progressing) && failsBelow(o) {
+		return cache.Degraded
+	}
+	return o.Health
+}
+
+// Message says in one line why an object is not healthy, or is empty.
+func Message(o view.Object) (message string) {
+	switch {
+	case Severity(o) != o.Health:
+		_, message = Cause(o)
+	case o.Health != cache.Healthy:
+		_, message = o.Kind.Health(o.Decode())
+	}
+	return message
+}
+
+// Cause says what is wrong with an object in a word, such as CrashLoopBackOff, and in
+// a line. For a workload, a failure in what it runs takes precedence over its own status.
+func Cause(o view.Object) (reason, message string) {
+	f := podFailure(o)
+	if f == nil {
+		f = controllerFailure(o)
+	}
+	if f == nil {
+		f = ownFailure(o)
+	}
+	return f.reason, f.message
+}
+
+// failsBelow reports whether a workload has a degraded pod, or cannot create or complete what it runs.
+func failsBelow(o view.Object) bool { return degradedPods(o) > 0 || controllerFails(o) }
+
+func controllerFails(o view.Object) bool {
+	return o.Health != cache.Suspended && controllerFailure(o) != nil
+}
+
+func degradedPods(o view.Object) int32 {
+	if !o.IsWorkload() {
+		return 0
+	}
+	return edges.PlanPods(o).Totals().Degraded
+}
+
+func isFailing(pod view.Object) bool {
+	return pod.Health == cache.Degraded && pod.Activity != cache.Finished
+}
+
+// podFailure returns what is wrong with the first of a workload's degraded pods, or nil.
+func podFailure(o view.Object) *failure {
+	degraded := degradedPods(o)
+	if degraded == 0 {
+		return nil
+	}
+	for pod := range edges.PlanPods(o).All() {
+		switch {
+		case !isFailing(pod):
+		case degraded > 1:
+			f := ownFailure(pod)
+			return &failure{f.reason, fmt.Sprintf("Pod %s (and %d more): %s", pod.Name, degraded-1, f.message)}
+		default:
+			return ownFailure(pod).in(pod)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+// Package planner turns a scope and conditions into the index ranges that hold the
+// matches. [Authorize] finds what the caller may list and records the rest as gaps;
+// [Plan.ChooseIndexes] then narrows that to the cheapest ranges. Neither reads a record.
+package planner
+
+import (
+	"iter"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
+	"github.com/fleetgraph/fleetgraph/internal/view/internal/sorted"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
+
+// Conditions is a filter in the terms that the planner understands. The zero value matches everything.
+type Conditions struct {
+	// These choose where to look. Each is sorted; nil allows everything, and empty nothing.
+	Clusters, ResourceGroups, Namespaces, Kinds []string
+	ClusterSelector                             labels.Selector
+
+	// Names, if not nil, lets the planner look up keys in place of a scan. Tests must check them too.
+	Names []string
+	// Terms are the conditions that the index can answer. An object must have one
+	// term of each set, and cannot have two. PodTerms apply only to pods.
+	Terms, PodTerms [][]string
+
+	// Tests are applied to each candidate, in order.
+	Tests []func(view.Object) bool
+	// Dependencies say what the tests read besides the object itself.
+	Dependencies []scopes.Dependency
+}
+
+func (c *Conditions) allowsKind(kind *kinds.Kind) bool {
+	return c.Kinds == nil || discovery.IsNamed(kind.GroupKind, c.Kinds)
+}
+
+// Plan is the ranges of a list, and what they lack. Once built it is safe for concurrent use.
+type Plan struct {
+	View  *view.View
+	Scope scopes.Scope
+	// ClusterNames are the clusters that the scope and the conditions name, or nil for all.
+	ClusterNames []string
+	// Clusters are those of them that exist and match the cluster selector.
+	Clusters []view.Cluster
+	// AliasSets are the sets of those that are one server.
+	AliasSets [][]view.Cluster
+	// Ranges do not overlap, and are in the order of their clusters.
+	Ranges []view.Range
+
+	where *Conditions
+	// parts has the scope's parts for each of the clusters.
+	parts [][]scopes.Part
+	err   error
+	// gaps of a subset are those of the whole plan. Its affectedBy picks those that apply.
+	gaps       []Gap
+	affectedBy func(Gap) bool
+}
+
+// Gap is a gap in a plan, with the part of the plan that it affects.
+type Gap struct {
+	view.Gap
+	// Kind is nil if the gap may affect any kind.
+	Kind       *kinds.Kind
+	namespaces namespaceSet
+}
+
+// AffectsNamespace reports whether the gap may hide objects of a namespace.
+func (g Gap) AffectsNamespace(namespace string) bool { return g.namespaces.has(namespace) }
+
+// addGap adds a gap, unless it is nil, that affects a kind in some namespaces except others.
+func (p *Plan) addGap(gap *view.Gap, kind *kinds.Kind, namespaces, except []string) {
+	if gap != nil {
+		p.gaps = append(p.gaps, Gap{*gap, kind, setOf(namespaces...).minus(setOf(except...))})
+	}
+}
+
+// addClusterGap adds a gap, unless it is nil, that may affect anything in its cluster.
+func (p *Plan) addClusterGap(gap *view.Gap) { p.addGap(gap, nil, view.AllNamespaces, nil) }
+
+// Err returns an error if the plan names a resource group that does not exist.
+func (p *Plan) Err() error { return p.err }
+
+// Namespaces returns the namespaces that the scope and the conditions name, or nil for all.
+func (p *Plan) Namespaces() []string { return sorted.Narrow(p.where.Namespaces, p.Scope.Namespace) }
+
+// Kinds returns the kinds that the plan is about, whether or not the caller may list them.
+func (p *Plan) Kinds() (found []*kinds.Kind) {
+	seen := map[*kinds.Kind]bool{}
+	p.eachPart(func(_ view.Cluster, part scopes.Part) {
+		if !seen[part.Kind] {
+			found, seen[part.Kind] = append(found, part.Kind), true
+		}
+	})
+	return found
+}
+
+// eachPart visits the scope's parts whose kind the conditions allow.
+func (p *Plan) eachPart(visit func(view.Cluster, scopes.Part)) {
+	for i, parts := range p.parts {
+		for _, part := range parts {
+			if p.where.allowsKind(part.Kind) {
+				visit(p.Clusters[i], part)
+			}
+		}
+	}
+}
+
+// All yields every match, in no particular order.
+func (p *Plan) All() iter.Seq[view.Object] {
+	return func(yield func(view.Object) bool) {
+		for i := range p.Ranges {
+			for o := range p.Ranges[i].All() {
+				if !yield(o) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Count returns the number of matches.
+func (p *Plan) Count() (n int) {
+	for i := range p.Ranges {
+		n += p.Ranges[i].Count()
+	}
+	return n
+}
+
+// Totals adds up a plan of pods or nodes. It leaves out their measured use.
+func (p *Plan) Totals() (sum cache.Totals) {
+	for i := range p.Ranges {
+		sum = sum.Add(p.Ranges[i].Totals())
+	}
+	return sum
+}
+
+// Materialize scans every range once, so that later reads run no test.
+func (p *Plan) Materialize() {
+	for i := range p.Ranges {
+		p.Ranges[i].Materialize()
+	}
+}
+
+// Gaps returns the gaps that affect the plan's objects and sums.
+func (p *Plan) Gaps() (gaps []view.Gap) {
+	for _, g := range p.gaps {
+		if p.affectedBy == nil || p.affectedBy(g) {
+			gaps = append(gaps, g.Gap)
+		}
+	}
+	// Consecutive namespaces often have the same gap.
+	return slices.Compact(gaps)
+}
+
+// Coverage says what the list lacks: its gaps, and the custom kinds that it does not look in.
+// Those kinds have no usage, so they are not among the gaps of a sum.
+func (p *Plan) Coverage() view.Coverage {
+	if p.Scope.OfKinds == nil || p.where.Kinds != nil {
+		return view.CoverageOf(p.Gaps())
+	}
+	namespaces := p.Namespaces()
+	omitted := discovery.Omission{Clusters: p.Clusters, Namespaces: namespaces, Namespaced: namespaces != nil, Argument: "filter.kinds"}
+	return view.CoverageOf(p.Gaps(), omitted.Gaps())
+}
+
+// RequireComplete fails unless the plan has all of its objects, which may be stale.
+// It is for fields that have no coverage of their own.
+func (p *Plan) RequireComplete() error {
+	for _, gap := range p.Gaps() {
+		if gap.Reason != view.GapStale || len(p.Ranges) == 0 {
+			return gap.Err()
+		}
+	}
+	return nil
+}
+
+// Subset returns a plan without ranges, to which the caller adds some of p's objects.
+// It has those of p's gaps for which affectedBy is true.
+func (p *Plan) Subset(affectedBy func(Gap) bool) *Plan {
+	subset := &Plan{View: p.View, Scope: scopes.Scope{Nested: p.Scope.Nested}, where: p.where, gaps: p.gaps, affectedBy: affectedBy}
+	if p.affectedBy != nil {
+		subset.affectedBy = func(g Gap) bool { return p.affectedBy(g) && affectedBy(g) }
+	}
+	return subset
+}
+
+// Add adds a range to a subset. Ranges must be added in the order of their clusters.
+func (p *Plan) Add(r view.Range) {
+	p.Ranges = append(p.Ranges, r)
+	if last := len(p.Clusters) - 1; last < 0 || p.Clusters[last] != r.Cluster {
+		p.Clusters = append(p.Clusters, r.Cluster)
+	}
+}

@@ -1,0 +1,143 @@
+package view
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+)
+
+// Samples is the result of the last poll of a cluster's metrics API, for its pods or its nodes.
+type Samples struct {
+	cluster Cluster
+	// poll is nil if the caller may not see it.
+	poll *cache.Samples
+}
+
+func (c Cluster) samples(kind *kinds.Kind, t *cache.Table, key cache.Key) Samples {
+	if !kind.Has(kinds.Measured) || !c.mayReadMetrics(kind, key) {
+		return Samples{cluster: c}
+	}
+	c.read(cache.SamplesChanged, kind.GroupKind)
+	return Samples{c, t.Samples}
+}
+
+// Samples returns the samples of a range of pods or nodes. They are not
+// visible for any other kind, or unless the caller may see all of them.
+func (r *Range) Samples() Samples {
+	return r.Cluster.samples(r.Kind, r.table, cache.Key{Namespace: r.namespace})
+}
+
+// Samples returns the samples that hold a pod's or a node's own, and the gap of
+// its table, if any. While the table is not available, ok is false.
+func (o Object) Samples() (_ Samples, ok bool, _ *Gap) {
+	t, gap := o.Cluster.table(o.Kind, o.Namespace)
+	if t == nil {
+		return Samples{}, false, gap
+	}
+	return o.Cluster.samples(o.Kind, t, *o.Key), true, gap
+}
+
+// Visible reports whether the caller may see the samples. The other methods require it.
+func (s Samples) Visible() bool { return s.poll != nil }
+
+// Of returns the reading of an object that the samples were requested for, or nil.
+func (s Samples) Of(o Object) *cache.Reading { return s.poll.Of(o.Record) }
+
+// At returns the time of the newest sample.
+func (s Samples) At() time.Time { return s.poll.At }
+
+// Status says how current the samples are, and why if they are not fresh.
+func (s Samples) Status() (_ cache.SamplesState, message string) {
+	switch c, state := s.cluster, s.poll.State; {
+	case state == cache.SamplesUnavailable:
+		return state, c.redact(s.poll.Message, "its metrics API is not available")
+	case state == cache.SamplesPending:
+		return state, cmp.Or(s.poll.Message, "its metrics have not been polled yet")
+	case c.status().State == cache.Stale:
+		return cache.SamplesStale, c.Message()
+	case state == cache.SamplesStale:
+		return state, c.redact(s.poll.Message, "its metrics API does not answer")
+	default:
+		return state, ""
+	}
+}
+
+// Totals adds up a range of pods or nodes, without their measured use.
+func (r *Range) Totals() cache.Totals { return withoutUse(r.totals()) }
+
+// MeasuredTotals is Totals with the measured use, if the caller may see the samples that it comes from.
+func (r *Range) MeasuredTotals() (cache.Totals, Samples) {
+	totals, samples := r.totals(), r.Samples()
+	if !samples.Visible() {
+		totals = withoutUse(totals)
+	}
+	return totals, samples
+}
+
+func withoutUse(totals cache.Totals) cache.Totals {
+	totals.Used, totals.Sampled, totals.Awaited = cache.Amount{}, 0, 0
+	return totals
+}
+
+func (r *Range) totals() (sum cache.Totals) {
+	if r.Exact() {
+		if stored, ok := r.table.Totals(r.index()); ok {
+			r.read()
+			return stored
+		}
+	}
+	for o := range r.All() {
+		sum = sum.Add(cache.TotalsOf(o.Record, r.table.Samples.Of(o.Record)))
+	}
+	return sum
+}
+
+// Ranking is the samples of a whole table in the order of a metric, as an index for one range of it.
+type Ranking struct {
+	cache.Ranking
+	Range   *Range
+	samples *cache.Samples
+}
+
+// minRankedShare is the least share of its table, as a divisor, that a range
+// must cover for reading the ranking to be cheaper than scanning the range.
+const minRankedShare = 16
+
+// Ranking returns the ranking by a metric. If the range must be scanned instead, ok is false.
+func (r *Range) Ranking(metric cache.Metric, descending bool) (_ Ranking, ok bool) {
+	// The ranking covers the whole table, so the cost of reading it would reveal hidden pods, or their usage.
+	if r.table == nil || r.Keys != nil || !r.Cluster.MayList(r.Kind, "") || !r.Cluster.mayReadMetrics(r.Kind, cache.Key{}) {
+		return Ranking{}, false
+	}
+	samples, least := r.Samples(), (r.table.Count(cache.Range{})+minRankedShare-1)/minRankedShare
+	if !samples.Visible() || r.CountTerm(r.Term, least) < least {
+		return Ranking{}, false
+	}
+	r.read()
+	return Ranking{samples.poll.Ranked(metric, descending), r, samples.poll}, true
+}
+
+// Match returns the object with one of the ranking's keys, if it is among the range's matches.
+func (k *Ranking) Match(key cache.Key) (_ Object, ok bool) {
+	r := k.Range
+	if !r.Cluster.v.Spend(1) {
+		return Object{}, false
+	}
+	o := Object{r.Cluster, r.Kind, r.table.Get(key)}
+	return o, o.Record != nil && k.samples.Of(o.Record) != nil && r.Covers(o.Record) && (r.Keep == nil || r.Keep(o))
+}
+
+// Unranked is [Range.Scan] for the matches that have no sample.
+func (k *Ranking) Unranked(from *cache.Key, backward bool) iter.Seq[Object] {
+	r := k.Range
+	return r.matches(func(yield func(*cache.Record) bool) {
+		for record := range r.candidates(from, backward) {
+			if !r.Cluster.v.Spend(1) || k.samples.Of(record) == nil && !yield(record) {
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,188 @@
+// Package scopes says which objects a list is about before any filter applies: all pods,
+// the top-level workloads, the results of a search. A scope only describes them, as index
+// ranges and tests. The planner checks the caller's rights to it, and reads it.
+package scopes
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
+	"github.com/fleetgraph/fleetgraph/internal/view/internal/sorted"
+)
+
+// Scope is a set of objects. Scopes of edges are in the package edges, and that of problems in health.
+type Scope struct {
+	// Name tells scopes apart in stream cursors.
+	Name string
+	// Cluster, Namespace and ResourceGroup restrict the scope, if they are set.
+	Cluster, Namespace, ResourceGroup string
+	// Parts returns the scope's objects in one cluster, as parts that do not
+	// overlap, and the gaps in what it had to read to find them.
+	Parts func(view.Cluster) ([]Part, []view.Gap)
+
+	// Kind is set by a scope of one kind that can have a default order.
+	Kind *kinds.Kind
+	// KindFromCaller says that the caller named Kind, and so may have misspelled it.
+	KindFromCaller bool
+	// OfKinds is set by a scope of any kind, which looks in few custom kinds unless a filter names
+	// them. It returns the scope to use in place of s under such a filter.
+	OfKinds func(s Scope, names []string) Scope
+	// CustomWorkloads says that the kinds include the custom workloads.
+	CustomWorkloads bool
+	// Nested says that the scope mixes kinds that can contain each other, such as nodes and pods.
+	Nested bool
+	// Dependency, if not nil, is what the tests of the parts read besides the object itself.
+	Dependency Dependency
+}
+
+// Part is some of the objects of one kind in one cluster.
+type Part struct {
+	Kind *kinds.Kind
+	In   cache.Range
+	// Keys, if not nil, names the only objects to consider.
+	Keys []cache.Key
+	// Keep, if not nil, narrows the part further.
+	Keep func(view.Object) bool
+	// Optional parts are of a kind that the caller did not name. They cause no gap
+	// where the kind is not served, or is one that the operator has not opted in to.
+	Optional bool
+}
+
+// Narrow adds a test that the part's objects must pass.
+func (p *Part) Narrow(test func(view.Object) bool) {
+	first := p.Keep
+	p.Keep = test
+	if first != nil {
+		p.Keep = func(o view.Object) bool { return first(o) && test(o) }
+	}
+}
+
+// Dependency describes what a test reads through edges, such as a workload's pods.
+// Where that is hidden or not synced the test's result is not known, so the list must report a gap.
+type Dependency interface {
+	// AppliesTo reports whether testing a kind in these namespaces reads other objects.
+	AppliesTo(c view.Cluster, kind cache.Kind, namespaces []string) bool
+	// Kinds returns the kinds that testing a kind reads, so that their access reviews can start early.
+	Kinds(kind *kinds.Kind) []*kinds.Kind
+	// ReportGaps reports what is missing for testing the objects of a range.
+	ReportGaps(r view.Range, report GapReporter)
+}
+
+// GapReporter takes a gap, or nil, that affects some namespaces except others.
+type GapReporter func(gap *view.Gap, namespaces, except []string)
+
+// Fixed returns a [Scope.Parts] that is the same in every cluster.
+func Fixed(parts ...Part) func(view.Cluster) ([]Part, []view.Gap) {
+	return func(view.Cluster) ([]Part, []view.Gap) { return parts, nil }
+}
+
+// In restricts the scope to a cluster or a namespace.
+func (s Scope) In(o view.Object) Scope {
+	s.Cluster = o.Cluster.Name()
+	if o.Kind == kinds.Namespace {
+		s.Namespace = o.Name
+	}
+	return s
+}
+
+// All is every object of a kind.
+func All(kind *kinds.Kind) Scope {
+	return Scope{Name: kind.String(), Kind: kind, Parts: Fixed(Part{Kind: kind})}
+}
+
+// Resources is every object of a kind that the caller names.
+func Resources(group, kind string) Scope {
+	s := All(kinds.Of(cache.Kind{Group: group, Kind: kind}))
+	s.KindFromCaller = true
+	return s
+}
+
+// Clusters is every cluster.
+func Clusters() Scope { return All(view.ClusterKind) }
+
+// Members is the clusters of a resource group.
+func Members(g view.ResourceGroup) Scope {
+	s := Clusters()
+	s.ResourceGroup = g.Name
+	return s
+}
+
+// Workloads is every workload that no other workload controls.
+func Workloads() Scope {
+	return Scope{Name: "workloads", CustomWorkloads: true, Parts: func(c view.Cluster) ([]Part, []view.Gap) {
+		return WorkloadParts(c), nil
+	}}
+}
+
+// WorkloadParts returns a cluster's top-level workloads, one part for each kind.
+func WorkloadParts(c view.Cluster) (parts []Part) {
+	custom := c.CustomWorkloads(view.AllNamespaces)
+	var keep func(view.Object) bool
+	if len(custom) > 0 {
+		keep = IsTopLevel
+	}
+	for _, kind := range kinds.With(kinds.Workload) {
+		parts = append(parts, Part{Kind: kind, In: cache.Range{Term: kinds.TopLevel}, Keep: keep})
+	}
+	for _, kind := range custom {
+		parts = append(parts, Part{Kind: kinds.Of(kind), Keep: keep, Optional: true})
+	}
+	return parts
+}
+
+// IsTopLevel reports whether no workload controls the object.
+func IsTopLevel(o view.Object) bool { return o.WorkloadController() == nil }
+
+// AnyKind makes s a scope of the kinds that the list's filter names, or else of the
+// default kinds. The function parts is told which of the two it is given.
+func AnyKind(s Scope, parts func(among []*kinds.Kind, named bool) []Part) Scope {
+	s.Nested, s.CustomWorkloads = true, true
+	s.Parts = func(c view.Cluster) ([]Part, []view.Gap) {
+		return parts(discovery.DefaultKinds(c, view.AllNamespaces), false), nil
+	}
+	s.OfKinds = func(s Scope, names []string) Scope {
+		s.CustomWorkloads = false
+		s.Parts = func(c view.Cluster) ([]Part, []view.Gap) {
+			named, gaps := discovery.NamedKinds(c, names)
+			return parts(named, true), gaps
+		}
+		return s
+	}
+	return s
+}
+
+// Search is the objects of any kind whose name contains text. Unless the filter
+// names them, it leaves out the kinds whose names only repeat another object's.
+func Search(text string) Scope {
+	keep := NameContains(text)
+	return AnyKind(Scope{Name: "search/" + strings.ToLower(text)}, func(among []*kinds.Kind, named bool) (parts []Part) {
+		for _, kind := range among {
+			if named || !kind.Has(kinds.DerivedNames) {
+				parts = append(parts, Part{Kind: kind, Keep: keep, Optional: !named})
+			}
+		}
+		return parts
+	})
+}
+
+// NameContains returns the test that an object's name contains text, in any letter case.
+func NameContains(text string) func(view.Object) bool {
+	text = strings.ToLower(text)
+	return func(o view.Object) bool { return strings.Contains(strings.ToLower(o.Name), text) }
+}
+
+// LabelTerms returns the index terms of which a match must have one, or nil if the index cannot answer the requirement.
+func LabelTerms(requirement labels.Requirement) (terms []string) {
+	if op := requirement.Operator(); op == selection.Equals || op == selection.DoubleEquals || op == selection.In {
+		for _, value := range sorted.Set(requirement.ValuesUnsorted()) {
+			terms = append(terms, cache.LabelTerm(requirement.Key(), value))
+		}
+	}
+	return terms
+}

@@ -1,0 +1,41 @@
+package usage
+
+import (
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
+
+// clusterSet adds up whole clusters. It reads them through one plan, so that a server with two names counts once.
+type clusterSet struct {
+	v *view.View
+	// names is sorted, and not nil.
+	names []string
+}
+
+// clusterSetOf returns the set of one or more clusters, which must be in order.
+func clusterSetOf(clusters ...view.Cluster) clusterSet {
+	set := clusterSet{v: clusters[0].View()}
+	for _, c := range clusters {
+		set.names = append(set.names, c.Name())
+	}
+	return set
+}
+
+func (c clusterSet) plan(scope scopes.Scope) *planner.Plan {
+	return planner.New(c.v, scope, &planner.Conditions{Clusters: c.names})
+}
+
+// addUsed adds the use of the nodes, which includes what runs outside pods.
+func (c clusterSet) addUsed(s *sum) { s.addPlan(c.plan(scopes.All(kinds.Node)), true) }
+
+// addReserved adds what is reserved on the nodes, so it leaves out unscheduled pods.
+func (c clusterSet) addReserved(s *sum) {
+	s.addPlan(c.plan(scopes.All(kinds.Pod)), false)
+	unscheduled := scopes.Scope{Parts: scopes.Fixed(scopes.Part{Kind: kinds.Pod, In: cache.Range{Term: cache.NodeTerm("")}})}
+	s.Totals = s.Sub(c.plan(unscheduled).Totals())
+}
+
+func (c clusterSet) addAllocatable(s *sum) { s.addPlan(c.plan(scopes.All(kinds.Node)), false) }

@@ -24,14 +24,13 @@ demo: build
 	bin/lab demo --gateway bin/fleetgraph --replicas $(or $(REPLICAS),1)
 
 # The packages in which goroutines share state. Their tests always run under the race detector.
-CONCURRENT := ./cache/... $(addprefix ./internal/,access actions fleet history live memory registry server view)
-# Unoptimized, the generated executor compiles for the race detector in a fraction of the time.
-RACE := -race -gcflags='./graph/generated=-N -l'
+CONCURRENT := ./cache/... ./graph/executor \
+	$(patsubst %,./internal/%/...,access actions admission async execution fleet history live memory registry server view)
 
 # One package at a time, because several start real API servers.
 test: build lab $(BROWSER_MODULES) $(CLIENT_MODULES)
 	e2e/browser/find-chromium --install
-	go test $(RACE) -p 2 -timeout 20m $(CONCURRENT); raced=$$?; \
+	go test -race -p 2 -timeout 20m $(CONCURRENT); raced=$$?; \
 	go test -p 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))") && exit $$raced
 
 # The packages whose tests start no server, once the tag has left out the few files that do.
@@ -48,7 +47,7 @@ fuzz: build lab $(CLIENT_MODULES)
 	FLEETGRAPH_TEST_SEED=$(SEED) go test -run Random ./internal/registry
 	FLEETGRAPH_TEST_SEED=$(SEED) go test -p 1 -timeout 20m -run 'RandomFaults|CallersGetWhat|EveryClientEnds|OddPodsMatch' ./e2e/...
 	git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r package fuzzer; do \
-		go test -gcflags='./graph/generated=-N -l' -run '^$$' -fuzz "^$$fuzzer\$$" -fuzztime $(FUZZTIME) ./$$package || exit; \
+		go test -run '^$$' -fuzz "^$$fuzzer\$$" -fuzztime $(FUZZTIME) ./$$package || exit; \
 	done
 
 # For some groups alone, and to record their figures in docs/: make bench BENCH_FLAGS='-only pages,churn -write'.

@@ -71,7 +71,7 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 }
 
 // loadUnderChurn also returns how long some changes took to show in a query.
-func (cfg config) loadUnderChurn(ctx context.Context, r *rig) (busy load, lags []time.Duration, err error) {
+func (cfg config) loadUnderChurn(ctx context.Context, r *testbed) (busy load, lags []time.Duration, err error) {
 	probe, err := r.startLagProbe(ctx)
 	if err != nil {
 		return busy, nil, err
@@ -89,7 +89,7 @@ func (cfg config) loadUnderChurn(ctx context.Context, r *rig) (busy load, lags [
 }
 
 // load asks for the pages in turn, on a fixed schedule. A slow answer holds back no other query, which would hide it.
-func (cfg config) load(ctx context.Context, r *rig) (l load, err error) {
+func (cfg config) load(ctx context.Context, r *testbed) (l load, err error) {
 	interval := time.Duration(float64(time.Second) / cfg.queries)
 	l.times = make([]time.Duration, cfg.window/interval)
 	before, err := r.cpuSeconds(ctx)
@@ -114,7 +114,7 @@ func (cfg config) load(ctx context.Context, r *rig) (l load, err error) {
 }
 
 // timeMovingPage times a page that has no one right answer. It must have rows, and no error.
-func (r *rig) timeMovingPage(ctx context.Context, p page) (time.Duration, error) {
+func (r *testbed) timeMovingPage(ctx context.Context, p page) (time.Duration, error) {
 	request := requestBody(p.query())
 	started := time.Now()
 	body, err := r.call(ctx, http.MethodPost, "/graphql", request)

@@ -28,7 +28,7 @@ func (s *streams) worstDelay(ctx context.Context) (row, error) {
 func (s *streams) delay(ctx context.Context, pods int, goal *target, selector func(int) string) (row, error) {
 	log.Printf("measuring delay, with %d pods to a subscriber", pods)
 	r, n := row{against: "a raw client-go watch", unit: "%.1f ms", target: goal}, s.cfg.subscribers/5
-	err := s.withCrowd(ctx, n, 1, pods, selector, func(ctx context.Context, _ *gateway, c *crowd) error {
+	err := s.withClientPool(ctx, n, 1, pods, selector, func(ctx context.Context, _ *gateway, c *clientPool) error {
 		now, err := s.cluster.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil {
 			return err

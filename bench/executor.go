@@ -55,7 +55,7 @@ type tableRow struct {
 
 // measureExecutor compares the gateway's throughput with that of servers whose answer is already built.
 func (s *suite) measureExecutor(ctx context.Context) ([]row, error) {
-	r, err := s.startRig(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
+	r, err := s.startTestbed(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func choose(list string) ([]group, error) {
 // suite is a run, with what its groups share. Each of those is made when it is first needed.
 type suite struct {
 	config
-	largeRig once[*rig]
+	largeTestbed once[*testbed]
 	// stock is what informers take for ten times the small fleet.
 	stock once[informerCost]
 	// emptyHeap is the live heap of a gateway with no cluster.
@@ -82,10 +82,10 @@ func (o *once[T]) get(produce func() (T, error)) (T, error) {
 
 // release stops the large fleet, which would compete with later groups.
 func (s *suite) release() {
-	if s.largeRig.value != nil {
-		s.largeRig.value.stop()
+	if s.largeTestbed.value != nil {
+		s.largeTestbed.value.stop()
 	}
-	s.largeRig = once[*rig]{}
+	s.largeTestbed = once[*testbed]{}
 }
 
 // result is a group's rows. If it failed, they are those that it had by then.

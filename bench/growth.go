@@ -22,12 +22,12 @@ func grows(times float64) *target {
 
 // measureGrowth makes one thing at a time ten times its usual size.
 func (s *suite) measureGrowth(ctx context.Context) (rows []row, err error) {
-	usual, err := s.startRig(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
+	usual, err := s.startTestbed(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
 	if err != nil {
 		return nil, err
 	}
 	defer usual.stop()
-	for _, step := range []func(context.Context, *rig) ([]row, error){s.moreClusters, s.morePods, s.largerQueries, s.moreSubscribers} {
+	for _, step := range []func(context.Context, *testbed) ([]row, error){s.moreClusters, s.morePods, s.largerQueries, s.moreSubscribers} {
 		more, err := step(ctx, usual)
 		rows = append(rows, more...)
 		if err != nil {
@@ -38,29 +38,29 @@ func (s *suite) measureGrowth(ctx context.Context) (rows []row, err error) {
 }
 
 // moreClusters adds clusters of the usual size. Any of them may hold the heaviest pod, so a page must look at each.
-func (s *suite) moreClusters(ctx context.Context, usual *rig) ([]row, error) {
+func (s *suite) moreClusters(ctx context.Context, usual *testbed) ([]row, error) {
 	return s.largerFleet(ctx, usual, "Clusters", s.medium(), 10)
 }
 
-func (s *suite) morePods(ctx context.Context, usual *rig) ([]row, error) {
+func (s *suite) morePods(ctx context.Context, usual *testbed) ([]row, error) {
 	return s.largerFleet(ctx, usual, "Pods", sim.Options{Clusters: s.simClusters / 10, Pods: 10 * s.small}, 1)
 }
 
-func (s *suite) largerFleet(ctx context.Context, usual *rig, what string, options sim.Options, pageNeeds float64) ([]row, error) {
-	larger, err := s.startRig(ctx, options)
+func (s *suite) largerFleet(ctx context.Context, usual *testbed, what string, options sim.Options, pageNeeds float64) ([]row, error) {
+	larger, err := s.startTestbed(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer larger.stop()
-	rigs := []*rig{larger, usual}
+	testbeds := []*testbed{larger, usual}
 	var heaps [2]float64
-	for i, r := range rigs {
+	for i, r := range testbeds {
 		heaps[i], err = s.fleetHeap(ctx, r)
 		if err != nil {
 			return nil, err
 		}
 	}
-	times, err := s.compare(ctx, heaviestPage, rigs...)
+	times, err := s.compare(ctx, heaviestPage, testbeds...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (s *suite) largerFleet(ctx context.Context, usual *rig, what string, option
 }
 
 // largerQueries asks for ten times the rows, and for ten times the lists.
-func (s *suite) largerQueries(ctx context.Context, usual *rig) (rows []row, err error) {
+func (s *suite) largerQueries(ctx context.Context, usual *testbed) (rows []row, err error) {
 	log.Print("measuring larger queries")
 	long := min(longPage, s.small)
 	for _, sizes := range [][2]querySize{{{1, long}, {1, long / 10}}, {{100, 10}, {10, 10}}} {
@@ -114,7 +114,7 @@ func (q querySize) String() string {
 	return fmt.Sprintf("%d lists of %d pods", q.lists, q.rows)
 }
 
-func (q querySize) ask(ctx context.Context, r *rig) (*ask, error) {
+func (q querySize) ask(ctx context.Context, r *testbed) (*ask, error) {
 	p := page{rows: q.rows}
 	var query strings.Builder
 	for i := range q.lists {
@@ -125,7 +125,7 @@ func (q querySize) ask(ctx context.Context, r *rig) (*ask, error) {
 }
 
 // allocates returns the kB that the gateway allocates for a query. The median of three batches leaves out a usage poll.
-func (r *rig) allocates(ctx context.Context, a *ask, rounds int) (float64, error) {
+func (r *testbed) allocates(ctx context.Context, a *ask, rounds int) (float64, error) {
 	const allocated = "go_memstats_alloc_bytes_total"
 	batches := make([]float64, 3)
 	for i := range batches {
@@ -147,8 +147,8 @@ func (r *rig) allocates(ctx context.Context, a *ask, rounds int) (float64, error
 	return median(batches), nil
 }
 
-// moreSubscribers gathers two crowds, in which each has a socket and an operation of their own.
-func (s *suite) moreSubscribers(ctx context.Context, usual *rig) ([]row, error) {
+// moreSubscribers gathers two client pools, in which each has a socket and an operation of their own.
+func (s *suite) moreSubscribers(ctx context.Context, usual *testbed) ([]row, error) {
 	log.Print("measuring more subscribers")
 	matches, err := usual.src.firstPods(ctx, page{selector: sim.Selector, rows: s.small})
 	if err != nil {
@@ -162,11 +162,11 @@ func (s *suite) moreSubscribers(ctx context.Context, usual *rig) ([]row, error) 
 			return nil, err
 		}
 		started := time.Now()
-		c, err := usual.gather(ctx, n, 1, len(matches), func(id int) string { return fmt.Sprintf("%s,crowd!=%d-%d", sim.Selector, i, id) })
+		c, err := usual.gather(ctx, n, 1, len(matches), func(id int) string { return fmt.Sprintf("%s,pool!=%d-%d", sim.Selector, i, id) })
 		if err != nil {
 			return nil, err
 		}
-		// The first crowd stays, or what it frees would be taken off the second's heap.
+		// The first client pool stays, or what it frees would be taken off the second's heap.
 		defer c.leave()
 		seconds[i] = time.Since(started).Seconds()
 		after, err := usual.liveHeap(ctx)

@@ -25,7 +25,7 @@ const (
 
 // lagProbe follows some of the changes that raw watches see, until the gateway shows them.
 type lagProbe struct {
-	rig     *rig
+	testbed *testbed
 	watches []*rawWatch
 	group   *errgroup.Group
 	// next is the earliest time, in Unix nanoseconds, at which another change is followed.
@@ -53,8 +53,8 @@ func (r remote) version(ctx context.Context) (uint64, error) {
 	return strconv.ParseUint(list.ResourceVersion, 10, 64)
 }
 
-func (r *rig) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
-	p := &lagProbe{rig: r}
+func (r *testbed) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
+	p := &lagProbe{testbed: r}
 	p.group, ctx = errgroup.WithContext(ctx)
 	for i := range lagClusters {
 		w := &rawWatch{remote: r.src.remotes[i*len(r.src.remotes)/lagClusters]}
@@ -119,7 +119,7 @@ func (p *lagProbe) follow(ctx context.Context, w *rawWatch, pod *corev1.Pod, see
 				ResourceVersion uint64 `json:",string"`
 			}
 		}
-		if err := p.rig.query(ctx, query, &data); err != nil {
+		if err := p.testbed.query(ctx, query, &data); err != nil {
 			return err
 		}
 		if data.Resource == nil {

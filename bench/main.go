@@ -27,9 +27,9 @@ type config struct {
 	window time.Duration
 	// pods is the size of the fleet of real API servers, over clusters.
 	pods, clusters int
-	// subscribers is the crowd whose watches and processor time are counted. A fifth of it measures delay.
+	// subscribers is the client pool whose watches and processor time are counted. A fifth of it measures delay.
 	subscribers int
-	// operations is the number of distinct operations among those who measure delay, and the small crowd.
+	// operations is the number of distinct operations among those who measure delay, and the small client pool.
 	operations int
 	// writes is the number of changes in each measurement of streams.
 	writes int
@@ -56,8 +56,8 @@ func run() error {
 	flag.DurationVar(&cfg.window, "window", 45*time.Second, "how long queries are timed with churn, and without; other spans follow it")
 	flag.IntVar(&cfg.pods, "pods", 10_000, "pods on real API servers")
 	flag.IntVar(&cfg.clusters, "clusters", 3, "real API servers")
-	flag.IntVar(&cfg.subscribers, "subscribers", 5_000, "subscribers in the large crowd; a fifth as many measure delay")
-	flag.IntVar(&cfg.operations, "operations", 50, "distinct operations that measure delay, and subscribers in the small crowd")
+	flag.IntVar(&cfg.subscribers, "subscribers", 5_000, "subscribers in the large client pool; a fifth as many measure delay")
+	flag.IntVar(&cfg.operations, "operations", 50, "distinct operations that measure delay, and subscribers in the small client pool")
 	flag.IntVar(&cfg.writes, "writes", 1_000, "changes in each measurement of streams, at 100 a second")
 	only := flag.String("only", "", "run only these groups, separated by commas: "+groupNames())
 	write := flag.Bool("write", false, "put each group's table and plot into "+documentPath)

@@ -28,13 +28,15 @@ func (s *suite) stockCost(ctx context.Context) (informerCost, error) {
 	return s.stock.get(func() (informerCost, error) { return s.informerCost(ctx, s.medium()) })
 }
 
-func (s *suite) largeFleet(ctx context.Context) (*rig, error) {
-	return s.largeRig.get(func() (*rig, error) { return s.startRig(ctx, sim.Options{Clusters: s.simClusters, Pods: s.large}) })
+func (s *suite) largeFleet(ctx context.Context) (*testbed, error) {
+	return s.largeTestbed.get(func() (*testbed, error) {
+		return s.startTestbed(ctx, sim.Options{Clusters: s.simClusters, Pods: s.large})
+	})
 }
 
 // footprint is what a gateway takes for a fleet: seconds for the first sync, and kB of heap for each pod.
 func (s *suite) footprint(ctx context.Context, options sim.Options) (seconds, perPod float64, err error) {
-	r, err := s.startRig(ctx, options)
+	r, err := s.startTestbed(ctx, options)
 	if err != nil {
 		return 0, 0, err
 	}

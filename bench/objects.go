@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// dice makes the parts of objects that differ. Random text keeps compression honest.
-type dice struct{ *rand.Rand }
+// random makes the parts of objects that differ. Random text keeps compression honest.
+type random struct{ *rand.Rand }
 
-func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(1, uint64(seed)))} }
+func newDice(seed int) random { return random{rand.New(rand.NewPCG(1, uint64(seed)))} }
 
-func (d dice) hex(digits int) string {
+func (d random) hex(digits int) string {
 	raw := make([]byte, (digits+1)/2)
 	for i := range raw {
 		raw[i] = byte(d.Uint32())
@@ -30,7 +30,7 @@ func amounts(cpu, memory string) corev1.ResourceList {
 }
 
 // template returns a service's pod template. Every other one has a proxy beside the application.
-func (d dice) template(app string, withProxy bool) corev1.PodTemplateSpec {
+func (d random) template(app string, withProxy bool) corev1.PodTemplateSpec {
 	spec := corev1.PodSpec{
 		ServiceAccountName: app,
 		Containers:         []corev1.Container{d.container(app, 8080, 6)},
@@ -50,7 +50,7 @@ func (d dice) template(app string, withProxy bool) corev1.PodTemplateSpec {
 	}}
 }
 
-func (d dice) container(name string, port int32, variables int) corev1.Container {
+func (d random) container(name string, port int32, variables int) corev1.Container {
 	probe := func(path string) *corev1.Probe {
 		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(port)}}}
 	}
@@ -70,7 +70,7 @@ func (d dice) container(name string, port int32, variables int) corev1.Container
 }
 
 // mountToken adds the volume that admission gives each pod, under a name that no sibling shares.
-func (d dice) mountToken(spec *corev1.PodSpec) {
+func (d random) mountToken(spec *corev1.PodSpec) {
 	name := "kube-api-access-" + d.hex(5)
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
 		Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
@@ -89,7 +89,7 @@ func (d dice) mountToken(spec *corev1.PodSpec) {
 }
 
 // running returns what a kubelet reports of a healthy pod, whose images have this digest.
-func (d dice) running(pod *corev1.Pod, digest string) corev1.PodStatus {
+func (d random) running(pod *corev1.Pod, digest string) corev1.PodStatus {
 	started := metav1.NewTime(time.Now().Add(-time.Duration(60+d.IntN(1e6)) * time.Second))
 	ip, host := fmt.Sprintf("10.244.%d.%d", d.IntN(256), 1+d.IntN(254)), fmt.Sprint("10.0.0.", 1+d.IntN(254))
 	status := corev1.PodStatus{

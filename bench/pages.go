@@ -37,7 +37,7 @@ func (s *suite) measurePages(ctx context.Context) (rows []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	small, err := s.startRig(ctx, sim.Options{Clusters: s.simClusters, Pods: s.small})
+	small, err := s.startTestbed(ctx, sim.Options{Clusters: s.simClusters, Pods: s.small})
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *suite) measurePages(ctx context.Context) (rows []row, err error) {
 		}
 		rows = append(rows, row{fmt.Sprintf("%s, %s", p, large.src), small.src.String(), times[0], times[1], "%.2f ms", atMost(2)})
 	}
-	few, err := s.startRig(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
+	few, err := s.startTestbed(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
 	if err != nil {
 		return rows, err
 	}
@@ -70,11 +70,11 @@ func (s *suite) measurePages(ctx context.Context) (rows []row, err error) {
 // rounds is how often a query is timed: 300 times by default.
 func (cfg config) rounds() int { return int(cfg.window / (150 * time.Millisecond)) }
 
-// compare returns the median milliseconds that each rig takes for a question.
-func (cfg config) compare(ctx context.Context, q question, rigs ...*rig) ([]float64, error) {
+// compare returns the median milliseconds that each testbed takes for a question.
+func (cfg config) compare(ctx context.Context, q question, testbeds ...*testbed) ([]float64, error) {
 	log.Printf("timing: %s", q)
 	var asks []*ask
-	for _, r := range rigs {
+	for _, r := range testbeds {
 		check, err := q.checker(ctx, r.src)
 		if err != nil {
 			return nil, fmt.Errorf("%s, %s: %w", q, r.src, err)
@@ -90,22 +90,22 @@ func (cfg config) compare(ctx context.Context, q question, rigs ...*rig) ([]floa
 
 // ask is a query to one gateway, for one goroutine to repeat.
 type ask struct {
-	rig   *rig
-	body  []byte
-	check func(body []byte) error
+	testbed *testbed
+	body    []byte
+	check   func(body []byte) error
 	// good is the last answer that passed the check, which the same bytes need not pass again.
 	answer bytes.Buffer
 	good   []byte
 }
 
-func (r *rig) ask(query string, check func([]byte) error) *ask {
-	return &ask{rig: r, body: requestBody(query), check: check}
+func (r *testbed) ask(query string, check func([]byte) error) *ask {
+	return &ask{testbed: r, body: requestBody(query), check: check}
 }
 
 // run returns the time until the last byte of a right answer. Decoding it would add the same to both sides of a ratio.
 func (a *ask) run(ctx context.Context) (time.Duration, error) {
 	started := time.Now()
-	err := a.rig.callInto(ctx, http.MethodPost, "/graphql", a.body, &a.answer)
+	err := a.testbed.callInto(ctx, http.MethodPost, "/graphql", a.body, &a.answer)
 	took := time.Since(started)
 	if err == nil && (a.good == nil || !bytes.Equal(a.answer.Bytes(), a.good)) {
 		err = a.check(a.answer.Bytes())
@@ -114,7 +114,7 @@ func (a *ask) run(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", a.rig.src, err)
+		return 0, fmt.Errorf("%s: %w", a.testbed.src, err)
 	}
 	return took, nil
 }

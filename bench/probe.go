@@ -100,8 +100,8 @@ func sleep(ctx context.Context, span time.Duration) error {
 	}
 }
 
-// fleetHeap returns the bytes that a rig's fleet adds to the live heap of a gateway with no cluster.
-func (s *suite) fleetHeap(ctx context.Context, r *rig) (float64, error) {
+// fleetHeap returns the bytes that a testbed's fleet adds to the live heap of a gateway with no cluster.
+func (s *suite) fleetHeap(ctx context.Context, r *testbed) (float64, error) {
 	empty, err := s.emptyHeap.get(func() (float64, error) {
 		// With a state file, a gateway starts without a cluster.
 		g, err := launchProbed(ctx, s.gateway, r.src.dir, "--state-file", filepath.Join(r.src.dir, "state.json"))

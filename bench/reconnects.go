@@ -27,12 +27,12 @@ func allPods(alias int) string {
 
 // reconnects is a gateway on a changing fleet, with one subscriber who stays throughout.
 type reconnects struct {
-	*rig
+	*testbed
 	pods   int
 	steady steadySubscriber
 }
 
-// stormCost is what it took until a crowd that came at once had synced.
+// stormCost is what it took until a client pool that came at once had synced.
 type stormCost struct {
 	cpuSeconds, allocatedMB float64
 	// silence is the longest that the steady subscriber got nothing.
@@ -41,15 +41,15 @@ type stormCost struct {
 }
 
 func (s *suite) measureReconnects(ctx context.Context) (rows []row, err error) {
-	r, err := s.startRig(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
+	r, err := s.startTestbed(ctx, sim.Options{Clusters: s.simClusters / 10, Pods: s.small})
 	if err != nil {
 		return nil, err
 	}
 	defer r.stop()
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	rc := &reconnects{rig: r, pods: s.small}
-	churn, crowd, documents := 0.03*float64(s.small), 3*s.subscribers/50, max(2, s.subscribers/50)
+	rc := &reconnects{testbed: r, pods: s.small}
+	churn, clientPool, documents := 0.03*float64(s.small), 3*s.subscribers/50, max(2, s.subscribers/50)
 	if _, err := r.src.setChurn(ctx, churn); err != nil {
 		return nil, err
 	}
@@ -68,18 +68,18 @@ func (s *suite) measureReconnects(ctx context.Context) (rows []row, err error) {
 	}
 
 	log.Print("starting over")
-	fresh, err := rc.passingStorm(ctx, crowd, "")
+	fresh, err := rc.passingStorm(ctx, clientPool, "")
 	if err != nil {
 		return nil, err
 	}
-	rows = append(rows, silenceRow(fmt.Sprintf("%d start over", crowd), fresh))
+	rows = append(rows, silenceRow(fmt.Sprintf("%d start over", clientPool), fresh))
 	for _, away := range []time.Duration{shortAway, longAway} {
 		log.Printf("resuming after %v", away)
-		cost, err := rc.passingStorm(ctx, crowd, rc.steady.cursorAt(time.Now().Add(-away)))
+		cost, err := rc.passingStorm(ctx, clientPool, rc.steady.cursorAt(time.Now().Add(-away)))
 		if err != nil {
 			return rows, err
 		}
-		who := fmt.Sprintf("%d resume after %s changes", crowd, thousands(int(churn*away.Seconds())))
+		who := fmt.Sprintf("%d resume after %s changes", clientPool, thousands(int(churn*away.Seconds())))
 		all := fmt.Sprintf("%s of %s pods (%d are reset)", who, thousands(s.small), cost.resets)
 		rows = append(rows, silenceRow(who, cost),
 			row{"Processor time, " + all, "starting over", cost.cpuSeconds, fresh.cpuSeconds, "%.2f s", grows(1)},
@@ -101,7 +101,7 @@ func (s *suite) measureReconnects(ctx context.Context) (rows []row, err error) {
 		row{"Live heap, once " + who, "before", after / 1e6, before / 1e6, "%.0f MB", nil}), errors.Join(err, rc.steady.err())
 }
 
-// passingStorm is a storm with the steady subscriber's document, whose crowd leaves afterwards.
+// passingStorm is a storm with the steady subscriber's document, whose client pool leaves afterwards.
 func (rc *reconnects) passingStorm(ctx context.Context, n int, cursor string) (stormCost, error) {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
@@ -118,11 +118,11 @@ func (rc *reconnects) storm(ctx context.Context, n int, document func(int) strin
 	}
 	began := time.Now()
 	var (
-		crowd  errgroup.Group
-		resets atomic.Int64
+		clientPool errgroup.Group
+		resets     atomic.Int64
 	)
 	for i := range n {
-		crowd.Go(func() error {
+		clientPool.Go(func() error {
 			events, reset, err := rc.join(ctx, document(i), cursor)
 			if err != nil {
 				return err
@@ -134,7 +134,7 @@ func (rc *reconnects) storm(ctx context.Context, n int, document func(int) strin
 			return nil
 		})
 	}
-	if err := crowd.Wait(); err != nil {
+	if err := clientPool.Wait(); err != nil {
 		return cost, err
 	}
 	silence := rc.steady.silence(began)

@@ -64,9 +64,9 @@ func (s *streams) service(i int) string { return "app=" + appName(i%s.cfg.operat
 // ownSelector selects the same as service, in words that no other subscriber uses.
 func (s *streams) ownSelector(i int) string { return fmt.Sprintf("%s,track!=%d", s.service(i), i) }
 
-// withCrowd runs do on a new gateway with subscribers; see [gateway.gather]. Its context ends if one of them fails.
-func (s *streams) withCrowd(ctx context.Context, n, perSocket, pods int, selector func(int) string,
-	do func(context.Context, *gateway, *crowd) error,
+// withClientPool runs do on a new gateway with subscribers; see [gateway.gather]. Its context ends if one of them fails.
+func (s *streams) withClientPool(ctx context.Context, n, perSocket, pods int, selector func(int) string,
+	do func(context.Context, *gateway, *clientPool) error,
 ) error {
 	g, err := startGateway(ctx, s.cfg.gateway, clusters{s.cluster})
 	if err != nil {
@@ -97,7 +97,7 @@ func (s *streams) watches(ctx context.Context) (row, error) {
 		*into = open - own
 		return err
 	}
-	return r, s.withCrowd(ctx, 1, 1, replicas, s.service, func(ctx context.Context, g *gateway, _ *crowd) error {
+	return r, s.withClientPool(ctx, 1, 1, replicas, s.service, func(ctx context.Context, g *gateway, _ *clientPool) error {
 		if err := count(ctx, &r.baseline); err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func (s *streams) compareCost(ctx context.Context, sort string, selector func(in
 
 // cost returns the microseconds that the gateway spends for each change to a pod that nobody follows.
 func (s *streams) cost(ctx context.Context, n int, selector func(int) string) (micros float64, err error) {
-	err = s.withCrowd(ctx, n, multiplexed, replicas, selector, func(ctx context.Context, g *gateway, c *crowd) error {
+	err = s.withClientPool(ctx, n, multiplexed, replicas, selector, func(ctx context.Context, g *gateway, c *clientPool) error {
 		before, err := g.cpuSeconds(ctx)
 		if err != nil {
 			return err

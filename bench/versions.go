@@ -15,7 +15,7 @@ import (
 type versions map[podKey]string
 
 // matchVersions waits until the gateway has the source's pods, each at its version, and no other. It returns both counts.
-func (r *rig) matchVersions(ctx context.Context) (ours, theirs int64, err error) {
+func (r *testbed) matchVersions(ctx context.Context) (ours, theirs int64, err error) {
 	var held, listed atomic.Int64
 	err = each(ctx, len(r.src.remotes), func(ctx context.Context, i int) error {
 		c, want := r.src.remotes[i], versions{}
@@ -41,7 +41,7 @@ func (r *rig) matchVersions(ctx context.Context) (ours, theirs int64, err error)
 	return held.Load(), listed.Load(), err
 }
 
-func (r *rig) versions(ctx context.Context, cluster string) (versions, error) {
+func (r *testbed) versions(ctx context.Context, cluster string) (versions, error) {
 	all := versions{}
 	for after := "null"; ; {
 		var data struct {

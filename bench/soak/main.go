@@ -96,8 +96,8 @@ func (r *run) execute(ctx context.Context) error {
 			s.drop()
 		}
 	}()
-	witnesses := []*witness{r.witness(ctx, overSocket), r.witness(ctx, overSSE)}
-	if err := r.settle(ctx, witnesses); err != nil {
+	verifiers := []*verifier{r.verifier(ctx, overSocket), r.verifier(ctx, overSSE)}
+	if err := r.settle(ctx, verifiers); err != nil {
 		return fmt.Errorf("before the load: %w", err)
 	}
 	before, err := r.gateway.restingGoroutines(ctx)
@@ -110,7 +110,7 @@ func (r *run) execute(ctx context.Context) error {
 		return err
 	}
 	r.report.changes = r.fleet.Changes() - start
-	if err := r.settle(ctx, witnesses); err != nil {
+	if err := r.settle(ctx, verifiers); err != nil {
 		return fmt.Errorf("after the load: %w", err)
 	}
 	r.report.equal = true

@@ -48,10 +48,10 @@ func TestVerdict(t *testing.T) {
 	assert.ErrorContains(t, verdict(sampleCount-1, func(int) float64 { return 100 }), "no verdict")
 }
 
-func TestWitnessFindsEveryDifference(t *testing.T) {
+func TestVerifierFindsEveryDifference(t *testing.T) {
 	const added = `{"changes": [{"type": "ADDED", "id": "1",
 		"object": {"cluster": {"name": "c"}, "namespaceName": "n", "name": "a", "uid": "u", "resourceVersion": "7"}}]}`
-	w := &witness{pods: map[string]string{}}
+	w := &verifier{pods: map[string]string{}}
 	require.NoError(t, w.apply(gjson.Parse(added)))
 	assert.NoError(t, w.holds(state{"c/n/a": "u 7"}))
 	for _, source := range []state{{}, {"c/n/a": "u 8"}, {"c/n/a": "v 7"}, {"c/n/a": "u 7", "c/n/b": "w 1"}} {

@@ -55,8 +55,8 @@ var lists = map[string]string{
 	"statefulSets": "/apis/apps/v1/statefulsets", "daemonSets": "/apis/apps/v1/daemonsets", "jobs": "/apis/batch/v1/jobs",
 }
 
-// settle stops the churn, and waits until the gateway and the witnesses hold what client-go lists.
-func (r *run) settle(ctx context.Context, witnesses []*witness) error {
+// settle stops the churn, and waits until the gateway and the verifiers hold what client-go lists.
+func (r *run) settle(ctx context.Context, verifiers []*verifier) error {
 	r.fleet.SetChurn(0)
 	r.report.objects = 0
 	for list, apiPath := range lists {
@@ -71,7 +71,7 @@ func (r *run) settle(ctx context.Context, witnesses []*witness) error {
 		if list != "pods" {
 			continue
 		}
-		for _, w := range witnesses {
+		for _, w := range verifiers {
 			if err := eventually(ctx, func() error { return w.holds(source) }); err != nil {
 				return fmt.Errorf("the pods of the subscriber over %s: %w", w.over, err)
 			}
@@ -128,8 +128,8 @@ func (g *gateway) holds(ctx context.Context, list string, source state) error {
 	}
 }
 
-// witness follows every pod from start to end, on one connection.
-type witness struct {
+// verifier follows every pod from start to end, on one connection.
+type verifier struct {
 	over transport
 
 	mu sync.Mutex
@@ -139,8 +139,8 @@ type witness struct {
 	err error
 }
 
-func (r *run) witness(ctx context.Context, over transport) *witness {
-	w := &witness{over: over, pods: map[string]string{}}
+func (r *run) verifier(ctx context.Context, over transport) *verifier {
+	w := &verifier{over: over, pods: map[string]string{}}
 	go func() {
 		err := w.follow(ctx, r)
 		w.mu.Lock()
@@ -150,7 +150,7 @@ func (r *run) witness(ctx context.Context, over transport) *witness {
 	return w
 }
 
-func (w *witness) follow(ctx context.Context, r *run) error {
+func (w *verifier) follow(ctx context.Context, r *run) error {
 	s, err := r.gateway.open(ctx, w.over, operation{Query: `subscription { pods { reset changes { type id object { ` + stateFields + ` } } } }`})
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (w *witness) follow(ctx context.Context, r *run) error {
 	}
 }
 
-func (w *witness) apply(payload gjson.Result) error {
+func (w *verifier) apply(payload gjson.Result) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if payload.Get("reset").Bool() {
@@ -191,7 +191,7 @@ func (w *witness) apply(payload gjson.Result) error {
 	return nil
 }
 
-func (w *witness) holds(source state) error {
+func (w *verifier) holds(source state) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err != nil {

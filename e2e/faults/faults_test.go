@@ -29,48 +29,48 @@ const (
 // fault breaks something, and returns what mends it, or nil if it is over. The replica is one that it may pick on.
 type fault struct {
 	name  string
-	begin func(t *testing.T, w *world, replica int) (mend func())
+	begin func(t *testing.T, w *testbed, replica int) (mend func())
 }
 
 var faults = []fault{
-	{"the API server restarts", func(t *testing.T, w *world, _ int) func() {
-		w.truth.change(t, func() {
+	{"the API server restarts", func(t *testing.T, w *testbed, _ int) func() {
+		w.stateLog.change(t, func() {
 			w.cluster.KillAPIServer()
 			require.NoError(t, w.cluster.StartAPIServer(t.Context()))
 		})
 		return nil
 	}},
-	{"the cluster is rebuilt", func(t *testing.T, w *world, _ int) func() {
+	{"the cluster is rebuilt", func(t *testing.T, w *testbed, _ int) func() {
 		w.replaceHistory(t, w.cluster.Rebuild)
 		return nil
 	}},
-	{"the cluster is restored from a backup", func(t *testing.T, w *world, _ int) func() {
+	{"the cluster is restored from a backup", func(t *testing.T, w *testbed, _ int) func() {
 		w.replaceHistory(t, func(ctx context.Context) error { return w.cluster.Restore(ctx, w.backup) })
 		return nil
 	}},
-	{"the API server throttles", func(_ *testing.T, w *world, _ int) func() {
+	{"the API server throttles", func(_ *testing.T, w *testbed, _ int) func() {
 		w.throttling.Store(true)
 		w.front.Disconnect()
 		return func() { w.throttling.Store(false) }
 	}},
-	{"a replica's route is cut", func(_ *testing.T, w *world, replica int) func() {
+	{"a replica's route is cut", func(_ *testing.T, w *testbed, replica int) func() {
 		w.replicas[replica].route.Cut()
 		return w.replicas[replica].route.Restore
 	}},
-	{"a replica's route goes silent", func(_ *testing.T, w *world, replica int) func() {
+	{"a replica's route goes silent", func(_ *testing.T, w *testbed, replica int) func() {
 		w.replicas[replica].route.Silence()
 		return w.replicas[replica].route.Restore
 	}},
-	{"Redis is flushed", func(t *testing.T, w *world, _ int) func() {
+	{"Redis is flushed", func(t *testing.T, w *testbed, _ int) func() {
 		w.redis.Resume()
 		require.NoError(t, w.redis.Client.FlushAll(t.Context()).Err())
 		return nil
 	}},
-	{"Redis hangs", func(_ *testing.T, w *world, _ int) func() {
+	{"Redis hangs", func(_ *testing.T, w *testbed, _ int) func() {
 		w.redis.Pause()
 		return w.redis.Resume
 	}},
-	{"a replica is killed", func(t *testing.T, w *world, replica int) func() {
+	{"a replica is killed", func(t *testing.T, w *testbed, replica int) func() {
 		w.replicas[replica].kill(t)
 		return func() { w.replicas[replica].start(t) }
 	}},
@@ -83,7 +83,7 @@ type event struct {
 }
 
 // schedule has each fault once, in a random order. Most of those that pick on a replica take the leader of the moment.
-func schedule(t *testing.T, random *rand.Rand, w *world) (events []event) {
+func schedule(t *testing.T, random *rand.Rand, w *testbed) (events []event) {
 	var at time.Duration
 	between := func(least, most time.Duration) time.Duration {
 		return least + time.Duration(random.Int64N(int64(most-least)))
@@ -113,12 +113,12 @@ func schedule(t *testing.T, random *rand.Rand, w *world) (events []event) {
 
 func TestCompleteAnswersAreTrueThroughRandomFaults(t *testing.T) {
 	seed := testseed.Vary[uint64](1)
-	w := newWorld(t)
+	w := newTestbed(t)
 	changes := rand.New(rand.NewPCG(seed, 1))
-	stopWriting := repeat(t, 200*time.Millisecond, func() { w.truth.churn(t, changes) })
+	stopWriting := repeat(t, 200*time.Millisecond, func() { w.stateLog.churn(t, changes) })
 	var stopAsking []func()
 	for _, r := range w.replicas {
-		stopAsking = append(stopAsking, repeat(t, 200*time.Millisecond, func() { r.ask(t, w.truth) }))
+		stopAsking = append(stopAsking, repeat(t, 200*time.Millisecond, func() { r.ask(t, w.stateLog) }))
 	}
 
 	var previous time.Duration
@@ -135,7 +135,7 @@ func TestCompleteAnswersAreTrueThroughRandomFaults(t *testing.T) {
 
 	stopWriting()
 	for i, r := range w.replicas {
-		r.awaitAgreement(t, w.truth)
+		r.awaitAgreement(t, w.stateLog)
 		stopAsking[i]()
 		w.logf(t, "replica %d gave %d complete answers, the oldest by %v, and %d with a gap", i, r.complete, r.oldest.Round(time.Millisecond), r.partial)
 		require.Positive(t, r.complete)

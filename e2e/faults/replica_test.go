@@ -98,29 +98,29 @@ func (r *replica) list(t h.T) (state string, complete bool) {
 }
 
 // ask checks that an answer that is called complete was true within the bound.
-func (r *replica) ask(t *testing.T, truth *truth) {
+func (r *replica) ask(t *testing.T, stateLog *stateLog) {
 	asked := time.Now()
 	state, complete := r.list(t)
 	if !complete {
 		r.partial++
 		return
 	}
-	age, held := truth.age(state, asked)
+	age, held := stateLog.age(state, asked)
 	require.True(t, held, "at %s, a complete answer that was never true:\n%s", asked.Format(time.StampMilli), state)
 	require.LessOrEqual(t, age, bound, "at %s, a complete answer that is too old", asked.Format(time.StampMilli))
 	r.complete, r.oldest = r.complete+1, max(r.oldest, age)
 }
 
 // awaitAgreement waits until a query and both streams have exactly the cluster's pods.
-func (r *replica) awaitAgreement(t *testing.T, truth *truth) {
+func (r *replica) awaitAgreement(t *testing.T, stateLog *stateLog) {
 	t.Helper()
 	h.Eventually(t, func(t h.T) {
 		state, complete := r.list(t)
 		assert.True(t, complete)
-		assert.Equal(t, truth.present(), state, "the query")
-		r.changes.Check(t, func() { assert.Equal(t, truth.present(), describe(r.changes.Objects()), "the change stream") })
+		assert.Equal(t, stateLog.present(), state, "the query")
+		r.changes.Check(t, func() { assert.Equal(t, stateLog.present(), describe(r.changes.Objects()), "the change stream") })
 		r.live.Check(t, func() {
-			assert.Equal(t, truth.present(), describe(gjson.Get(r.live.Answer, "pods.items").Array()), "the live query")
+			assert.Equal(t, stateLog.present(), describe(gjson.Get(r.live.Answer, "pods.items").Array()), "the live query")
 		})
 	})
 }

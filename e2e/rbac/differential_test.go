@@ -28,20 +28,20 @@ var tenants = []string{"web", "shop"}
 
 const metricsGroup = "metrics.k8s.io"
 
-// trial is a cluster with controllers and metrics, under random roles and bindings.
-type trial struct {
+// scenario is a cluster with controllers and metrics, under random roles and bindings.
+type scenario struct {
 	*rand.Rand
 	c         *lab.Cluster
 	admin     *h.Gateway
 	schema    schema
 	resources []resource
-	// outcomes counts what the API server said, to show that the trial saw both sides of each question.
+	// outcomes counts what the API server said, to show that the scenario saw both sides of each question.
 	outcomes map[string]int
 }
 
 func TestCallersGetWhatTheirOwnTokensDo(t *testing.T) {
 	t.Parallel()
-	tr := newTrial(t)
+	tr := newScenario(t)
 	tr.tryMetricsRights(t)
 	t.Run("logs", func(t *testing.T) { tryLosingLogs(t, tr.c, tr.admin) })
 	callers := []lab.User{tr.c.Users[0], tr.c.Users[1], newAccount(t, tr.c, "web")}
@@ -65,7 +65,7 @@ func TestCallersGetWhatTheirOwnTokensDo(t *testing.T) {
 	}
 }
 
-func newTrial(t *testing.T) *trial {
+func newScenario(t *testing.T) *scenario {
 	c := lab.New(t, lab.Options{Name: "full", Level: lab.Full})
 	require.NoError(t, c.AddNode(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "web"}}))
 	addClusterObjects(t, c)
@@ -73,7 +73,7 @@ func newTrial(t *testing.T) *trial {
 		addTenant(t, c, namespace)
 	}
 	addControlled(t, c, podsPath("shop"), "made", widgetPath("b", "shop")+"/web", podBody)
-	tr := &trial{Rand: rand.New(rand.NewPCG(testseed.Vary[uint64](1), 0)), c: c, admin: serve(t, c, nil), outcomes: map[string]int{}}
+	tr := &scenario{Rand: rand.New(rand.NewPCG(testseed.Vary[uint64](1), 0)), c: c, admin: serve(t, c, nil), outcomes: map[string]int{}}
 	tr.schema = introspect(t, tr.admin)
 	tr.resources = resourcesOf(t, c, tr.schema)
 	h.Eventually(t, func(t h.T) {
@@ -84,7 +84,7 @@ func newTrial(t *testing.T) *trial {
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-func (tr *trial) randomRules() (rules []rbacv1.PolicyRule) {
+func (tr *scenario) randomRules() (rules []rbacv1.PolicyRule) {
 	for range 2 + tr.IntN(4) {
 		rule := rule(pick(tr.Rand, read, read, "*", "get", "list", "list watch", "get watch", "get list patch"), "")
 		rule.APIGroups = nil
@@ -113,7 +113,7 @@ func (tr *trial) randomRules() (rules []rbacv1.PolicyRule) {
 }
 
 // bindAtRandom returns the paths of the bindings. Each round has every sort of role.
-func (tr *trial) bindAtRandom(t *testing.T, callers []lab.User) (bindings []string) {
+func (tr *scenario) bindAtRandom(t *testing.T, callers []lab.User) (bindings []string) {
 	subjects := []rbacv1.Subject{group(pick(tr.Rand, lab.UserGroup, "system:authenticated")), group("system:serviceaccounts:web")}
 	for _, caller := range callers {
 		subjects = append(subjects, subjectOf(caller), subjectOf(caller))
@@ -137,7 +137,7 @@ func (tr *trial) bindAtRandom(t *testing.T, callers []lab.User) (bindings []stri
 	return bindings
 }
 
-func (tr *trial) aggregatedRole(t *testing.T) string {
+func (tr *scenario) aggregatedRole(t *testing.T) string {
 	roles := rbacPath("", "roles")
 	part := create(t, tr.c, roles, h.Vars{"rules": tr.randomRules()})
 	labels := map[string]string{"part": part}
@@ -147,13 +147,13 @@ func (tr *trial) aggregatedRole(t *testing.T) string {
 	return whole
 }
 
-func (tr *trial) note(question string, allowed bool) bool {
+func (tr *scenario) note(question string, allowed bool) bool {
 	tr.outcomes[fmt.Sprint(question, " ", allowed)]++
 	return allowed
 }
 
 // compare tries again where it must, since new rights take a moment and the controllers go on adding events.
-func (tr *trial) compare(t *testing.T, caller lab.User) {
+func (tr *scenario) compare(t *testing.T, caller lab.User) {
 	g, questions := as(tr.admin, caller), tr.Uint64()
 	h.Eventually(t, func(attempt h.T) {
 		own, objects := directAs(attempt, tr.c, caller), inventory(attempt, tr.c, tr.admin, tr.resources, "uid")
@@ -182,7 +182,7 @@ func (tr *trial) compare(t *testing.T, caller lab.User) {
 	}
 }
 
-func (tr *trial) compareLists(g *h.Gateway, own direct) (visible []string) {
+func (tr *scenario) compareLists(g *h.Gateway, own direct) (visible []string) {
 	for _, r := range tr.resources {
 		answer := g.Query(own.t, `query($group: String!, $kind: String!) {
 			all: resources(group: $group, kind: $kind, first: 10000) { ...List }
@@ -205,7 +205,7 @@ func (tr *trial) compareLists(g *h.Gateway, own direct) (visible []string) {
 	return visible
 }
 
-func (tr *trial) compareLookups(g *h.Gateway, own direct, objects []object) (visible []string) {
+func (tr *scenario) compareLookups(g *h.Gateway, own direct, objects []object) (visible []string) {
 	var ids []string
 	for _, o := range objects {
 		ids = append(ids, o.id)
@@ -237,7 +237,7 @@ const usageQuery = `{ pods(filter: {names: ["web"]}) { items { name namespaceNam
 	sum: pods(filter: {namespaces: ["shop"]}) { totalCount usage { memory { used } } } }`
 
 // tryMetricsRights covers what random roles seldom give: pods and nodes with only some right to their usage.
-func (tr *trial) tryMetricsRights(t *testing.T) {
+func (tr *scenario) tryMetricsRights(t *testing.T) {
 	for _, metrics := range []rbacv1.PolicyRule{rule("watch", "*"), rule("get", "*", "web"), rule("list", "pods")} {
 		objects := rule(read, "pods nodes")
 		objects.APIGroups, metrics.APIGroups = []string{""}, []string{metricsGroup}
@@ -252,7 +252,7 @@ func (tr *trial) tryMetricsRights(t *testing.T) {
 	}
 }
 
-func (tr *trial) compareUsage(g *h.Gateway, own direct) {
+func (tr *scenario) compareUsage(g *h.Gateway, own direct) {
 	answer := g.Query(own.t, usageQuery, nil)
 	for list, name := range map[string]string{"pods": "pods", "clusterNodes": "nodes"} {
 		metrics := resource{&metav1.APIResource{Group: metricsGroup, Version: "v1beta1", Name: name}}
@@ -267,7 +267,7 @@ func (tr *trial) compareUsage(g *h.Gateway, own direct) {
 	require.Equal(own.t, mayList && answer.Get("sum.totalCount").Int() > 0, answer.Get("sum.usage.memory.used").Type == gjson.Number, answer.Get("sum").Raw)
 }
 
-func (tr *trial) compareCan(g *h.Gateway, own direct, objects []object, r *rand.Rand) {
+func (tr *scenario) compareCan(g *h.Gateway, own direct, objects []object, r *rand.Rand) {
 	review := func(a authorizationv1.ResourceAttributes) string {
 		if a.Resource == "namespaces" {
 			a.Namespace = a.Name // as the API server reads a real request

@@ -51,8 +51,8 @@ func addHiddenTenant(t *testing.T, c *lab.Cluster, namespace string) {
 	addControlled(t, c, podsPath(namespace), marker+"-b", widgetPath("a", namespace)+"/web", podBody+", "+failing)
 }
 
-// witness is a limited caller, and what they were told at first.
-type witness struct {
+// observer is a limited caller, and what they were told at first.
+type observer struct {
 	name    string
 	g       *h.Gateway
 	answers map[string]string
@@ -79,7 +79,7 @@ func look(t h.T, g *h.Gateway, walk []string) map[string]string {
 
 func around(text string, at int) string { return text[max(0, at-250):min(len(text), at+250)] }
 
-func (w witness) expectNoChange(t *testing.T, walk []string, step string) {
+func (w observer) expectNoChange(t *testing.T, walk []string, step string) {
 	t.Helper()
 	for query, now := range look(t, w.g, walk) {
 		before, at := w.answers[query], 0
@@ -108,7 +108,7 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 	addHiddenTenant(t, c, marker)
 
 	admin := serve(t, c, nil)
-	newWitness := func(name, inNamespace, everywhere string) witness {
+	newObserver := func(name, inNamespace, everywhere string) observer {
 		account := newAccount(t, c, "default")
 		allow(t, c, subjectOf(account), "web", rule(read, inNamespace))
 		allow(t, c, subjectOf(account), "", rule(read, everywhere))
@@ -117,13 +117,13 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 			require.Equal(t, `{"deployments":{"totalCount":1},"clusterNodes":{"totalCount":1}}`,
 				g.Query(t, `{ deployments { totalCount } clusterNodes { totalCount } }`, nil).Raw)
 		})
-		return witness{name: name, g: g}
+		return observer{name: name, g: g}
 	}
 	// Each sees less of the namespace than the one before.
-	witnesses := []witness{
-		newWitness("a tenant", "*", "nodes storageclasses"),
-		newWitness("a reader of pods", "pods deployments services configmaps namespaces", "nodes"),
-		newWitness("a reader of deployments", "deployments services configmaps namespaces", "nodes"),
+	observers := []observer{
+		newObserver("a tenant", "*", "nodes storageclasses"),
+		newObserver("a reader of pods", "pods deployments services configmaps namespaces", "nodes"),
+		newObserver("a reader of deployments", "deployments services configmaps namespaces", "nodes"),
 	}
 
 	s := introspect(t, admin)
@@ -134,29 +134,29 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 	}
 	settle()
 	walk := s.walk(t, c.Name, objects, "web", marker)
-	for i, w := range witnesses {
-		witnesses[i].answers = look(t, w.g, walk)
+	for i, w := range observers {
+		observers[i].answers = look(t, w.g, walk)
 	}
-	after := func(step string, unaware []witness) {
+	after := func(step string, unaware []observer) {
 		settle()
 		for _, w := range unaware {
 			w.expectNoChange(t, walk, step)
 		}
 	}
-	streams := openStreams(t, witnesses[0].g)
+	streams := openStreams(t, observers[0].g)
 
 	addHiddenTenant(t, c, marker+"-2")
 	h.Patch(t, c, podsPath(marker)+"/web/status", "{"+failing+"}")
 	h.Patch(t, c, appsPath(marker, "deployments/web"), `{spec: {replicas: 7}}`)
 	h.Create(t, c, "/api/v1/namespaces/default/events", `{metadata: {name: `+marker+`}, involvedObject: {apiVersion: v1, kind: Node, name: web}}`)
-	after("other namespaces have changed", witnesses)
+	after("other namespaces have changed", observers)
 
 	for _, o := range objects {
 		if strings.HasPrefix(o.namespace, marker) {
 			h.Delete(t, c, o.path(o.namespace, o.name))
 		}
 	}
-	after("other namespaces were emptied", witnesses)
+	after("other namespaces were emptied", observers)
 
 	addPod(t, c, "web", "last")
 	for _, stream := range streams {
@@ -173,13 +173,13 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 			h.Delete(t, c, o.path(o.namespace, o.name))
 		}
 	}
-	after("their neighbours of other kinds have changed", witnesses[1:])
+	after("their neighbours of other kinds have changed", observers[1:])
 
 	addControlled(t, c, podsPath("web"), marker, appsPath("web", "replicasets/"+marker), podBody+", "+failing)
 	for _, path := range append(pods, set) {
 		h.Delete(t, c, path)
 	}
-	after("their deployment's pods have changed", witnesses[2:])
+	after("their deployment's pods have changed", observers[2:])
 }
 
 // openStreams starts some that read widely, and takes their first payloads.

@@ -165,7 +165,7 @@ type routedGroup struct {
 	routes map[*h.Gateway]*h.Route
 }
 
-func newRoutedRig(t *testing.T, flags ...string) routedGroup {
+func newRoutedGroup(t *testing.T, flags ...string) routedGroup {
 	r := routedGroup{newReplicaGroup(t, lab.RedisOptions{Persistent: true}, "a"), map[*h.Gateway]*h.Route{}}
 	r.flags = append(r.redis.Flags(), flags...)
 	return r
@@ -183,7 +183,7 @@ func (r routedGroup) addOver(t *testing.T, route *h.Route) *h.Gateway {
 
 func TestARebuiltClusterIsStillOneFleet(t *testing.T) {
 	t.Parallel()
-	r := newRoutedRig(t)
+	r := newRoutedGroup(t)
 	leader, unreachable := r.addOver(t, r.newRoute(t)), r.addOver(t, r.newRoute(t))
 	leader.Query(t, `mutation { resourceGroupCreate(name: "Shop") { writeToken } }`, nil)
 	clients := []*fixture.Subscriber{r.subscribe(t, new(fixture.Subscriber), leader), r.subscribe(t, new(fixture.Subscriber), unreachable)}
@@ -207,7 +207,7 @@ func TestARebuiltClusterIsStillOneFleet(t *testing.T) {
 
 func TestALeaderWithoutARouteGivesUpItsLease(t *testing.T) {
 	t.Parallel()
-	r := newRoutedRig(t, "--auth=kubernetes")
+	r := newRoutedGroup(t, "--auth=kubernetes")
 	leaving, joining := r.Cluster.Users[0], r.Cluster.Users[1]
 	grant := func(user lab.User) {
 		h.Kubectl(t, r.Cluster, "create", "clusterrolebinding", user.Name, "--clusterrole=cluster-admin", "--user", user.Name)

@@ -66,7 +66,7 @@ func newCluster(index int, seed uint64, p *plan, history int, now time.Time) *cl
 	return c
 }
 
-func (c *cluster) roll(purpose uint64, index int) dice { return roll(c.seed, purpose, uint64(index)) }
+func (c *cluster) roll(purpose uint64, index int) random { return roll(c.seed, purpose, uint64(index)) }
 
 // at returns the time that many seconds after the start.
 func (c *cluster) at(seconds int) metav1.Time { return metav1.Unix(c.start+int64(seconds), 0) }
@@ -75,10 +75,10 @@ func (c *cluster) at(seconds int) metav1.Time { return metav1.Unix(c.start+int64
 func version(changes int) string { return strconv.Itoa(firstVersion + changes) }
 
 // oldVersion returns a resourceVersion from before the start.
-func oldVersion(d *dice) string { return version(-d.intn(firstVersion / 2)) }
+func oldVersion(d *random) string { return version(-d.intn(firstVersion / 2)) }
 
 // change alters one pod, and returns the number of events that this made.
-func (c *cluster) change(d *dice, now time.Time) int {
+func (c *cluster) change(d *random, now time.Time) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	slot, action := d.intn(c.pods), d.intn(100)
@@ -89,14 +89,14 @@ func (c *cluster) change(d *dice, now time.Time) int {
 	}
 	state := c.states[slot]
 	state.changed = uint32(max(0, now.Unix()-c.start))
-	switch fate := c.fateOf(c.appOf(slot), slot); {
+	switch behavior := c.behaviorOf(c.appOf(slot), slot); {
 	case recovering && state.unready:
 		state.unready = false
-	case action < 35, fate == pending, fate == completed:
+	case action < 35, behavior == pending, behavior == completed:
 		c.record(watch.Deleted, slot, c.states[slot])
 		c.record(watch.Added, slot, podState{life: max(1, state.life+1), born: state.changed, changed: state.changed})
 		return 2
-	case action < 60, fate == crashing, state.unready:
+	case action < 60, behavior == crashing, state.unready:
 		state.restarts++
 	default:
 		state.unready = true

@@ -78,7 +78,7 @@ type Fleet struct {
 	// owed is how many changes were due, and not yet made, at the time settled.
 	owed    float64
 	settled time.Time
-	dice    dice
+	random  random
 }
 
 // Start returns a fleet that is ready for requests.
@@ -95,7 +95,7 @@ func Start(o Options) (*Fleet, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	f := &Fleet{authority: certPEM, stop: stop, dice: roll(o.Seed)}
+	f := &Fleet{authority: certPEM, stop: stop, random: roll(o.Seed)}
 	for _, c := range newClusters(o, time.Now()) {
 		s, err := listen(c, rand.Text(), pair)
 		if err != nil {
@@ -184,7 +184,7 @@ func (f *Fleet) churn(ctx context.Context, clusters int) {
 		f.owed += f.rate * now.Sub(f.settled).Seconds()
 		f.settled = now
 		for f.owed >= 1 && ctx.Err() == nil {
-			made := f.servers[f.dice.intn(clusters)].cluster.change(&f.dice, now)
+			made := f.servers[f.random.intn(clusters)].cluster.change(&f.random, now)
 			f.owed -= float64(made)
 			f.changes.Add(uint64(made))
 		}

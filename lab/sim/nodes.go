@@ -82,7 +82,7 @@ var (
 )
 
 // nodeMeta returns a node's metadata, less the managedFields, and the generator for the rest of it.
-func (c *cluster) nodeMeta(index int) (metav1.ObjectMeta, hardware, dice) {
+func (c *cluster) nodeMeta(index int) (metav1.ObjectMeta, hardware, random) {
 	d, name := c.roll(forNode, index), c.machines[index].name
 	kind := pick(&d, machineTypes)
 	return metav1.ObjectMeta{

@@ -9,25 +9,25 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// fate is how every pod in one slot fares, so that the status of their workload stays true.
-type fate uint8
+// behavior is how every pod in one slot fares, so that the status of their workload stays true.
+type behavior uint8
 
 const (
-	running fate = iota
+	running behavior = iota
 	pending
 	crashing
 	completed
 )
 
-func (c *cluster) fateOf(index, slot int) fate {
+func (c *cluster) behaviorOf(index, slot int) behavior {
 	kind := c.apps[index].kind
 	if kind == job {
-		if d := c.roll(forFate, -1-index); d.percent(50) {
+		if d := c.roll(forBehavior, -1-index); d.percent(50) {
 			return completed
 		}
 		return running
 	}
-	switch d := c.roll(forFate, slot); d.intn(64) {
+	switch d := c.roll(forBehavior, slot); d.intn(64) {
 	case 0:
 		return crashing
 	case 1:
@@ -39,7 +39,7 @@ func (c *cluster) fateOf(index, slot int) fate {
 }
 
 // rollPod returns a generator for one pod of those that a slot has had.
-func (c *cluster) rollPod(purpose uint64, slot int, state podState) dice {
+func (c *cluster) rollPod(purpose uint64, slot int, state podState) random {
 	return c.roll(purpose, slot<<16|int(state.life))
 }
 
@@ -163,10 +163,10 @@ func (m *podMaker) build(slot int, state podState) *corev1.Pod {
 		mounts := pod.Spec.Containers[i].VolumeMounts
 		mounts[len(mounts)-1].Name = token
 	}
-	if fate := m.fateOf(t.index, slot); fate == pending {
+	if behavior := m.behaviorOf(t.index, slot); behavior == pending {
 		m.leavePending()
 	} else {
-		m.run(&d, m.nodeOf(t.app, slot, state), courseOf(&d, fate, born, state))
+		m.run(&d, m.nodeOf(t.app, slot, state), courseOf(&d, behavior, born, state))
 	}
 	return pod
 }

@@ -23,17 +23,17 @@ func (m *podMaker) signStatus(manager string, at metav1.Time, fields []byte) {
 	entry.Manager, *entry.Time, entry.FieldsV1.Raw = manager, at, fields //nolint:staticcheck // SetRawBytes would copy them for every pod.
 }
 
-// course is what has happened to a pod on a node. Its times are in seconds since the start.
-type course struct {
-	fate                   fate
+// timeline is what has happened to a pod on a node. Its times are in seconds since the start.
+type timeline struct {
+	behavior               behavior
 	born, started, changed int
 	// restarts are those of the first container.
 	restarts int
 	ready    bool
 }
 
-func courseOf(d *dice, f fate, born int, state podState) course {
-	c := course{fate: f, born: born, started: born, restarts: int(state.restarts), ready: f == running && !state.unready}
+func courseOf(d *random, f behavior, born int, state podState) timeline {
+	c := timeline{behavior: f, born: born, started: born, restarts: int(state.restarts), ready: f == running && !state.unready}
 	delay, earlier := 1+d.intn(20), pick(d, []int{0, 0, 0, 0, 0, 0, 0, 0, 1, 3})
 	// A pod that replaces another starts at once, or its times would lie ahead.
 	if state.life == 0 {
@@ -50,7 +50,7 @@ func courseOf(d *dice, f fate, born int, state podState) course {
 }
 
 // run puts the pod on a node, and writes what its kubelet reports.
-func (m *podMaker) run(d *dice, node int, c course) {
+func (m *podMaker) run(d *random, node int, c timeline) {
 	pod, host := &m.pod, &m.machines[node]
 	ip := host.subnet + strconv.Itoa(2+d.intn(253))
 	old := pod.Status
@@ -63,7 +63,7 @@ func (m *podMaker) run(d *dice, node int, c course) {
 	}
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.changed)}
 	switch {
-	case c.fate == completed:
+	case c.behavior == completed:
 		pod.Status.Phase, ready.Status, ready.Reason = corev1.PodSucceeded, corev1.ConditionFalse, "PodCompleted"
 	case !c.ready:
 		ready.Status, ready.Reason = corev1.ConditionFalse, "ContainersNotReady"
@@ -79,16 +79,16 @@ func (m *podMaker) run(d *dice, node int, c course) {
 	)
 	for i := range pod.Status.ContainerStatuses {
 		m.reportContainer(d.next(), i, c)
-		c.restarts, c.ready = 0, c.fate != completed
-		if c.fate == crashing {
-			c.fate = running
+		c.restarts, c.ready = 0, c.behavior != completed
+		if c.behavior == crashing {
+			c.behavior = running
 		}
 	}
 	m.kubelet = m.kubelet[:0].add(kubeletFields, ip, kubeletFieldsEnd)
 	m.signStatus("kubelet", m.at(c.changed), m.kubelet)
 }
 
-func (m *podMaker) reportContainer(seed uint64, i int, c course) {
+func (m *podMaker) reportContainer(seed uint64, i int, c timeline) {
 	spec, status := &m.pod.Spec.Containers[i], &m.pod.Status.ContainerStatuses[i]
 	id := func(run int) string {
 		d := roll(seed, forRun, uint64(run))
@@ -103,13 +103,13 @@ func (m *podMaker) reportContainer(seed uint64, i int, c course) {
 	}
 	*status = corev1.ContainerStatus{
 		Name: spec.Name, Image: spec.Image, ImageID: m.template.imageIDs[i], ContainerID: id(c.restarts),
-		Ready: c.ready, Started: new(c.fate == running), RestartCount: int32(c.restarts), VolumeMounts: mounts,
+		Ready: c.ready, Started: new(c.behavior == running), RestartCount: int32(c.restarts), VolumeMounts: mounts,
 	}
 	since := c.started
 	if c.restarts > 0 {
 		status.LastTerminationState.Terminated, since = ended(c.restarts-1, 1, "Error"), c.changed
 	}
-	switch c.fate {
+	switch c.behavior {
 	case completed:
 		status.State.Terminated = ended(c.restarts, 0, "Completed")
 	case crashing:

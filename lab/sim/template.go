@@ -142,7 +142,7 @@ func (c *cluster) templateOf(index int) *template {
 	return t
 }
 
-func newContainer(d *dice, s size, image string, port int32) corev1.Container {
+func newContainer(d *random, s size, image string, port int32) corev1.Container {
 	container := corev1.Container{
 		Name: s.name, Image: image, ImagePullPolicy: corev1.PullIfNotPresent, Env: environment(d, 1+d.intn(2)),
 		TerminationMessagePath: corev1.TerminationMessagePathDefault, TerminationMessagePolicy: corev1.TerminationMessageReadFile,
@@ -159,7 +159,7 @@ func newContainer(d *dice, s size, image string, port int32) corev1.Container {
 }
 
 // equip gives the app's own container what a sidecar goes without.
-func (t *template) equip(d *dice, main *corev1.Container) {
+func (t *template) equip(d *random, main *corev1.Container) {
 	port := main.Ports[0].ContainerPort
 	main.VolumeMounts = []corev1.VolumeMount{{Name: "config", MountPath: "/etc/" + t.name, ReadOnly: true}}
 	main.Env = append(environment(d, 2+d.intn(8)), corev1.EnvVar{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{
@@ -182,7 +182,7 @@ func (t *template) equip(d *dice, main *corev1.Container) {
 	}
 }
 
-func newProbe(d *dice, port int32) *corev1.Probe {
+func newProbe(d *random, port int32) *corev1.Probe {
 	return &corev1.Probe{
 		ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
 			Path: pick(d, probePaths), Port: intstr.FromInt32(port), Scheme: corev1.URISchemeHTTP,
@@ -191,7 +191,7 @@ func newProbe(d *dice, port int32) *corev1.Probe {
 	}
 }
 
-func environment(d *dice, count int) []corev1.EnvVar {
+func environment(d *random, count int) []corev1.EnvVar {
 	env := make([]corev1.EnvVar, 0, count+1)
 	for len(env) < count {
 		v := corev1.EnvVar{Name: pick(d, variables)}

@@ -40,7 +40,7 @@ func (c *cluster) usageOf(slot int, state podState, container int, s size, now i
 }
 
 // measured reports whether the pods in a slot have samples.
-func (c *cluster) measured(index, slot int) bool { return c.fateOf(index, slot) == running }
+func (c *cluster) measured(index, slot int) bool { return c.behaviorOf(index, slot) == running }
 
 // podMetrics reads the samples of a range of slots. It rewrites one object.
 func podMetrics(c *cluster, moment, from, to int) (reader, error) {

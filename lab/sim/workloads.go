@@ -40,7 +40,7 @@ func (c *cluster) workloadOf(index int, added ...string) *workload {
 		},
 	}
 	for slot := t.first; slot < t.first+t.pods; slot++ {
-		if c.fateOf(index, slot) == running {
+		if c.behaviorOf(index, slot) == running {
 			w.ready++
 		}
 	}
@@ -167,7 +167,7 @@ func (c *cluster) job(index int) object {
 	w := c.workloadOf(index)
 	status := batchv1.JobStatus{StartTime: &w.meta.CreationTimestamp, Active: w.ready, Ready: &w.ready}
 	statusFields := leaves("active ready startTime")
-	if c.fateOf(index, w.first) == completed {
+	if c.behaviorOf(index, w.first) == completed {
 		status.Succeeded, status.CompletionTime = w.desired, new(c.at(w.created+300))
 		statusFields = leaves("completionTime conditions ready startTime succeeded")
 		for _, condition := range []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete} {

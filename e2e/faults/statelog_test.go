@@ -37,8 +37,8 @@ func describe(pods []gjson.Result) string {
 	return strings.Join(lines, "")
 }
 
-// truth is every state that the cluster's pods have been in. All changes go through it, one at a time.
-type truth struct {
+// stateLog is every state that the cluster's pods have been in. All changes go through it, one at a time.
+type stateLog struct {
 	cluster *lab.Cluster
 	// changing is held for the length of a change.
 	changing sync.Mutex
@@ -54,7 +54,7 @@ type period struct {
 }
 
 // change runs what may change the pods, and then asks the API server what it holds.
-func (tr *truth) change(t *testing.T, do func()) {
+func (tr *stateLog) change(t *testing.T, do func()) {
 	tr.changing.Lock()
 	defer tr.changing.Unlock()
 	do()
@@ -69,7 +69,7 @@ func (tr *truth) change(t *testing.T, do func()) {
 }
 
 // churn creates, edits or deletes one pod.
-func (tr *truth) churn(t *testing.T, random *rand.Rand) {
+func (tr *stateLog) churn(t *testing.T, random *rand.Rand) {
 	name, revision, remove := fmt.Sprint("pod-", random.IntN(podNames)), fmt.Sprint(random.Uint32()), random.IntN(4) == 0
 	tr.change(t, func() {
 		ctx, pods := context.Background(), tr.cluster.Client.CoreV1().Pods(metav1.NamespaceSystem)
@@ -89,14 +89,14 @@ func (tr *truth) churn(t *testing.T, random *rand.Rand) {
 	})
 }
 
-func (tr *truth) present() string {
+func (tr *stateLog) present() string {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	return tr.periods[len(tr.periods)-1].state
 }
 
 // age returns how long before a moment a state last held, or false if it never has.
-func (tr *truth) age(state string, at time.Time) (time.Duration, bool) {
+func (tr *stateLog) age(state string, at time.Time) (time.Duration, bool) {
 	if age, held := tr.recordedAge(state, at); held && age <= bound {
 		return age, true
 	}
@@ -106,7 +106,7 @@ func (tr *truth) age(state string, at time.Time) (time.Duration, bool) {
 	return tr.recordedAge(state, at)
 }
 
-func (tr *truth) recordedAge(state string, at time.Time) (time.Duration, bool) {
+func (tr *stateLog) recordedAge(state string, at time.Time) (time.Duration, bool) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	for _, p := range slices.Backward(tr.periods) {

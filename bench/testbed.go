@@ -12,8 +12,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab/sim"
 )
 
-// rig is a gateway that holds the whole of a simulated fleet, with usage.
-type rig struct {
+// testbed is a gateway that holds the whole of a simulated fleet, with usage.
+type testbed struct {
 	*probed
 	src *source
 	// sync is the time from launch until it had every object, and startup the part of that before it listened.
@@ -22,8 +22,8 @@ type rig struct {
 	peakRSS float64
 }
 
-// startRig returns a rig, which the caller must stop.
-func (cfg config) startRig(ctx context.Context, options sim.Options) (*rig, error) {
+// startTestbed returns a testbed, which the caller must stop.
+func (cfg config) startTestbed(ctx context.Context, options sim.Options) (*testbed, error) {
 	src, err := startSource(ctx, options)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (cfg config) startRig(ctx context.Context, options sim.Options) (*rig, erro
 		src.stop()
 		return nil, err
 	}
-	r := &rig{probed: g, src: src, startup: time.Since(launched)}
+	r := &testbed{probed: g, src: src, startup: time.Since(launched)}
 	if err := r.fill(ctx, launched); err != nil {
 		r.stop()
 		return nil, fmt.Errorf("the first sync of %s: %w", src, err)
@@ -43,13 +43,13 @@ func (cfg config) startRig(ctx context.Context, options sim.Options) (*rig, erro
 	return r, nil
 }
 
-func (r *rig) stop() {
+func (r *testbed) stop() {
 	r.Kill()
 	r.src.stop()
 }
 
 // fill waits for the objects, and then for their usage. /readyz would not do: it gives up on slow clusters.
-func (r *rig) fill(ctx context.Context, launched time.Time) error {
+func (r *testbed) fill(ctx context.Context, launched time.Time) error {
 	var held census
 	logged := launched
 	err := awaitProcess(ctx, r.Process, func() (err error) {
@@ -79,7 +79,7 @@ func (r *rig) fill(ctx context.Context, launched time.Time) error {
 }
 
 // census counts what the gateway holds of some kinds, pods among them. It is an error too if some cluster's part is missing.
-func (r *rig) census(ctx context.Context, of ...*kinds.Kind) (census, error) {
+func (r *testbed) census(ctx context.Context, of ...*kinds.Kind) (census, error) {
 	var query strings.Builder
 	for _, kind := range of {
 		fmt.Fprintf(&query, "%s: resources(group: %q, kind: %[1]q, first: 0) { totalCount coverage { complete } } ", kind.Kind, kind.Group)
@@ -105,7 +105,7 @@ func (r *rig) census(ctx context.Context, of ...*kinds.Kind) (census, error) {
 
 // polled returns nil if each cluster's pods and nodes have current usage. A pod that keeps crashing has no sample,
 // so a sum may be partial for good.
-func (r *rig) polled(ctx context.Context) error {
+func (r *testbed) polled(ctx context.Context) error {
 	type list struct {
 		GroupBy []struct {
 			Value string
@@ -128,7 +128,7 @@ func (r *rig) polled(ctx context.Context) error {
 }
 
 // sampled returns nil if the gateway's pods use what the source's do, so that none lacks its sample.
-func (r *rig) sampled(ctx context.Context) error {
+func (r *testbed) sampled(ctx context.Context) error {
 	q := totals{byCluster: true}
 	check, err := q.checker(ctx, r.src)
 	if err == nil {

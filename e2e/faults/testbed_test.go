@@ -18,14 +18,14 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab"
 )
 
-// world is three replicas over one Redis. Each has its own route to a front, behind which is the API server.
-type world struct {
+// testbed is three replicas over one Redis. Each has its own route to a front, behind which is the API server.
+type testbed struct {
 	cluster  *lab.Cluster
 	backup   lab.Backup
 	front    *h.Front
 	redis    *lab.Redis
 	replicas []*replica
-	truth    *truth
+	stateLog *stateLog
 	began    time.Time
 
 	// throttling has the front answer 429. While masking is locked, it hides that the API server is away.
@@ -33,14 +33,14 @@ type world struct {
 	masking    sync.RWMutex
 }
 
-func newWorld(t *testing.T) *world {
-	w := &world{cluster: lab.New(t, lab.Options{}), redis: lab.NewRedis(t, lab.RedisOptions{})}
-	w.front, w.truth = h.NewFront(t, w.cluster), &truth{cluster: w.cluster}
+func newTestbed(t *testing.T) *testbed {
+	w := &testbed{cluster: lab.New(t, lab.Options{}), redis: lab.NewRedis(t, lab.RedisOptions{})}
+	w.front, w.stateLog = h.NewFront(t, w.cluster), &stateLog{cluster: w.cluster}
 	w.front.Intercept(w.intercept)
-	w.truth.change(t, func() {})
+	w.stateLog.change(t, func() {})
 	random := rand.New(rand.NewPCG(0, 0))
 	for range podNames {
-		w.truth.churn(t, random)
+		w.stateLog.churn(t, random)
 	}
 	var err error
 	w.backup, err = w.cluster.Backup()
@@ -49,14 +49,14 @@ func newWorld(t *testing.T) *world {
 		r := &replica{route: h.NewRoute(t, "lab", w.front.Config.Host, w.front.Config)}
 		r.flags = append(w.redis.Flags(), "--kubeconfig", h.Kubeconfig(t, r.route))
 		r.start(t)
-		r.awaitAgreement(t, w.truth)
+		r.awaitAgreement(t, w.stateLog)
 		w.replicas = append(w.replicas, r)
 	}
 	w.began = time.Now()
 	return w
 }
 
-func (w *world) intercept(response http.ResponseWriter, request *http.Request) (answered bool) {
+func (w *testbed) intercept(response http.ResponseWriter, request *http.Request) (answered bool) {
 	switch {
 	case w.throttling.Load():
 		response.Header().Set("Retry-After", "3")
@@ -81,8 +81,8 @@ func (w *world) intercept(response http.ResponseWriter, request *http.Request) (
 
 // replaceHistory rebuilds or restores the cluster as if between two probes. It then waits for
 // every replica to notice, since the next fault would otherwise cause a list that hides a failure to.
-func (w *world) replaceHistory(t *testing.T, replace func(context.Context) error) {
-	w.truth.change(t, func() {
+func (w *testbed) replaceHistory(t *testing.T, replace func(context.Context) error) {
+	w.stateLog.change(t, func() {
 		w.masking.Lock()
 		defer w.masking.Unlock()
 		require.NoError(t, replace(t.Context()))
@@ -91,16 +91,16 @@ func (w *world) replaceHistory(t *testing.T, replace func(context.Context) error
 	for _, r := range w.replicas {
 		h.Eventually(t, func(attempt h.T) {
 			state, complete := r.list(attempt)
-			age, held := w.truth.age(state, replaced)
+			age, held := w.stateLog.age(state, replaced)
 			require.True(attempt, t.Failed() || !complete || held && age == 0, "it still serves the old cluster")
 		})
 	}
 }
 
 // leader returns the index of the replica that holds the lease, or -1.
-func (w *world) leader() int { return slices.IndexFunc(w.replicas, (*replica).leads) }
+func (w *testbed) leader() int { return slices.IndexFunc(w.replicas, (*replica).leads) }
 
-func (w *world) logf(t *testing.T, format string, args ...any) {
+func (w *testbed) logf(t *testing.T, format string, args ...any) {
 	t.Helper()
 	t.Logf("%4.0fs %s", time.Since(w.began).Seconds(), fmt.Sprintf(format, args...))
 }

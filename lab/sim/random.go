@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// dice is a SplitMix64 generator. Unlike those of math/rand it is one word that costs nothing to seed,
+// random is a SplitMix64 generator. Unlike those of math/rand it is one word that costs nothing to seed,
 // and each part of each object seeds its own.
-type dice uint64
+type random uint64
 
 // What a generator is for. With the cluster's seed and an index, it names one stream of numbers.
 const (
@@ -24,7 +24,7 @@ const (
 	forTemplate
 	forWorkload
 	forService
-	forFate
+	forBehavior
 	forName
 	forPlace
 	forPod
@@ -33,16 +33,16 @@ const (
 )
 
 // roll returns the generator that the keys name.
-func roll(keys ...uint64) dice {
-	var d dice
+func roll(keys ...uint64) random {
+	var d random
 	for _, key := range keys {
-		d ^= dice(key)
-		d = dice(d.next())
+		d ^= random(key)
+		d = random(d.next())
 	}
 	return d
 }
 
-func (d *dice) next() uint64 {
+func (d *random) next() uint64 {
 	*d += 0x9e3779b97f4a7c15
 	z := uint64(*d)
 	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
@@ -50,16 +50,16 @@ func (d *dice) next() uint64 {
 	return z ^ z>>31
 }
 
-func (d *dice) intn(n int) int {
+func (d *random) intn(n int) int {
 	high, _ := bits.Mul64(d.next(), uint64(n))
 	return int(high)
 }
 
-func (d *dice) percent(p int) bool { return d.intn(100) < p }
+func (d *random) percent(p int) bool { return d.intn(100) < p }
 
-func pick[T any](d *dice, from []T) T { return from[d.intn(len(from))] }
+func pick[T any](d *random, from []T) T { return from[d.intn(len(from))] }
 
-func (d *dice) bytes() (raw [32]byte) {
+func (d *random) bytes() (raw [32]byte) {
 	for i := 0; i < len(raw); i += 8 {
 		binary.LittleEndian.PutUint64(raw[i:], d.next())
 	}
@@ -67,14 +67,14 @@ func (d *dice) bytes() (raw [32]byte) {
 }
 
 // hex returns the prefix and up to 64 digits.
-func (d *dice) hex(prefix string, digits int) string {
+func (d *random) hex(prefix string, digits int) string {
 	raw := d.bytes()
 	var text [64]byte
 	hex.Encode(text[:], raw[:])
 	return prefix + string(text[:digits])
 }
 
-func (d *dice) uid() types.UID {
+func (d *random) uid() types.UID {
 	raw := d.bytes()
 	raw[6], raw[8] = raw[6]&0x0f|0x40, raw[8]&0x3f|0x80 // Version 4.
 	return types.UID(uuid.UUID(raw[:16]).String())

@@ -41,8 +41,8 @@ func (in *inbox) all() []arrival {
 	return in.arrivals
 }
 
-// crowd is many subscribers of one gateway.
-type crowd struct {
+// clientPool is many subscribers of one gateway.
+type clientPool struct {
 	// inboxes holds what each subscriber got after its snapshot.
 	inboxes []inbox
 	// ctx ends with the first failure as its cause, or with leave.
@@ -53,8 +53,8 @@ type crowd struct {
 
 // gather subscribes n times, with perSocket operations to a websocket. It returns once every subscriber has
 // its snapshot, which must have this many pods.
-func (g *gateway) gather(ctx context.Context, n, perSocket, pods int, selector func(int) string) (*crowd, error) {
-	c := &crowd{inboxes: make([]inbox, n)}
+func (g *gateway) gather(ctx context.Context, n, perSocket, pods int, selector func(int) string) (*clientPool, error) {
+	c := &clientPool{inboxes: make([]inbox, n)}
 	c.ctx, c.fail = context.WithCancelCause(ctx)
 	timeout := time.AfterFunc(patience, func() { c.fail(fmt.Errorf("%d subscribers did not sync in %v", n, patience)) })
 	defer timeout.Stop()
@@ -66,7 +66,7 @@ func (g *gateway) gather(ctx context.Context, n, perSocket, pods int, selector f
 		}
 		conn.SetReadLimit(-1)
 		context.AfterFunc(c.ctx, func() { _ = conn.CloseNow() })
-		s := &socket{crowd: c, conn: conn, pods: pods, syncing: map[int]int{}, synced: make(chan struct{})}
+		s := &socket{clientPool: c, conn: conn, pods: pods, syncing: map[int]int{}, synced: make(chan struct{})}
 		for id := i * perSocket; id < min(n, (i+1)*perSocket); id++ {
 			s.syncing[id] = 0
 		}
@@ -85,16 +85,16 @@ func (g *gateway) gather(ctx context.Context, n, perSocket, pods int, selector f
 	return c, nil
 }
 
-func (c *crowd) leave() {
+func (c *clientPool) leave() {
 	c.fail(nil)
 	c.reading.Wait()
 }
 
 // socket is a graphql-transport-ws client. An operation's ID is its subscriber's number.
 type socket struct {
-	crowd *crowd
-	conn  *websocket.Conn
-	pods  int
+	clientPool *clientPool
+	conn       *websocket.Conn
+	pods       int
 	// syncing counts the pods so far of each unfinished snapshot; synced is closed when there is none.
 	syncing map[int]int
 	synced  chan struct{}
@@ -154,7 +154,7 @@ func (s *socket) receive(m gjson.Result, at time.Time) error {
 			return fmt.Errorf("subscriber %d was reset", id)
 		}
 		for _, change := range payload.Get("changes").ForEach {
-			s.crowd.inboxes[id].add(int(change.Get("object.restarts").Int()), at)
+			s.clientPool.inboxes[id].add(int(change.Get("object.restarts").Int()), at)
 		}
 		return nil
 	}

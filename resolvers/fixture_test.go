@@ -12,6 +12,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
+	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -25,9 +26,10 @@ import (
 
 // fleet is a cluster "east" that holds testdata/objects.yaml.
 type fleet struct {
-	t     *testing.T
-	store *cache.Store
-	east  *cache.Writer
+	t      *testing.T
+	store  *cache.Store
+	east   *cache.Writer
+	schema graphql.ExecutableSchema
 }
 
 func newFleet(t *testing.T) *fleet {
@@ -36,7 +38,7 @@ func newFleet(t *testing.T) *fleet {
 		{Group: "argoproj.io", Kind: "Rollout"}: {Version: "v1alpha1", Resource: "rollouts", Namespaced: true},
 		{Group: "example.com", Kind: "Widget"}:  {Version: "v1", Resource: "widgets"},
 	}}
-	f := &fleet{t: t, store: cache.NewStore(cache.Options{})}
+	f := &fleet{t: t, schema: builtIn, store: cache.NewStore(cache.Options{})}
 	f.east = f.store.Add("east", cache.ClusterStatus{
 		State: cache.Ready, Version: "v1.34.1", Labels: map[string]string{"env": "prod"}, Catalog: catalog,
 	})
@@ -89,15 +91,16 @@ func (f *fleet) run(query string, variables map[string]any) *graphql.Response {
 
 func (f *fleet) runIn(v *view.View, query string, variables map[string]any) *graphql.Response {
 	f.t.Helper()
-	return execute(f.t, v, query, variables)
+	return execute(f.t, f.schema, v, query, variables)
 }
 
 var builtIn = resolvers.NewSchema(resolvers.Options{})
 
-func execute(t *testing.T, v *view.View, query string, variables map[string]any) *graphql.Response {
+func execute(t *testing.T, schema graphql.ExecutableSchema, v *view.View, query string, variables map[string]any) *graphql.Response {
 	t.Helper()
 	ctx := graphql.StartOperationTrace(view.NewContext(t.Context(), v))
-	exec := executor.New(builtIn)
+	exec := executor.New(schema)
+	exec.Use(extension.Introspection{})
 	operation, errs := exec.CreateOperationContext(ctx, &graphql.RawParams{Query: query, Variables: variables})
 	if errs != nil {
 		t.Fatalf("%s: %v", query, errs)

@@ -148,7 +148,7 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 		}
 		query := fmt.Sprintf(`{ resources(group: %q, kind: %q) { items { ... on %s%s } } }`,
 			kind.Group, kind.Kind, typeName, ownFields(schema, schema.Types[typeName]))
-		response := execute(t, view.New(fleet.Store.Snapshot(), view.Options{Budget: 1 << 40}), query, nil)
+		response := execute(t, builtIn, view.New(fleet.Store.Snapshot(), view.Options{Budget: 1 << 40}), query, nil)
 		// An edge to a kind that is not listed here is null, and says so.
 		errs := slices.DeleteFunc(response.Errors, func(err *gqlerror.Error) bool { return strings.HasSuffix(err.Message, "still being listed") })
 		assert.Zero(t, len(errs), "%s: %.400s", kind.Kind, errs.Error())

@@ -1,11 +1,12 @@
-// Command generate derives all that repeats in the schema and its models, and
-// then runs gqlgen. Run it as `go generate ./graph/...`. It does not need its
-// earlier output to compile.
+// Command generate runs gqlgen with two plugins. Run it with `make generate`. It
+// does not need its earlier output to compile.
 //
-// It reads schema.graphqls, graph/schema/*.graphqls, kinds.BuiltIn and the
-// hand-written declarations in graph/model. It writes the served schema and the
-// executor to graph/generated, and the *_gen.go files of graph/model, graph/tables
-// and resolvers.
+// The expand plugin reads the schema's sources, kinds.BuiltIn and the hand-written
+// declarations in graph/model. It adds the repetitive parts of the schema, writes
+// the result to graph/generated, and writes the *_gen.go files of graph/model and
+// resolvers. gqlgen then binds each field to Go code, as gqlgen.yml says. The table
+// plugin writes those bindings to graph/generated as the table of fields, which
+// takes the place of gqlgen's executor.
 //
 // # Adding a kind
 //
@@ -13,31 +14,21 @@
 //
 //	"Limits how many pods may be evicted at once."
 //	type PodDisruptionBudget implements Resource {
-//	  "How many may be evicted now."
+//	  "How many pods may be evicted now."
 //	  disruptionsAllowed: Int!
 //	}
 //
-// That gives it a model, a list and a lookup by name on Query, Cluster and (if
-// it is namespaced) Namespace, and a subscription. A type whose name is not the
-// kind's says so with @kind(name: "Node").
-//
-// # What the schema gains
-//
-//   - A type inherits its interfaces' interfaces and fields. It may restate a
-//     field, and need not repeat the description.
-//   - A field of type XConnection gains filter, order and paging arguments, one
-//     of type XChanges gains filter and since, and both types are defined.
-//   - `extend type` adds fields from another file, and so lets a domain stay in one.
-//
-// A field that is written by hand always wins over a derived one.
+// The generator adds its model, its subscription, and a list and a lookup by name
+// on Query, Cluster and (if it is namespaced) Namespace. If the type's name differs
+// from the kind's, give the kind's with @kind(name: "Node").
 //
 // # Adding a field
 //
-// A field that only copies from the Kubernetes object needs no Go. It binds to
-// the Go field with its JSON name, looked for at the top and under spec, status
-// and metadata, or to @from(path: "spec.dnsPolicy"). A path may pass through a
-// list, as status.podIPs.ip does. No match, two matches, or a type that could
-// lose or invent a value stop the generator.
+// A field that copies a value from the Kubernetes object needs no Go code. It binds
+// to the Go field with the same JSON name, at the top level or under spec, status
+// or metadata. For any other source, give its path: @from(path: "spec.dnsPolicy").
+// A path may pass through a list, as status.podIPs.ip does. The generator fails if
+// there is no match, more than one, or a pair of types that is not in this table:
 //
 //	Go                     GraphQL
 //	string                 String!, String (empty is null), or an enum (ClusterIP is CLUSTER_IP)
@@ -50,23 +41,29 @@
 //	slice                  [T!]!
 //	struct                 an object type, whose fields bind by the same rules
 //
-// An object type that graph/model declares by hand is made by calling its
-// newT(*resource, source); Quantity and ResourceList are made so.
+// If graph/model declares the object type T by hand, as it does Quantity, the
+// generated code calls newT(*resource, source) to make one.
 //
-// A field with logic is a method of its name in graph/model, on the type's model
-// or on the resource or workload that it embeds. It takes no context, which
-// would cost a goroutine. A resource's model has obj, its view.Object, and src(),
-// the decoded object; a nested one has src, and of, the resource that holds it.
-// For a connection `pods`, write only podsScope() scopes.Scope. Root fields that
-// are not derived are methods in the resolvers package.
+// For a field with logic, write a method of the same name on the type's model, or
+// on the resource or workload that the model embeds. A resource's model has obj,
+// its view.Object, and src(), the decoded object. A nested model has src, and of,
+// the resource that contains it. For a connection `pods`, write only podsScope().
 //
-// # The direct executor's tables
+// Give a method a context only if it waits for a cluster. The executor builds a
+// context for each such call, and runs such fields concurrently. A method must not
+// change its arguments, which are converted once and shared by all of its calls.
 //
-// A gqlgen plugin turns gqlgen's bindings into graph/tables: for each type one
-// function, with a case for each field that calls the model and hands the value
-// to a writer of package direct. New kinds and fields need no work. A field that
-// takes a context, or whose shape has no writer (a list of lists or of numbers),
-// is left out, and gqlgen executes any operation that selects it; a test in
-// internal/server lists those fields. Arguments are converted by gqlgen's code
-// once for an operation and then shared, so a method must not change them.
+// For a root field, write a method in package resolvers, which does not compile
+// until it has one. Its signature is in graph/generated, in QueryResolver,
+// MutationResolver or SubscriptionResolver.
+//
+// # What the generator adds to the schema
+//
+//   - A type inherits the interfaces and fields of its interfaces. It may redeclare
+//     a field, and then inherits the description if it gives none.
+//   - A field of type XConnection gets filter, order and paging arguments, and one
+//     of type XChanges gets filter and since. Both types are defined for X.
+//   - Each `extend type` is merged into its type, so that a domain can stay in one file.
+//
+// A hand-written field or argument always overrides a generated one.
 package main

@@ -37,14 +37,14 @@ type gateway struct {
 	admission *admission.Controller
 }
 
-func gatewayOver(tb testing.TB, fleet *fakefleet.Fleet, limits admission.Limits, extensions ...graphql.HandlerExtension) *gateway {
+func gatewayOver(tb testing.TB, fleet *fakefleet.Fleet, limits admission.Limits) *gateway {
 	tb.Helper()
 	g := &gateway{fleet: fleet, budget: memory.NewBudget(memory.Unlimited)}
 	g.Schema = New(builtIn, Options{Store: fleet.Store, Want: func(string, cache.Kind, ...string) {}, Limits: limits})
 	g.admission = admission.NewController(limits, g.budget, false)
 	go g.Run(tb.Context())
 	var err error
-	g.pipeline, err = pipeline.New(pipeline.Options{Schema: g.Schema, Extensions: extensions, Limits: limits, Logger: slog.New(slog.DiscardHandler)})
+	g.pipeline, err = pipeline.New(pipeline.Options{Schema: g.Schema, Limits: limits, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(tb, err)
 	return g
 }
@@ -54,13 +54,13 @@ func newPod(name string) *corev1.Pod {
 }
 
 // newGateway has a thousand pods, each with an annotation of 2 KiB.
-func newGateway(tb testing.TB, limits admission.Limits, extensions ...graphql.HandlerExtension) *gateway {
+func newGateway(tb testing.TB, limits admission.Limits) *gateway {
 	tb.Helper()
 	fleet := fakefleet.New(cache.Options{}, "east")
 	for i := range 1000 {
 		fleet.Clusters[0].Put(newPod(fmt.Sprint("pod-", i)))
 	}
-	return gatewayOver(tb, fleet, limits, extensions...)
+	return gatewayOver(tb, fleet, limits)
 }
 
 // each passes on an operation's responses until visit returns false.

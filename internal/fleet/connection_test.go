@@ -310,11 +310,11 @@ func TestKubeconfigChanges(t *testing.T) {
 	wantText(t, strings.Join(changes(t, first, r.now("lab"), namespaces), ","), "deleted default")
 
 	writeFile(t, path, "contexts: [")
-	const complaint = "cannot be applied"
-	eventually(t, "a warning", func() bool { return strings.Contains(r.log.String(), complaint) })
+	const warning = "cannot be applied"
+	eventually(t, "a warning", func() bool { return strings.Contains(r.log.String(), warning) })
 	probes := steady.count("/version")
 	eventually(t, "more probes", func() bool { return steady.count("/version") > probes+1 })
-	if got := strings.Count(r.log.String(), complaint); got != 1 || r.now("lab") == nil {
+	if got := strings.Count(r.log.String(), warning); got != 1 || r.now("lab") == nil {
 		t.Errorf("got %d warnings, and the cluster %v", got, r.now("lab"))
 	}
 

@@ -70,7 +70,8 @@ contexts: [{name: prod, context: {cluster: c, user: u}}]
 `), Options{})
 	config, _ := f.Config("prod")
 	config.Impersonate.UserName, config.ExecProvider.Command = "someone", "other"
-	if config, _ = f.Config("prod"); config.Impersonate.UserName != "" || config.ExecProvider.Command != "login" {
+	config, _ = f.Config("prod")
+	if config.Impersonate.UserName != "" || config.ExecProvider.Command != "login" {
 		t.Errorf("got %v", config)
 	}
 	if _, ok := f.Config("other"); ok {

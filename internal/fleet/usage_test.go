@@ -38,9 +38,12 @@ spec: {nodeName: node, containers: [{name: app, image: app}, {name: proxy, image
 	sampled := func(kind cache.Kind, key cache.Key, path string, into any, at *metav1.Time) (sample *cache.Reading) {
 		eventually(t, "a sample of "+key.Name, func() bool {
 			table := r.now("lab").Table(kind)
-			if record := table.Get(key); record == nil {
+			record := table.Get(key)
+			if record == nil {
 				return false
-			} else if sample = table.Samples.Of(record); sample == nil {
+			}
+			sample = table.Samples.Of(record)
+			if sample == nil {
 				return false
 			}
 			body, err := c.Client.RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1", path).DoRaw(ctx)

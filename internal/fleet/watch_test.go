@@ -47,7 +47,8 @@ func TestSilentWatch(t *testing.T) {
 			server.ServeHTTP(w, r)
 			return
 		}
-		if server.ServeHTTP(muted{w, &stuck}, r); stuck.Load() {
+		server.ServeHTTP(muted{w, &stuck}, r)
+		if stuck.Load() {
 			hang(w, r)
 		}
 	})
@@ -177,7 +178,8 @@ func TestRotatedTokenCausesNoList(t *testing.T) {
 		r.await("lab", "the new pod", func(c *cache.Cluster) bool {
 			return c.State == cache.Ready && c.Table(pods).Get(cache.Key{Namespace: "rotated", Name: name}) != nil
 		})
-		if r.stop(); f.lists() != lists {
+		r.stop()
+		if f.lists() != lists {
 			t.Errorf("%s: listed again:\n%s", name, &f.requests)
 		}
 	}
@@ -219,7 +221,8 @@ func TestMetricsAPIAnswersWithNothing(t *testing.T) {
 		samples := r.await("lab", "a poll", func(c *cache.Cluster) bool {
 			return c.Table(nodes).Samples.State == cache.SamplesFresh || c.Table(nodes).Samples.Message != ""
 		}).Table(nodes).Samples
-		if r.stop(); samples.State == cache.SamplesFresh {
+		r.stop()
+		if samples.State == cache.SamplesFresh {
 			t.Errorf("%q counts as fresh samples", body)
 		}
 	}

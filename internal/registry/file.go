@@ -159,7 +159,13 @@ func (f *File) swap(ctx context.Context, version uint64, document []byte) error 
 
 // replace leaves either the old or the new content at path, whenever the machine stops. The new file has mode 0600.
 func replace(path string, content []byte) error {
-	file, err := renameio.TempFile(filepath.Dir(path), path)
+	// The lock allows one fixed directory, so each write also removes what a crash has left of an earlier one.
+	scratch := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	file, err := renameio.TempFile(scratch, path)
 	if err != nil {
 		return err
 	}

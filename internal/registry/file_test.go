@@ -132,6 +132,7 @@ func TestReplacingKeepsALinkAndLeavesNoTemporaryFile(t *testing.T) {
 	target, link := filepath.Join(dir, "target.json"), filepath.Join(dir, "link.json")
 	require.NoError(t, os.WriteFile(target, fixture(t), 0o644))
 	require.NoError(t, os.Symlink(target, link))
+	require.NoError(t, os.CopyFS(filepath.Join(dir, ".target.json.tmp"), os.DirFS("testdata")), "as a crash leaves it")
 	require.NoError(t, open(t, fileAt(t, link)).Remove(t.Context(), request, "prod"))
 
 	info, err := os.Lstat(target)

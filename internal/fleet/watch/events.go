@@ -32,7 +32,7 @@ var (
 // A watch that a proxy has stopped forwarding looks like that of a kind with no changes. But the server
 // ends every watch at its timeout, so one that lasts longer is dead.
 func (w *watcher) watch(ctx context.Context, at connection.Endpoint) error {
-	lifetime := w.session.config.WatchTimeout
+	lifetime := w.tables.config.WatchTimeout
 	seconds := int64(wait.Jitter(lifetime*2/3, 0.5).Seconds()) + 1
 	due := time.Now().Add(time.Duration(seconds) * time.Second)
 	ctx, cancel := context.WithDeadlineCause(ctx, due.Add(lifetime/6), errWatchSilent)

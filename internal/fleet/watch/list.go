@@ -35,7 +35,7 @@ type lister struct {
 
 // list fills the table. If the list came as a stream, it returns the watch that continues it.
 func (w *watcher) list(ctx context.Context, at connection.Endpoint) (events apiwatch.Interface, err error) {
-	lists := w.session.lists
+	lists := w.tables.manager.lists
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -131,7 +131,7 @@ func (l *lister) collect(events apiwatch.Interface) error {
 // supervise releases the semaphore as soon as the list stops arriving, so that a hung
 // cluster delays no other, and reports a list that has stalled.
 func (l *lister) supervise(ctx context.Context, release func(), stalled async.Signal) {
-	config := l.session.config
+	config := l.tables.config
 	var seen int64
 	for began, progressed := time.Now(), time.Now(); async.Sleep(ctx, config.StallTimeout/10); {
 		arrived := l.arrived.Load()

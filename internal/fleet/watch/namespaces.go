@@ -65,25 +65,25 @@ func (w *watcher) runNamespaces(ctx context.Context, denial string) {
 		select {
 		case <-ctx.Done():
 		case <-w.table.namespaceWanted:
-		case <-time.After(w.session.config.IdleTimeout / 10):
+		case <-time.After(w.tables.config.IdleTimeout / 10):
 		}
 	}
 }
 
 // wantedNamespaces returns the namespaces to watch, each with whether that is only on demand.
 func (w *watcher) wantedNamespaces() map[string]bool {
-	s, status := w.session, w.table.Status()
-	wanted := map[string]bool{s.conn.Target.Namespace: false}
-	for _, name := range s.config.Namespaces {
+	ts, status := w.tables, w.table.Status()
+	wanted := map[string]bool{w.session.conn.Target.Namespace: false}
+	for _, name := range ts.config.Namespaces {
 		wanted[name] = false
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
 	used := w.table.namespacesUsedAt
 	maps.DeleteFunc(used, func(name string, at time.Time) bool {
 		// A forbidden one is dropped sooner, because each retry costs a request.
 		forbidden := status.In(name).State == cache.TableForbidden
-		return time.Since(at) > s.config.IdleTimeout || forbidden && time.Since(at) > s.config.IdleTimeout/10
+		return time.Since(at) > ts.config.IdleTimeout || forbidden && time.Since(at) > ts.config.IdleTimeout/10
 	})
 	// Those that are watched already come first, so that they are kept when the limit is reached.
 	for _, state := range status.Namespaces {

@@ -40,10 +40,10 @@ func (w *watcher) resume(ctx context.Context, at connection.Endpoint) error {
 
 // verifyHistory checks that the server's history still leads to the table's content.
 // A server that was rebuilt or restored accepts a watch from any resourceVersion, even one
-// that it has not versions, and would never send the difference.
+// that it has not reached, and would never send the difference.
 //
 // The latest changes are the first to be lost, so it looks up the object
-// that was deleted last and for the one that changed last.
+// that was deleted last and the one that changed last.
 func (w *watcher) verifyHistory(ctx context.Context, at connection.Endpoint) error {
 	if err := w.verifyDeletion(ctx, at); err != nil {
 		return err

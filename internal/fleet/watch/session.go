@@ -12,8 +12,8 @@ import (
 
 // Session runs a cluster's discovery and watchers over one connection.
 type Session struct {
-	*Tables
-	conn *connection.Conn
+	tables *Tables
+	conn   *connection.Conn
 	// ctx is kept for the watchers that later queries start.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -39,7 +39,7 @@ func (ts *Tables) Discover(ctx context.Context, conn *connection.Conn) error {
 // Start watches every table until ctx ends. The caller must call [Session.Wait].
 // A watcher signals probeNow after a failure that may be the whole cluster's.
 func (ts *Tables) Start(ctx context.Context, conn *connection.Conn, probeNow async.Signal) *Session {
-	s := &Session{Tables: ts, conn: conn, initial: map[cache.Kind]*watcher{}, probeNow: probeNow, discoverNow: async.NewSignal()}
+	s := &Session{tables: ts, conn: conn, initial: map[cache.Kind]*watcher{}, probeNow: probeNow, discoverNow: async.NewSignal()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -56,9 +56,9 @@ func (ts *Tables) Start(ctx context.Context, conn *connection.Conn, probeNow asy
 // Wait returns why the session ended, once its goroutines have. It ends by itself if the cluster has lost its history.
 func (s *Session) Wait() error {
 	<-s.ctx.Done()
-	s.mu.Lock()
-	s.session = nil
-	s.mu.Unlock()
+	s.tables.mu.Lock()
+	s.tables.session = nil
+	s.tables.mu.Unlock()
 	s.tasks.Wait()
 	return context.Cause(s.ctx)
 }
@@ -93,22 +93,22 @@ func (s *Session) refreshDiscovery() {
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-time.After(s.config.RefreshInterval):
+		case <-time.After(s.tables.config.RefreshInterval):
 		case <-s.discoverNow:
 		}
-		next := s.conn.Discover(s.ctx, s.catalog.current().Discovery)
+		next := s.conn.Discover(s.ctx, s.tables.catalog.current().Discovery)
 		if s.ctx.Err() != nil {
 			return
 		}
-		s.catalog.set(next)
-		async.Sleep(s.ctx, s.config.ProbeInterval/5)
+		s.tables.catalog.set(next)
+		async.Sleep(s.ctx, s.tables.config.ProbeInterval/5)
 	}
 }
 
 // discoverySince returns a discovery that began no earlier than since, or the latest if ctx ends first.
 func (s *Session) discoverySince(ctx context.Context, since time.Time) *discovery {
 	for {
-		d := s.catalog.current()
+		d := s.tables.catalog.current()
 		if !d.Began.Before(since) {
 			return d
 		}

@@ -23,7 +23,8 @@ const (
 
 // Tables are the watched kinds of one cluster. They are safe for concurrent use.
 type Tables struct {
-	*Manager
+	manager *Manager
+	config  Config
 	writer  *cache.Writer
 	log     *slog.Logger
 	catalog catalog
@@ -40,7 +41,7 @@ type Tables struct {
 
 // NewTables adds the tables of the kinds that are always watched. The caller commits.
 func (m *Manager) NewTables(writer *cache.Writer, log *slog.Logger) *Tables {
-	ts := &Tables{Manager: m, writer: writer, log: log, byKind: map[cache.Kind]*Table{}}
+	ts := &Tables{manager: m, config: m.config, writer: writer, log: log, byKind: map[cache.Kind]*Table{}}
 	ts.catalog.writer, ts.catalog.columns = writer, map[cache.Kind]map[string][]cache.Column{}
 	ts.addAlwaysWatched()
 	return ts
@@ -108,7 +109,7 @@ func (ts *Tables) unknown(kind cache.Kind) bool {
 
 func (ts *Tables) newTable(kind *kinds.Kind) *Table {
 	return &Table{
-		Kind: kind, writer: ts.writer, log: ts.log, processors: ts.processors, mu: &ts.writing,
+		Kind: kind, writer: ts.writer, log: ts.log, processors: ts.manager.processors, mu: &ts.writing,
 		namespaceWanted: async.NewSignal(), listed: async.NewSignal(),
 		usedAt: time.Now(), namespacesUsedAt: map[string]time.Time{}, stop: func() {}, samples: &cache.Samples{},
 	}

@@ -26,6 +26,7 @@ var errMoved = safeerr.Errorf("the kind is now served in another version, or not
 // watcher keeps one table, or one namespace of it, current during one session.
 type watcher struct {
 	session *Session
+	tables  *Tables
 	table   *Table
 	// namespace is empty for the whole cluster.
 	namespace string
@@ -46,25 +47,25 @@ type watcher struct {
 }
 
 func (s *Session) newWatcher(t *Table, namespace string) *watcher {
-	w := &watcher{session: s, table: t, namespace: namespace, settled: make(chan struct{})}
+	w := &watcher{session: s, tables: s.tables, table: t, namespace: namespace, settled: make(chan struct{})}
 	w.settle = sync.OnceFunc(func() { close(w.settled) })
 	w.resetFailures()
 	return w
 }
 
 func (w *watcher) resetFailures() {
-	config := w.session.config
+	config := w.tables.config
 	w.failures, w.backoff, w.deniedBackoff = 0, async.NewBackoff(config.ProbeInterval), async.NewBackoff(config.RefreshInterval)
 }
 
 func (w *watcher) run(ctx context.Context, since time.Time) {
 	defer w.caughtUp()
 	defer w.stopNamespaces()
-	if cluster, _ := w.session.writer.Snapshot(); cluster != nil && cluster.State == cache.Ready {
+	if cluster, _ := w.tables.writer.Snapshot(); cluster != nil && cluster.State == cache.Ready {
 		w.startGapTimer(ctx)
 	}
 	for ctx.Err() == nil {
-		d := w.session.catalog.current()
+		d := w.tables.catalog.current()
 		at, found := d.Locate(w.table.Kind)
 		switch {
 		case found:
@@ -89,7 +90,7 @@ func (w *watcher) try(ctx context.Context, at connection.Endpoint) time.Duration
 	if errors.Is(err, errUnwatchable) {
 		w.table.requireList(w.namespace)
 		w.resetFailures()
-		return w.session.config.RefreshInterval
+		return w.tables.config.RefreshInterval
 	}
 	w.startGapTimer(ctx)
 	if err == nil || ctx.Err() != nil || errors.Is(err, errMoved) {
@@ -150,7 +151,7 @@ func (w *watcher) listAndWatch(ctx context.Context, at connection.Endpoint) (err
 		return err
 	case events != nil:
 		// This watch has no timeout, since the list could have taken any time, so it is soon replaced by one that has.
-		return w.receive(events, at, time.After(w.session.config.WatchTimeout/3))
+		return w.receive(events, at, time.After(w.tables.config.WatchTimeout/3))
 	case !at.Watchable:
 		return errUnwatchable
 	default:
@@ -162,7 +163,7 @@ func (w *watcher) listAndWatch(ctx context.Context, at connection.Endpoint) (err
 func (w *watcher) superviseEndpoint(ctx context.Context, at connection.Endpoint, cancel context.CancelCauseFunc) {
 	at.Namespace = ""
 	for ctx.Err() == nil {
-		d := w.session.catalog.current()
+		d := w.tables.catalog.current()
 		if now, _ := d.Locate(w.table.Kind); now != at {
 			cancel(errMoved)
 		}
@@ -189,7 +190,7 @@ func (w *watcher) startGapTimer(ctx context.Context) {
 	if w.gapTimer != nil || w.perNamespace != nil {
 		return
 	}
-	timeout := w.session.config.StallTimeout
+	timeout := w.tables.config.StallTimeout
 	w.gapTimer = async.Start(ctx, func(ctx context.Context) {
 		if async.Sleep(ctx, timeout) {
 			w.table.outdate(w.namespace, fmt.Sprintf("the watch of %s has been interrupted for over %s", w.table.Kind, timeout))
@@ -229,15 +230,14 @@ func (w *watcher) loadColumns(ctx context.Context, at connection.Endpoint) {
 	if !w.table.Kind.IsCustom() || w.namespace != "" {
 		return
 	}
-	s := w.session
-	ctx, cancel := context.WithTimeout(ctx, s.config.ProbeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, w.tables.config.ProbeTimeout)
 	defer cancel()
-	columns, err := s.conn.PrinterColumns(ctx, at)
+	columns, err := w.session.conn.PrinterColumns(ctx, at)
 	if err != nil {
-		s.log.Debug("printer columns cannot be read", "kind", w.table.Kind.String(), "cause", safeerr.Text(err))
+		w.tables.log.Debug("printer columns cannot be read", "kind", w.table.Kind.String(), "cause", safeerr.Text(err))
 		return
 	}
-	s.catalog.setColumns(w.table.Kind.GroupKind, columns)
+	w.tables.catalog.setColumns(w.table.Kind.GroupKind, columns)
 }
 
 // explainAbsence says why a kind cannot be located.

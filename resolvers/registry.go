@@ -159,13 +159,14 @@ func (m mutation) ResourceGroupUpdate(ctx context.Context, name string, newName 
 }
 
 func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request) (*registry.Group, error)) (*model.ResourceGroupPayload, error) {
-	var saved *model.ResourceGroup
-	expected, err := m.manage(ctx, func(req registry.Request) error {
-		g, err := save(req)
-		if err == nil {
-			saved = groupNamed(view.FromContext(ctx).Fresh(), g.Name)
-		}
+	var group *registry.Group
+	expected, err := m.manage(ctx, func(req registry.Request) (err error) {
+		group, err = save(req)
 		return err
 	})
+	var saved *model.ResourceGroup
+	if group != nil {
+		saved = groupNamed(view.FromContext(ctx).Fresh(), group.Name)
+	}
 	return &model.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(expected, err), Errors: expected}, err
 }

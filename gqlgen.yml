@@ -57,6 +57,10 @@ models:
   UsageHistory: {model: github.com/fleetgraph/fleetgraph/internal/history.Series}
   UsagePoint: {model: github.com/fleetgraph/fleetgraph/internal/history.Point}
 
+  UserError:
+    model: github.com/fleetgraph/fleetgraph/internal/code.UserError
+    fields: {field: {fieldName: OptionalField}}
+
   ChangeType: {model: github.com/fleetgraph/fleetgraph/internal/live.ChangeType}
 
   Log: {model: github.com/fleetgraph/fleetgraph/internal/actions/logs.Log}

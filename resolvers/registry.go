@@ -36,28 +36,24 @@ func groupNamed(v *view.View, name string) *model.ResourceGroup {
 
 // manage runs a registry operation for an admin, and returns once the cache shows its result. It separates the
 // errors that belong in a payload from those that fail the field.
-func (m mutation) manage(ctx context.Context, do func(req registry.Request) error) (expected []*model.UserError, _ error) {
+func (m mutation) manage(ctx context.Context, do func(req registry.Request) error) (code.UserErrors, error) {
 	v := view.FromContext(ctx)
 	if err := v.RequireAdmin(); err != nil {
 		return nil, err
 	}
 	if m.Registry == nil {
-		return []*model.UserError{model.NewUserError("", code.NotEnabled, "this gateway has no registry")}, nil
+		return code.UserErrors{{Code: code.NotEnabled, Message: "this gateway has no registry"}}, nil
 	}
 	err := do(registry.Request{User: cmp.Or(v.Caller().User, "(local)"), Reserved: m.Fleet.Reserved(), Unregistered: m.Fleet.NamesExcept(cache.FromRegistry)})
 	m.Fleet.Sync()
-	userErrors, ok := errors.AsType[code.UserErrors](err)
-	if !ok {
-		return nil, err
+	if userErrors, ok := errors.AsType[code.UserErrors](err); ok {
+		return userErrors, nil
 	}
-	for _, e := range userErrors {
-		expected = append(expected, model.NewUserError(e.Field, e.Code, e.Message))
-	}
-	return expected, nil
+	return nil, err
 }
 
 // token returns the write token of a change that has just ended so.
-func (m mutation) token(expected []*model.UserError, err error) *string {
+func (m mutation) token(expected code.UserErrors, err error) *string {
 	if expected != nil || err != nil {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -409,7 +410,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "Usage", Model: (*usage.Usage)(nil), Fields: fieldsOfUsage},
 		{Name: "UsageHistory", Model: (*history.Series)(nil), Fields: fieldsOfUsageHistory},
 		{Name: "UsagePoint", Model: (*history.Point)(nil), Fields: fieldsOfUsagePoint},
-		{Name: "UserError", Model: (*model.UserError)(nil), Fields: fieldsOfUserError},
+		{Name: "UserError", Model: (*code.UserError)(nil), Fields: fieldsOfUserError},
 		{Name: "Viewer", Model: (*model.Viewer)(nil), Fields: fieldsOfViewer},
 		{Name: "Volume", Model: (*model.Volume)(nil), Fields: fieldsOfVolume},
 		{Name: "VolumeClaimTemplate", Model: (*model.VolumeClaimTemplate)(nil), Fields: fieldsOfVolumeClaimTemplate},
@@ -12426,19 +12427,19 @@ var fieldsOfUsagePoint = []fields.Field{
 }
 
 var fieldsOfUserError = []fields.Field{
-	{Name: "field", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.UserError).Field
+	{Name: "field", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*code.UserError).OptionalField()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "message", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.UserError).Message
+		v := m.(*code.UserError).Message
 		return fields.String(string(v)), nil
 	}},
 	{Name: "code", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.UserError).Code
+		v := m.(*code.UserError).Code
 		return fields.String(string(v)), nil
 	}},
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
@@ -103,21 +104,21 @@ func (m *ResourceGroup) Usage() *usage.Usage {
 type ClusterPayload struct {
 	Cluster    *Cluster
 	WriteToken *string
-	Errors     []*UserError
+	Errors     []code.UserError
 }
 
 // ResourceGroupPayload is the outcome of creating or updating a resource group.
 type ResourceGroupPayload struct {
 	ResourceGroup *ResourceGroup
 	WriteToken    *string
-	Errors        []*UserError
+	Errors        []code.UserError
 }
 
 // RemovePayload is the outcome of removing a cluster or a resource group.
 type RemovePayload struct {
 	RemovedID  *string
 	WriteToken *string
-	Errors     []*UserError
+	Errors     []code.UserError
 }
 
 // ClusterTestPayload is the outcome of trying a cluster.
@@ -126,7 +127,7 @@ type ClusterTestPayload struct {
 	Version, Message   *string
 	MissingPermissions []connection.Permission
 	WriteToken         *string
-	Errors             []*UserError
+	Errors             []code.UserError
 }
 
 // NewClusterTestPayload returns the payload for the result of a connection check.

@@ -35,11 +35,6 @@ func UnmarshalPropagation(v any) (metav1.DeletionPropagation, error) {
 	return propagations[name], err
 }
 
-// userErrors returns the models of user errors, with a prefix to each message.
-func userErrors(prefix string, errs code.UserErrors) []*UserError {
-	return each(errs, func(p *code.UserError) *UserError { return NewUserError(p.Field, p.Code, prefix+p.Message) })
-}
-
 // WritePayload is the outcome of a write to one object.
 type WritePayload struct {
 	result *writes.Result
@@ -78,7 +73,7 @@ func (m *WritePayload) Preview() any { return m.result.Preview }
 func (m *WritePayload) Warnings() []string { return m.result.Warnings }
 
 // Errors returns why the write was not made.
-func (m *WritePayload) Errors() []*UserError { return userErrors("", m.result.Errors) }
+func (m *WritePayload) Errors() []code.UserError { return m.result.Errors }
 
 // Object returns the written object, and never its state from before the write.
 func (m *WritePayload) Object() (Resource, error) {
@@ -92,7 +87,7 @@ func (m *WritePayload) Object() (Resource, error) {
 // ApplyPayload is the outcome of an apply.
 type ApplyPayload struct {
 	Results []*ApplyResult
-	Errors  []*UserError
+	Errors  []code.UserError
 }
 
 // WriteToken returns what makes any replica show all the writes that were made.
@@ -114,12 +109,12 @@ type ApplyResult struct {
 
 // NewApplyPayload returns the model of an apply's results, or of the errors that kept it from starting.
 func NewApplyPayload(v *view.View, applied []writes.Applied, errs code.UserErrors) *ApplyPayload {
-	m := &ApplyPayload{Errors: userErrors("", errs)}
+	m := &ApplyPayload{Errors: errs}
 	for _, a := range applied {
 		ref := a.Ref
 		m.Results = append(m.Results, &ApplyResult{WritePayload{a.Result, v}, ref.Cluster, ref.Kind.Kind, ref.Name, optional(ref.Namespace), a.Document, a.Line})
 		where := fmt.Sprintf("cluster %q, document %d (%.100s %.300q): ", ref.Cluster, a.Document, ref.Kind.Kind, ref.Name)
-		m.Errors = append(m.Errors, userErrors(where, a.Errors)...)
+		m.Errors = append(m.Errors, a.Errors.Wrap(where, "")...)
 	}
 	return m
 }
@@ -139,18 +134,18 @@ func (m *NamespaceCreatePayload) WriteToken() *string {
 }
 
 // Errors returns the errors of both halves.
-func (m *NamespaceCreatePayload) Errors() []*UserError {
+func (m *NamespaceCreatePayload) Errors() []code.UserError {
 	switch {
 	case m.Quota == nil:
 		return m.Namespace.Errors()
 	case m.Namespace == nil:
-		return userErrors("nothing was created, since the quota is invalid: ", m.Quota.result.Errors)
+		return m.Quota.result.Errors.Wrap("nothing was created, since the quota is invalid: ", "")
 	case m.Quota.result.DryRun:
-		return userErrors("the namespace passed the dry run, but its quota did not: ", m.Quota.result.Errors)
+		return m.Quota.result.Errors.Wrap("the namespace passed the dry run, but its quota did not: ", "")
 	case len(m.Quota.result.Errors) > 0 && m.Quota.result.Errors[0].Code == code.Unavailable:
-		return userErrors("the namespace was created, but the request for its quota failed: ", m.Quota.result.Errors)
+		return m.Quota.result.Errors.Wrap("the namespace was created, but the request for its quota failed: ", "")
 	default:
-		return userErrors("the namespace was created, but its quota was not: ", m.Quota.result.Errors)
+		return m.Quota.result.Errors.Wrap("the namespace was created, but its quota was not: ", "")
 	}
 }
 
@@ -158,7 +153,7 @@ func (m *NamespaceCreatePayload) Errors() []*UserError {
 type SecretRevealPayload struct {
 	Values     []*SecretValue
 	WriteToken *string
-	Errors     []*UserError
+	Errors     []code.UserError
 }
 
 // SecretValue is one value of a Secret.
@@ -170,7 +165,7 @@ type SecretValue struct {
 // NewSecretRevealPayload returns the model of a Secret's values, or of why there are none.
 func NewSecretRevealPayload(values map[string]secret.Value, errs code.UserErrors) *SecretRevealPayload {
 	if len(errs) > 0 {
-		return &SecretRevealPayload{Errors: userErrors("", errs)}
+		return &SecretRevealPayload{Errors: errs}
 	}
 	m := &SecretRevealPayload{Values: []*SecretValue{}}
 	for _, key := range slices.Sorted(maps.Keys(values)) {

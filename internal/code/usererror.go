@@ -17,6 +17,14 @@ func NewUserError(field, code, format string, args ...any) UserError {
 
 func (e UserError) Error() string { return e.Message }
 
+// OptionalField returns Field as the schema has it: nil if it is empty.
+func (e UserError) OptionalField() *string {
+	if e.Field == "" {
+		return nil
+	}
+	return &e.Field
+}
+
 // UserErrors is every reason why a mutation was refused. As an error it is never empty.
 type UserErrors []UserError
 
@@ -25,6 +33,14 @@ func (e UserErrors) Error() string { return e[0].Message }
 // Add appends a UserError with a formatted message.
 func (e *UserErrors) Add(field, code, format string, args ...any) {
 	*e = append(*e, NewUserError(field, code, format, args...))
+}
+
+// Wrap returns a copy with a prefix and a suffix added to each message.
+func (e UserErrors) Wrap(prefix, suffix string) (wrapped UserErrors) {
+	for _, one := range e {
+		wrapped.Add(one.Field, one.Code, "%s%s%s", prefix, one.Message, suffix)
+	}
+	return wrapped
 }
 
 // Err returns e as an error, or nil if it is empty.

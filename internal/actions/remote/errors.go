@@ -60,13 +60,6 @@ func UserErrors(err error) code.UserErrors {
 	return code.UserErrors{ErrMalformedResponse}
 }
 
-func withSuffix(err error, suffix string) (errs code.UserErrors) {
-	for _, e := range UserErrors(err) {
-		errs.Add(e.Field, e.Code, "%s%s", e.Message, suffix)
-	}
-	return errs
-}
-
 func noConfig(cluster string) error {
 	return unavailable("cluster %q: the gateway has no usable configuration for it", cluster)
 }

@@ -124,7 +124,7 @@ func (o *Object) Write(ctx context.Context, w Write) (*unstructured.Unstructured
 		response.Warnings = []string{"the API server gave a warning" + withheld}
 	}
 	if err != nil && response.sent && !w.DryRun && !isRejection(err) {
-		return nil, response, withSuffix(o.translate(err, w), "; the write may or may not have been made")
+		return nil, response, UserErrors(o.translate(err, w)).Wrap("", "; the write may or may not have been made")
 	}
 	return object, response, o.translate(err, w)
 }

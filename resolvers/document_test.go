@@ -39,7 +39,8 @@ func TestField(t *testing.T) {
 		"spec.containers[0].livenessProbe.httpGet.port": `"http"`,
 	} {
 		response := f.run(fieldQuery, map[string]any{"path": path})
-		if want = `{"pod":{"field":` + want + `}}`; string(response.Data) != want || response.Errors != nil {
+		want = `{"pod":{"field":` + want + `}}`
+		if string(response.Data) != want || response.Errors != nil {
 			t.Errorf("%s: got %s %v, want %s", path, response.Data, response.Errors, want)
 		}
 	}

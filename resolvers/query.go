@@ -31,7 +31,8 @@ func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, erro
 	for i, id := range ids {
 		var err error
 		// One ID's error goes to its own place, and leaves the others their answers.
-		if nodes[i], err = q.Node(ctx, id); err != nil {
+		nodes[i], err = q.Node(ctx, id)
+		if err != nil {
 			graphql.AddError(graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i)), err)
 		}
 	}

@@ -125,7 +125,8 @@ func TestBodyIsDecodedOnceAndOnlyOnDemand(t *testing.T) {
 	cost := func(fields string) int64 {
 		for budget := int64(1); ; budget++ {
 			v := view.New(f.store.Snapshot(), view.Options{Budget: budget})
-			if f.runIn(v, `{ pods { items { `+fields+` } edges { node { `+fields+` } } } }`, nil); v.Err() == nil {
+			f.runIn(v, `{ pods { items { `+fields+` } edges { node { `+fields+` } } } }`, nil)
+			if v.Err() == nil {
 				return budget
 			}
 		}

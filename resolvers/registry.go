@@ -70,7 +70,8 @@ func (m mutation) ClusterUpdate(ctx context.Context, name string, input registry
 
 func (m mutation) saveCluster(ctx context.Context, name string, save func(req registry.Request) error) (_ *model.ClusterPayload, err error) {
 	payload := &model.ClusterPayload{}
-	if payload.Errors, err = m.manage(ctx, save); err != nil {
+	payload.Errors, err = m.manage(ctx, save)
+	if err != nil {
 		return nil, err
 	}
 	payload.WriteToken = m.token(payload.Errors, nil)

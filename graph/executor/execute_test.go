@@ -39,7 +39,7 @@ func TestEachMutationCompletesBeforeTheNextStarts(t *testing.T) {
 		assert.Equal(t, []string{"add 1", "read 1", "add 2", "add 3", "read 3"}, s.log)
 
 		s = newServer(t)
-		assert.Equal(t, []string{`null broken`}, s.run(t, `mutation { broken add(n: 1) { n } }`))
+		assert.Equal(t, []string{`null broken`}, s.run(t, `mutation { broken { n } add(n: 1) { n } }`))
 		assert.Empty(t, s.log, "a mutation ran although its result could not be returned")
 	})
 }

@@ -120,13 +120,15 @@ func (r *run) resolve(s *step, model any) (written bool) {
 			return false
 		}
 	}
-	ctx := r.ctx
 	if s.entry.Blocks {
-		ctx = r.fieldContext()
 		r.blocked++
 	}
 	if r.plan.interceptFields {
 		return r.interceptField(s, model, args)
+	}
+	ctx := r.ctx
+	if s.entry.Blocks {
+		ctx = r.fieldContext()
 	}
 	value, err := s.entry.Read(ctx, model, args)
 	if err != nil {

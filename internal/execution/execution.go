@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
-	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -71,7 +70,11 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 				graphql.RegisterExtension(ctx, name, value)
 			}
 		}
-		return &graphql.Response{Data: response.Data, Errors: slices.Clone(response.Errors)}
+		own := &graphql.Response{Data: response.Data}
+		for _, err := range response.Errors {
+			own.Errors = append(own.Errors, new(*err))
+		}
+		return own
 	}
 }
 
@@ -133,7 +136,7 @@ func (o *operation) mutate(ctx context.Context) (response *graphql.Response) {
 	o.schema.hub.Once(o.viewOptions(ctx), func(v *view.View) {
 		response = withCost(o.run(o.requestContext(ctx, v)), v)
 		if v.Err() != nil {
-			response.Errors[0].Message += "; the answer is lost, but the changes that were made stand"
+			response.Errors[0].Message += "; the response was discarded, but changes already made were not rolled back"
 		}
 	})
 	return response

@@ -53,6 +53,7 @@ func TestEveryHookAppliesToEveryKindOfOperation(t *testing.T) {
 	e.AroundResponses(func(ctx context.Context, next graphql.ResponseHandler) *graphql.Response {
 		response := next(ctx)
 		response.Label += "seen"
+		response.Errors[0].Message += "!"
 		return response
 	})
 	e.AroundRootFields(func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
@@ -86,7 +87,7 @@ func TestEveryHookAppliesToEveryKindOfOperation(t *testing.T) {
 		assert.Equal(t, test.data, string(response.Data))
 		assert.Equal(t, "seen", response.Label)
 		require.Len(t, response.Errors, 1, test.query)
-		assert.Equal(t, "recovered at "+test.path, response.Errors[0].Message)
+		assert.Equal(t, "recovered at "+test.path+"!", response.Errors[0].Message)
 	}
 	assert.Equal(t, len(tests), operations)
 }

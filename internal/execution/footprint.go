@@ -7,20 +7,20 @@ import (
 )
 
 const (
-	// freeBytes is what an operation may take without asking. The limit on running operations bounds the sum.
+	// freeBytes is what an operation may use without a reservation. The limit on running operations bounds the sum.
 	freeBytes = 256 << 10
-	// growthBytes is how much more than it needs an operation asks for, so as to ask seldom.
+	// growthBytes is how much more than it needs an operation reserves, so that it seldom has to.
 	growthBytes = 256 << 10
 	// parallelBytes bounds the large allocations that an operation's goroutines should work on at once.
 	parallelBytes = 16 << 20
 )
 
 // footprint estimates the memory of a query, a mutation or one run of a stream
-// while it executes, and reserves the most that this has been. It is safe for concurrent use.
+// while it executes, and reserves the peak of that estimate. It is safe for concurrent use.
 type footprint struct {
 	// reserve waits for more bytes.
 	reserve func(bytes int64) error
-	// needed is the estimate, and reserved how far it may rise without asking.
+	// needed is the estimate, and reserved how far it may rise without another reservation.
 	needed, reserved atomic.Int64
 
 	// workers counts the goroutines at work besides the first.
@@ -30,7 +30,7 @@ type footprint struct {
 
 	mu      sync.Mutex
 	refused error
-	// allocated is the sum of all allocations, and working how much of it is taken to be in use at once.
+	// allocated is the sum of all allocations, and working how much of it is assumed to be in use at once.
 	allocated, working int64
 }
 
@@ -57,11 +57,11 @@ func (f *footprint) add(bytes int64) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.cover()
+	return f.reserveNeeded()
 }
 
-// cover reserves what is needed. The lock is held, so the operation's other goroutines wait as well.
-func (f *footprint) cover() error {
+// reserveNeeded raises the reservation to the estimate. The lock is held, so the operation's other goroutines wait as well.
+func (f *footprint) reserveNeeded() error {
 	lacking := f.needed.Load() - f.reserved.Load()
 	if lacking > 0 && f.refused == nil {
 		f.refused = f.reserve(lacking + growthBytes)
@@ -73,7 +73,7 @@ func (f *footprint) cover() error {
 }
 
 // allocate is the operation's [view.Allocator]. Nothing says when an allocation
-// is dropped, so each goroutine is taken to hold one of the largest.
+// is dropped, so each goroutine is assumed to hold one of the largest.
 func (f *footprint) allocate(bytes int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -82,7 +82,7 @@ func (f *footprint) allocate(bytes int) error {
 	working := max(f.working, min(f.allocated, f.largest.Load()*(1+f.workers.Load())))
 	f.needed.Add(working - f.working)
 	f.working = working
-	return f.cover()
+	return f.reserveNeeded()
 }
 
 // AddWorker implements [executor.Meter]. An operation that works on large objects gets fewer workers.

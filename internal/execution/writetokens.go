@@ -65,8 +65,8 @@ func tokensOf(op *graphql.OperationContext) (all writetoken.Token, _ gqlerror.Li
 // tokenTexts leaves out nulls, which are the tokens of mutations that wrote nothing.
 func tokenTexts(op *graphql.OperationContext) (texts []string, ok bool) {
 	add := func(text string) {
-		if text = strings.TrimSpace(text); text != "" {
-			texts = append(texts, text)
+		if trimmed := strings.TrimSpace(text); trimmed != "" {
+			texts = append(texts, trimmed)
 		}
 	}
 	for _, line := range op.Headers.Values(afterHeader) {

@@ -113,7 +113,7 @@ func (r *run) field(s *step, model any) (valid bool) {
 func (r *run) resolve(s *step, model any) (written bool) {
 	defer r.recoverPanic()
 	var args []any
-	if len(s.entry.Definition.Arguments) > 0 {
+	if len(s.entry.Args) > 0 {
 		var ok bool
 		args, ok = r.arguments(s)
 		if !ok {
@@ -131,10 +131,14 @@ func (r *run) resolve(s *step, model any) (written bool) {
 		ctx = r.fieldContext()
 	}
 	value, err := s.entry.Read(ctx, model, args)
-	if err != nil {
+	switch {
+	case err != nil:
 		return r.fail(err)
+	case value.Kind() == fields.KindString: // Most fields are, and this saves them a call.
+		return r.text(value.Text())
+	default:
+		return r.value(s, s.typ, value)
 	}
-	return r.value(s, s.typ, value)
 }
 
 // maxCachedValues bounds the arguments that a step caches. A stream's plan lives

@@ -20,10 +20,7 @@ func (r *run) value(s *step, t *ast.Type, v fields.Value) (written bool) {
 		}
 		return false
 	case fields.KindString:
-		if !r.chargeBytes(textSize(v.Text())) {
-			return false
-		}
-		r.out = appendString(r.out, v.Text())
+		return r.text(v.Text())
 	case fields.KindInt:
 		r.out = strconv.AppendInt(r.out, v.Int(), 10)
 	case fields.KindFloat:
@@ -60,6 +57,14 @@ func (r *run) value(s *step, t *ast.Type, v fields.Value) (written bool) {
 
 func (r *run) object(s *step, model any) (written bool) {
 	return r.selectionSet(r.plan.selectionFor(s, model), model)
+}
+
+func (r *run) text(text string) (written bool) {
+	if !r.chargeBytes(textSize(text)) {
+		return false
+	}
+	r.out = appendString(r.out, text)
+	return true
 }
 
 func (r *run) json(value any) (written bool) {

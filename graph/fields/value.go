@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"time"
+	"unsafe"
 
 	"github.com/99designs/gqlgen/graphql"
 )
@@ -12,9 +13,10 @@ import (
 // Value is the value of a field. It holds a string, a number or a pointer
 // without allocating, which an interface could not. The zero Value is null.
 type Value struct {
+	// These are four words, the most that the compiler keeps in registers. To fit,
+	// a string is its length in bits and its first byte in ref, as in log/slog.
 	kind Kind
 	bits uint64
-	text string
 	ref  any
 }
 
@@ -38,7 +40,9 @@ const (
 )
 
 // String returns a String, an ID or an enum value.
-func String(text string) Value { return Value{kind: KindString, text: text} }
+func String(text string) Value {
+	return Value{kind: KindString, bits: uint64(len(text)), ref: unsafe.StringData(text)}
+}
 
 // Int returns an Int or a Long.
 func Int(n int64) Value { return Value{kind: KindInt, bits: uint64(n)} }
@@ -145,8 +149,13 @@ func addressOf(v reflect.Value) reflect.Value {
 // Kind returns what v holds.
 func (v Value) Kind() Kind { return v.kind }
 
-// Text returns the content of a string.
-func (v Value) Text() string { return v.text }
+// Text returns the content of a string, and "" for any other kind.
+func (v Value) Text() string {
+	if v.kind != KindString {
+		return ""
+	}
+	return unsafe.String(v.ref.(*byte), v.bits)
+}
 
 // Int returns the content of an integer.
 func (v Value) Int() int64 { return int64(v.bits) }

@@ -141,7 +141,7 @@ func (c *liveClient) step(t *rapid.T) bool {
 	}
 	before := c.data
 	c.data = response.Data
-	if response.Extensions != nil {
+	if len(response.Extensions) > 0 {
 		patch, err := jsonpatch.DecodePatch(response.Extensions["patch"].(json.RawMessage))
 		if err == nil {
 			c.data, err = patch.Apply(before)

@@ -1,5 +1,5 @@
 # Lets the account of member.yaml act in a caller's name, as writes, logs and Secret values need.
-# This right is as good as being the cluster's administrator.
+# This right is equivalent to cluster-admin.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,7 +8,7 @@ rules:
   - apiGroups: [""]
     resources: [groups, users]
     verbs: [impersonate]
-  # What a service account's token says besides its name. Add the extras that other callers' tokens carry.
+  # The extra attributes of a service account's token. Add the extras that other callers' tokens carry.
   - apiGroups: [authentication.k8s.io]
     resources:
       - userextras/authentication.kubernetes.io/credential-id

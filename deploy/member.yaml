@@ -40,7 +40,7 @@ kind: ClusterRole
 metadata:
   name: fleetgraph-member
 rules:
-  # The built-in kinds, Secrets aside. Most are watched only from their first use.
+  # The standard kinds, except Secrets. Most are watched only from their first use.
   - apiGroups: [""]
     resources:
       - configmaps
@@ -80,14 +80,14 @@ rules:
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
-  # To ask what a caller may see, and to notice when that changes.
+  # To review a caller's access, and to notice when it changes.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [list, watch]
-  # To tell aggregated APIs, which may show each user other objects.
+  # To detect aggregated APIs, which may show each user different objects.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [list]

@@ -3,6 +3,7 @@ package deploy_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,15 +26,9 @@ func chartRules(t *testing.T) (rules []rbacv1.PolicyRule) {
 func TestRulesFollowTheBuiltInKinds(t *testing.T) {
 	want := []string{"list metrics.k8s.io/nodes", "list metrics.k8s.io/pods",
 		"create authorization.k8s.io/subjectaccessreviews", "list apiregistration.k8s.io/apiservices"}
-	watched := func(group, resource string) {
-		want = append(want, "list "+group+"/"+resource, "watch "+group+"/"+resource)
-	}
-	for _, resource := range []string{"roles", "rolebindings", "clusterroles", "clusterrolebindings"} {
-		watched(rbacv1.GroupName, resource)
-	}
-	for _, kind := range kinds.BuiltIn() {
+	for _, kind := range slices.Concat(kinds.With(kinds.Standard), kinds.With(kinds.RBAC)) {
 		if kind.Watch != kinds.OptIn {
-			watched(kind.Group, kind.Resource)
+			want = append(want, "list "+kind.Group+"/"+kind.Resource, "watch "+kind.Group+"/"+kind.Resource)
 		}
 	}
 	var got []string

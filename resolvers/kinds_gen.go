@@ -302,6 +302,54 @@ func (subscription) PodDisruptionBudgets(ctx context.Context, filter *filters.Fi
 	return subscribe(ctx, scopes.All(kinds.PodDisruptionBudget), filter, since, model.NewPodDisruptionBudget)
 }
 
+func (query) ClusterRoles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterRoleConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ClusterRole), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRole)
+}
+
+func (query) ClusterRole(ctx context.Context, cluster, name string) (*model.ClusterRole, error) {
+	return model.Maybe(model.NewClusterRole)(view.FromContext(ctx).Get(cluster, kinds.ClusterRole, cache.Key{Name: name}))
+}
+
+func (subscription) ClusterRoles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ClusterRoleChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ClusterRole), filter, since, model.NewClusterRole)
+}
+
+func (query) ClusterRoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterRoleBindingConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.ClusterRoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRoleBinding)
+}
+
+func (query) ClusterRoleBinding(ctx context.Context, cluster, name string) (*model.ClusterRoleBinding, error) {
+	return model.Maybe(model.NewClusterRoleBinding)(view.FromContext(ctx).Get(cluster, kinds.ClusterRoleBinding, cache.Key{Name: name}))
+}
+
+func (subscription) ClusterRoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.ClusterRoleBindingChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.ClusterRoleBinding), filter, since, model.NewClusterRoleBinding)
+}
+
+func (query) Roles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.RoleConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.Role), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRole)
+}
+
+func (query) Role(ctx context.Context, cluster, namespace, name string) (*model.Role, error) {
+	return model.Maybe(model.NewRole)(view.FromContext(ctx).Get(cluster, kinds.Role, cache.Key{Namespace: namespace, Name: name}))
+}
+
+func (subscription) Roles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.RoleChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.Role), filter, since, model.NewRole)
+}
+
+func (query) RoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.RoleBindingConnection, error) {
+	return model.List(view.FromContext(ctx), scopes.All(kinds.RoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRoleBinding)
+}
+
+func (query) RoleBinding(ctx context.Context, cluster, namespace, name string) (*model.RoleBinding, error) {
+	return model.Maybe(model.NewRoleBinding)(view.FromContext(ctx).Get(cluster, kinds.RoleBinding, cache.Key{Namespace: namespace, Name: name}))
+}
+
+func (subscription) RoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.RoleBindingChanges, error) {
+	return subscribe(ctx, scopes.All(kinds.RoleBinding), filter, since, model.NewRoleBinding)
+}
+
 func (query) StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.StorageClassConnection, error) {
 	return model.List(view.FromContext(ctx), scopes.All(kinds.StorageClass), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStorageClass)
 }

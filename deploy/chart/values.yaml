@@ -3,7 +3,7 @@
 image:
   # Required: where you pushed the image.
   repository: ""
-  # Default: the chart's appVersion. A digest wins over the tag.
+  # Defaults to the chart's appVersion. A digest overrides the tag.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
@@ -13,13 +13,13 @@ image:
 # More than one needs redis.urlSecret.
 replicas: 1
 
-# What the gateway calls the cluster that it runs in.
+# The name that the gateway gives the cluster it runs in.
 clusterName: hub
 
 auth:
   # kubernetes or oidc.
   mode: kubernetes
-  # A token must be meant for one of these. For oidc, the client ID.
+  # The accepted token audiences. For oidc, use the client ID.
   audiences: [fleetgraph]
   adminGroups: []
   oidc:
@@ -29,7 +29,7 @@ auth:
     # Claims that every token must have, such as {hd: example.com}.
     requiredClaims: {}
 
-# Each adds rights to the service account. The last three add impersonation, which is as good as cluster-admin.
+# Each adds rights to the service account. The last three add impersonation, which is equivalent to cluster-admin.
 features:
   watchSecrets: false
   writes: false
@@ -63,7 +63,7 @@ redis:
 # Registered clusters and resource groups. They are kept in Redis, or else on the claim.
 registry:
   existingClaim: ""
-  # The Secret with the key that seals credentials.
+  # The Secret with the key that encrypts credentials.
   keySecret: { name: "", key: key }
   allowHosts: []
 
@@ -114,7 +114,7 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
-# Made only for more than one replica.
+# Created only if there is more than one replica.
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1

@@ -20,7 +20,8 @@
 //
 // The generator adds its model, its subscription, and a list and a lookup by name
 // on Query, Cluster and (if it is namespaced) Namespace. If the type's name differs
-// from the kind's, give the kind's with @kind(name: "Node").
+// from the kind's, give the kind's with @kind(name: "Node"). @kind(list: "rbacRoles")
+// renames its list on Cluster and Namespace.
 //
 // # Adding a field
 //

@@ -77,6 +77,7 @@ func (s *schema) addKind(kind *kinds.Kind) error {
 	for _, def := range s.doc.Definitions {
 		if isResource(def) && cmp.Or(directiveArgument(def.Directives, "kind", "name"), def.Name) == kind.Kind {
 			k := newKindType(kind, def.Name)
+			k.Many = cmp.Or(directiveArgument(def.Directives, "kind", "list"), k.Many)
 			s.kinds = append(s.kinds, k)
 			return s.add("kind.graphqls", k, def)
 		}

@@ -91,6 +91,14 @@ type QueryResolver interface {
 	NetworkPolicy(ctx context.Context, cluster string, namespace string, name string) (*model.NetworkPolicy, error)
 	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PodDisruptionBudget], error)
 	PodDisruptionBudget(ctx context.Context, cluster string, namespace string, name string) (*model.PodDisruptionBudget, error)
+	ClusterRoles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterRole], error)
+	ClusterRole(ctx context.Context, cluster string, name string) (*model.ClusterRole, error)
+	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterRoleBinding], error)
+	ClusterRoleBinding(ctx context.Context, cluster string, name string) (*model.ClusterRoleBinding, error)
+	Roles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Role], error)
+	Role(ctx context.Context, cluster string, namespace string, name string) (*model.Role, error)
+	RoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.RoleBinding], error)
+	RoleBinding(ctx context.Context, cluster string, namespace string, name string) (*model.RoleBinding, error)
 	StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StorageClass], error)
 	StorageClass(ctx context.Context, cluster string, name string) (*model.StorageClass, error)
 }
@@ -150,12 +158,17 @@ type SubscriptionResolver interface {
 	Ingresses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Ingress], error)
 	NetworkPolicies(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.NetworkPolicy], error)
 	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PodDisruptionBudget], error)
+	ClusterRoles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterRole], error)
+	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterRoleBinding], error)
+	Roles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Role], error)
+	RoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.RoleBinding], error)
 	StorageClasses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.StorageClass], error)
 }
 
 // Part returns the built-in schema with its entries.
 func Part(query QueryResolver, mutation MutationResolver, subscription SubscriptionResolver) fields.Part {
 	return fields.Part{Sources: Sources(), Types: []fields.Type{
+		{Name: "AggregationRule", Model: (*model.AggregationRule)(nil), Fields: fieldsOfAggregationRule},
 		{Name: "ApplyPayload", Model: (*model.ApplyPayload)(nil), Fields: fieldsOfApplyPayload},
 		{Name: "ApplyResult", Model: (*model.ApplyResult)(nil), Fields: fieldsOfApplyResult},
 		{Name: "AutoscalerMetric", Model: (*model.AutoscalerMetric)(nil), Fields: fieldsOfAutoscalerMetric},
@@ -172,6 +185,16 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ClusterNodeEdge", Model: (*model.Edge[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeEdge},
 		{Name: "ClusterPayload", Model: (*model.ClusterPayload)(nil), Fields: fieldsOfClusterPayload},
 		{Name: "ClusterPermission", Model: (*connection.Permission)(nil), Fields: fieldsOfClusterPermission},
+		{Name: "ClusterRole", Model: (*model.ClusterRole)(nil), Fields: fieldsOfClusterRole},
+		{Name: "ClusterRoleBinding", Model: (*model.ClusterRoleBinding)(nil), Fields: fieldsOfClusterRoleBinding},
+		{Name: "ClusterRoleBindingChange", Model: (*model.Change[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChange},
+		{Name: "ClusterRoleBindingChanges", Model: (*model.Changes[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChanges},
+		{Name: "ClusterRoleBindingConnection", Model: (*model.Connection[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingConnection},
+		{Name: "ClusterRoleBindingEdge", Model: (*model.Edge[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingEdge},
+		{Name: "ClusterRoleChange", Model: (*model.Change[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChange},
+		{Name: "ClusterRoleChanges", Model: (*model.Changes[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChanges},
+		{Name: "ClusterRoleConnection", Model: (*model.Connection[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleConnection},
+		{Name: "ClusterRoleEdge", Model: (*model.Edge[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleEdge},
 		{Name: "ClusterTestPayload", Model: (*model.ClusterTestPayload)(nil), Fields: fieldsOfClusterTestPayload},
 		{Name: "ClusterValue", Model: (*compare.ClusterValue)(nil), Fields: fieldsOfClusterValue},
 		{Name: "Column", Model: (*model.Column)(nil), Fields: fieldsOfColumn},
@@ -330,6 +353,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "PodDisruptionBudgetEdge", Model: (*model.Edge[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetEdge},
 		{Name: "PodEdge", Model: (*model.Edge[*model.Pod])(nil), Fields: fieldsOfPodEdge},
 		{Name: "PodTemplate", Model: (*model.PodTemplate)(nil), Fields: fieldsOfPodTemplate},
+		{Name: "PolicyRule", Model: (*model.PolicyRule)(nil), Fields: fieldsOfPolicyRule},
 		{Name: "Probe", Model: (*model.Probe)(nil), Fields: fieldsOfProbe},
 		{Name: "Problem", Model: (*model.Problem)(nil), Fields: fieldsOfProblem},
 		{Name: "ProblemChange", Model: (*model.Change[*model.Problem])(nil), Fields: fieldsOfProblemChange},
@@ -363,6 +387,17 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ResourceQuotaEdge", Model: (*model.Edge[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaEdge},
 		{Name: "ResourceRequirements", Model: (*model.ResourceRequirements)(nil), Fields: fieldsOfResourceRequirements},
 		{Name: "Revision", Model: (*model.Revision)(nil), Fields: fieldsOfRevision},
+		{Name: "Role", Model: (*model.Role)(nil), Fields: fieldsOfRole},
+		{Name: "RoleBinding", Model: (*model.RoleBinding)(nil), Fields: fieldsOfRoleBinding},
+		{Name: "RoleBindingChange", Model: (*model.Change[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChange},
+		{Name: "RoleBindingChanges", Model: (*model.Changes[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChanges},
+		{Name: "RoleBindingConnection", Model: (*model.Connection[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingConnection},
+		{Name: "RoleBindingEdge", Model: (*model.Edge[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingEdge},
+		{Name: "RoleChange", Model: (*model.Change[*model.Role])(nil), Fields: fieldsOfRoleChange},
+		{Name: "RoleChanges", Model: (*model.Changes[*model.Role])(nil), Fields: fieldsOfRoleChanges},
+		{Name: "RoleConnection", Model: (*model.Connection[*model.Role])(nil), Fields: fieldsOfRoleConnection},
+		{Name: "RoleEdge", Model: (*model.Edge[*model.Role])(nil), Fields: fieldsOfRoleEdge},
+		{Name: "RoleRef", Model: (*model.RoleRef)(nil), Fields: fieldsOfRoleRef},
 		{Name: "RolloutProgress", Model: (*model.RolloutProgress)(nil), Fields: fieldsOfRolloutProgress},
 		{Name: "RolloutStatus", Model: (*model.RolloutStatus)(nil), Fields: fieldsOfRolloutStatus},
 		{Name: "RolloutStrategy", Model: (*model.RolloutStrategy)(nil), Fields: fieldsOfRolloutStrategy},
@@ -401,6 +436,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "StorageClassChanges", Model: (*model.Changes[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChanges},
 		{Name: "StorageClassConnection", Model: (*model.Connection[*model.StorageClass])(nil), Fields: fieldsOfStorageClassConnection},
 		{Name: "StorageClassEdge", Model: (*model.Edge[*model.StorageClass])(nil), Fields: fieldsOfStorageClassEdge},
+		{Name: "Subject", Model: (*model.Subject)(nil), Fields: fieldsOfSubject},
 		{Name: "Subscription", Model: subscription, Fields: fieldsOfSubscription},
 		{Name: "TCPSocketAction", Model: (*model.TCPSocketAction)(nil), Fields: fieldsOfTCPSocketAction},
 		{Name: "Taint", Model: (*model.Taint)(nil), Fields: fieldsOfTaint},
@@ -428,6 +464,13 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "__Schema", Model: (*introspection.Schema)(nil), Fields: fieldsOf__Schema},
 		{Name: "__Type", Model: (*introspection.Type)(nil), Fields: fieldsOf__Type},
 	}}
+}
+
+var fieldsOfAggregationRule = []fields.Field{
+	{Name: "clusterRoleSelectors", Path: "clusterRoleSelectors", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.AggregationRule).ClusterRoleSelectors()
+		return fields.List(v), nil
+	}},
 }
 
 var fieldsOfApplyPayload = []fields.Field{
@@ -890,6 +933,38 @@ var fieldsOfCluster = []fields.Field{
 		v, err := m.(*model.Cluster).PodDisruptionBudget(args[0].(string), args[1].(string))
 		return fields.Object(v), err
 	}},
+	{Name: "clusterRoles", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).ClusterRoles(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRole", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).ClusterRole(args[0].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRoleBindings", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).ClusterRoleBindings(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRoleBinding", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).ClusterRoleBinding(args[0].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "rbacRoles", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).RbacRoles(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "role", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).Role(args[0].(string), args[1].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBindings", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).RoleBindings(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBinding", Args: argsOfClusterConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Cluster).RoleBinding(args[0].(string), args[1].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "storageClasses", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Cluster).StorageClasses(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
 		return fields.Object(v), err
@@ -1331,6 +1406,496 @@ var fieldsOfClusterPermission = []fields.Field{
 	}},
 	{Name: "resource", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*connection.Permission).Resource
+		return fields.String(string(v)), nil
+	}},
+}
+
+var fieldsOfClusterRole = []fields.Field{
+	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).ID()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "cluster", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Cluster()
+		return fields.Object(v), nil
+	}},
+	{Name: "apiVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).APIVersion()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "namespaceName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).NamespaceName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "namespace", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Namespace()
+		return fields.Object(v), err
+	}},
+	{Name: "uid", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).UID()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "resourceVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).ResourceVersion()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Generation()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "createdAt", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).CreatedAt()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).DeletionTimestamp()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Finalizers()
+		return fields.List(v), nil
+	}},
+	{Name: "labels", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Labels()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Annotations()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "health", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Health()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "healthMessage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).HealthMessage()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Conditions()
+		return fields.List(v), nil
+	}},
+	{Name: "owners", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Owners()
+		return fields.List(v), nil
+	}},
+	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Field(args[0].(string))
+		return fields.JSON(v), err
+	}},
+	{Name: "json", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).JSON()
+		return fields.JSON(v), nil
+	}},
+	{Name: "yaml", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).YAML()
+		return fields.String(string(v)), err
+	}},
+	{Name: "can", Args: argsOfClusterNodeCan, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Can(args[0].(string), args[1].(*string))
+		if v == nil {
+			return fields.Value{}, err
+		}
+		return fields.Bool(bool(*v)), err
+	}},
+	{Name: "references", Args: argsOfClusterNodeReferences, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).References(args[0].(*string))
+		return fields.List(v), nil
+	}},
+	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRole).Related(args[0].(int), args[1].([]kinds.Relation), args[2].([]string))
+		return fields.Object(v), err
+	}},
+	{Name: "fullName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).FullName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "displayName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).DisplayName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "description", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Description()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "creator", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Creator()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "rules", Path: "rules", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).Rules()
+		return fields.List(v), nil
+	}},
+	{Name: "aggregationRule", Path: "aggregationRule", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRole).AggregationRule()
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfClusterRoleBinding = []fields.Field{
+	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).ID()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "cluster", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Cluster()
+		return fields.Object(v), nil
+	}},
+	{Name: "apiVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).APIVersion()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "namespaceName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).NamespaceName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "namespace", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Namespace()
+		return fields.Object(v), err
+	}},
+	{Name: "uid", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).UID()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "resourceVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).ResourceVersion()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Generation()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "createdAt", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).CreatedAt()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).DeletionTimestamp()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Finalizers()
+		return fields.List(v), nil
+	}},
+	{Name: "labels", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Labels()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Annotations()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "health", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Health()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "healthMessage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).HealthMessage()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Conditions()
+		return fields.List(v), nil
+	}},
+	{Name: "owners", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Owners()
+		return fields.List(v), nil
+	}},
+	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Field(args[0].(string))
+		return fields.JSON(v), err
+	}},
+	{Name: "json", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).JSON()
+		return fields.JSON(v), nil
+	}},
+	{Name: "yaml", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).YAML()
+		return fields.String(string(v)), err
+	}},
+	{Name: "can", Args: argsOfClusterNodeCan, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Can(args[0].(string), args[1].(*string))
+		if v == nil {
+			return fields.Value{}, err
+		}
+		return fields.Bool(bool(*v)), err
+	}},
+	{Name: "references", Args: argsOfClusterNodeReferences, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).References(args[0].(*string))
+		return fields.List(v), nil
+	}},
+	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.ClusterRoleBinding).Related(args[0].(int), args[1].([]kinds.Relation), args[2].([]string))
+		return fields.Object(v), err
+	}},
+	{Name: "fullName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).FullName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "displayName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).DisplayName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "description", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Description()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "creator", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Creator()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "subjects", Path: "subjects", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).Subjects()
+		return fields.List(v), nil
+	}},
+	{Name: "roleRef", Path: "roleRef", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.ClusterRoleBinding).RoleRef()
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfClusterRoleBindingChange = []fields.Field{
+	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRoleBinding]).Type
+		return fields.String(string(v)), nil
+	}},
+	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRoleBinding]).ID
+		return fields.String(string(v)), nil
+	}},
+	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRoleBinding]).Object
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfClusterRoleBindingChanges = []fields.Field{
+	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRoleBinding]).Reset
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRoleBinding]).Synced
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRoleBinding]).Changes
+		return fields.List(v), nil
+	}},
+	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRoleBinding]).Cursor
+		return fields.String(string(v)), nil
+	}},
+	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRoleBinding]).Coverage
+		return fields.Object(&v), nil
+	}},
+}
+
+var fieldsOfClusterRoleBindingConnection = []fields.Field{
+	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).Items()
+		return fields.List(v), err
+	}},
+	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).Edges()
+		return fields.List(v), err
+	}},
+	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRoleBinding]).TotalCount()
+		return fields.Int(int64(v)), nil
+	}},
+	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).PageInfo()
+		return fields.Object(v), err
+	}},
+	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRoleBinding]).Coverage()
+		return fields.Object(&v), nil
+	}},
+	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRoleBinding]).ChangesCursor()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		return fields.List(v), err
+	}},
+}
+
+var fieldsOfClusterRoleBindingEdge = []fields.Field{
+	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.ClusterRoleBinding]).Node
+		return fields.Object(v), nil
+	}},
+	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.ClusterRoleBinding]).Cursor()
+		return fields.String(string(v)), nil
+	}},
+}
+
+var fieldsOfClusterRoleChange = []fields.Field{
+	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRole]).Type
+		return fields.String(string(v)), nil
+	}},
+	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRole]).ID
+		return fields.String(string(v)), nil
+	}},
+	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.ClusterRole]).Object
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfClusterRoleChanges = []fields.Field{
+	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRole]).Reset
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRole]).Synced
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRole]).Changes
+		return fields.List(v), nil
+	}},
+	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRole]).Cursor
+		return fields.String(string(v)), nil
+	}},
+	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.ClusterRole]).Coverage
+		return fields.Object(&v), nil
+	}},
+}
+
+var fieldsOfClusterRoleConnection = []fields.Field{
+	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRole]).Items()
+		return fields.List(v), err
+	}},
+	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRole]).Edges()
+		return fields.List(v), err
+	}},
+	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRole]).TotalCount()
+		return fields.Int(int64(v)), nil
+	}},
+	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRole]).PageInfo()
+		return fields.Object(v), err
+	}},
+	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRole]).Coverage()
+		return fields.Object(&v), nil
+	}},
+	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.ClusterRole]).ChangesCursor()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.ClusterRole]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		return fields.List(v), err
+	}},
+}
+
+var fieldsOfClusterRoleEdge = []fields.Field{
+	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.ClusterRole]).Node
+		return fields.Object(v), nil
+	}},
+	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.ClusterRole]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -5935,8 +6500,8 @@ var fieldsOfLabelSelector = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "text", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.LabelSelector).Text()
-		return fields.String(string(v)), err
+		v := m.(*model.LabelSelector).Text()
+		return fields.String(string(v)), nil
 	}},
 }
 
@@ -6748,6 +7313,22 @@ var fieldsOfNamespace = []fields.Field{
 	}},
 	{Name: "podDisruptionBudget", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Namespace).PodDisruptionBudget(args[0].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "rbacRoles", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Namespace).RbacRoles(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "role", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Namespace).Role(args[0].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBindings", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Namespace).RoleBindings(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBinding", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Namespace).RoleBinding(args[0].(string))
 		return fields.Object(v), err
 	}},
 }
@@ -8851,6 +9432,29 @@ var fieldsOfPodTemplate = []fields.Field{
 	}},
 }
 
+var fieldsOfPolicyRule = []fields.Field{
+	{Name: "verbs", Path: "verbs", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PolicyRule).Verbs()
+		return fields.List(v), nil
+	}},
+	{Name: "apiGroups", Path: "apiGroups", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PolicyRule).APIGroups()
+		return fields.List(v), nil
+	}},
+	{Name: "resources", Path: "resources", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PolicyRule).Resources()
+		return fields.List(v), nil
+	}},
+	{Name: "resourceNames", Path: "resourceNames", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PolicyRule).ResourceNames()
+		return fields.List(v), nil
+	}},
+	{Name: "nonResourceURLs", Path: "nonResourceURLs", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PolicyRule).NonResourceURLs()
+		return fields.List(v), nil
+	}},
+}
+
 var fieldsOfProbe = []fields.Field{
 	{Name: "exec", Path: "exec", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Probe).Exec()
@@ -9272,6 +9876,38 @@ var fieldsOfQuery = []fields.Field{
 	}},
 	{Name: "podDisruptionBudget", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(QueryResolver).PodDisruptionBudget(ctx, args[0].(string), args[1].(string), args[2].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRoles", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).ClusterRoles(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRole", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).ClusterRole(ctx, args[0].(string), args[1].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRoleBindings", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).ClusterRoleBindings(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "clusterRoleBinding", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).ClusterRoleBinding(ctx, args[0].(string), args[1].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "roles", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).Roles(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "role", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).Role(ctx, args[0].(string), args[1].(string), args[2].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBindings", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).RoleBindings(ctx, args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "roleBinding", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryConfigMap, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(QueryResolver).RoleBinding(ctx, args[0].(string), args[1].(string), args[2].(string))
 		return fields.Object(v), err
 	}},
 	{Name: "storageClasses", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10229,6 +10865,507 @@ var fieldsOfRevision = []fields.Field{
 	{Name: "object", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Revision).Object()
 		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfRole = []fields.Field{
+	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).ID()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "cluster", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Cluster()
+		return fields.Object(v), nil
+	}},
+	{Name: "apiVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).APIVersion()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "namespaceName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).NamespaceName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "namespace", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Namespace()
+		return fields.Object(v), err
+	}},
+	{Name: "uid", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).UID()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "resourceVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).ResourceVersion()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Generation()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "createdAt", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).CreatedAt()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).DeletionTimestamp()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Finalizers()
+		return fields.List(v), nil
+	}},
+	{Name: "labels", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Labels()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Annotations()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "health", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Health()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "healthMessage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).HealthMessage()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Conditions()
+		return fields.List(v), nil
+	}},
+	{Name: "owners", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Owners()
+		return fields.List(v), nil
+	}},
+	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Field(args[0].(string))
+		return fields.JSON(v), err
+	}},
+	{Name: "json", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).JSON()
+		return fields.JSON(v), nil
+	}},
+	{Name: "yaml", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).YAML()
+		return fields.String(string(v)), err
+	}},
+	{Name: "can", Args: argsOfClusterNodeCan, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Can(args[0].(string), args[1].(*string))
+		if v == nil {
+			return fields.Value{}, err
+		}
+		return fields.Bool(bool(*v)), err
+	}},
+	{Name: "references", Args: argsOfClusterNodeReferences, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).References(args[0].(*string))
+		return fields.List(v), nil
+	}},
+	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Role).Related(args[0].(int), args[1].([]kinds.Relation), args[2].([]string))
+		return fields.Object(v), err
+	}},
+	{Name: "fullName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).FullName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "displayName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).DisplayName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "description", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Description()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "creator", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Creator()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "rules", Path: "rules", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Role).Rules()
+		return fields.List(v), nil
+	}},
+}
+
+var fieldsOfRoleBinding = []fields.Field{
+	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).ID()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "cluster", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Cluster()
+		return fields.Object(v), nil
+	}},
+	{Name: "apiVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).APIVersion()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "namespaceName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).NamespaceName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "namespace", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Namespace()
+		return fields.Object(v), err
+	}},
+	{Name: "uid", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).UID()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "resourceVersion", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).ResourceVersion()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Generation()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "createdAt", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).CreatedAt()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).DeletionTimestamp()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Time(v), nil
+	}},
+	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Finalizers()
+		return fields.List(v), nil
+	}},
+	{Name: "labels", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Labels()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Annotations()
+		return fields.StringMap(v), nil
+	}},
+	{Name: "health", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Health()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "healthMessage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).HealthMessage()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Conditions()
+		return fields.List(v), nil
+	}},
+	{Name: "owners", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Owners()
+		return fields.List(v), nil
+	}},
+	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Field(args[0].(string))
+		return fields.JSON(v), err
+	}},
+	{Name: "json", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).JSON()
+		return fields.JSON(v), nil
+	}},
+	{Name: "yaml", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).YAML()
+		return fields.String(string(v)), err
+	}},
+	{Name: "can", Args: argsOfClusterNodeCan, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Can(args[0].(string), args[1].(*string))
+		if v == nil {
+			return fields.Value{}, err
+		}
+		return fields.Bool(bool(*v)), err
+	}},
+	{Name: "references", Args: argsOfClusterNodeReferences, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).References(args[0].(*string))
+		return fields.List(v), nil
+	}},
+	{Name: "children", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Children(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "events", Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Events(args[0].(*filters.Filter), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		return fields.Object(v), err
+	}},
+	{Name: "related", Args: argsOfClusterNodeRelated, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.RoleBinding).Related(args[0].(int), args[1].([]kinds.Relation), args[2].([]string))
+		return fields.Object(v), err
+	}},
+	{Name: "fullName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).FullName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "displayName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).DisplayName()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "description", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Description()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "creator", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Creator()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "subjects", Path: "subjects", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).Subjects()
+		return fields.List(v), nil
+	}},
+	{Name: "roleRef", Path: "roleRef", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleBinding).RoleRef()
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfRoleBindingChange = []fields.Field{
+	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.RoleBinding]).Type
+		return fields.String(string(v)), nil
+	}},
+	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.RoleBinding]).ID
+		return fields.String(string(v)), nil
+	}},
+	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.RoleBinding]).Object
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfRoleBindingChanges = []fields.Field{
+	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.RoleBinding]).Reset
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.RoleBinding]).Synced
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.RoleBinding]).Changes
+		return fields.List(v), nil
+	}},
+	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.RoleBinding]).Cursor
+		return fields.String(string(v)), nil
+	}},
+	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.RoleBinding]).Coverage
+		return fields.Object(&v), nil
+	}},
+}
+
+var fieldsOfRoleBindingConnection = []fields.Field{
+	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.RoleBinding]).Items()
+		return fields.List(v), err
+	}},
+	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.RoleBinding]).Edges()
+		return fields.List(v), err
+	}},
+	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.RoleBinding]).TotalCount()
+		return fields.Int(int64(v)), nil
+	}},
+	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.RoleBinding]).PageInfo()
+		return fields.Object(v), err
+	}},
+	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.RoleBinding]).Coverage()
+		return fields.Object(&v), nil
+	}},
+	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.RoleBinding]).ChangesCursor()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.RoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		return fields.List(v), err
+	}},
+}
+
+var fieldsOfRoleBindingEdge = []fields.Field{
+	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.RoleBinding]).Node
+		return fields.Object(v), nil
+	}},
+	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.RoleBinding]).Cursor()
+		return fields.String(string(v)), nil
+	}},
+}
+
+var fieldsOfRoleChange = []fields.Field{
+	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.Role]).Type
+		return fields.String(string(v)), nil
+	}},
+	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.Role]).ID
+		return fields.String(string(v)), nil
+	}},
+	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Change[*model.Role]).Object
+		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfRoleChanges = []fields.Field{
+	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.Role]).Reset
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.Role]).Synced
+		return fields.Bool(bool(v)), nil
+	}},
+	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.Role]).Changes
+		return fields.List(v), nil
+	}},
+	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.Role]).Cursor
+		return fields.String(string(v)), nil
+	}},
+	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Changes[*model.Role]).Coverage
+		return fields.Object(&v), nil
+	}},
+}
+
+var fieldsOfRoleConnection = []fields.Field{
+	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.Role]).Items()
+		return fields.List(v), err
+	}},
+	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.Role]).Edges()
+		return fields.List(v), err
+	}},
+	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.Role]).TotalCount()
+		return fields.Int(int64(v)), nil
+	}},
+	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.Role]).PageInfo()
+		return fields.Object(v), err
+	}},
+	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.Role]).Coverage()
+		return fields.Object(&v), nil
+	}},
+	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Connection[*model.Role]).ChangesCursor()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*model.Connection[*model.Role]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		return fields.List(v), err
+	}},
+}
+
+var fieldsOfRoleEdge = []fields.Field{
+	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.Role]).Node
+		return fields.Object(v), nil
+	}},
+	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Edge[*model.Role]).Cursor()
+		return fields.String(string(v)), nil
+	}},
+}
+
+var fieldsOfRoleRef = []fields.Field{
+	{Name: "apiGroup", Path: "apiGroup", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleRef).APIGroup()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "kind", Path: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleRef).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "name", Path: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.RoleRef).Name()
+		return fields.String(string(v)), nil
 	}},
 }
 
@@ -12079,6 +13216,31 @@ var fieldsOfStorageClassEdge = []fields.Field{
 	}},
 }
 
+var fieldsOfSubject = []fields.Field{
+	{Name: "kind", Path: "kind", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Subject).Kind()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "apiGroup", Path: "apiGroup", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Subject).APIGroup()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "name", Path: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Subject).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "namespaceName", Path: "namespace", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Subject).NamespaceName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+}
+
 var fieldsOfSubscription = []fields.Field{
 	{Name: "clusters", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(SubscriptionResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*string))
@@ -12198,6 +13360,22 @@ var fieldsOfSubscription = []fields.Field{
 	}},
 	{Name: "podDisruptionBudgets", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(SubscriptionResolver).PodDisruptionBudgets(ctx, args[0].(*filters.Filter), args[1].(*string))
+		return fields.Stream(v), err
+	}},
+	{Name: "clusterRoles", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(SubscriptionResolver).ClusterRoles(ctx, args[0].(*filters.Filter), args[1].(*string))
+		return fields.Stream(v), err
+	}},
+	{Name: "clusterRoleBindings", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(SubscriptionResolver).ClusterRoleBindings(ctx, args[0].(*filters.Filter), args[1].(*string))
+		return fields.Stream(v), err
+	}},
+	{Name: "roles", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(SubscriptionResolver).Roles(ctx, args[0].(*filters.Filter), args[1].(*string))
+		return fields.Stream(v), err
+	}},
+	{Name: "roleBindings", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(SubscriptionResolver).RoleBindings(ctx, args[0].(*filters.Filter), args[1].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "storageClasses", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	intstr "k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -818,6 +819,54 @@ func newNetworkPolicyEgressRule(of *resource, src *networkingv1.NetworkPolicyEgr
 		return nil
 	}
 	return &NetworkPolicyEgressRule{of, src}
+}
+
+type PolicyRule struct {
+	of  *resource
+	src *rbacv1.PolicyRule
+}
+
+func newPolicyRule(of *resource, src *rbacv1.PolicyRule) *PolicyRule {
+	if src == nil {
+		return nil
+	}
+	return &PolicyRule{of, src}
+}
+
+type AggregationRule struct {
+	of  *resource
+	src *rbacv1.AggregationRule
+}
+
+func newAggregationRule(of *resource, src *rbacv1.AggregationRule) *AggregationRule {
+	if src == nil {
+		return nil
+	}
+	return &AggregationRule{of, src}
+}
+
+type Subject struct {
+	of  *resource
+	src *rbacv1.Subject
+}
+
+func newSubject(of *resource, src *rbacv1.Subject) *Subject {
+	if src == nil {
+		return nil
+	}
+	return &Subject{of, src}
+}
+
+type RoleRef struct {
+	of  *resource
+	src *rbacv1.RoleRef
+}
+
+func newRoleRef(of *resource, src *rbacv1.RoleRef) *RoleRef {
+	if src == nil {
+		return nil
+	}
+	return &RoleRef{of, src}
 }
 
 func (m *ConfigMap) Data() map[string]string { return stringMap(m.src().Data) }
@@ -1949,6 +1998,68 @@ func (m *PodDisruptionBudget) CurrentHealthy() int32 { return m.src().Status.Cur
 func (m *PodDisruptionBudget) DesiredHealthy() int32 { return m.src().Status.DesiredHealthy }
 
 func (m *PodDisruptionBudget) ExpectedPods() int32 { return m.src().Status.ExpectedPods }
+
+func (m *PolicyRule) Verbs() []string {
+	return each(m.src.Verbs, func(v *string) string { return string(*v) })
+}
+
+func (m *PolicyRule) APIGroups() []string {
+	return each(m.src.APIGroups, func(v *string) string { return string(*v) })
+}
+
+func (m *PolicyRule) Resources() []string {
+	return each(m.src.Resources, func(v *string) string { return string(*v) })
+}
+
+func (m *PolicyRule) ResourceNames() []string {
+	return each(m.src.ResourceNames, func(v *string) string { return string(*v) })
+}
+
+func (m *PolicyRule) NonResourceURLs() []string {
+	return each(m.src.NonResourceURLs, func(v *string) string { return string(*v) })
+}
+
+func (m *ClusterRole) Rules() []*PolicyRule {
+	return each(m.src().Rules, func(v *rbacv1.PolicyRule) *PolicyRule { return newPolicyRule(&m.resource, v) })
+}
+
+func (m *AggregationRule) ClusterRoleSelectors() []*LabelSelector {
+	return each(m.src.ClusterRoleSelectors, func(v *metav1.LabelSelector) *LabelSelector { return newLabelSelector(m.of, v) })
+}
+
+func (m *ClusterRole) AggregationRule() *AggregationRule {
+	return newAggregationRule(&m.resource, m.src().AggregationRule)
+}
+
+func (m *Subject) Kind() string { return string(m.src.Kind) }
+
+func (m *Subject) APIGroup() *string { return optional(string(m.src.APIGroup)) }
+
+func (m *Subject) Name() string { return string(m.src.Name) }
+
+func (m *Subject) NamespaceName() *string { return optional(string(m.src.Namespace)) }
+
+func (m *ClusterRoleBinding) Subjects() []*Subject {
+	return each(m.src().Subjects, func(v *rbacv1.Subject) *Subject { return newSubject(&m.resource, v) })
+}
+
+func (m *RoleRef) APIGroup() string { return string(m.src.APIGroup) }
+
+func (m *RoleRef) Kind() string { return string(m.src.Kind) }
+
+func (m *RoleRef) Name() string { return string(m.src.Name) }
+
+func (m *ClusterRoleBinding) RoleRef() *RoleRef { return newRoleRef(&m.resource, &m.src().RoleRef) }
+
+func (m *Role) Rules() []*PolicyRule {
+	return each(m.src().Rules, func(v *rbacv1.PolicyRule) *PolicyRule { return newPolicyRule(&m.resource, v) })
+}
+
+func (m *RoleBinding) Subjects() []*Subject {
+	return each(m.src().Subjects, func(v *rbacv1.Subject) *Subject { return newSubject(&m.resource, v) })
+}
+
+func (m *RoleBinding) RoleRef() *RoleRef { return newRoleRef(&m.resource, &m.src().RoleRef) }
 
 func (m *StorageClass) Provisioner() string { return string(m.src().Provisioner) }
 

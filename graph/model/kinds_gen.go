@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -76,6 +77,14 @@ type (
 	NetworkPolicyEdge                 = Edge[*NetworkPolicy]
 	PodDisruptionBudgetConnection     = Connection[*PodDisruptionBudget]
 	PodDisruptionBudgetEdge           = Edge[*PodDisruptionBudget]
+	ClusterRoleConnection             = Connection[*ClusterRole]
+	ClusterRoleEdge                   = Edge[*ClusterRole]
+	ClusterRoleBindingConnection      = Connection[*ClusterRoleBinding]
+	ClusterRoleBindingEdge            = Edge[*ClusterRoleBinding]
+	RoleConnection                    = Connection[*Role]
+	RoleEdge                          = Edge[*Role]
+	RoleBindingConnection             = Connection[*RoleBinding]
+	RoleBindingEdge                   = Edge[*RoleBinding]
 	StorageClassConnection            = Connection[*StorageClass]
 	StorageClassEdge                  = Edge[*StorageClass]
 	ClusterChanges                    = Changes[*Cluster]
@@ -134,6 +143,14 @@ type (
 	NetworkPolicyChange               = Change[*NetworkPolicy]
 	PodDisruptionBudgetChanges        = Changes[*PodDisruptionBudget]
 	PodDisruptionBudgetChange         = Change[*PodDisruptionBudget]
+	ClusterRoleChanges                = Changes[*ClusterRole]
+	ClusterRoleChange                 = Change[*ClusterRole]
+	ClusterRoleBindingChanges         = Changes[*ClusterRoleBinding]
+	ClusterRoleBindingChange          = Change[*ClusterRoleBinding]
+	RoleChanges                       = Changes[*Role]
+	RoleChange                        = Change[*Role]
+	RoleBindingChanges                = Changes[*RoleBinding]
+	RoleBindingChange                 = Change[*RoleBinding]
 	StorageClassChanges               = Changes[*StorageClass]
 	StorageClassChange                = Change[*StorageClass]
 )
@@ -189,6 +206,14 @@ func newBuiltIn(o view.Object) Resource {
 		return NewNetworkPolicy(o)
 	case kinds.PodDisruptionBudget:
 		return NewPodDisruptionBudget(o)
+	case kinds.ClusterRole:
+		return NewClusterRole(o)
+	case kinds.ClusterRoleBinding:
+		return NewClusterRoleBinding(o)
+	case kinds.Role:
+		return NewRole(o)
+	case kinds.RoleBinding:
+		return NewRoleBinding(o)
 	case kinds.StorageClass:
 		return NewStorageClass(o)
 	}
@@ -447,6 +472,48 @@ func (m *PodDisruptionBudget) src() *policyv1.PodDisruptionBudget {
 	return m.body().(*policyv1.PodDisruptionBudget)
 }
 
+type ClusterRole struct{ resource }
+
+func NewClusterRole(o view.Object) *ClusterRole {
+	m := new(ClusterRole)
+	m.obj = o
+	return m
+}
+
+func (m *ClusterRole) src() *rbacv1.ClusterRole { return m.body().(*rbacv1.ClusterRole) }
+
+type ClusterRoleBinding struct{ resource }
+
+func NewClusterRoleBinding(o view.Object) *ClusterRoleBinding {
+	m := new(ClusterRoleBinding)
+	m.obj = o
+	return m
+}
+
+func (m *ClusterRoleBinding) src() *rbacv1.ClusterRoleBinding {
+	return m.body().(*rbacv1.ClusterRoleBinding)
+}
+
+type Role struct{ resource }
+
+func NewRole(o view.Object) *Role {
+	m := new(Role)
+	m.obj = o
+	return m
+}
+
+func (m *Role) src() *rbacv1.Role { return m.body().(*rbacv1.Role) }
+
+type RoleBinding struct{ resource }
+
+func NewRoleBinding(o view.Object) *RoleBinding {
+	m := new(RoleBinding)
+	m.obj = o
+	return m
+}
+
+func (m *RoleBinding) src() *rbacv1.RoleBinding { return m.body().(*rbacv1.RoleBinding) }
+
 type StorageClass struct{ resource }
 
 func NewStorageClass(o view.Object) *StorageClass {
@@ -703,6 +770,22 @@ func (m *PodDisruptionBudget) Pods(filter *filters.Filter, order *paging.Order, 
 
 func (m *PodDisruptionBudget) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
 	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+}
+
+func (m *Role) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *ClusterRole) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *RoleBinding) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+}
+
+func (m *ClusterRoleBinding) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
+	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *PersistentVolumeClaim) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
@@ -1125,6 +1208,30 @@ func (m *Cluster) PodDisruptionBudgets(filter *filters.Filter, order *paging.Ord
 	return List(m.obj.View(), scopes.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
+func (m *Cluster) ClusterRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterRoleConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ClusterRole).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRole)
+}
+
+func (m *Cluster) ClusterRoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterRoleBindingConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.ClusterRoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRoleBinding)
+}
+
+func (m *Cluster) RbacRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
+}
+
+func (m *Namespace) RbacRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
+}
+
+func (m *Cluster) RoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleBindingConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
+}
+
+func (m *Namespace) RoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleBindingConnection, error) {
+	return List(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
+}
+
 func (m *Cluster) StorageClasses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StorageClassConnection, error) {
 	return List(m.obj.View(), scopes.All(kinds.StorageClass).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStorageClass)
 }
@@ -1307,6 +1414,30 @@ func (m *Cluster) PodDisruptionBudget(namespace, name string) (*PodDisruptionBud
 
 func (m *Namespace) PodDisruptionBudget(name string) (*PodDisruptionBudget, error) {
 	return Maybe(NewPodDisruptionBudget)(m.obj.Cluster.Get(kinds.PodDisruptionBudget, key(m.obj.Name, name)))
+}
+
+func (m *Cluster) ClusterRole(name string) (*ClusterRole, error) {
+	return Maybe(NewClusterRole)(m.obj.Cluster.Get(kinds.ClusterRole, key("", name)))
+}
+
+func (m *Cluster) ClusterRoleBinding(name string) (*ClusterRoleBinding, error) {
+	return Maybe(NewClusterRoleBinding)(m.obj.Cluster.Get(kinds.ClusterRoleBinding, key("", name)))
+}
+
+func (m *Cluster) Role(namespace, name string) (*Role, error) {
+	return Maybe(NewRole)(m.obj.Cluster.Get(kinds.Role, key(namespace, name)))
+}
+
+func (m *Namespace) Role(name string) (*Role, error) {
+	return Maybe(NewRole)(m.obj.Cluster.Get(kinds.Role, key(m.obj.Name, name)))
+}
+
+func (m *Cluster) RoleBinding(namespace, name string) (*RoleBinding, error) {
+	return Maybe(NewRoleBinding)(m.obj.Cluster.Get(kinds.RoleBinding, key(namespace, name)))
+}
+
+func (m *Namespace) RoleBinding(name string) (*RoleBinding, error) {
+	return Maybe(NewRoleBinding)(m.obj.Cluster.Get(kinds.RoleBinding, key(m.obj.Name, name)))
 }
 
 func (m *Cluster) StorageClass(name string) (*StorageClass, error) {

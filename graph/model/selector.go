@@ -9,13 +9,13 @@ import (
 
 // Text returns the selector in kubectl's syntax. Nothing validates the selector of a
 // metric or of a custom object, so one that Kubernetes would refuse is written as it stands.
-func (m *LabelSelector) Text() (string, error) {
+func (m *LabelSelector) Text() string {
 	selector, err := metav1.LabelSelectorAsSelector(m.src)
 	if err == nil {
-		return selector.String(), nil
+		return selector.String()
 	}
 	matches := eachEntry(m.src.MatchLabels, func(key, value string) string { return key + "=" + value })
-	return strings.Join(append(matches, each(m.src.MatchExpressions, requirementText)...), ","), nil
+	return strings.Join(append(matches, each(m.src.MatchExpressions, requirementText)...), ",")
 }
 
 func requirementText(r *metav1.LabelSelectorRequirement) string {

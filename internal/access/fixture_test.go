@@ -53,7 +53,7 @@ func withFixture(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		fleet := fakefleet.New(cache.Options{}, "home")
 		f := &fixture{T: t, cluster: fleet.Clusters[0], grants: map[string]bool{}}
-		f.cluster.Writer.Replace(kinds.RoleBinding, nil, cache.TableStatus{State: cache.TableReady})
+		f.cluster.Writer.Replace(kinds.RoleBinding.GroupKind, nil, cache.TableStatus{State: cache.TableReady})
 		f.cluster.Writer.Commit()
 		var err error
 		f.Authorizer, err = NewAuthorizer(fleet.Store, f, Options{Mode: ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.DiscardHandler)})
@@ -126,13 +126,13 @@ func (f *fixture) reviewed() (claims []string) {
 // bind has the cache show a binding of the user, and the authorizer grant or refuse the namespace.
 func (f *fixture) bind(user, namespace string, grants bool) {
 	f.set(func() { f.grants[user+"/"+namespace] = grants })
-	record, err := kinds.Of(kinds.RoleBinding).Encode(&cache.Compressor{}, &unstructured.Unstructured{Object: map[string]any{
+	record, err := kinds.RoleBinding.Encode(&cache.Compressor{}, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
 		"metadata": map[string]any{"name": user, "namespace": namespace, "resourceVersion": time.Now().String()},
 		"subjects": []any{map[string]any{"kind": "User", "name": user}},
 	}})
 	require.NoError(f, err)
-	f.cluster.Writer.Put(kinds.RoleBinding, record)
+	f.cluster.Writer.Put(kinds.RoleBinding.GroupKind, record)
 	f.cluster.Writer.Commit()
 }
 

@@ -23,13 +23,6 @@ const (
 	maxGuessedNamespaces = 100
 )
 
-var ruleKinds = []cache.Kind{
-	kinds.RoleBinding,
-	{Group: rbacv1.GroupName, Kind: "Role"},
-	{Group: rbacv1.GroupName, Kind: "ClusterRole"},
-	{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"},
-}
-
 // ChangesRights reports whether a change is to a role or a binding.
 func ChangesRights(change cache.Change) bool {
 	return change.Kind.Group == rbacv1.GroupName && change.Subject != cache.TableStatusChanged
@@ -40,8 +33,8 @@ func (a *Authorizer) watchRBAC(snapshot *cache.Snapshot) {
 		return
 	}
 	for _, cluster := range snapshot.Clusters {
-		for _, kind := range ruleKinds {
-			a.clusters.Want(cluster.Name, kind)
+		for _, kind := range kinds.With(kinds.RBAC) {
+			a.clusters.Want(cluster.Name, kind.GroupKind)
 		}
 	}
 }
@@ -132,7 +125,7 @@ func (a *Authorizer) findCandidates(caller *Caller, name string) candidates {
 	if id.User == "" {
 		return s
 	}
-	bindings := cluster.Table(kinds.RoleBinding)
+	bindings := cluster.Table(kinds.RoleBinding.GroupKind)
 	if bindings == nil || !bindings.Current("") {
 		s = guessNamespaces(cluster)
 	}

@@ -2,6 +2,9 @@
 package check
 
 import (
+	"cmp"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -119,8 +122,9 @@ func (f Features) addReviews(n *needs) {
 		n.add(purpose, authenticationGroup, "tokenreviews", "", "create")
 	}
 	n.add(purpose, "authorization.k8s.io", "subjectaccessreviews", "", "create")
-	for _, resource := range []string{"clusterrolebindings", "clusterroles", "rolebindings", "roles"} {
-		n.add(purpose, kinds.RoleBinding.Group, resource, "", "list", "watch")
+	byResource := func(a, b *kinds.Kind) int { return cmp.Compare(a.Resource, b.Resource) }
+	for _, kind := range slices.SortedFunc(slices.Values(kinds.With(kinds.RBAC)), byResource) {
+		n.add(purpose, kind.Group, kind.Resource, "", "list", "watch")
 	}
 	n.add(purpose, connection.APIRegistrationGroup, "apiservices", "", "list")
 }

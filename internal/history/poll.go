@@ -163,7 +163,7 @@ func (p *podReader) addControllers() {
 
 func (p *podReader) isWorkload(kind cache.Kind) bool {
 	if builtIn := kinds.Lookup(kind); builtIn != nil {
-		return builtIn.Workload
+		return builtIn.Has(kinds.Workload)
 	}
 	return p.custom[kind]
 }

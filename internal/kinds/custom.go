@@ -29,7 +29,6 @@ var customKind = New(Kind{Codec: JSON, PodsThrough: ReplicaSet, RevisionsIn: Rep
 func customHotFields(u *unstructured.Unstructured, r *cache.Record) {
 	r.Status = customPhase(u)
 	r.Ready, r.Desired = customReplicas(u)
-	r.Terms = append(r.Terms, subjectTerms(u)...)
 }
 
 func customPhase(u *unstructured.Unstructured) string {

@@ -59,6 +59,8 @@ const (
 	DerivedNames
 	// CrossNamespaceRefs means that an object can refer to one in another namespace.
 	CrossNamespaceRefs
+	// RBAC kinds decide what a caller may do, so a gateway that authenticates callers always watches them.
+	RBAC
 )
 
 // Kind describes one kind. It is immutable once [New] has returned it. Built-in kinds can be
@@ -87,8 +89,6 @@ type Kind struct {
 
 	// SelectsPods says that objects may have a [Kind.PodSelector].
 	SelectsPods bool
-	// Workload repeats the trait.
-	Workload bool
 	// New returns an empty object of the kind's Go type.
 	New func() Object
 
@@ -109,7 +109,7 @@ func New[T any, P interface {
 	}
 	kind.goType, kind.rules = reflect.TypeFor[P](), rules.untyped()
 	kind.masks = sync.OnceValue(func() masks { return masksOf(kind.goType) })
-	kind.SelectsPods, kind.Workload = rules.Selector != nil, kind.Has(Workload)
+	kind.SelectsPods = rules.Selector != nil
 	return &kind
 }
 

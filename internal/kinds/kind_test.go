@@ -135,7 +135,8 @@ func TestAnyObjectIsIndexedUnderWhatItRefersTo(t *testing.T) {
 			if health, why := k.Health(o); health != r.Health || (why == "") != (health == cache.Healthy) || strings.Contains(why, "\n") {
 				t.Fatalf("%s is stored with health %d, and decodes to %d, %q", k.Kind, r.Health, health, why)
 			}
-			if got := slices.Sorted(maps.Keys(k.Fields(o))); !slices.Equal(got, k.FieldNames()) {
+			values, _ := k.FieldValues(o, k.FieldNames())
+			if got := slices.Sorted(maps.Keys(values)); !k.AcceptsAnyField() && !slices.Equal(got, k.FieldNames()) {
 				t.Fatalf("%s has the fields %q, not %q", k.Kind, got, k.FieldNames())
 			}
 		}
@@ -159,7 +160,7 @@ func TestFields(t *testing.T) {
 			"type=Warning,reason=BackOff,source=kubelet,reportingComponent=kubelet,involvedObject.kind=Pod,involvedObject.name=p,involvedObject.uid=u"},
 		{widget, `{}`, "metadata.name=it,metadata.namespace=ns"},
 	} {
-		if got := c.kind.Fields(parse(t, c.kind, c.text)); !fields.ParseSelectorOrDie(c.selector).Matches(got) {
+		if got, ok := c.kind.FieldValues(parse(t, c.kind, c.text), c.kind.FieldNames()); !ok || !fields.ParseSelectorOrDie(c.selector).Matches(got) {
 			t.Errorf("%s: %v does not match %s", c.kind.Kind, got, c.selector)
 		}
 	}

@@ -4,15 +4,17 @@ import (
 	"cmp"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-// RoleBinding has no type of its own in the schema, but is indexed by its
-// subjects: they suggest in which namespaces a caller has rights.
-var RoleBinding = cache.Kind{Group: rbacv1.GroupName, Kind: "RoleBinding"}
+// RoleBinding is the built-in kind of the rbac.authorization.k8s.io group. It is indexed
+// by its subjects, which suggest the namespaces in which a caller has rights.
+var RoleBinding = builtIn(Kind{
+	GroupKind: cache.Kind{Group: rbacv1.GroupName, Kind: "RoleBinding"},
+	Version:   "v1", Resource: "rolebindings", Namespaced: true,
+	Traits: RBAC,
+}, Rules[*rbacv1.RoleBinding]{HotFields: indexSubjects})
 
 // UserTerm finds the role bindings that name a user or a service account.
 func UserTerm(name string) string { return "u:" + name }
@@ -20,20 +22,15 @@ func UserTerm(name string) string { return "u:" + name }
 // GroupTerm finds the role bindings that name a group.
 func GroupTerm(name string) string { return "g:" + name }
 
-func subjectTerms(u *unstructured.Unstructured) (terms []string) {
-	var binding rbacv1.RoleBinding
-	if u.GroupVersionKind().GroupKind() != RoleBinding || runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &binding) != nil {
-		return nil
-	}
+func indexSubjects(binding *rbacv1.RoleBinding, r *cache.Record) {
 	for _, subject := range binding.Subjects {
 		switch subject.Kind {
 		case rbacv1.UserKind:
-			terms = append(terms, UserTerm(subject.Name))
+			r.Terms = append(r.Terms, UserTerm(subject.Name))
 		case rbacv1.GroupKind:
-			terms = append(terms, GroupTerm(subject.Name))
+			r.Terms = append(r.Terms, GroupTerm(subject.Name))
 		case rbacv1.ServiceAccountKind:
-			terms = append(terms, UserTerm("system:serviceaccount:"+cmp.Or(subject.Namespace, binding.Namespace)+":"+subject.Name))
+			r.Terms = append(r.Terms, UserTerm("system:serviceaccount:"+cmp.Or(subject.Namespace, binding.Namespace)+":"+subject.Name))
 		}
 	}
-	return terms
 }

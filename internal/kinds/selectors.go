@@ -36,15 +36,6 @@ func parseSelector(s *metav1.LabelSelector) labels.Selector {
 // FieldNames returns the fields that a field selector may name for the kind, sorted.
 func (k *Kind) FieldNames() []string { return slices.Sorted(maps.Keys(k.rules.Fields)) }
 
-// Fields returns an object's value for each of [Kind.FieldNames].
-func (k *Kind) Fields(o Object) fields.Set {
-	set := make(fields.Set, len(k.rules.Fields))
-	for name, read := range k.rules.Fields {
-		set[name] = read(o)
-	}
-	return set
-}
-
 // AcceptsAnyField reports whether a field selector may name any path in the kind's objects, and not only [Kind.FieldNames].
 func (k *Kind) AcceptsAnyField() bool { return !k.Has(Standard) }
 

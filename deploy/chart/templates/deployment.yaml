@@ -51,7 +51,7 @@ spec:
         - name: fleetgraph
           image: {{ include "fleetgraph.image" . | quote }}
           imagePullPolicy: {{ $v.image.pullPolicy }}
-          # As a flag, the mode beats any variable.
+          # The mode is a flag so that no environment variable can override it.
           args: [serve, --auth={{ $v.auth.mode }}]
           env:
             # As a variable, it also reaches a `fleetgraph check` that is run in the pod.

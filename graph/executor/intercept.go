@@ -33,6 +33,7 @@ func hasInterceptors(op *graphql.OperationContext) (onFields, onRoots bool) {
 // interceptField reads the current field through the field interceptors. They may
 // replace its arguments, its result, and the context of the fields below it. They see
 // the result as [fields.Value.Any] returns it, so a *string is a string or nil.
+// The field context has no Child function, and [graphql.MarkNonNull] has no effect.
 func (r *run) interceptField(s *step, model any, args []any) (written bool) {
 	defer func(ctx context.Context, depth int) { r.ctx, r.ctxDepth = ctx, depth }(r.ctx, r.ctxDepth)
 	r.ctx, r.ctxDepth = r.fieldContext(), len(r.path)
@@ -51,7 +52,8 @@ func (r *run) interceptField(s *step, model any, args []any) (written bool) {
 		return value.Any(), err
 	})
 	if err != nil {
-		return r.fail(err)
+		r.fail(err)
+		return false
 	}
 	fc.Result = result
 	return r.value(s, s.typ, fields.ValueOf(result))

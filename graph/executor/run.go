@@ -133,7 +133,8 @@ func (r *run) resolve(s *step, model any) (written bool) {
 	value, err := s.entry.Read(ctx, model, args)
 	switch {
 	case err != nil:
-		return r.fail(err)
+		r.fail(err)
+		return false
 	case value.Kind() == fields.KindString: // Most fields are, and this saves them a call.
 		return r.text(value.Text())
 	default:
@@ -152,7 +153,8 @@ func (r *run) arguments(s *step) (args []any, ok bool) {
 	}
 	op := r.plan.op
 	if err := coerce.FieldArguments(s.field.Arguments, op.Variables); err != nil {
-		return nil, r.fail(code.Errorf(code.BadUserInput, "%v", err))
+		r.fail(code.Errorf(code.BadUserInput, "%v", err))
+		return nil, false
 	}
 	ctx, raw := r.fieldContext(), s.field.ArgumentMap(op.Variables)
 	parsed, err := s.entry.ParseArgs(ctx, raw)
@@ -198,10 +200,9 @@ func (r *run) fieldContext() context.Context {
 }
 
 // fail reports an error at the current path.
-func (r *run) fail(err error) (written bool) {
+func (r *run) fail(err error) {
 	ctx := r.fieldContext()
 	r.plan.op.Error(ctx, graphql.AddFieldLocationToError(ctx, err))
-	return false
 }
 
 // recoverPanic, when deferred, reports a panic as an error at the current path.

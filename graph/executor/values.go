@@ -70,7 +70,8 @@ func (r *run) text(text string) (written bool) {
 func (r *run) json(value any) (written bool) {
 	text, err := json.Marshal(value)
 	if err != nil {
-		return r.fail(err)
+		r.fail(err)
+		return false
 	}
 	if !r.chargeBytes(len(text)) {
 		return false

@@ -48,6 +48,18 @@ func (tablePlugin) Name() string { return "table" }
 
 // GenerateCode implements gqlgen's plugin.CodeGenerator.
 func (p tablePlugin) GenerateCode(data *codegen.Data) error {
+	var unbound []error
+	for _, object := range data.Objects {
+		for _, field := range object.Fields {
+			// gqlgen falls back to a resolver for a field that it cannot bind, and has logged the cause.
+			if field.IsResolver && !object.Root {
+				unbound = append(unbound, fmt.Errorf("%s.%s matches no method or member of its model, %s", object.Name, field.Name, object.Type))
+			}
+		}
+	}
+	if unbound != nil {
+		return errors.Join(unbound...)
+	}
 	err := templates.Render(templates.Options{
 		PackageName: data.Config.Exec.Package,
 		Filename:    data.Config.Exec.Filename,
@@ -111,11 +123,7 @@ func takesContext(field *codegen.Field) bool { return field.IsResolver || field.
 
 // readBody returns the statements that read a field from the model m.
 func readBody(field *codegen.Field) (string, error) {
-	switch {
-	case field.IsResolver && !field.Object.Root:
-		// gqlgen falls back to a resolver for a field that it cannot bind, and has logged the cause.
-		return "", errors.New("it matches no method or member of its model")
-	case field.HasDirectives() || field.VOkFunc || field.HasHaser || field.IsMap() || field.TypeReference.IsRoot:
+	if field.HasDirectives() || field.VOkFunc || field.HasHaser || field.IsMap() || field.TypeReference.IsRoot {
 		return "", errors.New("it must be a plain method or member of its model, without runtime directives")
 	}
 	ref := field.TypeReference

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -87,12 +88,12 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(text) {
+	if !roots.AppendCertsFromPEM(textfile.TrimBOM(text)) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM", path)
 	}
 	return roots, nil

@@ -1,10 +1,13 @@
 package redis
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
@@ -27,5 +30,19 @@ func TestBadOptionsNameTheCauseAndNoPassword(t *testing.T) {
 		_, err := Connect(opts)
 		require.ErrorContains(t, err, want, opts)
 		assert.NotRegexp(t, "sesame|same@", err.Error())
+	}
+}
+
+func TestCAFileMayHaveAByteOrderMarkOrALatin1Comment(t *testing.T) {
+	certificate, _, err := cert.GenerateSelfSignedCertKey("redis.example", nil, nil)
+	require.NoError(t, err)
+	for _, prefix := range []string{"\ufeff", "# Autorit\xe9\n"} {
+		path := filepath.Join(t.TempDir(), "ca.pem")
+		require.NoError(t, os.WriteFile(path, append([]byte(prefix), certificate...), 0o600))
+		got, err := loadRoots(path)
+		require.NoError(t, err)
+		want, err := cert.NewPoolFromBytes(certificate)
+		require.NoError(t, err)
+		assert.True(t, want.Equal(got), "%q", prefix)
 	}
 }

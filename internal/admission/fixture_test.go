@@ -32,8 +32,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
-// patience bounds a wait for something that must happen.
-const patience = 20 * time.Second
+// waitTimeout bounds a wait for something that must happen.
+const waitTimeout = 20 * time.Second
 
 // gateway is the real schema and transports over a thousand pods, each with a note of 2 KiB. It has 24 MiB for
 // operations and as much for streams. One alias of `json` on every pod is a response of 2.2 MB.
@@ -71,7 +71,7 @@ func newGatewayWith(t *testing.T, limits admission.Limits, authenticated bool) *
 		assert.Eventually(t, func() bool {
 			usage := g.budget.Usage()
 			return usage.Operations == 0 && usage.Streams == 0
-		}, patience, time.Millisecond, "some memory was never given back")
+		}, waitTimeout, time.Millisecond, "some memory was never given back")
 	})
 	return g
 }
@@ -90,7 +90,7 @@ func (g *gateway) each(t *testing.T, query string, variables map[string]any, vis
 	t.Helper()
 	account := g.controller.Open("")
 	defer account.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*waitTimeout)
 	defer cancel()
 	g.pipeline.Responses(g.prepare(ctx, t, account, query, variables))(visit)
 	assert.NoError(t, ctx.Err(), "%.80s did not end", query)

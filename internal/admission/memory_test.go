@@ -90,13 +90,13 @@ func (g *gateway) stall(query string) (resume func()) {
 }
 
 func TestLargeQueriesWaitForUnsentAnswersAndSmallOnesDoNot(t *testing.T) {
-	g := newGateway(t, admission.Limits{CallerOperations: 4, QueueTime: patience})
+	g := newGateway(t, admission.Limits{CallerOperations: 4, QueueTime: waitTimeout})
 	resume := g.stall(wholePods(4))
 	answers := make(chan gjson.Result, 2)
 	for range cap(answers) {
 		go func() { answers <- g.ask(queryBody(wholePods(3))) }()
 	}
-	require.Eventually(t, func() bool { return g.controller.Waiting() == 2 }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return g.controller.Waiting() == 2 }, waitTimeout, time.Millisecond)
 
 	// Half of the caller's slots wait already, and the last is kept for small queries.
 	wantNoMemory(t, g.ask(queryBody(wholePods(3))), "limit of memory for operations")
@@ -117,7 +117,7 @@ func TestAWaitForMemoryEnds(t *testing.T) {
 func subscribeOver(t *testing.T, g *gateway, queries ...string) (payloads []gjson.Result) {
 	listener := httptest.NewServer(g.sockets)
 	defer listener.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*waitTimeout)
 	defer cancel()
 	options := &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}}
 	conn, _, err := websocket.Dial(ctx, listener.URL, options) //nolint:bodyclose // The library owns the body.
@@ -183,7 +183,7 @@ func TestSmallStreamsStartWhileLargeOnesWaitForMemory(t *testing.T) {
 	for i := range waiting {
 		large.Go(func() { g.first(t, fmt.Sprintf("query Q%d @live %s", i, wholePods(3)), nil) })
 	}
-	require.Eventually(t, func() bool { return g.controller.Waiting() == waiting }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return g.controller.Waiting() == waiting }, waitTimeout, time.Millisecond)
 	assert.Empty(t, g.first(t, "query @live { pods { totalCount } }", nil).Errors)
 	assert.EqualValues(t, waiting, g.controller.Waiting())
 	resume()
@@ -195,6 +195,6 @@ func TestAnEndedStreamNoLongerCounts(t *testing.T) {
 		g := newGateway(t, admission.Limits{})
 		account := g.controller.Open("")
 		g.first(t, query, nil)
-		assert.Eventually(t, func() bool { return account.StreamBytes() == 0 }, patience, time.Millisecond, query)
+		assert.Eventually(t, func() bool { return account.StreamBytes() == 0 }, waitTimeout, time.Millisecond, query)
 	}
 }

@@ -27,7 +27,7 @@ type subscriber struct {
 
 func (g *gateway) subscribe(t *testing.T, query string) subscriber {
 	account := g.controller.Open("")
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*waitTimeout)
 	t.Cleanup(cancel)
 	ctx, op := g.prepare(ctx, t, account, query, nil)
 	responses := make(chan *graphql.Response)
@@ -75,7 +75,7 @@ func (g *gateway) fillOperations(t *testing.T) *memory.Lease {
 
 func (g *gateway) awaitWaiting(t *testing.T, n int64) {
 	t.Helper()
-	require.Eventually(t, func() bool { return g.controller.Waiting() == n }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return g.controller.Waiting() == n }, waitTimeout, time.Millisecond)
 }
 
 // relabel changes the first n pods at once.
@@ -93,7 +93,7 @@ func TestAnOpenStreamWaitsForMemoryBehindNewOnes(t *testing.T) {
 	g := newGateway(t, admission.Limits{CallerOperations: 4, Operations: 4})
 	steady := g.subscribe(t, "query @live "+wholePods(1))
 	steady.next(t)
-	require.Eventually(t, func() bool { return g.budget.Usage().Operations == 0 }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return g.budget.Usage().Operations == 0 }, waitTimeout, time.Millisecond)
 	full := g.fillOperations(t)
 	defer full.Release()
 	for i := range 2 {
@@ -113,7 +113,7 @@ func TestAFailedOperationIsNotJoined(t *testing.T) {
 	g.subscribe(t, query) // It never reads, and so never leaves.
 	witness := g.subscribe(t, query)
 	witness.next(t)
-	require.Eventually(t, func() bool { return g.budget.Usage().Streams > 3*admission.StreamBytes }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return g.budget.Usage().Streams > 3*admission.StreamBytes }, waitTimeout, time.Millisecond)
 	drop := g.fillStreams(t, memory.High, 0)
 	g.relabel(1000, strings.Repeat("x", 60))
 	wantFailure(t, <-witness.responses, code.LimitExceeded, "memory for streams")
@@ -152,7 +152,7 @@ func TestChangesThatThereIsNoMemoryToKeepAreCaughtUpWith(t *testing.T) {
 }
 
 func TestUnreadAnswersHoldUpOnlyTheirCaller(t *testing.T) {
-	g := newGatewayWith(t, admission.Limits{QueueTime: patience}, true)
+	g := newGatewayWith(t, admission.Limits{QueueTime: waitTimeout}, true)
 	resume := g.stall(wholePods(2))
 	served := make(chan int64)
 	go func() { served <- g.ask(queryBody(wholePods(2))).Get("data.pods.items.#").Int() }()

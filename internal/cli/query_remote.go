@@ -20,7 +20,6 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/config"
 	"github.com/fleetgraph/fleetgraph/internal/peer"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
-	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
 // tokenVariable has no flag, since other users of a machine can read a command line.
@@ -89,22 +88,22 @@ func (r *remote) tlsConfig() (*tls.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(path)
+	text, err := readText(path, nil)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := cert.NewPoolFromBytes(text)
+	pool, err := cert.NewPoolFromBytes([]byte(text))
 	return &tls.Config{RootCAs: pool}, err
 }
 
 func (r *remote) token() (secret.Value, error) {
 	from, token := tokenVariable, os.Getenv(tokenVariable)
 	if r.tokenFile != "" {
-		text, err := textfile.Read(r.tokenFile)
+		text, err := readText(r.tokenFile, nil)
 		if err != nil {
 			return secret.Value{}, fmt.Errorf("--token-file: %w", err)
 		}
-		from, token = "--token-file "+r.tokenFile, string(text)
+		from, token = "--token-file "+r.tokenFile, text
 	}
 	token = strings.TrimSpace(token)
 	switch {

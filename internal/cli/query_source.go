@@ -77,25 +77,22 @@ func (s *querySource) documentFile(args []string, stdin io.Reader) (string, erro
 	return "", nil
 }
 
-// readText returns the decoded text of a file, or of standard input for "-".
+// readText returns what [readInput] reads as UTF-8.
 func readText(path string, stdin io.Reader) (string, error) {
 	content, err := readInput(path, stdin)
 	if err != nil {
 		return "", err
 	}
-	text, err := textfile.Decode(content)
-	if err != nil && path == standardInput {
+	if path == standardInput && stdin != nil {
 		path = "standard input"
 	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %w; save it as UTF-8", path, err)
-	}
-	return string(text), nil
+	text, err := textfile.Decode(path, content)
+	return string(text), err
 }
 
-// readInput reads a file, or standard input for "-".
+// readInput reads a file, or for "-" standard input unless that is nil.
 func readInput(path string, stdin io.Reader) ([]byte, error) {
-	if path == standardInput {
+	if path == standardInput && stdin != nil {
 		return io.ReadAll(stdin)
 	}
 	return os.ReadFile(path)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -17,7 +18,11 @@ import (
 // parseFile returns the single YAML or JSON document of a file, which may be empty. Unlike decoded
 // values, nodes keep their line and their text, so the label `version: 1.10` does not become 1.1.
 func parseFile(path string) (*yaml.Node, error) {
-	text, err := textfile.Read(path)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.Decode(path, content)
 	if err != nil {
 		return nil, err
 	}

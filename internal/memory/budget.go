@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/fleetgraph/fleetgraph/internal/async"
 )
 
 // Unlimited is a limit that no process reaches.
@@ -26,7 +28,7 @@ const Unlimited = 1 << 50
 type Budget struct {
 	limit int64
 	// shortage tells [Budget.Run] that a reservation is waiting or was rejected.
-	shortage chan struct{}
+	shortage async.Signal
 	// measuring is set while [Budget.Run] runs, and collections limits the garbage collections that operations force.
 	measuring   atomic.Bool
 	collections rate.Sometimes
@@ -48,7 +50,7 @@ type Budget struct {
 // NewBudget returns the budget of a process that may use limit bytes. Only
 // [Budget.Run] makes it allow for the cache.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: min(limit, Unlimited), shortage: make(chan struct{}, 1), collections: rate.Sometimes{Interval: time.Second}}
+	return &Budget{limit: min(limit, Unlimited), shortage: async.NewSignal(), collections: rate.Sometimes{Interval: time.Second}}
 }
 
 // Limit returns the bytes that the whole process may use.
@@ -81,7 +83,7 @@ func (b *Budget) Reserve(bytes int64, priority Priority) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.reserved+bytes > b.steadyShare()/8*int64(priority) {
-		b.signalShortage()
+		b.shortage.Send()
 		return false
 	}
 	b.reserved += bytes
@@ -93,13 +95,6 @@ func (b *Budget) Release(bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.reserved -= bytes
-}
-
-func (b *Budget) signalShortage() {
-	select {
-	case b.shortage <- struct{}{}:
-	default:
-	}
 }
 
 // Usage is a budget's state at one moment, in bytes.

@@ -58,7 +58,7 @@ func TestTheLeastLimitWins(t *testing.T) {
 	assert.Equal(t, Limit{Bytes: Unlimited}, least(unset, none))
 }
 
-func TestLargeLeasesTakeTurnsWhileSmallOnesPass(t *testing.T) {
+func TestLargeLeasesQueueWhileSmallOnesPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTestBudget()
 		first, second, third := holding(t, b, 200*mib), b.NewLease(), b.NewLease()
@@ -89,9 +89,9 @@ func TestAWaiterGivesWayToTheLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newTestBudget()
 		leader, follower := holding(t, b, 100*mib), holding(t, b, 10*mib)
-		displaced := growing(t.Context(), follower, 10*mib)
+		preempted := growing(t.Context(), follower, 10*mib)
 		granted := growing(t.Context(), leader, 120*mib)
-		require.ErrorIs(t, <-displaced, ErrPreempted)
+		require.ErrorIs(t, <-preempted, ErrPreempted)
 		follower.Release()
 		require.NoError(t, <-granted)
 	})
@@ -137,7 +137,7 @@ func TestTheBudgetShrinksByWhatElseTheHeapHolds(t *testing.T) {
 	})
 }
 
-func TestEachPriorityLeavesRoomForThoseAbove(t *testing.T) {
+func TestEachPriorityLeavesMemoryForHigherOnes(t *testing.T) {
 	b := newTestBudget()
 	require.True(t, b.Reserve(160*mib, Low))
 	for _, priority := range []Priority{Low, Normal, High} {

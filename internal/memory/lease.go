@@ -62,7 +62,7 @@ func (l *Lease) TryGrow(bytes int64) bool {
 }
 
 // Grow adds bytes to the lease as soon as they are free. It fails with
-// [ErrTooLarge], with [ErrDisplaced] or with the cause of ctx's end, and the
+// [ErrTooLarge], with [ErrPreempted] or with the cause of ctx's end, and the
 // lease should then be released soon.
 func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	err := l.await(ctx, bytes)
@@ -165,7 +165,7 @@ func (b *Budget) dispatch() {
 			b.wake(w, nil)
 		case w.total > largePart(b.steadyShare()):
 			b.wake(w, ErrTooLarge)
-			b.signalShortage()
+			b.shortage.Send()
 		default:
 			b.count(w.lease, -1)
 			if b.mayLead(w.lease) {
@@ -176,7 +176,7 @@ func (b *Budget) dispatch() {
 	}
 	if len(b.waiters) > 0 {
 		b.breakDeadlock()
-		b.signalShortage()
+		b.shortage.Send()
 	}
 }
 

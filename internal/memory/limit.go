@@ -26,7 +26,7 @@ type source struct {
 
 // SetLimit returns the least of GOMEMLIMIT, 90% of the cgroup's limit and 90% of
 // the machine's memory. Unless GOMEMLIMIT is "off", it has the garbage collector
-// aim a sixteenth below that, since a large answer is allocated in one piece
+// aim a sixteenth below that, since a large response is allocated in one piece
 // and cannot wait for a collection. Call it only once.
 func SetLimit() Limit {
 	limit := least(

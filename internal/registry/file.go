@@ -58,10 +58,7 @@ func (e *envelope) encode() (_ []byte, err error) {
 }
 
 func decodeEnvelope(content []byte) (*envelope, error) {
-	content, err := textfile.Decode(content)
-	if err != nil {
-		return nil, damaged(err)
-	}
+	content = textfile.TrimBOM(content)
 	if err := checkFormat(content, fileFormat); err != nil {
 		return nil, err
 	}

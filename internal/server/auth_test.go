@@ -203,7 +203,7 @@ func TestSubscriptionsAreCountedAcrossTransports(t *testing.T) {
 	third.expect("closed 1013")
 
 	first.send(`{"id":"a","type":"complete"}`)
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(waitTimeout); ; {
 		if text := y.postAs(t, "good-ana", "subscription {twice}", "Accept", transport.MediaEvents).text(t); strings.Contains(text, `{"twice":2}`) {
 			break
 		} else if time.Now().After(deadline) {

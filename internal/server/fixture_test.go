@@ -25,8 +25,8 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/server/transport"
 )
 
-// patience bounds a wait for something that must happen.
-const patience = 20 * time.Second
+// waitTimeout bounds a wait for something that must happen.
+const waitTimeout = 20 * time.Second
 
 var toySDL = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	directive @live on QUERY
@@ -168,7 +168,7 @@ func (y *toy) answer(ctx context.Context, field graphql.CollectedField) *graphql
 
 func (y *toy) awaitRunning(t *testing.T, want int32) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); y.running.Load() != want; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); y.running.Load() != want; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%d operations are running, want %d", y.running.Load(), want)
 		}
@@ -190,7 +190,7 @@ type httpReply struct {
 // request sends JSON unless headers, which are names and values in turn, say otherwise.
 func (y *toy) request(t *testing.T, method, path, body string, headers ...string) httpReply {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	t.Cleanup(cancel)
 	req, err := http.NewRequestWithContext(ctx, method, y.url+path, strings.NewReader(body))
 	if err != nil {

@@ -81,7 +81,7 @@ func TestEventClientThatNeverReadsIsDropped(t *testing.T) {
 	y.awaitRunning(t, 1)
 	start := time.Now()
 	y.awaitRunning(t, 0)
-	if time.Since(start) > patience/2 {
+	if time.Since(start) > waitTimeout/2 {
 		t.Error("the stream lasted until the client gave up")
 	}
 }

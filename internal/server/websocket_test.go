@@ -63,7 +63,7 @@ func (c socketClient) start(id, query string) {
 
 // read returns the next message, or "closed" and the close code.
 func (c socketClient) read() string {
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), waitTimeout)
 	defer cancel()
 	_, text, err := c.conn.Read(ctx)
 	if err != nil {

@@ -1,10 +1,9 @@
-// Package textfile reads text as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark.
+// Package textfile handles the byte-order marks that editors and shells put in text.
 package textfile
 
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -12,29 +11,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode returns content as UTF-8 without a byte-order mark.
-func Decode(content []byte) ([]byte, error) {
+const bom = "\ufeff"
+
+// Decode returns UTF-8, or UTF-16 with a byte-order mark, as UTF-8 without one. Its error has the name and none of the content.
+func Decode(name string, content []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content)
-	return text, err
-}
-
-// StripMarks removes the byte-order mark from the start of each line, where concatenated files leave theirs.
-func StripMarks(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\n\uFEFF", "\n")
-}
-
-// Read returns the decoded content of a file. Its errors name the file and quote none of it.
-func Read(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
-	}
-	text, err := Decode(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	return text, nil
 }
 
-// TrimBOM returns content without a leading UTF-8 byte-order mark. Unlike [Decode], it neither copies nor validates.
-func TrimBOM(content []byte) []byte { return bytes.TrimPrefix(content, []byte("\ufeff")) }
+// TrimBOM removes a leading UTF-8 byte-order mark. Unlike [Decode], it accepts any bytes and does not copy them.
+func TrimBOM(content []byte) []byte { return bytes.TrimPrefix(content, []byte(bom)) }
+
+// Trim is [TrimBOM] for a pasted value, and also removes the surrounding white space.
+func Trim(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, bom)) }
+
+// StripMarks is [TrimBOM] for every line, since concatenated files keep their marks.
+func StripMarks(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, bom), "\n"+bom, "\n")
+}

@@ -23,17 +23,6 @@ func (p *Pipeline) observeInvalid(ctx context.Context, began time.Time, params *
 	run.End()
 }
 
-// observe returns a yield that reports each of op's responses, and a function that reports op's end.
-func (p *Pipeline) observe(ctx context.Context, op *graphql.OperationContext, yield func(*graphql.Response) bool) (func(*graphql.Response) bool, func()) {
-	run := p.observer.Begin(telemetry.Operation{
-		Type: typeOf(op), Name: op.Operation.Name, User: userOf(ctx), Header: op.Headers, Start: op.Stats.OperationStart,
-	})
-	return func(resp *graphql.Response) bool {
-		run.Answer(codesOf(resp.Errors))
-		return yield(resp)
-	}, run.End
-}
-
 func typeOf(op *graphql.OperationContext) telemetry.Type {
 	switch {
 	case IsMutation(op):

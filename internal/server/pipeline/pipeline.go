@@ -89,16 +89,22 @@ func (p *Pipeline) Responses(ctx context.Context, op *graphql.OperationContext) 
 	return func(yield func(*graphql.Response) bool) {
 		ticket := admission.FromContext(ctx)
 		defer ticket.Release()
-		yield, ended := p.observe(ctx, op, yield)
-		defer ended()
+		run := p.observer.Begin(telemetry.Operation{
+			Type: typeOf(op), Name: op.Operation.Name, User: userOf(ctx), Header: op.Headers, Start: op.Stats.OperationStart,
+		})
+		defer run.End()
+		send := func(resp *graphql.Response) bool {
+			run.Answer(codesOf(resp.Errors))
+			return yield(resp)
+		}
 		if IsStream(op) {
 			stream, err := ticket.OpenStream()
 			if err != nil {
-				yield(live.Failure(err))
+				send(live.Failure(err))
 				return
 			}
 			defer stream.Close()
-			yield = stream.Counting(yield)
+			send = stream.Counting(send)
 		}
 		ctx, cancel := context.WithCancel(graphql.StartOperationTrace(ctx))
 		defer cancel()
@@ -120,7 +126,7 @@ func (p *Pipeline) Responses(ctx context.Context, op *graphql.OperationContext) 
 		for {
 			resp, more := pull()
 			ticket.Executed(resp)
-			if resp == nil || ctx.Err() != nil || !yield(resp) || !more {
+			if resp == nil || ctx.Err() != nil || !send(resp) || !more {
 				return
 			}
 		}

@@ -134,9 +134,10 @@ func (s *session) initialise(ctx context.Context, m message) {
 
 // reject ends an operation that could not start.
 func (s *session) reject(ctx context.Context, id string, errs gqlerror.List) {
-	var payload any = transport.WithCodes(errs)
+	errs = transport.WithCodes(errs)
+	var payload any = errs
 	if s.protocol == legacyWS {
-		payload = transport.WithCodes(errs)[0] // Its payload is a single error.
+		payload = errs[0] // Its payload is a single error.
 	}
 	s.sendJSON(ctx, message{ID: id, Type: "error"}, payload)
 }

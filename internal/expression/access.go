@@ -110,9 +110,9 @@ func asRange(m meter, value ref.Val) ref.Val {
 	if isNull(value) {
 		return emptyList
 	}
-	value = plain(m, value)
+	value = structToMap(m, value)
 	if !value.Type().HasTrait(traits.IterableType) {
-		return types.NewErr("a value of type %s is no list or map", value.Type().TypeName())
+		return types.NewErr("a value of type %s is not a list or map", value.Type().TypeName())
 	}
 	return value
 }

@@ -13,8 +13,7 @@ func arithmetic(name string) operator {
 }
 
 func calculate(m meter, name string, a, b ref.Val) ref.Val {
-	accumulator, ok := a.(traits.MutableLister)
-	if ok {
+	if accumulator, ok := a.(traits.MutableLister); ok {
 		return accumulator.Add(b) // the result of map or filter, so far
 	}
 	switch {
@@ -43,12 +42,10 @@ func calculate(m meter, name string, a, b ref.Val) ref.Val {
 }
 
 func timeOrDuration(value ref.Val) ref.Val {
-	t, ok := toTimestamp(value)
-	if ok {
+	if t, ok := toTimestamp(value); ok {
 		return t
 	}
-	d, ok := toDuration(value)
-	if ok {
+	if d, ok := toDuration(value); ok {
 		return d
 	}
 	return value
@@ -108,7 +105,8 @@ func sum(m meter, args []ref.Val) ref.Val {
 		if total != nil && !types.IsError(item) {
 			item = calculate(m, operators.Add, total, item)
 		}
-		if total = item; types.IsError(total) {
+		total = item
+		if types.IsError(total) {
 			return total
 		}
 	}

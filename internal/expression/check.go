@@ -14,7 +14,7 @@ import (
 )
 
 // checker follows the Go types through an expression. A list may mix kinds, so
-// each part of the expression has a set of possible schemas, and is a mistake
+// each part of the expression has a set of possible schemas, and is an error
 // only if it fits none of them. An empty set says nothing, like [jsonSchema].
 //
 // cel-go's checker cannot do this, as it has no unions and no typed null.
@@ -38,7 +38,7 @@ var (
 	boolSchema   = &schema{class: classBool, name: "bool"}
 	numberSchema = &schema{class: classNumber, name: "number"}
 	stringSchema = &schema{class: classString, name: "string"}
-	// String literals, by what else they spell.
+	// String literals, by what else they parse as.
 	plainLiteral    = &schema{class: classString, name: "this string", unequal: classQuantity | classTime}
 	quantityLiteral = &schema{class: classString, name: "this string", unequal: classTime}
 	timeLiteral     = &schema{class: classString, name: "this string", unequal: classQuantity}
@@ -72,8 +72,7 @@ func (c *checker) infer(e ast.Expr, variables scope) []*schema {
 	case ast.LiteralKind:
 		return literalSchemas(e.AsLiteral())
 	case ast.IdentKind:
-		possible, ok := variables[e.AsIdent()]
-		if ok {
+		if possible, ok := variables[e.AsIdent()]; ok {
 			return possible
 		}
 	case ast.SelectKind:
@@ -91,7 +90,7 @@ func (c *checker) infer(e ast.Expr, variables scope) []*schema {
 		return c.listsOf(elements)
 	case ast.MapKind:
 		if e.AsMap().Size() == 0 {
-			return nil // so that orValue({}) hides no mistake
+			return nil // so that orValue({}) hides no error
 		}
 		for _, entry := range e.AsMap().Entries() {
 			c.infer(entry.AsMapEntry().Key(), variables)
@@ -142,7 +141,7 @@ func (c *checker) inferComprehension(loop ast.ComprehensionExpr, variables scope
 	over, accumulator := c.infer(loop.IterRange(), variables), c.infer(loop.AccuInit(), variables)
 	item := itemsOf(over)
 	if len(over) > 0 && len(item) == 0 {
-		c.fail("a macro such as exists needs a list or a map, and not %s", names(over))
+		c.fail("a macro such as exists needs a list or a map, not %s", names(over))
 	}
 	step := c.infer(loop.LoopStep(), variables.with(loop.AccuVar(), accumulator).with(loop.IterVar(), item))
 	return c.infer(loop.Result(), variables.with(loop.AccuVar(), union(accumulator, step...)))
@@ -174,8 +173,7 @@ func (c *checker) inferCall(call ast.CallExpr, variables scope) []*schema {
 	}
 	switch call.FunctionName() {
 	case operators.Index, operators.OptIndex, operators.OptSelect:
-		name, named := operands[1].AsLiteral().(types.String)
-		if named {
+		if name, named := operands[1].AsLiteral().(types.String); named {
 			return c.selectField(args[0], string(name))
 		}
 		return elementsOf(args[0])
@@ -197,8 +195,7 @@ func (c *checker) inferCall(call ast.CallExpr, variables scope) []*schema {
 	case operators.Equals, operators.NotEquals:
 		c.checkEquality(args[0], args[1])
 	case operators.In:
-		name, named := operands[0].AsLiteral().(types.String)
-		if named && !slices.ContainsFunc(args[1], func(s *schema) bool { return s.class != classStruct }) {
+		if name, named := operands[0].AsLiteral().(types.String); named && !slices.ContainsFunc(args[1], func(s *schema) bool { return s.class != classStruct }) {
 			c.selectField(args[1], string(name))
 		}
 		c.checkEquality(args[0], itemsOf(args[1]))
@@ -206,7 +203,7 @@ func (c *checker) inferCall(call ast.CallExpr, variables scope) []*schema {
 	return unknown
 }
 
-// elementsOf returns what an index that is not known beforehand may find.
+// elementsOf returns what a computed index may select.
 func elementsOf(containers []*schema) (elements []*schema) {
 	for _, s := range containers {
 		if s.elem == nil {
@@ -260,7 +257,7 @@ func hint(containers []*schema, name string) string {
 	return "; the fields are " + strings.Join(fields, ", ")
 }
 
-// checkEquality refuses a test whose outcome no object can change, such as condition.status == true.
+// checkEquality rejects a test whose result no object can change, such as condition.status == true.
 func (c *checker) checkEquality(left, right []*schema) {
 	for _, a := range left {
 		for _, b := range right {

@@ -11,7 +11,7 @@ import (
 )
 
 // clockUse says how an expression depends on now, so that an evaluation can
-// tell how long its outcome lasts.
+// tell how long its result stays valid.
 //
 // Nearly always now is in a sum on one side of a comparison, as in
 // now - created > duration("1h"). The two sides then approach each other at a
@@ -70,8 +70,8 @@ func rateOfPair(operands []ast.Expr, sign int) (rate, uses int) {
 	return left + sign*right, leftUses + rightUses
 }
 
-// noteCrossing notes when the two sides of a comparison will meet, if they will.
-func (e *evaluation) noteCrossing(left, right ref.Val, rate int) {
+// recordCrossing records when the two sides of a comparison become equal, if they do.
+func (e *evaluation) recordCrossing(left, right ref.Val, rate int) {
 	var gap time.Duration
 	left, right = align(left, right)
 	switch {
@@ -80,7 +80,7 @@ func (e *evaluation) noteCrossing(left, right ref.Val, rate int) {
 	case left.Type() == types.TimestampType:
 		gap = right.(types.Timestamp).Sub(left.(types.Timestamp).Time)
 	case left.Type() == types.DurationType:
-		// By way of times, whose difference saturates where that of durations would overflow.
+		// Subtract times, whose difference saturates where that of durations would overflow.
 		gap = e.now.Add(right.(types.Duration).Duration).Sub(e.now.Add(left.(types.Duration).Duration))
 	default:
 		return

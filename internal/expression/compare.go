@@ -51,7 +51,7 @@ func convertBoth[T ref.Val](a, b ref.Val, convert func(ref.Val) (T, bool)) (_, _
 
 func either(a, b ref.Val, t ref.Type) bool { return a.Type() == t || b.Type() == t }
 
-// align gives a value beside a quantity, a time or a duration that type, if it can have it.
+// align converts a value that is compared with a quantity, a time or a duration to that type, if it can.
 func align(a, b ref.Val) (_, _ ref.Val) {
 	switch {
 	case either(a, b, quantityType):
@@ -64,10 +64,11 @@ func align(a, b ref.Val) (_, _ ref.Val) {
 	return a, b
 }
 
-// alignForOrder also reads text as what it spells, since an untyped object
+// alignForOrder also parses strings, since an untyped object
 // holds its quantities and times as strings, and "512Mi" is not more than "1Gi".
 func alignForOrder(a, b ref.Val) (_, _ ref.Val) {
-	if a, b = align(a, b); !either(a, b, types.StringType) {
+	a, b = align(a, b)
+	if !either(a, b, types.StringType) {
 		return a, b
 	}
 	a, b, ok := convertBoth(a, b, toQuantity)
@@ -84,8 +85,7 @@ func order(m meter, a, b ref.Val) ref.Val {
 	}
 	m.chargeScan(a, b)
 	a, b = alignForOrder(a, b)
-	comparer, ok := a.(traits.Comparer)
-	if ok {
+	if comparer, ok := a.(traits.Comparer); ok {
 		sign, ordered := comparer.Compare(b).(types.Int)
 		if ordered {
 			return sign
@@ -106,13 +106,13 @@ func ordering(holds func(sign types.Int) bool) operator {
 	}
 }
 
-// equal is CEL's equality, but that it aligns values at every depth and pays for each.
+// equal is CEL's equality, except that it aligns values at every depth and charges for each.
 func equal(m meter, a, b ref.Val) bool {
 	if isNull(a) || isNull(b) {
 		return isNull(a) && isNull(b)
 	}
 	m.chargeScan(a, b)
-	a, b = align(plain(m, a), plain(m, b))
+	a, b = align(structToMap(m, a), structToMap(m, b))
 	switch x := a.(type) {
 	case traits.Mapper:
 		y, ok := b.(traits.Mapper)
@@ -157,7 +157,7 @@ func equalMaps(m meter, a, b traits.Mapper) bool {
 // contains implements the operator in.
 func contains(m meter, args []ref.Val) ref.Val {
 	wanted := args[0]
-	switch container := plain(m, args[1]).(type) {
+	switch container := structToMap(m, args[1]).(type) {
 	case types.Null:
 		return types.False
 	case traits.Mapper:
@@ -174,7 +174,7 @@ func contains(m meter, args []ref.Val) ref.Val {
 		}
 		return types.False
 	default:
-		return types.NewErr("no such overload: %s is no list or map", describe(container))
+		return types.NewErr("no such overload: %s is not a list or map", describe(container))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 )
 
-// What one unit of cost pays for. The first is CEL's own rate.
+// The work that costs one unit. The first is CEL's own rate.
 const (
 	bytesPerUnit     = 10
 	bytesPerCopyUnit = 100
@@ -20,7 +20,7 @@ const (
 // meter adds the work of this package's operators to CEL's count. The zero value counts nothing.
 type meter struct{ tracker *cost.Tracker }
 
-// charge counts work before it is done. Past [MaxCost] the tracker panics, which cel-go turns into an error.
+// charge counts work before it is done. Past [maxCost] the tracker panics, which cel-go turns into an error.
 func (m meter) charge(units int) {
 	if m.tracker == nil {
 		return
@@ -30,19 +30,18 @@ func (m meter) charge(units int) {
 	}
 }
 
-// chargeScan pays for comparing two values, if they are text.
+// chargeScan charges for comparing two values, if they are text.
 func (m meter) chargeScan(a, b ref.Val) { m.charge(min(textLength(a), textLength(b)) / bytesPerUnit) }
 
-// chargeCopy pays for an operand of a concatenation.
+// chargeCopy charges for an operand of a concatenation.
 func (m meter) chargeCopy(value ref.Val) {
-	list, ok := value.(traits.Lister)
-	if ok {
+	if list, ok := value.(traits.Lister); ok {
 		m.charge(sizeOf(list))
 	}
 	m.charge(textLength(value) / bytesPerUnit)
 }
 
-// chargeAll pays for a value and everything in it.
+// chargeAll charges for a value and everything in it.
 func (m meter) chargeAll(value ref.Val) {
 	m.charge(textLength(value) / bytesPerUnit)
 	switch container := value.(type) {
@@ -58,7 +57,7 @@ func (m meter) chargeAll(value ref.Val) {
 	}
 }
 
-// chargeAhead pays for the standard functions whose work can far exceed the
+// chargeAhead charges for the standard functions whose work can far exceed the
 // size of their arguments. cel-go counts a call only after it has made it.
 func (m meter) chargeAhead(function string, args []ref.Val) {
 	switch function {
@@ -72,8 +71,7 @@ func (m meter) chargeAhead(function string, args []ref.Val) {
 		m.chargeAll(args[1])
 	case "join":
 		m.chargeAll(args[0])
-		list, ok := args[0].(traits.Lister)
-		if ok && len(args) > 1 {
+		if list, ok := args[0].(traits.Lister); ok && len(args) > 1 {
 			m.charge(sizeOf(list) * textLength(args[1]) / bytesPerCopyUnit)
 		}
 	}
@@ -90,7 +88,7 @@ func textLength(value ref.Val) int {
 	}
 }
 
-// items yields a list's items or a map's keys, and pays for each.
+// items yields a list's items or a map's keys, and charges for each.
 func items(m meter, container traits.Iterable) iter.Seq[ref.Val] {
 	return func(yield func(ref.Val) bool) {
 		for it := container.Iterator(); it.HasNext() == types.True; {

@@ -1,10 +1,10 @@
-// Package expression evaluates CEL over Kubernetes objects, which it reads as
-// Kubernetes means them and not as their JSON happens to spell them.
+// Package expression evaluates CEL over Kubernetes objects, which it reads by
+// their meaning in Kubernetes and not by their JSON form.
 //
 // An object with a Go type is read through that type: its field names can be
 // checked, unset fields have their zero values, and quantities and times
 // compare by value. An unstructured object is read as JSON, with null for what
-// is unset. Null passes through selections and functions without an error, so
+// is unset. Null propagates through selections and functions without an error, so
 // every error that remains is a real one, and is reported.
 //
 // Parsing, macros, logic and the standard functions are cel-go's. This package
@@ -34,13 +34,13 @@ import (
 )
 
 const (
-	// MaxLength is the most characters in an expression.
-	MaxLength = 4096
-	// MaxDepth is how deeply an expression may nest.
-	MaxDepth = 250
-	// MaxCost is the most that an expression may cost for one object, in CEL's
+	// maxLength is the most characters in an expression.
+	maxLength = 4096
+	// maxDepth is how deeply an expression may nest.
+	maxDepth = 250
+	// maxCost is the most that an expression may cost for one object, in CEL's
 	// units. Checking every variable of every container costs under 1,000.
-	MaxCost = 100_000
+	maxCost = 100_000
 )
 
 // The variables of an evaluation. No expression can name the last.
@@ -54,7 +54,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(append(declarations(),
 		cel.Variable(objectVariable, cel.DynType),
 		cel.Variable(nowVariable, cel.TimestampType),
-		cel.ParserRecursionLimit(MaxDepth),
+		cel.ParserRecursionLimit(maxDepth),
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(),
@@ -71,18 +71,17 @@ type Predicate struct {
 	checked atomic.Pointer[[]*schema]
 }
 
-// compiled spares a nested list from compiling its filter for every row.
+// compiled caches predicates, so that a nested list does not compile its filter for every row.
 var compiled = lru.New(128)
 
 // Compile prepares an expression over the variables object and now. Its errors,
 // like all in this package, have the code BAD_USER_INPUT or LIMIT_EXCEEDED.
 func Compile(text string) (*Predicate, error) {
-	known, ok := compiled.Get(text)
-	if ok {
+	if known, ok := compiled.Get(text); ok {
 		return known.(*Predicate), nil
 	}
-	if length := utf8.RuneCountInString(text); length > MaxLength {
-		return nil, code.Errorf(code.LimitExceeded, "the CEL expression has %d characters, and the limit is %d", length, MaxLength)
+	if length := utf8.RuneCountInString(text); length > maxLength {
+		return nil, code.Errorf(code.LimitExceeded, "the CEL expression has %d characters, and the limit is %d", length, maxLength)
 	}
 	env, err := environment()
 	if err != nil {
@@ -93,7 +92,7 @@ func Compile(text string) (*Predicate, error) {
 		return nil, compileError(issues)
 	}
 	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return nil, badExpression("it gives %s, not bool", result)
+		return nil, badExpression("it returns %s, not bool", result)
 	}
 	tree := checked.NativeRep()
 	p := &Predicate{source: ast.NewExprFactory().CopyExpr(tree.Expr())}
@@ -112,7 +111,7 @@ func compileError(issues *cel.Issues) error {
 		return strings.HasPrefix(e.Message, "expression recursion limit") || strings.HasPrefix(e.Message, "max recursion depth")
 	}
 	if slices.ContainsFunc(issues.Errors(), tooDeep) {
-		return code.Errorf(code.LimitExceeded, "the CEL expression nests deeper than the limit of %d", MaxDepth)
+		return code.Errorf(code.LimitExceeded, "the CEL expression nests deeper than the limit of %d", maxDepth)
 	}
 	return badExpression("%.1000s", issues.Err().Error())
 }
@@ -124,7 +123,7 @@ func badExpression(format string, args ...any) error {
 // ReadsClock reports whether the expression uses now.
 func (p *Predicate) ReadsClock() bool { return p.clock.reads }
 
-// Check refuses an expression that fits none of these objects' Go types: one
+// Check rejects an expression that fits none of these objects' Go types: one
 // that names a field which none has, or tests values for equality that can never
 // be equal. The objects may be empty. An unstructured one may have any field.
 func (p *Predicate) Check(objects ...runtime.Object) error {
@@ -142,17 +141,17 @@ func (p *Predicate) Check(objects ...runtime.Object) error {
 	return err
 }
 
-// Result is the outcome of one evaluation.
+// Result is what one evaluation found.
 type Result struct {
 	Matches bool
 	// Cost is in CEL's units. It is set even if the evaluation fails.
 	Cost int
 	// ValidUntil is the first time at which the same object may give another
-	// outcome. It is zero if no later time changes it.
+	// result. It is zero if no later time changes it.
 	ValidUntil time.Time
 }
 
-// Eval evaluates the expression for an object at an instant. A null outcome is no match.
+// Eval evaluates the expression for an object at an instant. A null result is no match.
 func (p *Predicate) Eval(object runtime.Object, now time.Time) (Result, error) {
 	e := &evaluation{object: rootValue(object), now: now.UTC()}
 	if p.clock.continuous {
@@ -161,23 +160,23 @@ func (p *Predicate) Eval(object runtime.Object, now time.Time) (Result, error) {
 	value, details, err := p.program.Eval(e)
 	result := Result{ValidUntil: e.validUntil}
 	if cost := details.ActualCost(); cost != nil {
-		result.Cost = int(min(*cost, MaxCost))
+		result.Cost = int(min(*cost, maxCost))
 	}
 	if errors.As(err, new(interpreter.EvalCancelledError)) {
-		return result, code.Errorf(code.LimitExceeded, "the CEL expression costs more than %d for one object", MaxCost)
+		return result, code.Errorf(code.LimitExceeded, "the CEL expression costs more than %d for one object", maxCost)
 	}
 	if err != nil {
 		return result, code.Errorf(code.BadUserInput, "the CEL expression fails: %.300s", err.Error())
 	}
 	matches, ok := asCondition(value).(types.Bool)
 	if !ok {
-		return result, badExpression("it gives %s, not bool", value.Type().TypeName())
+		return result, badExpression("it returns %s, not bool", value.Type().TypeName())
 	}
 	result.Matches = bool(matches)
 	return result, nil
 }
 
-// evaluation holds the variables for one object, and what is learnt of the clock.
+// evaluation holds the variables for one object, and when the result may change.
 type evaluation struct {
 	object          ref.Val
 	now, validUntil time.Time

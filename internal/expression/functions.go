@@ -16,8 +16,8 @@ type operator func(m meter, args []ref.Val) ref.Val
 
 const quantityFunction = "quantity"
 
-// ownOperators are the functions that this package adds or replaces.
-var ownOperators = map[string]operator{
+// customOperators are the functions that this package adds or replaces.
+var customOperators = map[string]operator{
 	selectFunction:         selectValue,
 	selectOptionalFunction: selectOptional,
 	hasFunction:            has,
@@ -58,7 +58,7 @@ func hasValue(m meter, args []ref.Val) ref.Val {
 	return types.Bool(optional.HasValue() && (len(args) == 1 || equal(m, optional.GetValue(), args[1])))
 }
 
-// declarations declares the added functions. Those without a binding are in [ownOperators].
+// declarations declares the added functions. Those without a binding are in [customOperators].
 // To the type checker a quantity is dyn, so that it compares with strings and numbers.
 func declarations() []cel.EnvOption {
 	one, two := []*cel.Type{cel.DynType}, []*cel.Type{cel.DynType, cel.DynType}

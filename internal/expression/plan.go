@@ -34,7 +34,7 @@ func plan(env *cel.Env, tree *ast.AST, clock clockUse) (cel.Program, error) {
 		}
 		return newCall(original, tree.GetType(step.ID()), clock.rates[step.ID()])
 	}
-	return env.PlanProgram(tree, cel.CustomDecoratorV2(decorate), cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
+	return env.PlanProgram(tree, cel.CustomDecoratorV2(decorate), cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
 }
 
 func rewrite(tree *ast.AST) {
@@ -97,22 +97,22 @@ type call struct {
 
 	// standard is cel-go's implementation, where own is nil.
 	standard func(args []ref.Val) ref.Val
-	// ofNull is what standard is taken to give for a null. If it is nil, standard gets the null.
-	ofNull ref.Val
+	// nullResult is the result for a null argument. If it is nil, standard gets the null.
+	nullResult ref.Val
 }
 
 func newCall(original interpreter.InterpretableCall, result *types.Type, clockRate int) (interpreter.InterpretableV2, error) {
 	name := original.Function()
-	c := &call{original: original, args: original.Args(), own: ownOperators[name], clockRate: clockRate}
+	c := &call{original: original, args: original.Args(), own: customOperators[name], clockRate: clockRate}
 	if c.own != nil {
 		if name != conditionFunction && name != rangeFunction {
 			c.cost = 1
 		}
 		return c, nil
 	}
-	c.standard, c.ofNull = func(args []ref.Val) ref.Val { return callStandard(name, args) }, resultOfNull(name, result)
+	c.standard, c.nullResult = func(args []ref.Val) ref.Val { return callStandard(name, args) }, resultForNull(name, result)
 
-	// A literal is parsed once, and is refused even if no object gets as far as it.
+	// A literal is parsed once, and is rejected even if no evaluation reaches it.
 	text, literal := lastArgument(c.args).(types.String)
 	switch {
 	case literal && slices.Contains([]string{quantityFunction, overloads.TypeConvertTimestamp, overloads.TypeConvertDuration}, name):
@@ -149,8 +149,8 @@ func lastArgument(args []interpreter.InterpretableV2) ref.Val {
 	return constant.Value()
 }
 
-// resultOfNull returns what a standard function gives for null, or nil if it takes null like any value.
-func resultOfNull(function string, result *types.Type) ref.Val {
+// resultForNull returns what a standard function gives for null, or nil if it takes null like any value.
+func resultForNull(function string, result *types.Type) ref.Val {
 	switch {
 	case function == overloads.TypeConvertType || function == "optional.of":
 		return nil
@@ -191,19 +191,19 @@ func (c *call) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	m.charge(c.cost)
 	if c.clockRate != 0 {
 		e, _ := frame.ResolveName(evaluationVariable)
-		e.(*evaluation).noteCrossing(args[0], args[1], c.clockRate)
+		e.(*evaluation).recordCrossing(args[0], args[1], c.clockRate)
 	}
 	return c.own(m, args)
 }
 
 func (c *call) execStandard(m meter, args []ref.Val) ref.Val {
-	if c.ofNull != nil && slices.ContainsFunc(args, isNull) {
-		return c.ofNull
+	if c.nullResult != nil && slices.ContainsFunc(args, isNull) {
+		return c.nullResult
 	}
 	// What an optional holds is selected from later, so a struct must stay one.
 	if c.original.Function() != "optional.of" {
 		for i := range args {
-			args[i] = plain(m, args[i])
+			args[i] = structToMap(m, args[i])
 		}
 	}
 	m.chargeAhead(c.original.Function(), args)

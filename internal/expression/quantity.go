@@ -63,7 +63,7 @@ func toQuantity(value ref.Val) (q quantity, ok bool) {
 	return q, ok
 }
 
-// quantityOrError is [toQuantity] for where nothing else will do.
+// quantityOrError is [toQuantity] for a value that must be a quantity.
 func quantityOrError(value ref.Val) ref.Val {
 	q, ok := toQuantity(value)
 	if !ok {

@@ -21,8 +21,7 @@ var (
 )
 
 func rootValue(object runtime.Object) ref.Val {
-	untyped, ok := object.(runtime.Unstructured)
-	if ok {
+	if untyped, ok := object.(runtime.Unstructured); ok {
 		return adapter.NativeToValue(untyped.UnstructuredContent())
 	}
 	v := reflect.ValueOf(object)
@@ -32,7 +31,8 @@ func rootValue(object runtime.Object) ref.Val {
 // read converts a Go value of the schema's type. It leaves structs unconverted
 // until their fields are selected.
 func (s *schema) read(m meter, v reflect.Value) ref.Val {
-	if v = reflect.Indirect(v); !v.IsValid() {
+	v = reflect.Indirect(v)
+	if !v.IsValid() {
 		return types.NullValue
 	}
 	switch s.class {
@@ -90,8 +90,7 @@ func (s *schema) readList(m meter, v reflect.Value) ref.Val {
 }
 
 func (s *schema) readMap(m meter, v reflect.Value) ref.Val {
-	texts, ok := reflect.TypeAssert[map[string]string](v)
-	if ok {
+	if texts, ok := reflect.TypeAssert[map[string]string](v); ok {
 		return types.NewStringStringMap(adapter, texts)
 	}
 	m.charge(v.Len() / itemsPerUnit)
@@ -179,9 +178,9 @@ func (s *structValue) field(m meter, name string) (value ref.Val, set bool) {
 	return value, !isNull(value)
 }
 
-// plain returns a struct as CEL's own types hold it: as null, or as a map of
+// structToMap converts a struct to CEL's own types: to null, or to a map of
 // the fields that are set. It returns any other value as it is.
-func plain(m meter, value ref.Val) ref.Val {
+func structToMap(m meter, value ref.Val) ref.Val {
 	s, ok := value.(*structValue)
 	if !ok {
 		return value
@@ -192,8 +191,7 @@ func plain(m meter, value ref.Val) ref.Val {
 	m.charge(1 + len(s.schema.fields)/itemsPerUnit)
 	entries := map[ref.Val]ref.Val{}
 	for name := range s.schema.fields {
-		value, set := s.field(m, name)
-		if set {
+		if value, set := s.field(m, name); set {
 			entries[types.String(name)] = value
 		}
 	}
@@ -217,7 +215,9 @@ func (s *structValue) Value() any { return s }
 func (s *structValue) Equal(other ref.Val) ref.Val { return types.Bool(equal(meter{}, s, other)) }
 
 // ConvertToType implements [ref.Val].
-func (s *structValue) ConvertToType(to ref.Type) ref.Val { return plain(meter{}, s).ConvertToType(to) }
+func (s *structValue) ConvertToType(to ref.Type) ref.Val {
+	return structToMap(meter{}, s).ConvertToType(to)
+}
 
 // ConvertToNative implements [ref.Val].
 func (s *structValue) ConvertToNative(to reflect.Type) (any, error) {

@@ -18,7 +18,7 @@ import (
 type class uint16
 
 const (
-	// classJSON is any JSON value, of which nothing is known beforehand.
+	// classJSON is any JSON value, whose type is not known statically.
 	classJSON class = 1 << iota
 	classBool
 	classNumber
@@ -87,8 +87,7 @@ var (
 )
 
 func schemaOf(t reflect.Type) *schema {
-	known, ok := rootSchemas.Load(t)
-	if ok {
+	if known, ok := rootSchemas.Load(t); ok {
 		return known.(*schema)
 	}
 	schemasMu.Lock()

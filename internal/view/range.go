@@ -80,17 +80,13 @@ func (r *Range) read() {
 }
 
 // All yields the matches in key order, until the budget runs out.
-func (r *Range) All() iter.Seq[Object] { return r.matches(r.candidates(nil, false)) }
+func (r *Range) All() iter.Seq[Object] { return r.Scan(nil, false) }
 
 // Scan is All in either direction. Given from, it may skip the keys before that one.
 func (r *Range) Scan(from *cache.Key, backward bool) iter.Seq[Object] {
-	return r.matches(r.candidates(from, backward))
-}
-
-func (r *Range) matches(records iter.Seq[*cache.Record]) iter.Seq[Object] {
 	return func(yield func(Object) bool) {
 		r.read()
-		for record := range records {
+		for record := range r.candidates(from, backward) {
 			o := Object{r.Cluster, r.Kind, record}
 			if !r.Cluster.v.Spend(1) || (r.Keep == nil || r.Keep(o)) && !yield(o) {
 				return
@@ -104,10 +100,10 @@ func (r *Range) candidates(from *cache.Key, backward bool) iter.Seq[*cache.Recor
 	if r.table != nil && r.Keys == nil {
 		return r.skipExcepted(r.table.Scan(r.index(), from, backward))
 	}
-	var records []*cache.Record
 	if r.Kind == ClusterKind {
-		return slices.Values(append(records, r.Cluster.Object().Record))
+		return slices.Values([]*cache.Record{r.Cluster.Object().Record})
 	}
+	var records []*cache.Record
 	for _, key := range r.Keys {
 		if record := r.table.Get(key); record != nil && r.index().Holds(record) {
 			records = append(records, record)

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"iter"
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -130,14 +129,9 @@ func (k *Ranking) Match(key cache.Key) (_ Object, ok bool) {
 	return o, o.Record != nil && k.samples.Of(o.Record) != nil && r.Covers(o.Record) && (r.Keep == nil || r.Keep(o))
 }
 
-// Unranked is [Range.Scan] for the matches that have no sample.
-func (k *Ranking) Unranked(from *cache.Key, backward bool) iter.Seq[Object] {
-	r := k.Range
-	return r.matches(func(yield func(*cache.Record) bool) {
-		for record := range r.candidates(from, backward) {
-			if !r.Cluster.v.Spend(1) || k.samples.Of(record) == nil && !yield(record) {
-				return
-			}
-		}
-	})
+// Unranked returns the range of the matches that have no sample.
+func (k *Ranking) Unranked() *Range {
+	unranked, keep := *k.Range, k.Range.Keep
+	unranked.Keep = func(o Object) bool { return k.samples.Of(o.Record) == nil && (keep == nil || keep(o)) }
+	return &unranked
 }

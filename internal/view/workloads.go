@@ -89,9 +89,14 @@ func (o Object) WorkloadController() *cache.Owner {
 	if owner == nil {
 		return nil
 	}
+	if builtIn := kinds.Lookup(owner.GroupKind()); builtIn != nil {
+		if !builtIn.Has(kinds.Workload) {
+			return nil
+		}
+		return owner
+	}
 	// A pod or ReplicaSet is itself the proof that its custom controller is a workload.
-	proves := o.Kind.Has(kinds.RevealsWorkloads) && kinds.Lookup(owner.GroupKind()) == nil
-	if proves || o.Cluster.IsWorkload(owner.GroupKind(), sorted.Narrow(nil, o.Namespace)) {
+	if o.Kind.Has(kinds.RevealsWorkloads) || o.Cluster.IsWorkload(owner.GroupKind(), sorted.Narrow(nil, o.Namespace)) {
 		return owner
 	}
 	return nil

@@ -100,7 +100,8 @@ func TestEveryEdgeIsFoundFromBothEnds(t *testing.T) {
 				}
 			}
 			slices.Sort(got)
-			if slices.Sort(want[name]); !slices.Equal(got, want[name]) {
+			slices.Sort(want[name])
+			if !slices.Equal(got, want[name]) {
 				t.Fatalf("%s has\n%v, want\n%v", name, got, want[name])
 			}
 		}

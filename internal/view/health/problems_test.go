@@ -55,7 +55,8 @@ func TestHealthyPodsCostNoSearchForUnhealthyOnes(t *testing.T) {
 		f := fakefleet.New(cache.Options{}, "one")
 		for i := range 1 + healthy {
 			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: fmt.Sprint(i)}}
-			if pod.Status.Phase = corev1.PodRunning; i == 0 {
+			pod.Status.Phase = corev1.PodRunning
+			if i == 0 {
 				pod.Status.Phase = corev1.PodFailed
 			}
 			f.Clusters[0].Put(pod)

@@ -78,7 +78,8 @@ func podMatches(f *filters.Filter, cluster string, pod *corev1.Pod) bool {
 func podValue(by paging.OrderField, c *fakefleet.Cluster, pod *corev1.Pod) float64 {
 	resources, finished := pod.Spec.Containers[0].Resources, pod.Status.Phase == corev1.PodSucceeded
 	used, sampled := c.Used[fakefleet.KeyOf(pod)]
-	switch sampled = sampled && !finished; {
+	sampled = sampled && !finished
+	switch {
 	case by == paging.ByName:
 		return float64(slices.Index(fakefleet.Names, pod.Name))
 	case by == paging.ByCreatedAt:
@@ -139,12 +140,14 @@ func walk(t *rapid.T, read func() *viewtest.Listing, between func()) (refs []vie
 			items = append(items, page.Object(i).Ref())
 		}
 		if backward {
-			if refs = append(items, refs...); !page.HasPrevious() {
+			refs = append(items, refs...)
+			if !page.HasPrevious() {
 				return refs
 			}
 			args.Before = new(page.Cursor(0))
 		} else {
-			if refs = append(refs, items...); !page.HasNext() {
+			refs = append(refs, items...)
+			if !page.HasNext() {
 				return refs
 			}
 			args.After = new(page.Cursor(page.Len() - 1))

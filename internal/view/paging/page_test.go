@@ -55,7 +55,8 @@ func TestAnIndexedPageCostsThePageAndAScanIsMetered(t *testing.T) {
 	snapshot := viewtest.ManyPods(3000).Store.Snapshot()
 	page := func(filter *filters.Filter, order *paging.Order) error {
 		l := viewtest.List(t, view.New(snapshot, view.Options{Budget: 1000}), scopes.All(kinds.Pod), filter, order)
-		if l.Count(); filter == nil && *usage.OfPlan(l.Plan).CPU().Used() != 3 {
+		l.Count()
+		if filter == nil && *usage.OfPlan(l.Plan).CPU().Used() != 3 {
 			t.Errorf("3,000 pods of 1m use %v", *usage.OfPlan(l.Plan).CPU().Used())
 		}
 		_, err := l.Page(paging.Args{First: new(10)})

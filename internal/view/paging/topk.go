@@ -2,7 +2,6 @@ package paging
 
 import (
 	"container/heap"
-	"iter"
 	"slices"
 	"sort"
 
@@ -45,20 +44,21 @@ func (t *topK) run(ranges []view.Range) []item {
 			if t.until != nil && r.Cluster.Name() != t.until.Cluster && t.beyond(&sortKey{Ref: view.Ref{Cluster: r.Cluster.Name()}}) {
 				break
 			}
-			if from, ok := t.startKey(r); ok {
-				t.read(r, true, r.Scan(from, t.backward))
-			}
+			t.read(r, true)
 		} else if scan, ok := t.startRankedScan(r); ok {
 			ranked = append(ranked, scan)
 		} else {
-			t.read(r, false, r.All())
+			t.read(r, false)
 		}
 	}
 	if len(ranked) > 0 {
 		t.merge(ranked)
 	}
 	for i := range ranked {
-		t.readUnranked(&ranked[i].Ranking)
+		// Objects without a sample come after all that have one.
+		if t.backward || t.until == nil || !t.until.known {
+			t.read(ranked[i].Unranked(), true)
+		}
 	}
 	t.trim()
 	return t.items
@@ -79,14 +79,20 @@ func (t *topK) startKey(r *view.Range) (_ *cache.Key, ok bool) {
 	}
 }
 
-// read offers a range's objects. Ordered ones come in the direction of the scan, and start near from.
-func (t *topK) read(r *view.Range, ordered bool, objects iter.Seq[view.Object]) {
+// read offers a range's objects. Ordered says that key order is their order in the list.
+func (t *topK) read(r *view.Range, ordered bool) {
+	from, ok := t.startKey(r)
+	if !ordered {
+		from = nil
+	} else if !ok {
+		return
+	}
 	value := t.order.valueFunc(r)
 	taken := 0
 	if t.items == nil && r.Exact() && r.Term == "" && r.Namespace() == "" {
 		t.items = make([]item, 0, r.Estimate(t.size))
 	}
-	for o := range objects {
+	for o := range r.Scan(from, ordered && t.backward) {
 		it := item{sortKey{value(o), o.Ref()}, o}
 		if ordered && t.beyond(&it.sortKey) {
 			return
@@ -215,16 +221,6 @@ func (t *topK) merge(scans []rankedScan) {
 		}
 	}
 	t.trim()
-}
-
-// readUnranked offers the objects without a sample, which come after all that have one.
-func (t *topK) readUnranked(ranking *view.Ranking) {
-	if !t.backward && t.until != nil && t.until.known {
-		return
-	}
-	if from, ok := t.startKey(ranking.Range); ok {
-		t.read(ranking.Range, true, ranking.Unranked(from, t.backward))
-	}
 }
 
 // scanHeap implements [heap.Interface], with the scan whose head comes first on top.

@@ -108,9 +108,9 @@ func TestNoObjectMakesAFieldFail(t *testing.T) {
 	writer.EditStatus(func(s *cache.ClusterStatus) {
 		s.Catalog = &cache.Catalog{Kinds: map[cache.Kind]cache.ServedKind{widget.GroupKind: {Version: "v1", Resource: "widgets", Namespaced: true}}}
 	})
-	writer.Replace(widget.GroupKind, nil, cache.TableStatus{State: cache.TableReady})
 	all := append(slices.Clone(kinds.BuiltIn()), widget)
 	for _, kind := range all {
+		writer.Replace(kind.GroupKind, nil, cache.TableStatus{State: cache.TableReady})
 		for i := range count {
 			o := kind.New()
 			if custom, ok := o.(*unstructured.Unstructured); ok {

@@ -22,9 +22,9 @@ const (
 
 // ClusterStatus is what is known of a cluster besides its objects.
 type ClusterStatus struct {
-	Labels  map[string]string
-	Profile Profile
-	State   ClusterState
+	Labels map[string]string
+	Config ClusterConfig
+	State  ClusterState
 	// Message is why the state is not Ready.
 	Message string
 	// Version is the API server's, such as v1.34.1, once known.
@@ -84,8 +84,8 @@ const (
 	AuthPlugin            AuthMode = "PLUGIN"
 )
 
-// Profile is how a cluster is configured. It holds no credentials.
-type Profile struct {
+// ClusterConfig is how a cluster is configured. It holds no credentials.
+type ClusterConfig struct {
 	Source Source
 	// Host and AuthMode are empty if the configuration does not state them.
 	Host     string

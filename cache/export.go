@@ -58,15 +58,15 @@ func (e *Exporter) Next(c *Cluster) []Op {
 	changes, logged := c.Since(e.last.Position)
 	// While there is no leader, each process sets the cluster's state itself, so a new epoch sends it again.
 	if !logged || c.Position.Epoch != e.last.Position.Epoch {
-		e.status(c, Change{Subject: ClusterStatusChanged}, false)
-		e.status(c, Change{Subject: ContactChanged}, false)
+		e.status(c, Change{Type: ClusterStatusChanged}, false)
+		e.status(c, Change{Type: ContactChanged}, false)
 	}
 
 	// A table whose changes the log does not list record by record is compared as a whole.
 	compared := map[Kind]bool{}
 	for _, tables := range []map[Kind]*Table{e.last.tables, c.tables} {
 		for kind := range tables {
-			reloaded := func(c Change) bool { return c.Subject == TableReloaded && c.Kind == kind }
+			reloaded := func(c Change) bool { return c.Type == TableReloaded && c.Kind == kind }
 			if !compared[kind] && (!logged || slices.ContainsFunc(changes, reloaded)) {
 				compared[kind] = true
 				e.exportDiff(kind, e.last.tables[kind], c.tables[kind])
@@ -103,16 +103,16 @@ func (e *Exporter) Next(c *Cluster) []Op {
 // exportLog adds one op for each entry of the log.
 func (e *Exporter) exportLog(c *Cluster, changes []Change, compared map[Kind]bool) {
 	for _, change := range changes {
-		t, op := c.tables[change.Kind], Op{Logged: true, Subject: change.Subject}
+		t, op := c.tables[change.Kind], Op{Logged: true, Type: change.Type}
 		switch {
 		case change.Kind.Empty():
 			e.status(c, change, true)
 		case compared[change.Kind] || t == nil:
-			op.Subject = TableReloaded
+			op.Type = TableReloaded
 			e.table(change.Kind, t, op)
-		case change.Subject == RecordChanged:
+		case change.Type == RecordChanged:
 			e.record(change.Kind, change.Old, change.New, true)
-		case change.Subject == SamplesChanged:
+		case change.Type == SamplesChanged:
 			e.samples(change.Kind, t, true)
 		default:
 			e.table(change.Kind, t, op)
@@ -150,14 +150,14 @@ func (e *Exporter) exportDiff(kind Kind, before, after *Table) {
 func (e *Exporter) status(c *Cluster, change Change, logged bool) {
 	var value encoder
 	field := fieldStatus
-	if change.Subject == ContactChanged {
+	if change.Type == ContactChanged {
 		field = fieldContact
 		value.bool(!c.LastContact.IsZero())
 		value.int(c.LastContact.UnixNano())
 	} else {
 		value.status(&c.ClusterStatus)
 	}
-	e.ops = append(e.ops, Op{string(field), value, logged, change.Subject})
+	e.ops = append(e.ops, Op{string(field), value, logged, change.Type})
 }
 
 func (e *Exporter) table(kind Kind, t *Table, op Op) {

@@ -50,7 +50,7 @@ func TestADumpLosesOnlyTheTablesInAnotherFormat(t *testing.T) {
 	assert.Same(t, relisted, held(w).Table(roles).Get(*relisted.Key))
 	changes, ok := held(w).Since(held(old).Position)
 	require.True(t, ok)
-	assert.Contains(t, changes, cache.Change{Subject: cache.TableReloaded, Kind: roles})
+	assert.Contains(t, changes, cache.Change{Type: cache.TableReloaded, Kind: roles})
 }
 
 func TestOpsThatBringATableInAnotherFormatAreRefused(t *testing.T) {

@@ -190,7 +190,7 @@ func (im *Importer) apply(op Op) error {
 		return errMalformed
 	}
 	w, d, deletion := im.writer, &decoder{rest: op.Value}, len(op.Value) == 0
-	change := Change{Subject: op.Subject}
+	change := Change{Type: op.Type}
 	var err error
 	switch op.Field[0] {
 	case fieldDictionary:
@@ -212,7 +212,7 @@ func (im *Importer) apply(op Op) error {
 	default:
 		err = errMalformed
 	}
-	if err == nil && op.Logged && change.Subject == RecordChanged && change.Old == nil && change.New == nil {
+	if err == nil && op.Logged && change.Type == RecordChanged && change.Old == nil && change.New == nil {
 		err = errWrongPosition
 	}
 	if err := errors.Join(err, d.done()); err != nil {

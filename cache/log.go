@@ -20,13 +20,13 @@ func (c *Cluster) Ahead(p Position) bool {
 	return p.Epoch == c.Position.Epoch && p.Sequence > c.Position.Sequence
 }
 
-// Subject says what a [Change] changed.
-type Subject uint8
+// ChangeType says what a [Change] changed.
+type ChangeType uint8
 
-// The subjects of a change.
+// The types of change.
 const (
 	// RecordChanged is the creation, update or deletion of one object.
-	RecordChanged Subject = iota
+	RecordChanged ChangeType = iota
 	// TableReloaded means that a kind was loaded or dropped as a whole,
 	// with no entry for each record.
 	TableReloaded
@@ -40,8 +40,8 @@ const (
 
 // Change is one entry of a cluster's log.
 type Change struct {
-	Subject Subject
-	// Kind is empty where the subject is the cluster itself.
+	Type ChangeType
+	// Kind is empty for a change to the cluster itself.
 	Kind Kind
 	// Old and New are set for RecordChanged: Old is nil for a creation, and
 	// New for a deletion.

@@ -56,7 +56,7 @@ func TestOldVersionsOfLargeObjectsAreFreedOnLeaderAndFollower(t *testing.T) {
 		require.NoError(t, importer.Apply(exporter.Next(held(leader))))
 		leaders.track(leader, "a")
 		followers.track(w, "a")
-		require.Equal(t, []cache.Subject{cache.RecordChanged}, subjects(t, held(w), before))
+		require.Equal(t, []cache.ChangeType{cache.RecordChanged}, changeTypes(t, held(w), before))
 	}
 	require.LessOrEqual(t, leaders.alive(), 33)
 	require.LessOrEqual(t, followers.alive(), 33)
@@ -107,11 +107,11 @@ func TestTheLargestLogIsTrimmedEvenIfItsClusterIsIdle(t *testing.T) {
 		writers, committed = append(writers, w), append(committed, held(w).Position)
 	}
 	require.LessOrEqual(t, records.alive(), 10+len(writers))
-	require.Equal(t, []cache.Subject{cache.ContactChanged}, subjects(t, held(quiet), start))
+	require.Equal(t, []cache.ChangeType{cache.ContactChanged}, changeTypes(t, held(quiet), start))
 	for i, w := range writers {
 		require.Nil(t, held(w).Table(pods).Get(cache.Key{Namespace: "ns", Name: "draft"}), "trimming published a draft")
 		w.Commit()
-		require.Equal(t, []cache.Subject{cache.RecordChanged}, subjects(t, held(w), committed[i]))
+		require.Equal(t, []cache.ChangeType{cache.RecordChanged}, changeTypes(t, held(w), committed[i]))
 	}
 }
 
@@ -120,7 +120,7 @@ func TestATopicIdentifiesItsClusterAndTable(t *testing.T) {
 		require.Equal(t, cache.PresenceTopic("c"), topic.Cluster())
 		require.Equal(t, cache.TableTopic("c", pods), topic.Table())
 	}
-	status := cache.SubjectTopic("c", cache.TableStatusChanged, pods)
+	status := cache.ChangeTopic("c", cache.TableStatusChanged, pods)
 	require.Equal(t, cache.PresenceTopic("c"), status.Table())
 	require.NotEqual(t, cache.TableTopic("c", pods), status.Table())
 }

@@ -27,9 +27,9 @@ type Op struct {
 	Field string
 	// Value is empty for a deletion.
 	Value []byte
-	// Logged means that the op is one entry of the cluster's log, with this Subject.
-	Logged  bool
-	Subject Subject
+	// Logged means that the op is one entry of the cluster's log, of this Type.
+	Logged bool
+	Type   ChangeType
 }
 
 // Last reports whether the op completes a snapshot.
@@ -42,7 +42,7 @@ func EncodeOps(ops []Op) []byte {
 		e.text(op.Field)
 		e.bytes(op.Value)
 		e.bool(op.Logged)
-		e.uint(uint64(op.Subject))
+		e.uint(uint64(op.Type))
 	}
 	return e
 }
@@ -51,7 +51,7 @@ func EncodeOps(ops []Op) []byte {
 func DecodeOps(data []byte) (ops []Op, err error) {
 	d := decoder{rest: data}
 	for len(d.rest) > 0 {
-		ops = append(ops, Op{d.text(), d.bytes(), d.bool(), Subject(d.uint())})
+		ops = append(ops, Op{d.text(), d.bytes(), d.bool(), ChangeType(d.uint())})
 	}
 	return ops, d.done()
 }

@@ -117,7 +117,7 @@ func (m *machine) commit(t *rapid.T) {
 	m.history = append(m.history, commit{m.latest(), m.draft.clone()})
 	changes, _ := m.latest().Since(before.Position)
 	for _, change := range changes {
-		if change.Subject == cache.RecordChanged {
+		if change.Type == cache.RecordChanged {
 			m.checkTopics(t, change)
 		}
 	}
@@ -143,12 +143,12 @@ func checkReplay(t *rapid.T, from, to commit) {
 	if ok && (behind > 2*logSize || uint64(len(changes)) != behind) || !ok && behind <= logSize {
 		t.Fatalf("%d behind, Since gives %d changes, %v", behind, len(changes), ok)
 	}
-	if !ok || slices.ContainsFunc(changes, func(c cache.Change) bool { return c.Subject == cache.TableReloaded }) {
+	if !ok || slices.ContainsFunc(changes, func(c cache.Change) bool { return c.Type == cache.TableReloaded }) {
 		return
 	}
 	state := maps.Clone(from.model.objects)
 	for _, change := range changes {
-		if change.Subject != cache.RecordChanged {
+		if change.Type != cache.RecordChanged {
 			continue
 		}
 		if state[change.Key()].record != change.Old {

@@ -122,8 +122,8 @@ func TestAFollowerHasItsLeadersSnapshotsAndLog(t *testing.T) {
 			ours, alsoOK := held(w).Since(before.Position)
 			require.Equal(t, []any{ok, len(theirs)}, []any{alsoOK, len(ours)})
 			for i, change := range ours {
-				if change.Subject != cache.TableReloaded {
-					require.Equal(t, theirs[i].Subject, change.Subject)
+				if change.Type != cache.TableReloaded {
+					require.Equal(t, theirs[i].Type, change.Type)
 					require.Equal(t, describeRecord(t, theirs[i].Old)+describeRecord(t, theirs[i].New), describeRecord(t, change.Old)+describeRecord(t, change.New))
 				}
 			}

@@ -42,8 +42,8 @@ type History interface {
 	Version(cluster string) uint64
 }
 
-// HistoryMoved reports whether a cluster's history has changed since an earlier snapshot.
-func (s *Snapshot) HistoryMoved(since *Snapshot, cluster string) bool {
+// HistoryChanged reports whether a cluster's history has changed since an earlier snapshot.
+func (s *Snapshot) HistoryChanged(since *Snapshot, cluster string) bool {
 	if s.History == nil || since.History == nil {
 		return s.History != since.History
 	}

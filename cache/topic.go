@@ -26,7 +26,7 @@ const FleetTopic Topic = 1
 // topicParts names a topic that is not one of records.
 type topicParts struct {
 	cluster string
-	subject Subject
+	change  ChangeType
 	kind    Kind
 	in      Range
 	name    string
@@ -54,14 +54,14 @@ func TableTopic(cluster string, kind Kind) Topic {
 // Table returns the [TableTopic] of a topic of records. For any other, it is [Topic.Cluster].
 func (t Topic) Table() Topic { return t &^ detailBits }
 
-// SubjectTopic is touched by every change with this subject and kind, other
+// ChangeTopic is touched by every change of this type and kind, other
 // than one to a record.
-func SubjectTopic(cluster string, subject Subject, kind Kind) Topic {
-	if subject == TableReloaded {
+func ChangeTopic(cluster string, change ChangeType, kind Kind) Topic {
+	if change == TableReloaded {
 		// Every reader of a table also reads its status, so one topic serves both.
-		subject = TableStatusChanged
+		change = TableStatusChanged
 	}
-	return topicParts{cluster: cluster, subject: subject, kind: kind}.topic()
+	return topicParts{cluster: cluster, change: change, kind: kind}.topic()
 }
 
 // RangeTopic is touched by a change to a record that is, or was, in the range.
@@ -89,14 +89,14 @@ func ClockTopic(second time.Time) Topic {
 func TimeTopic() Topic { return topicParts{in: Range{Term: "clock"}}.topic() }
 
 // HistoryTopic is touched when a cluster's usage history changes. No [Change] yields it: use
-// [Snapshot.HistoryMoved].
-func HistoryTopic(cluster string) Topic { return SubjectTopic(cluster, SamplesChanged, Kind{}) }
+// [Snapshot.HistoryChanged].
+func HistoryTopic(cluster string) Topic { return ChangeTopic(cluster, SamplesChanged, Kind{}) }
 
 // Topics yields the topics that a change in a cluster touches. It may yield one twice.
 func (c Change) Topics(cluster string) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
-		if c.Subject != RecordChanged {
-			yield(SubjectTopic(cluster, c.Subject, c.Kind))
+		if c.Type != RecordChanged {
+			yield(ChangeTopic(cluster, c.Type, c.Kind))
 			return
 		}
 		table, key := TableTopic(cluster, c.Kind), c.Key()

@@ -62,7 +62,7 @@ func (w *Writer) Replace(kind Kind, records []*Record, status TableStatus) {
 	t := w.table(kind)
 	if t.State != TableReady && t.records.Len() == 0 {
 		t.load(records)
-		w.logChange(Change{Subject: TableReloaded, Kind: kind})
+		w.logChange(Change{Type: TableReloaded, Kind: kind})
 	} else {
 		w.relist(kind, Range{}, records)
 	}
@@ -119,7 +119,7 @@ func (w *Writer) SetTableStatus(kind Kind, status TableStatus) {
 func (w *Writer) setTableStatus(kind Kind, status TableStatus) {
 	if t := w.table(kind); !t.equal(status) {
 		t.TableStatus = status
-		w.logChange(Change{Subject: TableStatusChanged, Kind: kind})
+		w.logChange(Change{Type: TableStatusChanged, Kind: kind})
 	}
 }
 
@@ -137,7 +137,7 @@ func (w *Writer) Drop(kind Kind) {
 	defer w.mu.Unlock()
 	if w.tables[kind] != nil {
 		delete(w.tables, kind)
-		w.logChange(Change{Subject: TableReloaded, Kind: kind})
+		w.logChange(Change{Type: TableReloaded, Kind: kind})
 	}
 }
 
@@ -151,7 +151,7 @@ func (w *Writer) SetSamples(kind Kind, samples *Samples) {
 	}
 	t.Samples = samples
 	t.rebuildTotals()
-	w.logChange(Change{Subject: SamplesChanged, Kind: kind})
+	w.logChange(Change{Type: SamplesChanged, Kind: kind})
 }
 
 // EditStatus changes the cluster's status. Edit must replace the labels or
@@ -163,7 +163,7 @@ func (w *Writer) EditStatus(edit func(*ClusterStatus)) {
 	edit(&status)
 	if !reflect.DeepEqual(status, w.cluster.ClusterStatus) {
 		w.cluster.ClusterStatus = status
-		w.logChange(Change{Subject: ClusterStatusChanged})
+		w.logChange(Change{Type: ClusterStatusChanged})
 	}
 }
 
@@ -172,7 +172,7 @@ func (w *Writer) SetContact(at time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cluster.LastContact = at
-	w.logChange(Change{Subject: ContactChanged})
+	w.logChange(Change{Type: ContactChanged})
 }
 
 // Snapshot returns the cluster as last committed, or nil once the writer has been replaced.
@@ -234,16 +234,16 @@ func (w *Writer) commit() {
 func (w *Writer) table(kind Kind) *Table {
 	if w.tables[kind] == nil {
 		w.tables[kind] = newTable(w.store.format(kind))
-		w.logChange(Change{Subject: TableStatusChanged, Kind: kind})
+		w.logChange(Change{Type: TableStatusChanged, Kind: kind})
 	}
 	return w.tables[kind]
 }
 
 func (w *Writer) swap(kind Kind, old, next *Record) {
 	w.table(kind).swap(old, next)
-	w.logChange(Change{Subject: RecordChanged, Kind: kind, Old: old, New: next})
+	w.logChange(Change{Type: RecordChanged, Kind: kind, Old: old, New: next})
 	if t := w.table(kind); t.changesDistinctTerms(old, next, 0) || t.changesDistinctTerms(next, old, 1) {
-		w.logChange(Change{Subject: DistinctTermsChanged, Kind: kind})
+		w.logChange(Change{Type: DistinctTermsChanged, Kind: kind})
 	}
 }
 

@@ -12,15 +12,15 @@ import (
 	"github.com/fleetgraph/fleetgraph/cache"
 )
 
-func subjects(t *testing.T, c *cache.Cluster, from cache.Position) []cache.Subject {
+func changeTypes(t *testing.T, c *cache.Cluster, from cache.Position) []cache.ChangeType {
 	t.Helper()
 	changes, ok := c.Since(from)
 	if !ok {
 		t.Fatalf("the log does not reach %+v", from)
 	}
-	var all []cache.Subject
+	var all []cache.ChangeType
 	for _, change := range changes {
-		all = append(all, change.Subject)
+		all = append(all, change.Type)
 	}
 	return all
 }
@@ -34,28 +34,28 @@ func TestWhatEachEditLogs(t *testing.T) {
 	for _, step := range []struct {
 		name string
 		edit func()
-		want []cache.Subject
+		want []cache.ChangeType
 	}{
-		{"a new table", func() { w.SetTableStatus(pods, cache.TableStatus{}) }, []cache.Subject{cache.TableStatusChanged}},
-		{"the first list", list(record("a", "1", nil), record("b", "1", nil)), []cache.Subject{cache.TableReloaded, cache.TableStatusChanged}},
+		{"a new table", func() { w.SetTableStatus(pods, cache.TableStatus{}) }, []cache.ChangeType{cache.TableStatusChanged}},
+		{"the first list", list(record("a", "1", nil), record("b", "1", nil)), []cache.ChangeType{cache.TableReloaded, cache.TableStatusChanged}},
 		{"the same list", list(record("a", "1", nil), record("b", "1", nil)), nil},
-		{"a list without one", list(record("a", "1", nil)), []cache.Subject{cache.RecordChanged}},
+		{"a list without one", list(record("a", "1", nil)), []cache.ChangeType{cache.RecordChanged}},
 		{"the same version", func() { w.Put(pods, record("a", "1", nil)) }, nil},
-		{"the same version with other content, as after a restore", list(restored), []cache.Subject{cache.RecordChanged}},
-		{"no version, twice", func() { w.Put(pods, record("a", "", nil)); w.Put(pods, record("a", "", nil)) }, []cache.Subject{cache.RecordChanged, cache.RecordChanged}},
+		{"the same version with other content, as after a restore", list(restored), []cache.ChangeType{cache.RecordChanged}},
+		{"no version, twice", func() { w.Put(pods, record("a", "", nil)); w.Put(pods, record("a", "", nil)) }, []cache.ChangeType{cache.RecordChanged, cache.RecordChanged}},
 		{"deleting what is not there", func() { w.Delete(pods, cache.Key{Name: "z"}) }, nil},
-		{"a label", label, []cache.Subject{cache.ClusterStatusChanged}},
+		{"a label", label, []cache.ChangeType{cache.ClusterStatusChanged}},
 		{"the same label", label, nil},
-		{"a failed poll", noMetrics, []cache.Subject{cache.SamplesChanged}},
+		{"a failed poll", noMetrics, []cache.ChangeType{cache.SamplesChanged}},
 		{"the same failure", noMetrics, nil},
-		{"contact", func() { w.SetContact(time.Unix(1, 0)) }, []cache.Subject{cache.ContactChanged}},
-		{"a drop", func() { w.Drop(pods) }, []cache.Subject{cache.TableReloaded}},
+		{"contact", func() { w.SetContact(time.Unix(1, 0)) }, []cache.ChangeType{cache.ContactChanged}},
+		{"a drop", func() { w.Drop(pods) }, []cache.ChangeType{cache.TableReloaded}},
 		{"a second drop", func() { w.Drop(pods) }, nil},
 	} {
 		before := latest()
 		step.edit()
 		w.Commit()
-		if got := subjects(t, latest(), before.Position); !slices.Equal(got, step.want) || (latest() == before) != (step.want == nil) {
+		if got := changeTypes(t, latest(), before.Position); !slices.Equal(got, step.want) || (latest() == before) != (step.want == nil) {
 			t.Errorf("%s logs %v, want %v; published: %v", step.name, got, step.want, latest() != before)
 		}
 	}
@@ -102,8 +102,8 @@ func TestAppendingToChangesLeavesTheLogAlone(t *testing.T) {
 	changes, _ := latest().Since(start)
 	w.SetContact(time.Time{})
 	w.Commit()
-	_ = append(changes, cache.Change{Subject: cache.SamplesChanged})
-	if got := subjects(t, latest(), start); slices.Contains(got, cache.SamplesChanged) {
+	_ = append(changes, cache.Change{Type: cache.SamplesChanged})
+	if got := changeTypes(t, latest(), start); slices.Contains(got, cache.SamplesChanged) {
 		t.Errorf("a reader wrote to the log: %v", got)
 	}
 }
@@ -184,9 +184,9 @@ func TestReadersSeeWholeCommitsWhileTheWriterRuns(t *testing.T) {
 	group.Wait()
 }
 
-func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
-	reload := cache.Change{Subject: cache.TableReloaded, Kind: pods}
-	if got := slices.Collect(reload.Topics("c")); !slices.Equal(got, []cache.Topic{cache.SubjectTopic("c", cache.TableStatusChanged, pods)}) {
+func TestTopicsKeepClustersKindsAndChangeTypesApart(t *testing.T) {
+	reload := cache.Change{Type: cache.TableReloaded, Kind: pods}
+	if got := slices.Collect(reload.Topics("c")); !slices.Equal(got, []cache.Topic{cache.ChangeTopic("c", cache.TableStatusChanged, pods)}) {
 		t.Errorf("a reload touches %v, not the table's status", got)
 	}
 	touched := slices.Collect(cache.Change{Kind: pods, New: record("a", "1", nil)}.Topics("c"))
@@ -194,7 +194,7 @@ func TestTopicsKeepClustersKindsAndSubjectsApart(t *testing.T) {
 		"another cluster": cache.RangeTopic("d", pods, cache.Range{}),
 		"another group":   cache.RangeTopic("c", cache.Kind{Group: "g", Kind: "Pod"}, cache.Range{}),
 		"another name":    cache.KeyTopic("c", pods, cache.Key{Namespace: "ns", Name: "b"}),
-		"the samples":     cache.SubjectTopic("c", cache.SamplesChanged, pods),
+		"the samples":     cache.ChangeTopic("c", cache.SamplesChanged, pods),
 	} {
 		if slices.Contains(touched, topic) {
 			t.Errorf("a new pod touches %s", name)

@@ -111,7 +111,7 @@ func NewAuthorizer(store *cache.Store, clusters Clusters, opts Options) (*Author
 func (a *Authorizer) pickAuthCluster() error {
 	snapshot := a.store.Snapshot()
 	// Whoever could register the cluster that reviews tokens would be sent everyone's, and could be anyone.
-	own := slices.DeleteFunc(slices.Clone(snapshot.Clusters), func(c *cache.Cluster) bool { return c.Profile.Source == cache.FromRegistry })
+	own := slices.DeleteFunc(slices.Clone(snapshot.Clusters), func(c *cache.Cluster) bool { return c.Config.Source == cache.FromRegistry })
 	switch name := a.opts.AuthCluster; {
 	case len(own) == 0:
 		return errors.New("--auth kubernetes needs a cluster from a kubeconfig, or the one that it runs in, to review the tokens")

@@ -25,7 +25,7 @@ const (
 
 // ChangesRights reports whether a change is to a role or a binding.
 func ChangesRights(change cache.Change) bool {
-	return change.Kind.Group == rbacv1.GroupName && change.Subject != cache.TableStatusChanged
+	return change.Kind.Group == rbacv1.GroupName && change.Type != cache.TableStatusChanged
 }
 
 func (a *Authorizer) watchRBAC(snapshot *cache.Snapshot) {
@@ -49,7 +49,7 @@ func changedScopes(cluster *cache.Cluster, from cache.Position) map[string]bool 
 	for _, change := range changes {
 		switch {
 		case !ChangesRights(change):
-		case change.Subject == cache.RecordChanged:
+		case change.Type == cache.RecordChanged:
 			changed[change.Key().Namespace] = true
 		default:
 			changed[""] = true

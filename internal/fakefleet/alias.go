@@ -9,7 +9,7 @@ import (
 
 // SetServer sets the cluster's URL and the UID of its identity. Clusters with the same of both are one server.
 func (c *Cluster) SetServer(host, uid string) {
-	c.Writer.EditStatus(func(s *cache.ClusterStatus) { s.Profile.Host, s.Identity = host, cache.NewIdentity(uid, "authority") })
+	c.Writer.EditStatus(func(s *cache.ClusterStatus) { s.Config.Host, s.Identity = host, cache.NewIdentity(uid, "authority") })
 	c.Writer.Commit()
 }
 

@@ -41,7 +41,7 @@ type cluster struct {
 }
 
 // address identifies the server behind a name, to the fleet and to other replicas.
-func address(spec *source.Cluster) string { return spec.Target.Server + spec.Profile.InstanceID }
+func address(spec *source.Cluster) string { return spec.Target.Server + spec.Config.InstanceID }
 
 func (f *Fleet) newCluster(spec source.Cluster) *cluster {
 	c := &cluster{opts: &f.opts, log: f.opts.Logger.With("cluster", spec.Name), store: f.store, disconnect: func() {}}
@@ -67,15 +67,15 @@ func (c *cluster) describe(spec *source.Cluster, status *cache.ClusterStatus) {
 		status.Labels = maps.Clone(spec.Labels)
 		maps.Copy(status.Labels, c.opts.Labels[spec.Name])
 	}
-	status.Profile = spec.Profile
-	spec.Target.Describe(&status.Profile)
+	status.Config = spec.Config
+	spec.Target.Describe(&status.Config)
 }
 
 // reconfigure publishes what has changed, and reconnects if the target has.
 func (c *cluster) reconfigure(spec source.Cluster) {
 	old := c.spec.Load()
 	reconnect := old.Target.Fingerprint != spec.Target.Fingerprint
-	if !reconnect && old.Profile == spec.Profile && maps.Equal(old.Labels, spec.Labels) {
+	if !reconnect && old.Config == spec.Config && maps.Equal(old.Labels, spec.Labels) {
 		return
 	}
 	c.writer.EditStatus(func(status *cache.ClusterStatus) { c.describe(&spec, status) })

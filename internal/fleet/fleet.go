@@ -232,7 +232,7 @@ func (f *Fleet) NamesExcept(from cache.Source) sets.Set[string] {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	names := f.merged.Names()
-	maps.DeleteFunc(names, func(name string, _ sets.Empty) bool { return f.clusters[name].spec.Load().Profile.Source == from })
+	maps.DeleteFunc(names, func(name string, _ sets.Empty) bool { return f.clusters[name].spec.Load().Config.Source == from })
 	return names
 }
 

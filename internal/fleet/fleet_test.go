@@ -86,7 +86,7 @@ func TestTheFirstProviderKeepsItsNames(t *testing.T) {
 	listing := func(from cache.Source, names ...string) source.Provider {
 		var clusters []source.Cluster
 		for _, name := range names {
-			clusters = append(clusters, source.Cluster{Name: name, Profile: cache.Profile{Source: from}, Target: connection.NewTarget(&rest.Config{}, "", nil)})
+			clusters = append(clusters, source.Cluster{Name: name, Config: cache.ClusterConfig{Source: from}, Target: connection.NewTarget(&rest.Config{}, "", nil)})
 		}
 		return source.Static(clusters...)
 	}
@@ -100,7 +100,7 @@ func TestTheFirstProviderKeepsItsNames(t *testing.T) {
 	first.Provider = listing(cache.FromKubeconfig, "later")
 	f.Sync()
 	assert.Nil(t, f.store.Snapshot().Cluster("own"), "a name from the start stays reserved")
-	assert.Equal(t, cache.FromKubeconfig, f.store.Snapshot().Cluster("later").Profile.Source)
+	assert.Equal(t, cache.FromKubeconfig, f.store.Snapshot().Cluster("later").Config.Source)
 	assert.Equal(t, sets.New("own", "later"), f.Reserved())
 	assert.Equal(t, sets.New("other"), f.NamesExcept(cache.FromKubeconfig))
 	assert.Equal(t, 2, strings.Count(log.String(), "is not served"), "each clash is logged once")

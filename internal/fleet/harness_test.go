@@ -261,9 +261,9 @@ func changes(t *testing.T, from, to *cache.Cluster, kind cache.Kind) (all []stri
 	for _, change := range entries {
 		switch {
 		case change.Kind != kind:
-		case change.Subject == cache.TableReloaded:
+		case change.Type == cache.TableReloaded:
 			all = append(all, "reloaded")
-		case change.Subject != cache.RecordChanged:
+		case change.Type != cache.RecordChanged:
 		case change.New == nil:
 			all = append(all, "deleted "+change.Old.Name)
 		case change.Old == nil:

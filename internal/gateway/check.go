@@ -51,7 +51,7 @@ func (g *gateway) features(cluster *cache.Cluster, custom []schema.GroupResource
 		Writes: cfg.EnableWrites, SecretValues: cfg.EnableSecretValues, Logs: cfg.EnableLogs, CustomKinds: custom,
 	}
 	// Without --auth-cluster, access.NewAuthorizer has made sure that only one cluster is configured.
-	configured := cluster.Profile.Source == cache.FromKubeconfig || cluster.Profile.Source == cache.FromInCluster
+	configured := cluster.Config.Source == cache.FromKubeconfig || cluster.Config.Source == cache.FromInCluster
 	f.ReviewsTokens = f.Auth == access.ModeKubernetes && (cfg.Access.AuthCluster == cluster.Name || cfg.Access.AuthCluster == "" && configured)
 	return f
 }

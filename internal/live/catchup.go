@@ -88,7 +88,7 @@ func (u *catchUp) sameRanges(inputs []cache.Topic) bool {
 	// A cluster's status only picks clusters, and the cursor has the same ones.
 	statuses := topicSet{}
 	for _, cluster := range u.snapshot.Clusters {
-		statuses[cache.SubjectTopic(cluster.Name, cache.ClusterStatusChanged, cache.Kind{})] = struct{}{}
+		statuses[cache.ChangeTopic(cluster.Name, cache.ClusterStatusChanged, cache.Kind{})] = struct{}{}
 	}
 	return !slices.ContainsFunc(inputs, func(topic cache.Topic) bool { return !statuses.Has(topic) && u.touched.has(topic) })
 }

@@ -37,7 +37,7 @@ func (n *invalidation) touch(topic cache.Topic) {
 // addChange adds a change that touches a topic, and with byRecord which object it concerns.
 func (n *invalidation) addChange(topic cache.Topic, cluster string, change cache.Change, byRecord bool) {
 	n.touch(topic)
-	if !byRecord || change.Subject != cache.RecordChanged || n.overflowed {
+	if !byRecord || change.Type != cache.RecordChanged || n.overflowed {
 		return
 	}
 	var deleted *cache.Record
@@ -110,8 +110,8 @@ func diffSnapshots(from, to *cache.Snapshot, visit func(cache.Topic, string, cac
 		if !logged || before.Revision != cluster.Revision {
 			u.add(cache.PresenceTopic(cluster.Name))
 		}
-		if to.HistoryMoved(from, cluster.Name) {
-			visit(cache.HistoryTopic(cluster.Name), cluster.Name, cache.Change{Subject: cache.SamplesChanged})
+		if to.HistoryChanged(from, cluster.Name) {
+			visit(cache.HistoryTopic(cluster.Name), cluster.Name, cache.Change{Type: cache.SamplesChanged})
 		}
 		for _, change := range changes {
 			for topic := range change.Topics(cluster.Name) {
@@ -149,7 +149,7 @@ func secondsBetween(from, to *cache.Snapshot, visit func(cache.Topic, string, ca
 		return false
 	}
 	for second := first.Add(time.Second); !second.After(last); second = second.Add(time.Second) {
-		visit(cache.ClockTopic(second), "", cache.Change{Subject: cache.SamplesChanged})
+		visit(cache.ClockTopic(second), "", cache.Change{Type: cache.SamplesChanged})
 	}
 	return true
 }

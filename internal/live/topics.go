@@ -38,7 +38,7 @@ func newTouchedTopics(snapshot *cache.Snapshot, logs map[string][]cache.Change, 
 	for cluster, log := range logs {
 		var tables []pendingTable
 		for _, change := range log {
-			if change.Subject != cache.RecordChanged {
+			if change.Type != cache.RecordChanged {
 				t.expand(cluster, change)
 				continue
 			}
@@ -72,7 +72,7 @@ func (t *touchedTopics) has(topic cache.Topic) bool {
 			}
 			t.expanded += p.changes
 			for _, change := range t.logs[p.cluster] {
-				if change.Subject == cache.RecordChanged && change.Kind == p.kind {
+				if change.Type == cache.RecordChanged && change.Kind == p.kind {
 					t.expand(p.cluster, change)
 				}
 			}

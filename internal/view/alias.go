@@ -14,7 +14,7 @@ import (
 
 // serverURL returns the cluster's URL in a normal form.
 func (c Cluster) serverURL() string {
-	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(c.status().Profile.Host), "/"), ":443")
+	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(c.status().Config.Host), "/"), ":443")
 }
 
 // isAliasOf reports whether two clusters are known to be one server. The URL alone
@@ -56,7 +56,7 @@ func AliasSets(clusters []Cluster) (sets [][]Cluster) {
 // aliasRank puts discovered clusters last. Whoever can write a kubeconfig Secret decides
 // what such a cluster shows, and must not be able to replace a configured one's objects.
 func (c Cluster) aliasRank() int {
-	if c.data.Profile.Source == cache.FromSecret {
+	if c.data.Config.Source == cache.FromSecret {
 		return 1
 	}
 	return 0

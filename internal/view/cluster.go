@@ -84,12 +84,12 @@ func (c Cluster) LastContact() time.Time {
 }
 
 // Profile returns how the cluster is configured. Only admins see its host.
-func (c Cluster) Profile() cache.Profile {
-	profile := c.status().Profile
+func (c Cluster) Profile() cache.ClusterConfig {
+	config := c.status().Config
 	if !c.v.Caller().Admin {
-		profile.Host = ""
+		config.Host = ""
 	}
-	return profile
+	return config
 }
 
 // Served returns how the cluster serves a kind. For a custom kind that
@@ -118,8 +118,8 @@ func (c Cluster) status() *cache.ClusterStatus {
 	return &c.data.ClusterStatus
 }
 
-func (c Cluster) read(subject cache.Subject, kind cache.Kind) {
-	c.v.read(func() cache.Topic { return cache.SubjectTopic(c.Name(), subject, kind) })
+func (c Cluster) read(change cache.ChangeType, kind cache.Kind) {
+	c.v.read(func() cache.Topic { return cache.ChangeTopic(c.Name(), change, kind) })
 }
 
 func (c Cluster) gap(reason GapReason, format string, args ...any) *Gap {

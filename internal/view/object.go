@@ -23,7 +23,7 @@ func (c Cluster) Object() Object {
 	}
 	slices.Sort(fields.Terms)
 	record := &cache.Record{Key: &cache.Key{Name: c.Name()}, SharedFields: fields, Status: string(c.State())}
-	if created := c.data.Profile.CreatedAt; !created.IsZero() {
+	if created := c.data.Config.CreatedAt; !created.IsZero() {
 		record.Created = created.Unix()
 	}
 	return Object{c, ClusterKind, record}

@@ -56,24 +56,24 @@ func (t Target) Config() *rest.Config {
 	return rest.CopyConfig(&config)
 }
 
-// Describe sets the parts of a cluster's profile that follow from the target.
-func (t Target) Describe(profile *cache.Profile) {
+// Describe sets the parts of a cluster's configuration that follow from the target.
+func (t Target) Describe(into *cache.ClusterConfig) {
 	if u, err := url.Parse(t.Server); err == nil && u.Host != "" {
-		profile.Host = u.String()
+		into.Host = u.String()
 	}
 	// A certificate comes first, because the API server tries that first.
 	switch config := t.config; {
 	case config == nil:
 	case len(config.CertData) > 0 || config.CertFile != "":
-		profile.AuthMode = cache.AuthClientCertificate
+		into.AuthMode = cache.AuthClientCertificate
 	case config.BearerToken != "" || config.BearerTokenFile != "":
-		profile.AuthMode = cache.AuthToken
+		into.AuthMode = cache.AuthToken
 	case config.Username != "":
-		profile.AuthMode = cache.AuthBasic
+		into.AuthMode = cache.AuthBasic
 	case config.ExecProvider != nil || config.AuthProvider != nil:
-		profile.AuthMode = cache.AuthPlugin
+		into.AuthMode = cache.AuthPlugin
 	default:
-		profile.AuthMode = cache.AuthNone
+		into.AuthMode = cache.AuthNone
 	}
 }
 

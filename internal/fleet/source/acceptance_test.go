@@ -68,7 +68,7 @@ var providers = map[string]func(*testing.T) harness{
 	"in-cluster": func(*testing.T) harness {
 		target := connection.NewTarget(&rest.Config{Host: server, BearerToken: "first-token"}, "", nil)
 		return harness{
-			Provider: source.Static(source.Cluster{Name: "prod", Target: target, Profile: cache.Profile{Source: cache.FromInCluster}}),
+			Provider: source.Static(source.Cluster{Name: "prod", Target: target, Config: cache.ClusterConfig{Source: cache.FromInCluster}}),
 			from:     cache.FromInCluster,
 		}
 	},
@@ -164,7 +164,7 @@ func accept(t *testing.T, h harness) {
 
 	first := await(h.List(), map[string]string{"prod": "first-token"})
 	prod := first.Clusters[0]
-	assert.Equal(t, []any{h.prefix + "prod", server, metav1.NamespaceDefault, h.from}, []any{prod.Name, prod.Target.Server, prod.Target.Namespace, prod.Profile.Source})
+	assert.Equal(t, []any{h.prefix + "prod", server, metav1.NamespaceDefault, h.from}, []any{prod.Name, prod.Target.Server, prod.Target.Namespace, prod.Config.Source})
 	assert.False(t, first.Pending)
 	assert.Zero(t, first.Unread)
 	assert.NotContains(t, fmt.Sprintf("%v %+v %#v", first, first, first), "first-token")
@@ -181,7 +181,7 @@ func accept(t *testing.T, h harness) {
 	h.put("prod", "second-token")
 	rotated := await(added, map[string]string{"prod": "second-token", "dev": "dev-token"})
 	assert.NotEqual(t, prod.Target.Fingerprint, rotated.Find(prod.Name).Target.Fingerprint, "new credentials reconnect")
-	assert.Equal(t, prod.Profile, rotated.Find(prod.Name).Profile, "and it is still the same cluster")
+	assert.Equal(t, prod.Config, rotated.Find(prod.Name).Config, "and it is still the same cluster")
 
 	h.remove("prod")
 	await(rotated, map[string]string{"dev": "dev-token"})

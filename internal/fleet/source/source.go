@@ -41,9 +41,9 @@ type List struct {
 type Cluster struct {
 	Name   string
 	Target connection.Target
-	// Profile lacks what follows from the target.
-	Profile cache.Profile
-	Labels  map[string]string
+	// Config lacks what follows from the target.
+	Config cache.ClusterConfig
+	Labels map[string]string
 	// SharedCredentials means that all replicas read the credentials from one place. They
 	// then share the cluster's cache without comparing credentials, which may change at any time.
 	SharedCredentials bool

@@ -118,4 +118,4 @@ func (l *List) Since(from Cursor) (changes map[string][]cache.Change, ok bool) {
 	return changes, true
 }
 
-func changesStatus(c cache.Change) bool { return c.Subject == cache.ClusterStatusChanged }
+func changesStatus(c cache.Change) bool { return c.Type == cache.ClusterStatusChanged }

@@ -95,7 +95,7 @@ func TestWhichClustersAreAliases(t *testing.T) {
 	} {
 		f := viewtest.AliasedFleet("a", "b")
 		f.Clusters[0].Writer.EditStatus(func(s *cache.ClusterStatus) {
-			s.Profile, s.Identity = cache.Profile{Host: c.host, Source: c.source}, c.identity
+			s.Config, s.Identity = cache.ClusterConfig{Host: c.host, Source: c.source}, c.identity
 		})
 		f.Clusters[0].Writer.Commit()
 		split, err := groups.Split(viewtest.List(t, viewtest.View(f), scopes.All(kinds.Pod), nil, nil).Plan, groups.ByCluster, nil)

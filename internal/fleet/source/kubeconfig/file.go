@@ -116,7 +116,7 @@ func (f *file) load() {
 			if err != nil {
 				target = connection.InvalidTarget(target.Server, safeerr.Errorf("context %q of %s: %w", name, f.path, safeerr.Keep(err, contextPhrases)))
 			}
-			f.contexts = append(f.contexts, source.Cluster{Name: name, Target: target, Profile: cache.Profile{Source: cache.FromKubeconfig}})
+			f.contexts = append(f.contexts, source.Cluster{Name: name, Target: target, Config: cache.ClusterConfig{Source: cache.FromKubeconfig}})
 		}
 	}
 }

@@ -90,7 +90,7 @@ func inCluster(config *rest.Config) (source.Provider, error) {
 		return nil, fmt.Errorf("in-cluster namespace: %w", err)
 	}
 	return source.Static(source.Cluster{
-		Name: inClusterName, Target: connection.NewTarget(config, namespace, nil), Profile: cache.Profile{Source: cache.FromInCluster},
+		Name: inClusterName, Target: connection.NewTarget(config, namespace, nil), Config: cache.ClusterConfig{Source: cache.FromInCluster},
 	}), nil
 }
 

@@ -80,9 +80,9 @@ func TestErrorsNameTheCauseAndNoCredential(t *testing.T) {
 			p, err := New(Options{Files: []string{path}, Logger: slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 			shown := fmt.Sprint(err)
 			if err == nil {
-				target, profile := p.List().Clusters[0].Target, cache.Profile{}
-				target.Describe(&profile)
-				shown = fmt.Sprintf("%s\n%+v %+v", connection.Check(t.Context(), target, nil, time.Minute).Message, target, profile)
+				target, described := p.List().Clusters[0].Target, cache.ClusterConfig{}
+				target.Describe(&described)
+				shown = fmt.Sprintf("%s\n%+v %+v", connection.Check(t.Context(), target, nil, time.Minute).Message, target, described)
 			}
 			require.Contains(t, shown, test.want)
 			for _, form := range []string{marker, encoded, base64.StdEncoding.EncodeToString([]byte("me:" + marker))} {

@@ -48,7 +48,7 @@ func (p *provider) List() *source.List {
 	for _, c := range state.Clusters {
 		list.Clusters = append(list.Clusters, source.Cluster{
 			Name: c.Name, Target: p.registry.Target(c), Labels: c.Labels, SharedCredentials: true,
-			Profile: cache.Profile{
+			Config: cache.ClusterConfig{
 				Source: cache.FromRegistry, InstanceID: c.ID, Environment: c.Environment, Provider: c.Provider,
 				Description: c.Description, DefaultStorageClass: c.DefaultStorageClass, CreatedAt: c.CreatedAt,
 			},

@@ -128,7 +128,7 @@ func (c clusters) put(object *corev1.Secret, allow untrusted.AllowList) {
 	}
 	c[name] = source.Cluster{
 		Name: name, Target: readTarget(object, allow), Labels: object.Labels,
-		Profile: cache.Profile{Source: cache.FromSecret}, SharedCredentials: true,
+		Config: cache.ClusterConfig{Source: cache.FromSecret}, SharedCredentials: true,
 	}
 }
 

@@ -15,17 +15,19 @@ model:
 # A type binds to the Go type of its name in one of these packages, unless it is listed under models.
 autobind:
   - github.com/fleetgraph/fleetgraph/graph/model
+  - github.com/fleetgraph/fleetgraph/graph/lists
+  - github.com/fleetgraph/fleetgraph/graph/payload
 
 directives:
   live:
     skip_runtime: true
 
 models:
-  Float: {model: github.com/fleetgraph/fleetgraph/graph/model.Float}
-  IntOrString: {model: github.com/fleetgraph/fleetgraph/graph/model.IntOrString}
-  JSON: {model: github.com/fleetgraph/fleetgraph/graph/model.JSON}
+  Float: {model: github.com/fleetgraph/fleetgraph/graph/scalar.Float}
+  IntOrString: {model: github.com/fleetgraph/fleetgraph/graph/scalar.IntOrString}
+  JSON: {model: github.com/fleetgraph/fleetgraph/graph/scalar.JSON}
   Long: {model: github.com/99designs/gqlgen/graphql.Int64}
-  StringMap: {model: github.com/fleetgraph/fleetgraph/graph/model.StringMap}
+  StringMap: {model: github.com/fleetgraph/fleetgraph/graph/scalar.StringMap}
 
   ClusterAuthMode: {model: github.com/fleetgraph/fleetgraph/cache.AuthMode}
   ClusterCredentialsInput: {model: github.com/fleetgraph/fleetgraph/internal/registry.CredentialsInput}
@@ -43,14 +45,14 @@ models:
   Gap: {model: github.com/fleetgraph/fleetgraph/internal/view.Gap}
   GapReason: {model: github.com/fleetgraph/fleetgraph/internal/view.GapReason}
   Gauge: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.Gauge}
-  GaugeValue: {model: github.com/fleetgraph/fleetgraph/graph/model.GaugeValue}
-  GroupField: {model: github.com/fleetgraph/fleetgraph/graph/model.GroupField}
-  Health: {model: github.com/fleetgraph/fleetgraph/graph/model.Health}
+  GaugeValue: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.GaugeValue}
+  GroupField: {model: github.com/fleetgraph/fleetgraph/internal/view/groups.Field}
+  Health: {model: github.com/fleetgraph/fleetgraph/internal/view/health.Status}
   MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.MetricsState}
   Order: {model: github.com/fleetgraph/fleetgraph/internal/view/paging.Order}
-  OrderField: {model: github.com/fleetgraph/fleetgraph/graph/model.OrderField}
-  Propagation: {model: github.com/fleetgraph/fleetgraph/graph/model.Propagation}
-  Relation: {model: github.com/fleetgraph/fleetgraph/graph/model.Relation}
+  OrderField: {model: github.com/fleetgraph/fleetgraph/internal/view/paging.OrderField}
+  Propagation: {model: github.com/fleetgraph/fleetgraph/graph/scalar.Propagation}
+  Relation: {model: github.com/fleetgraph/fleetgraph/internal/kinds.Relation}
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.Usage}
 
   HistoryFigures: {model: github.com/fleetgraph/fleetgraph/internal/history.Figures}

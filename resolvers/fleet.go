@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/compare"
@@ -26,12 +27,12 @@ func (query) ResourceByFullName(ctx context.Context, fullName string) (model.Res
 
 func (query) Search(ctx context.Context, text string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ResourceConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), scopes.Search(text), filter, order, args, model.NewResource)
+	return lists.New(view.FromContext(ctx), scopes.Search(text), filter, order, args, model.NewResource)
 }
 
 func (query) Problems(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ProblemConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), health.Problems(), filter, order, args, model.NewProblem)
+	return lists.New(view.FromContext(ctx), health.Problems(), filter, order, args, model.NewProblem)
 }
 
 func (query) Compare(ctx context.Context, namespace, name string, kind *string, clusters []string, clusterSelector *string) (*model.Comparison, error) {

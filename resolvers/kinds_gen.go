@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -15,7 +16,7 @@ import (
 )
 
 func (query) ConfigMaps(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ConfigMapConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ConfigMap), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewConfigMap)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ConfigMap), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewConfigMap)
 }
 
 func (query) ConfigMap(ctx context.Context, cluster, namespace, name string) (*model.ConfigMap, error) {
@@ -27,7 +28,7 @@ func (subscription) ConfigMaps(ctx context.Context, filter *filters.Filter, sinc
 }
 
 func (query) Events(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.EventConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Event), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEvent)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Event), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEvent)
 }
 
 func (query) Event(ctx context.Context, cluster, namespace, name string) (*model.Event, error) {
@@ -39,7 +40,7 @@ func (subscription) Events(ctx context.Context, filter *filters.Filter, since *s
 }
 
 func (query) LimitRanges(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.LimitRangeConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.LimitRange), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewLimitRange)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.LimitRange), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewLimitRange)
 }
 
 func (query) LimitRange(ctx context.Context, cluster, namespace, name string) (*model.LimitRange, error) {
@@ -51,7 +52,7 @@ func (subscription) LimitRanges(ctx context.Context, filter *filters.Filter, sin
 }
 
 func (query) Namespaces(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.NamespaceConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Namespace), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNamespace)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Namespace), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNamespace)
 }
 
 func (query) Namespace(ctx context.Context, cluster, name string) (*model.Namespace, error) {
@@ -63,7 +64,7 @@ func (subscription) Namespaces(ctx context.Context, filter *filters.Filter, sinc
 }
 
 func (query) ClusterNodes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterNodeConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Node), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterNode)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Node), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterNode)
 }
 
 func (query) ClusterNode(ctx context.Context, cluster, name string) (*model.ClusterNode, error) {
@@ -75,7 +76,7 @@ func (subscription) ClusterNodes(ctx context.Context, filter *filters.Filter, si
 }
 
 func (query) PersistentVolumes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.PersistentVolume), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolume)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.PersistentVolume), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolume)
 }
 
 func (query) PersistentVolume(ctx context.Context, cluster, name string) (*model.PersistentVolume, error) {
@@ -87,7 +88,7 @@ func (subscription) PersistentVolumes(ctx context.Context, filter *filters.Filte
 }
 
 func (query) PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PersistentVolumeClaimConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.PersistentVolumeClaim), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolumeClaim)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.PersistentVolumeClaim), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPersistentVolumeClaim)
 }
 
 func (query) PersistentVolumeClaim(ctx context.Context, cluster, namespace, name string) (*model.PersistentVolumeClaim, error) {
@@ -99,7 +100,7 @@ func (subscription) PersistentVolumeClaims(ctx context.Context, filter *filters.
 }
 
 func (query) Pods(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PodConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Pod), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPod)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Pod), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPod)
 }
 
 func (query) Pod(ctx context.Context, cluster, namespace, name string) (*model.Pod, error) {
@@ -111,7 +112,7 @@ func (subscription) Pods(ctx context.Context, filter *filters.Filter, since *str
 }
 
 func (query) ResourceQuotas(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ResourceQuotaConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ResourceQuota), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewResourceQuota)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ResourceQuota), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewResourceQuota)
 }
 
 func (query) ResourceQuota(ctx context.Context, cluster, namespace, name string) (*model.ResourceQuota, error) {
@@ -123,7 +124,7 @@ func (subscription) ResourceQuotas(ctx context.Context, filter *filters.Filter, 
 }
 
 func (query) Secrets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.SecretConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Secret), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewSecret)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Secret), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewSecret)
 }
 
 func (query) Secret(ctx context.Context, cluster, namespace, name string) (*model.Secret, error) {
@@ -135,7 +136,7 @@ func (subscription) Secrets(ctx context.Context, filter *filters.Filter, since *
 }
 
 func (query) Services(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ServiceConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Service), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewService)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Service), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewService)
 }
 
 func (query) Service(ctx context.Context, cluster, namespace, name string) (*model.Service, error) {
@@ -147,7 +148,7 @@ func (subscription) Services(ctx context.Context, filter *filters.Filter, since 
 }
 
 func (query) ServiceAccounts(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ServiceAccountConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ServiceAccount), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewServiceAccount)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ServiceAccount), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewServiceAccount)
 }
 
 func (query) ServiceAccount(ctx context.Context, cluster, namespace, name string) (*model.ServiceAccount, error) {
@@ -159,7 +160,7 @@ func (subscription) ServiceAccounts(ctx context.Context, filter *filters.Filter,
 }
 
 func (query) ControllerRevisions(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ControllerRevisionConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ControllerRevision), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewControllerRevision)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ControllerRevision), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewControllerRevision)
 }
 
 func (query) ControllerRevision(ctx context.Context, cluster, namespace, name string) (*model.ControllerRevision, error) {
@@ -171,7 +172,7 @@ func (subscription) ControllerRevisions(ctx context.Context, filter *filters.Fil
 }
 
 func (query) DaemonSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.DaemonSetConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.DaemonSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDaemonSet)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.DaemonSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDaemonSet)
 }
 
 func (query) DaemonSet(ctx context.Context, cluster, namespace, name string) (*model.DaemonSet, error) {
@@ -183,7 +184,7 @@ func (subscription) DaemonSets(ctx context.Context, filter *filters.Filter, sinc
 }
 
 func (query) Deployments(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.DeploymentConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Deployment), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDeployment)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Deployment), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewDeployment)
 }
 
 func (query) Deployment(ctx context.Context, cluster, namespace, name string) (*model.Deployment, error) {
@@ -195,7 +196,7 @@ func (subscription) Deployments(ctx context.Context, filter *filters.Filter, sin
 }
 
 func (query) ReplicaSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ReplicaSetConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ReplicaSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewReplicaSet)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ReplicaSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewReplicaSet)
 }
 
 func (query) ReplicaSet(ctx context.Context, cluster, namespace, name string) (*model.ReplicaSet, error) {
@@ -207,7 +208,7 @@ func (subscription) ReplicaSets(ctx context.Context, filter *filters.Filter, sin
 }
 
 func (query) StatefulSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.StatefulSetConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.StatefulSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStatefulSet)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.StatefulSet), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStatefulSet)
 }
 
 func (query) StatefulSet(ctx context.Context, cluster, namespace, name string) (*model.StatefulSet, error) {
@@ -219,7 +220,7 @@ func (subscription) StatefulSets(ctx context.Context, filter *filters.Filter, si
 }
 
 func (query) HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.HorizontalPodAutoscalerConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.HorizontalPodAutoscaler), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewHorizontalPodAutoscaler)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.HorizontalPodAutoscaler), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewHorizontalPodAutoscaler)
 }
 
 func (query) HorizontalPodAutoscaler(ctx context.Context, cluster, namespace, name string) (*model.HorizontalPodAutoscaler, error) {
@@ -231,7 +232,7 @@ func (subscription) HorizontalPodAutoscalers(ctx context.Context, filter *filter
 }
 
 func (query) CronJobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.CronJobConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.CronJob), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewCronJob)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.CronJob), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewCronJob)
 }
 
 func (query) CronJob(ctx context.Context, cluster, namespace, name string) (*model.CronJob, error) {
@@ -243,7 +244,7 @@ func (subscription) CronJobs(ctx context.Context, filter *filters.Filter, since 
 }
 
 func (query) Jobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.JobConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Job), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewJob)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Job), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewJob)
 }
 
 func (query) Job(ctx context.Context, cluster, namespace, name string) (*model.Job, error) {
@@ -255,7 +256,7 @@ func (subscription) Jobs(ctx context.Context, filter *filters.Filter, since *str
 }
 
 func (query) EndpointSlices(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.EndpointSliceConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.EndpointSlice), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEndpointSlice)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.EndpointSlice), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewEndpointSlice)
 }
 
 func (query) EndpointSlice(ctx context.Context, cluster, namespace, name string) (*model.EndpointSlice, error) {
@@ -267,7 +268,7 @@ func (subscription) EndpointSlices(ctx context.Context, filter *filters.Filter, 
 }
 
 func (query) Ingresses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.IngressConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Ingress), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewIngress)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Ingress), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewIngress)
 }
 
 func (query) Ingress(ctx context.Context, cluster, namespace, name string) (*model.Ingress, error) {
@@ -279,7 +280,7 @@ func (subscription) Ingresses(ctx context.Context, filter *filters.Filter, since
 }
 
 func (query) NetworkPolicies(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.NetworkPolicyConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.NetworkPolicy), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNetworkPolicy)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.NetworkPolicy), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewNetworkPolicy)
 }
 
 func (query) NetworkPolicy(ctx context.Context, cluster, namespace, name string) (*model.NetworkPolicy, error) {
@@ -291,7 +292,7 @@ func (subscription) NetworkPolicies(ctx context.Context, filter *filters.Filter,
 }
 
 func (query) PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.PodDisruptionBudgetConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.PodDisruptionBudget), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPodDisruptionBudget)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.PodDisruptionBudget), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewPodDisruptionBudget)
 }
 
 func (query) PodDisruptionBudget(ctx context.Context, cluster, namespace, name string) (*model.PodDisruptionBudget, error) {
@@ -303,7 +304,7 @@ func (subscription) PodDisruptionBudgets(ctx context.Context, filter *filters.Fi
 }
 
 func (query) ClusterRoles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterRoleConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ClusterRole), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRole)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ClusterRole), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRole)
 }
 
 func (query) ClusterRole(ctx context.Context, cluster, name string) (*model.ClusterRole, error) {
@@ -315,7 +316,7 @@ func (subscription) ClusterRoles(ctx context.Context, filter *filters.Filter, si
 }
 
 func (query) ClusterRoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterRoleBindingConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.ClusterRoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRoleBinding)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.ClusterRoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewClusterRoleBinding)
 }
 
 func (query) ClusterRoleBinding(ctx context.Context, cluster, name string) (*model.ClusterRoleBinding, error) {
@@ -327,7 +328,7 @@ func (subscription) ClusterRoleBindings(ctx context.Context, filter *filters.Fil
 }
 
 func (query) Roles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.RoleConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.Role), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRole)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.Role), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRole)
 }
 
 func (query) Role(ctx context.Context, cluster, namespace, name string) (*model.Role, error) {
@@ -339,7 +340,7 @@ func (subscription) Roles(ctx context.Context, filter *filters.Filter, since *st
 }
 
 func (query) RoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.RoleBindingConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.RoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRoleBinding)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.RoleBinding), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewRoleBinding)
 }
 
 func (query) RoleBinding(ctx context.Context, cluster, namespace, name string) (*model.RoleBinding, error) {
@@ -351,7 +352,7 @@ func (subscription) RoleBindings(ctx context.Context, filter *filters.Filter, si
 }
 
 func (query) StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.StorageClassConnection, error) {
-	return model.List(view.FromContext(ctx), scopes.All(kinds.StorageClass), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStorageClass)
+	return lists.New(view.FromContext(ctx), scopes.All(kinds.StorageClass), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, model.NewStorageClass)
 }
 
 func (query) StorageClass(ctx context.Context, cluster, name string) (*model.StorageClass, error) {

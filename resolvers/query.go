@@ -5,6 +5,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
@@ -52,15 +53,15 @@ func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 
 func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), scopes.Clusters(), &filters.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, args, model.NewCluster)
+	return lists.New(view.FromContext(ctx), scopes.Clusters(), &filters.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, args, model.NewCluster)
 }
 
 func (query) Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.WorkloadConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), scopes.Workloads(), filter, order, args, model.NewWorkload)
+	return lists.New(view.FromContext(ctx), scopes.Workloads(), filter, order, args, model.NewWorkload)
 }
 
 func (query) Resources(ctx context.Context, group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ResourceConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return model.List(view.FromContext(ctx), scopes.Resources(group, kind), filter, order, args, model.NewResource)
+	return lists.New(view.FromContext(ctx), scopes.Resources(group, kind), filter, order, args, model.NewResource)
 }

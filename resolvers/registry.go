@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/graph/payload"
 	"github.com/fleetgraph/fleetgraph/internal/check"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
@@ -60,34 +61,34 @@ func (m mutation) token(expected code.UserErrors, err error) *string {
 	return new(writetoken.Token{Registry: m.Registry.Version()}.String())
 }
 
-func (m mutation) ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {
+func (m mutation) ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*payload.ClusterPayload, error) {
 	return m.saveCluster(ctx, name, func(req registry.Request) error { return m.Registry.Register(ctx, req, name, input) })
 }
 
-func (m mutation) ClusterUpdate(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error) {
+func (m mutation) ClusterUpdate(ctx context.Context, name string, input registry.ClusterInput) (*payload.ClusterPayload, error) {
 	return m.saveCluster(ctx, name, func(req registry.Request) error { return m.Registry.Update(ctx, req, name, input) })
 }
 
-func (m mutation) saveCluster(ctx context.Context, name string, save func(req registry.Request) error) (_ *model.ClusterPayload, err error) {
-	payload := &model.ClusterPayload{}
-	payload.Errors, err = m.manage(ctx, save)
+func (m mutation) saveCluster(ctx context.Context, name string, save func(req registry.Request) error) (_ *payload.ClusterPayload, err error) {
+	result := &payload.ClusterPayload{}
+	result.Errors, err = m.manage(ctx, save)
 	if err != nil {
 		return nil, err
 	}
-	payload.WriteToken = m.token(payload.Errors, nil)
-	if c, ok := view.FromContext(ctx).Fresh().Cluster(name); ok && payload.Errors == nil {
-		payload.Cluster = model.NewCluster(c.Object())
+	result.WriteToken = m.token(result.Errors, nil)
+	if c, ok := view.FromContext(ctx).Fresh().Cluster(name); ok && result.Errors == nil {
+		result.Cluster = model.NewCluster(c.Object())
 	}
-	return payload, nil
+	return result, nil
 }
 
-func (m mutation) ClusterRemove(ctx context.Context, name string) (*model.RemovePayload, error) {
+func (m mutation) ClusterRemove(ctx context.Context, name string) (*payload.RemovePayload, error) {
 	return m.remove(ctx, func(req registry.Request) (string, error) {
 		return view.Ref{Cluster: name, Kind: view.ClusterKind.GroupKind}.ID(), m.Registry.Remove(ctx, req, name)
 	})
 }
 
-func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*model.RemovePayload, error) {
+func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*payload.RemovePayload, error) {
 	return m.remove(ctx, func(req registry.Request) (string, error) {
 		g, err := m.Registry.DeleteGroup(ctx, req, name)
 		if err != nil {
@@ -97,7 +98,7 @@ func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*model.
 	})
 }
 
-func (m mutation) remove(ctx context.Context, do func(req registry.Request) (id string, _ error)) (*model.RemovePayload, error) {
+func (m mutation) remove(ctx context.Context, do func(req registry.Request) (id string, _ error)) (*payload.RemovePayload, error) {
 	var removed *string
 	expected, err := m.manage(ctx, func(req registry.Request) error {
 		id, err := do(req)
@@ -106,20 +107,20 @@ func (m mutation) remove(ctx context.Context, do func(req registry.Request) (id 
 		}
 		return err
 	})
-	return &model.RemovePayload{RemovedID: removed, WriteToken: m.token(expected, err), Errors: expected}, err
+	return &payload.RemovePayload{RemovedID: removed, WriteToken: m.token(expected, err), Errors: expected}, err
 }
 
-func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*model.ClusterTestPayload, error) {
-	payload, needed := &model.ClusterTestPayload{}, check.StartupPermissions(!view.FromContext(ctx).Caller().Local())
+func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*payload.ClusterTestPayload, error) {
+	result, needed := &payload.ClusterTestPayload{}, check.StartupPermissions(!view.FromContext(ctx).Caller().Local())
 	expected, err := m.manage(ctx, func(req registry.Request) error {
 		target, err := m.targetToTest(ctx, req, name, input)
 		if err == nil {
-			payload = model.NewClusterTestPayload(connection.Check(ctx, target, needed, connection.ProbeTimeout))
+			result = payload.NewClusterTestPayload(connection.Check(ctx, target, needed, connection.ProbeTimeout))
 		}
 		return err
 	})
-	payload.Errors = expected
-	return payload, err
+	result.Errors = expected
+	return result, err
 }
 
 // targetToTest returns the target of a served cluster, or the one that saving an input would give.
@@ -143,19 +144,19 @@ func (m mutation) targetToTest(ctx context.Context, req registry.Request, name *
 	return none, code.UserErrors{code.NewUserError("name", code.NotFound, "there is no cluster %.100q", *name)}
 }
 
-func (m mutation) ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*model.ResourceGroupPayload, error) {
+func (m mutation) ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*payload.ResourceGroupPayload, error) {
 	return m.saveGroup(ctx, func(req registry.Request) (*registry.Group, error) {
 		return m.Registry.CreateGroup(ctx, req, name, ptr.Deref(input, registry.GroupInput{}))
 	})
 }
 
-func (m mutation) ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*model.ResourceGroupPayload, error) {
+func (m mutation) ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*payload.ResourceGroupPayload, error) {
 	return m.saveGroup(ctx, func(req registry.Request) (*registry.Group, error) {
 		return m.Registry.UpdateGroup(ctx, req, name, newName, ptr.Deref(input, registry.GroupInput{}))
 	})
 }
 
-func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request) (*registry.Group, error)) (*model.ResourceGroupPayload, error) {
+func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request) (*registry.Group, error)) (*payload.ResourceGroupPayload, error) {
 	var group *registry.Group
 	expected, err := m.manage(ctx, func(req registry.Request) (err error) {
 		group, err = save(req)
@@ -165,5 +166,5 @@ func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request)
 	if group != nil {
 		saved = groupNamed(view.FromContext(ctx).Fresh(), group.Name)
 	}
-	return &model.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(expected, err), Errors: expected}, err
+	return &payload.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(expected, err), Errors: expected}, err
 }

@@ -3,6 +3,7 @@ package resolvers
 import (
 	"context"
 
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/live"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -12,8 +13,8 @@ import (
 
 type subscription struct{}
 
-func subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, since *string, wrap func(view.Object) T) (<-chan *model.Changes[T], error) {
-	return live.Subscribe(ctx, scope, filter, since, func(p *live.Payload) *model.Changes[T] { return model.NewChanges(p, wrap) })
+func subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, since *string, wrap func(view.Object) T) (<-chan *lists.Changes[T], error) {
+	return live.Subscribe(ctx, scope, filter, since, func(p *live.Payload) *lists.Changes[T] { return lists.NewChanges(p, wrap) })
 }
 
 func (subscription) Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *model.ClusterChanges, error) {

@@ -10,7 +10,10 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/fleetgraph/fleetgraph/graph/fields"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/graph/payload"
+	"github.com/fleetgraph/fleetgraph/graph/scalar"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
@@ -22,6 +25,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
 	"github.com/fleetgraph/fleetgraph/internal/view/groups"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
 	"github.com/fleetgraph/fleetgraph/internal/view/paging"
 	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 	"k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,180 +36,180 @@ type QueryResolver interface {
 	Node(ctx context.Context, id string) (model.Node, error)
 	NodesByIds(ctx context.Context, ids []string) ([]model.Node, error)
 	Cluster(ctx context.Context, name string) (*model.Cluster, error)
-	Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Cluster], error)
-	Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Workload], error)
-	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
+	Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Cluster], error)
+	Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[model.Workload], error)
+	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[model.Resource], error)
 	Viewer(ctx context.Context) (*model.Viewer, error)
 	Resource(ctx context.Context, cluster string, group string, kind string, namespace *string, name string) (model.Resource, error)
 	ResourceByFullName(ctx context.Context, fullName string) (model.Resource, error)
-	Search(ctx context.Context, text string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[model.Resource], error)
-	Problems(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Problem], error)
+	Search(ctx context.Context, text string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[model.Resource], error)
+	Problems(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Problem], error)
 	Compare(ctx context.Context, namespace string, name string, kind *string, clusters []string, clusterSelector *string) (*model.Comparison, error)
 	ResourceGroups(ctx context.Context) ([]*model.ResourceGroup, error)
 	ResourceGroup(ctx context.Context, name string) (*model.ResourceGroup, error)
-	ConfigMaps(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ConfigMap], error)
+	ConfigMaps(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ConfigMap], error)
 	ConfigMap(ctx context.Context, cluster string, namespace string, name string) (*model.ConfigMap, error)
-	Events(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Event], error)
+	Events(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Event], error)
 	Event(ctx context.Context, cluster string, namespace string, name string) (*model.Event, error)
-	LimitRanges(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.LimitRange], error)
+	LimitRanges(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.LimitRange], error)
 	LimitRange(ctx context.Context, cluster string, namespace string, name string) (*model.LimitRange, error)
-	Namespaces(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Namespace], error)
+	Namespaces(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Namespace], error)
 	Namespace(ctx context.Context, cluster string, name string) (*model.Namespace, error)
-	ClusterNodes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterNode], error)
+	ClusterNodes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ClusterNode], error)
 	ClusterNode(ctx context.Context, cluster string, name string) (*model.ClusterNode, error)
-	PersistentVolumes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolume], error)
+	PersistentVolumes(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.PersistentVolume], error)
 	PersistentVolume(ctx context.Context, cluster string, name string) (*model.PersistentVolume, error)
-	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PersistentVolumeClaim], error)
+	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.PersistentVolumeClaim], error)
 	PersistentVolumeClaim(ctx context.Context, cluster string, namespace string, name string) (*model.PersistentVolumeClaim, error)
-	Pods(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Pod], error)
+	Pods(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Pod], error)
 	Pod(ctx context.Context, cluster string, namespace string, name string) (*model.Pod, error)
-	ResourceQuotas(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ResourceQuota], error)
+	ResourceQuotas(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ResourceQuota], error)
 	ResourceQuota(ctx context.Context, cluster string, namespace string, name string) (*model.ResourceQuota, error)
-	Secrets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Secret], error)
+	Secrets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Secret], error)
 	Secret(ctx context.Context, cluster string, namespace string, name string) (*model.Secret, error)
-	Services(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Service], error)
+	Services(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Service], error)
 	Service(ctx context.Context, cluster string, namespace string, name string) (*model.Service, error)
-	ServiceAccounts(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ServiceAccount], error)
+	ServiceAccounts(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ServiceAccount], error)
 	ServiceAccount(ctx context.Context, cluster string, namespace string, name string) (*model.ServiceAccount, error)
-	ControllerRevisions(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ControllerRevision], error)
+	ControllerRevisions(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ControllerRevision], error)
 	ControllerRevision(ctx context.Context, cluster string, namespace string, name string) (*model.ControllerRevision, error)
-	DaemonSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.DaemonSet], error)
+	DaemonSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.DaemonSet], error)
 	DaemonSet(ctx context.Context, cluster string, namespace string, name string) (*model.DaemonSet, error)
-	Deployments(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Deployment], error)
+	Deployments(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Deployment], error)
 	Deployment(ctx context.Context, cluster string, namespace string, name string) (*model.Deployment, error)
-	ReplicaSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ReplicaSet], error)
+	ReplicaSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ReplicaSet], error)
 	ReplicaSet(ctx context.Context, cluster string, namespace string, name string) (*model.ReplicaSet, error)
-	StatefulSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StatefulSet], error)
+	StatefulSets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.StatefulSet], error)
 	StatefulSet(ctx context.Context, cluster string, namespace string, name string) (*model.StatefulSet, error)
-	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.HorizontalPodAutoscaler], error)
+	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.HorizontalPodAutoscaler], error)
 	HorizontalPodAutoscaler(ctx context.Context, cluster string, namespace string, name string) (*model.HorizontalPodAutoscaler, error)
-	CronJobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.CronJob], error)
+	CronJobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.CronJob], error)
 	CronJob(ctx context.Context, cluster string, namespace string, name string) (*model.CronJob, error)
-	Jobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Job], error)
+	Jobs(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Job], error)
 	Job(ctx context.Context, cluster string, namespace string, name string) (*model.Job, error)
-	EndpointSlices(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.EndpointSlice], error)
+	EndpointSlices(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.EndpointSlice], error)
 	EndpointSlice(ctx context.Context, cluster string, namespace string, name string) (*model.EndpointSlice, error)
-	Ingresses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Ingress], error)
+	Ingresses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Ingress], error)
 	Ingress(ctx context.Context, cluster string, namespace string, name string) (*model.Ingress, error)
-	NetworkPolicies(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.NetworkPolicy], error)
+	NetworkPolicies(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.NetworkPolicy], error)
 	NetworkPolicy(ctx context.Context, cluster string, namespace string, name string) (*model.NetworkPolicy, error)
-	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.PodDisruptionBudget], error)
+	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.PodDisruptionBudget], error)
 	PodDisruptionBudget(ctx context.Context, cluster string, namespace string, name string) (*model.PodDisruptionBudget, error)
-	ClusterRoles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterRole], error)
+	ClusterRoles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ClusterRole], error)
 	ClusterRole(ctx context.Context, cluster string, name string) (*model.ClusterRole, error)
-	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.ClusterRoleBinding], error)
+	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.ClusterRoleBinding], error)
 	ClusterRoleBinding(ctx context.Context, cluster string, name string) (*model.ClusterRoleBinding, error)
-	Roles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.Role], error)
+	Roles(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Role], error)
 	Role(ctx context.Context, cluster string, namespace string, name string) (*model.Role, error)
-	RoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.RoleBinding], error)
+	RoleBindings(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.RoleBinding], error)
 	RoleBinding(ctx context.Context, cluster string, namespace string, name string) (*model.RoleBinding, error)
-	StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.Connection[*model.StorageClass], error)
+	StorageClasses(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.StorageClass], error)
 	StorageClass(ctx context.Context, cluster string, name string) (*model.StorageClass, error)
 }
 
 // MutationResolver resolves the fields of Mutation.
 type MutationResolver interface {
-	ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error)
-	ClusterUpdate(ctx context.Context, name string, input registry.ClusterInput) (*model.ClusterPayload, error)
-	ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*model.ClusterTestPayload, error)
-	ClusterRemove(ctx context.Context, name string) (*model.RemovePayload, error)
-	ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*model.ResourceGroupPayload, error)
-	ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*model.ResourceGroupPayload, error)
-	ResourceGroupDelete(ctx context.Context, name string) (*model.RemovePayload, error)
-	ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector *string, resourceGroup *string, defaultNamespace string, force bool, dryRun bool) (*model.ApplyPayload, error)
-	NamespaceCreate(ctx context.Context, cluster string, name string, displayName *string, description *string, labels map[string]string, quota map[string]string, dryRun bool) (*model.NamespaceCreatePayload, error)
-	WorkloadScale(ctx context.Context, id string, replicas int, dryRun bool) (*model.WritePayload, error)
-	WorkloadRestart(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
-	WorkloadSetImage(ctx context.Context, id string, container *string, image string, dryRun bool) (*model.WritePayload, error)
-	WorkloadPause(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
-	WorkloadResume(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
-	WorkloadUndo(ctx context.Context, id string, toRevision *int64, dryRun bool) (*model.WritePayload, error)
-	ResourceDelete(ctx context.Context, id string, propagation v1.DeletionPropagation, gracePeriodSeconds *int, uid *string, dryRun bool) (*model.WritePayload, error)
-	ClusterNodeCordon(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
-	ClusterNodeUncordon(ctx context.Context, id string, dryRun bool) (*model.WritePayload, error)
-	SecretReveal(ctx context.Context, id *string, cluster *string, namespace *string, name *string, keys []string) (*model.SecretRevealPayload, error)
+	ClusterRegister(ctx context.Context, name string, input registry.ClusterInput) (*payload.ClusterPayload, error)
+	ClusterUpdate(ctx context.Context, name string, input registry.ClusterInput) (*payload.ClusterPayload, error)
+	ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*payload.ClusterTestPayload, error)
+	ClusterRemove(ctx context.Context, name string) (*payload.RemovePayload, error)
+	ResourceGroupCreate(ctx context.Context, name string, input *registry.GroupInput) (*payload.ResourceGroupPayload, error)
+	ResourceGroupUpdate(ctx context.Context, name string, newName *string, input *registry.GroupInput) (*payload.ResourceGroupPayload, error)
+	ResourceGroupDelete(ctx context.Context, name string) (*payload.RemovePayload, error)
+	ResourcesApply(ctx context.Context, manifest string, clusters []string, clusterSelector *string, resourceGroup *string, defaultNamespace string, force bool, dryRun bool) (*payload.ApplyPayload, error)
+	NamespaceCreate(ctx context.Context, cluster string, name string, displayName *string, description *string, labels map[string]string, quota map[string]string, dryRun bool) (*payload.NamespaceCreatePayload, error)
+	WorkloadScale(ctx context.Context, id string, replicas int, dryRun bool) (*payload.WritePayload, error)
+	WorkloadRestart(ctx context.Context, id string, dryRun bool) (*payload.WritePayload, error)
+	WorkloadSetImage(ctx context.Context, id string, container *string, image string, dryRun bool) (*payload.WritePayload, error)
+	WorkloadPause(ctx context.Context, id string, dryRun bool) (*payload.WritePayload, error)
+	WorkloadResume(ctx context.Context, id string, dryRun bool) (*payload.WritePayload, error)
+	WorkloadUndo(ctx context.Context, id string, toRevision *int64, dryRun bool) (*payload.WritePayload, error)
+	ResourceDelete(ctx context.Context, id string, propagation v1.DeletionPropagation, gracePeriodSeconds *int, uid *string, dryRun bool) (*payload.WritePayload, error)
+	ClusterNodeCordon(ctx context.Context, id string, dryRun bool) (*payload.WritePayload, error)
+	ClusterNodeUncordon(ctx context.Context, id string, dryRun bool) (*payload.WritePayload, error)
+	SecretReveal(ctx context.Context, id *string, cluster *string, namespace *string, name *string, keys []string) (*payload.SecretRevealPayload, error)
 }
 
 // SubscriptionResolver resolves the fields of Subscription.
 type SubscriptionResolver interface {
-	Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *model.Changes[*model.Cluster], error)
-	Workloads(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Workload], error)
-	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
-	Search(ctx context.Context, text string, filter *filters.Filter, since *string) (<-chan *model.Changes[model.Resource], error)
-	Problems(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Problem], error)
+	Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *lists.Changes[*model.Cluster], error)
+	Workloads(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Workload], error)
+	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Resource], error)
+	Search(ctx context.Context, text string, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Resource], error)
+	Problems(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Problem], error)
 	Logs(ctx context.Context, id *string, cluster *string, group *string, kind *string, namespace *string, name *string, container *string, tail *int, sinceSeconds *int, sinceTime *time.Time) (<-chan *logs.Batch, error)
-	ConfigMaps(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ConfigMap], error)
-	Events(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Event], error)
-	LimitRanges(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.LimitRange], error)
-	Namespaces(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Namespace], error)
-	ClusterNodes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterNode], error)
-	PersistentVolumes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolume], error)
-	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PersistentVolumeClaim], error)
-	Pods(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Pod], error)
-	ResourceQuotas(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ResourceQuota], error)
-	Secrets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Secret], error)
-	Services(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Service], error)
-	ServiceAccounts(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ServiceAccount], error)
-	ControllerRevisions(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ControllerRevision], error)
-	DaemonSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.DaemonSet], error)
-	Deployments(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Deployment], error)
-	ReplicaSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ReplicaSet], error)
-	StatefulSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.StatefulSet], error)
-	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.HorizontalPodAutoscaler], error)
-	CronJobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.CronJob], error)
-	Jobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Job], error)
-	EndpointSlices(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.EndpointSlice], error)
-	Ingresses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Ingress], error)
-	NetworkPolicies(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.NetworkPolicy], error)
-	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.PodDisruptionBudget], error)
-	ClusterRoles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterRole], error)
-	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.ClusterRoleBinding], error)
-	Roles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.Role], error)
-	RoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.RoleBinding], error)
-	StorageClasses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.Changes[*model.StorageClass], error)
+	ConfigMaps(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ConfigMap], error)
+	Events(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Event], error)
+	LimitRanges(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.LimitRange], error)
+	Namespaces(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Namespace], error)
+	ClusterNodes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ClusterNode], error)
+	PersistentVolumes(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.PersistentVolume], error)
+	PersistentVolumeClaims(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.PersistentVolumeClaim], error)
+	Pods(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Pod], error)
+	ResourceQuotas(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ResourceQuota], error)
+	Secrets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Secret], error)
+	Services(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Service], error)
+	ServiceAccounts(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ServiceAccount], error)
+	ControllerRevisions(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ControllerRevision], error)
+	DaemonSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.DaemonSet], error)
+	Deployments(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Deployment], error)
+	ReplicaSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ReplicaSet], error)
+	StatefulSets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.StatefulSet], error)
+	HorizontalPodAutoscalers(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.HorizontalPodAutoscaler], error)
+	CronJobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.CronJob], error)
+	Jobs(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Job], error)
+	EndpointSlices(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.EndpointSlice], error)
+	Ingresses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Ingress], error)
+	NetworkPolicies(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.NetworkPolicy], error)
+	PodDisruptionBudgets(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.PodDisruptionBudget], error)
+	ClusterRoles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ClusterRole], error)
+	ClusterRoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.ClusterRoleBinding], error)
+	Roles(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Role], error)
+	RoleBindings(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.RoleBinding], error)
+	StorageClasses(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.StorageClass], error)
 }
 
 // Part returns the built-in schema with its entries.
 func Part(query QueryResolver, mutation MutationResolver, subscription SubscriptionResolver) fields.Part {
 	return fields.Part{Sources: Sources(), Types: []fields.Type{
 		{Name: "AggregationRule", Model: (*model.AggregationRule)(nil), Fields: fieldsOfAggregationRule},
-		{Name: "ApplyPayload", Model: (*model.ApplyPayload)(nil), Fields: fieldsOfApplyPayload},
-		{Name: "ApplyResult", Model: (*model.ApplyResult)(nil), Fields: fieldsOfApplyResult},
+		{Name: "ApplyPayload", Model: (*payload.ApplyPayload)(nil), Fields: fieldsOfApplyPayload},
+		{Name: "ApplyResult", Model: (*payload.ApplyResult)(nil), Fields: fieldsOfApplyResult},
 		{Name: "AutoscalerMetric", Model: (*model.AutoscalerMetric)(nil), Fields: fieldsOfAutoscalerMetric},
 		{Name: "CSIPersistentVolumeSource", Model: (*model.CSIPersistentVolumeSource)(nil), Fields: fieldsOfCSIPersistentVolumeSource},
 		{Name: "Cluster", Model: (*model.Cluster)(nil), Fields: fieldsOfCluster},
-		{Name: "ClusterChange", Model: (*model.Change[*model.Cluster])(nil), Fields: fieldsOfClusterChange},
-		{Name: "ClusterChanges", Model: (*model.Changes[*model.Cluster])(nil), Fields: fieldsOfClusterChanges},
-		{Name: "ClusterConnection", Model: (*model.Connection[*model.Cluster])(nil), Fields: fieldsOfClusterConnection},
-		{Name: "ClusterEdge", Model: (*model.Edge[*model.Cluster])(nil), Fields: fieldsOfClusterEdge},
+		{Name: "ClusterChange", Model: (*lists.Change[*model.Cluster])(nil), Fields: fieldsOfClusterChange},
+		{Name: "ClusterChanges", Model: (*lists.Changes[*model.Cluster])(nil), Fields: fieldsOfClusterChanges},
+		{Name: "ClusterConnection", Model: (*lists.Connection[*model.Cluster])(nil), Fields: fieldsOfClusterConnection},
+		{Name: "ClusterEdge", Model: (*lists.Edge[*model.Cluster])(nil), Fields: fieldsOfClusterEdge},
 		{Name: "ClusterNode", Model: (*model.ClusterNode)(nil), Fields: fieldsOfClusterNode},
-		{Name: "ClusterNodeChange", Model: (*model.Change[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeChange},
-		{Name: "ClusterNodeChanges", Model: (*model.Changes[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeChanges},
-		{Name: "ClusterNodeConnection", Model: (*model.Connection[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeConnection},
-		{Name: "ClusterNodeEdge", Model: (*model.Edge[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeEdge},
-		{Name: "ClusterPayload", Model: (*model.ClusterPayload)(nil), Fields: fieldsOfClusterPayload},
+		{Name: "ClusterNodeChange", Model: (*lists.Change[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeChange},
+		{Name: "ClusterNodeChanges", Model: (*lists.Changes[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeChanges},
+		{Name: "ClusterNodeConnection", Model: (*lists.Connection[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeConnection},
+		{Name: "ClusterNodeEdge", Model: (*lists.Edge[*model.ClusterNode])(nil), Fields: fieldsOfClusterNodeEdge},
+		{Name: "ClusterPayload", Model: (*payload.ClusterPayload)(nil), Fields: fieldsOfClusterPayload},
 		{Name: "ClusterPermission", Model: (*connection.Permission)(nil), Fields: fieldsOfClusterPermission},
 		{Name: "ClusterRole", Model: (*model.ClusterRole)(nil), Fields: fieldsOfClusterRole},
 		{Name: "ClusterRoleBinding", Model: (*model.ClusterRoleBinding)(nil), Fields: fieldsOfClusterRoleBinding},
-		{Name: "ClusterRoleBindingChange", Model: (*model.Change[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChange},
-		{Name: "ClusterRoleBindingChanges", Model: (*model.Changes[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChanges},
-		{Name: "ClusterRoleBindingConnection", Model: (*model.Connection[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingConnection},
-		{Name: "ClusterRoleBindingEdge", Model: (*model.Edge[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingEdge},
-		{Name: "ClusterRoleChange", Model: (*model.Change[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChange},
-		{Name: "ClusterRoleChanges", Model: (*model.Changes[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChanges},
-		{Name: "ClusterRoleConnection", Model: (*model.Connection[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleConnection},
-		{Name: "ClusterRoleEdge", Model: (*model.Edge[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleEdge},
-		{Name: "ClusterTestPayload", Model: (*model.ClusterTestPayload)(nil), Fields: fieldsOfClusterTestPayload},
+		{Name: "ClusterRoleBindingChange", Model: (*lists.Change[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChange},
+		{Name: "ClusterRoleBindingChanges", Model: (*lists.Changes[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingChanges},
+		{Name: "ClusterRoleBindingConnection", Model: (*lists.Connection[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingConnection},
+		{Name: "ClusterRoleBindingEdge", Model: (*lists.Edge[*model.ClusterRoleBinding])(nil), Fields: fieldsOfClusterRoleBindingEdge},
+		{Name: "ClusterRoleChange", Model: (*lists.Change[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChange},
+		{Name: "ClusterRoleChanges", Model: (*lists.Changes[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleChanges},
+		{Name: "ClusterRoleConnection", Model: (*lists.Connection[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleConnection},
+		{Name: "ClusterRoleEdge", Model: (*lists.Edge[*model.ClusterRole])(nil), Fields: fieldsOfClusterRoleEdge},
+		{Name: "ClusterTestPayload", Model: (*payload.ClusterTestPayload)(nil), Fields: fieldsOfClusterTestPayload},
 		{Name: "ClusterValue", Model: (*compare.ClusterValue)(nil), Fields: fieldsOfClusterValue},
 		{Name: "Column", Model: (*model.Column)(nil), Fields: fieldsOfColumn},
 		{Name: "ColumnValue", Model: (*discovery.Cell)(nil), Fields: fieldsOfColumnValue},
 		{Name: "Comparison", Model: (*model.Comparison)(nil), Fields: fieldsOfComparison},
 		{Name: "Condition", Model: (*model.Condition)(nil), Fields: fieldsOfCondition},
 		{Name: "ConfigMap", Model: (*model.ConfigMap)(nil), Fields: fieldsOfConfigMap},
-		{Name: "ConfigMapChange", Model: (*model.Change[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapChange},
-		{Name: "ConfigMapChanges", Model: (*model.Changes[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapChanges},
-		{Name: "ConfigMapConnection", Model: (*model.Connection[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapConnection},
-		{Name: "ConfigMapEdge", Model: (*model.Edge[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapEdge},
+		{Name: "ConfigMapChange", Model: (*lists.Change[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapChange},
+		{Name: "ConfigMapChanges", Model: (*lists.Changes[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapChanges},
+		{Name: "ConfigMapConnection", Model: (*lists.Connection[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapConnection},
+		{Name: "ConfigMapEdge", Model: (*lists.Edge[*model.ConfigMap])(nil), Fields: fieldsOfConfigMapEdge},
 		{Name: "ConfigMapEnvSource", Model: (*model.ConfigMapEnvSource)(nil), Fields: fieldsOfConfigMapEnvSource},
 		{Name: "ConfigMapKeySelector", Model: (*model.ConfigMapKeySelector)(nil), Fields: fieldsOfConfigMapKeySelector},
 		{Name: "ConfigMapProjection", Model: (*model.ConfigMapProjection)(nil), Fields: fieldsOfConfigMapProjection},
@@ -218,30 +222,30 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ContainerStateWaiting", Model: (*model.ContainerStateWaiting)(nil), Fields: fieldsOfContainerStateWaiting},
 		{Name: "ContainerStatus", Model: (*model.ContainerStatus)(nil), Fields: fieldsOfContainerStatus},
 		{Name: "ControllerRevision", Model: (*model.ControllerRevision)(nil), Fields: fieldsOfControllerRevision},
-		{Name: "ControllerRevisionChange", Model: (*model.Change[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionChange},
-		{Name: "ControllerRevisionChanges", Model: (*model.Changes[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionChanges},
-		{Name: "ControllerRevisionConnection", Model: (*model.Connection[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionConnection},
-		{Name: "ControllerRevisionEdge", Model: (*model.Edge[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionEdge},
+		{Name: "ControllerRevisionChange", Model: (*lists.Change[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionChange},
+		{Name: "ControllerRevisionChanges", Model: (*lists.Changes[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionChanges},
+		{Name: "ControllerRevisionConnection", Model: (*lists.Connection[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionConnection},
+		{Name: "ControllerRevisionEdge", Model: (*lists.Edge[*model.ControllerRevision])(nil), Fields: fieldsOfControllerRevisionEdge},
 		{Name: "Coverage", Model: (*view.Coverage)(nil), Fields: fieldsOfCoverage},
 		{Name: "CronJob", Model: (*model.CronJob)(nil), Fields: fieldsOfCronJob},
-		{Name: "CronJobChange", Model: (*model.Change[*model.CronJob])(nil), Fields: fieldsOfCronJobChange},
-		{Name: "CronJobChanges", Model: (*model.Changes[*model.CronJob])(nil), Fields: fieldsOfCronJobChanges},
-		{Name: "CronJobConnection", Model: (*model.Connection[*model.CronJob])(nil), Fields: fieldsOfCronJobConnection},
-		{Name: "CronJobEdge", Model: (*model.Edge[*model.CronJob])(nil), Fields: fieldsOfCronJobEdge},
+		{Name: "CronJobChange", Model: (*lists.Change[*model.CronJob])(nil), Fields: fieldsOfCronJobChange},
+		{Name: "CronJobChanges", Model: (*lists.Changes[*model.CronJob])(nil), Fields: fieldsOfCronJobChanges},
+		{Name: "CronJobConnection", Model: (*lists.Connection[*model.CronJob])(nil), Fields: fieldsOfCronJobConnection},
+		{Name: "CronJobEdge", Model: (*lists.Edge[*model.CronJob])(nil), Fields: fieldsOfCronJobEdge},
 		{Name: "CrossVersionObjectReference", Model: (*model.CrossVersionObjectReference)(nil), Fields: fieldsOfCrossVersionObjectReference},
 		{Name: "CustomResource", Model: (*model.CustomResource)(nil), Fields: fieldsOfCustomResource},
 		{Name: "CustomWorkload", Model: (*model.CustomWorkload)(nil), Fields: fieldsOfCustomWorkload},
 		{Name: "DaemonSet", Model: (*model.DaemonSet)(nil), Fields: fieldsOfDaemonSet},
-		{Name: "DaemonSetChange", Model: (*model.Change[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetChange},
-		{Name: "DaemonSetChanges", Model: (*model.Changes[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetChanges},
-		{Name: "DaemonSetConnection", Model: (*model.Connection[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetConnection},
-		{Name: "DaemonSetEdge", Model: (*model.Edge[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetEdge},
+		{Name: "DaemonSetChange", Model: (*lists.Change[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetChange},
+		{Name: "DaemonSetChanges", Model: (*lists.Changes[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetChanges},
+		{Name: "DaemonSetConnection", Model: (*lists.Connection[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetConnection},
+		{Name: "DaemonSetEdge", Model: (*lists.Edge[*model.DaemonSet])(nil), Fields: fieldsOfDaemonSetEdge},
 		{Name: "DataKey", Model: (*model.DataKey)(nil), Fields: fieldsOfDataKey},
 		{Name: "Deployment", Model: (*model.Deployment)(nil), Fields: fieldsOfDeployment},
-		{Name: "DeploymentChange", Model: (*model.Change[*model.Deployment])(nil), Fields: fieldsOfDeploymentChange},
-		{Name: "DeploymentChanges", Model: (*model.Changes[*model.Deployment])(nil), Fields: fieldsOfDeploymentChanges},
-		{Name: "DeploymentConnection", Model: (*model.Connection[*model.Deployment])(nil), Fields: fieldsOfDeploymentConnection},
-		{Name: "DeploymentEdge", Model: (*model.Edge[*model.Deployment])(nil), Fields: fieldsOfDeploymentEdge},
+		{Name: "DeploymentChange", Model: (*lists.Change[*model.Deployment])(nil), Fields: fieldsOfDeploymentChange},
+		{Name: "DeploymentChanges", Model: (*lists.Changes[*model.Deployment])(nil), Fields: fieldsOfDeploymentChanges},
+		{Name: "DeploymentConnection", Model: (*lists.Connection[*model.Deployment])(nil), Fields: fieldsOfDeploymentConnection},
+		{Name: "DeploymentEdge", Model: (*lists.Edge[*model.Deployment])(nil), Fields: fieldsOfDeploymentEdge},
 		{Name: "Difference", Model: (*compare.Difference)(nil), Fields: fieldsOfDifference},
 		{Name: "DownwardAPIProjection", Model: (*model.DownwardAPIProjection)(nil), Fields: fieldsOfDownwardAPIProjection},
 		{Name: "DownwardAPIVolumeFile", Model: (*model.DownwardAPIVolumeFile)(nil), Fields: fieldsOfDownwardAPIVolumeFile},
@@ -250,57 +254,57 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "Endpoint", Model: (*model.Endpoint)(nil), Fields: fieldsOfEndpoint},
 		{Name: "EndpointPort", Model: (*model.EndpointPort)(nil), Fields: fieldsOfEndpointPort},
 		{Name: "EndpointSlice", Model: (*model.EndpointSlice)(nil), Fields: fieldsOfEndpointSlice},
-		{Name: "EndpointSliceChange", Model: (*model.Change[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceChange},
-		{Name: "EndpointSliceChanges", Model: (*model.Changes[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceChanges},
-		{Name: "EndpointSliceConnection", Model: (*model.Connection[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceConnection},
-		{Name: "EndpointSliceEdge", Model: (*model.Edge[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceEdge},
+		{Name: "EndpointSliceChange", Model: (*lists.Change[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceChange},
+		{Name: "EndpointSliceChanges", Model: (*lists.Changes[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceChanges},
+		{Name: "EndpointSliceConnection", Model: (*lists.Connection[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceConnection},
+		{Name: "EndpointSliceEdge", Model: (*lists.Edge[*model.EndpointSlice])(nil), Fields: fieldsOfEndpointSliceEdge},
 		{Name: "EnvFromSource", Model: (*model.EnvFromSource)(nil), Fields: fieldsOfEnvFromSource},
 		{Name: "EnvVar", Model: (*model.EnvVar)(nil), Fields: fieldsOfEnvVar},
 		{Name: "EnvVarSource", Model: (*model.EnvVarSource)(nil), Fields: fieldsOfEnvVarSource},
 		{Name: "Event", Model: (*model.Event)(nil), Fields: fieldsOfEvent},
-		{Name: "EventChange", Model: (*model.Change[*model.Event])(nil), Fields: fieldsOfEventChange},
-		{Name: "EventChanges", Model: (*model.Changes[*model.Event])(nil), Fields: fieldsOfEventChanges},
-		{Name: "EventConnection", Model: (*model.Connection[*model.Event])(nil), Fields: fieldsOfEventConnection},
-		{Name: "EventEdge", Model: (*model.Edge[*model.Event])(nil), Fields: fieldsOfEventEdge},
+		{Name: "EventChange", Model: (*lists.Change[*model.Event])(nil), Fields: fieldsOfEventChange},
+		{Name: "EventChanges", Model: (*lists.Changes[*model.Event])(nil), Fields: fieldsOfEventChanges},
+		{Name: "EventConnection", Model: (*lists.Connection[*model.Event])(nil), Fields: fieldsOfEventConnection},
+		{Name: "EventEdge", Model: (*lists.Edge[*model.Event])(nil), Fields: fieldsOfEventEdge},
 		{Name: "EventSeries", Model: (*model.EventSeries)(nil), Fields: fieldsOfEventSeries},
 		{Name: "EventSource", Model: (*model.EventSource)(nil), Fields: fieldsOfEventSource},
 		{Name: "ExecAction", Model: (*model.ExecAction)(nil), Fields: fieldsOfExecAction},
 		{Name: "GRPCAction", Model: (*model.GRPCAction)(nil), Fields: fieldsOfGRPCAction},
 		{Name: "Gap", Model: (*view.Gap)(nil), Fields: fieldsOfGap},
 		{Name: "Gauge", Model: (*usage.Gauge)(nil), Fields: fieldsOfGauge},
-		{Name: "Group", Model: (*model.Group)(nil), Fields: fieldsOfGroup},
+		{Name: "Group", Model: (*lists.Group)(nil), Fields: fieldsOfGroup},
 		{Name: "HTTPGetAction", Model: (*model.HTTPGetAction)(nil), Fields: fieldsOfHTTPGetAction},
 		{Name: "HTTPHeader", Model: (*model.HTTPHeader)(nil), Fields: fieldsOfHTTPHeader},
 		{Name: "HistoryFigures", Model: (*history.Figures)(nil), Fields: fieldsOfHistoryFigures},
 		{Name: "HorizontalPodAutoscaler", Model: (*model.HorizontalPodAutoscaler)(nil), Fields: fieldsOfHorizontalPodAutoscaler},
-		{Name: "HorizontalPodAutoscalerChange", Model: (*model.Change[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerChange},
-		{Name: "HorizontalPodAutoscalerChanges", Model: (*model.Changes[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerChanges},
-		{Name: "HorizontalPodAutoscalerConnection", Model: (*model.Connection[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerConnection},
-		{Name: "HorizontalPodAutoscalerEdge", Model: (*model.Edge[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerEdge},
+		{Name: "HorizontalPodAutoscalerChange", Model: (*lists.Change[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerChange},
+		{Name: "HorizontalPodAutoscalerChanges", Model: (*lists.Changes[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerChanges},
+		{Name: "HorizontalPodAutoscalerConnection", Model: (*lists.Connection[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerConnection},
+		{Name: "HorizontalPodAutoscalerEdge", Model: (*lists.Edge[*model.HorizontalPodAutoscaler])(nil), Fields: fieldsOfHorizontalPodAutoscalerEdge},
 		{Name: "HostPathVolumeSource", Model: (*model.HostPathVolumeSource)(nil), Fields: fieldsOfHostPathVolumeSource},
 		{Name: "IPBlock", Model: (*model.IPBlock)(nil), Fields: fieldsOfIPBlock},
 		{Name: "Ingress", Model: (*model.Ingress)(nil), Fields: fieldsOfIngress},
 		{Name: "IngressBackend", Model: (*model.IngressBackend)(nil), Fields: fieldsOfIngressBackend},
-		{Name: "IngressChange", Model: (*model.Change[*model.Ingress])(nil), Fields: fieldsOfIngressChange},
-		{Name: "IngressChanges", Model: (*model.Changes[*model.Ingress])(nil), Fields: fieldsOfIngressChanges},
-		{Name: "IngressConnection", Model: (*model.Connection[*model.Ingress])(nil), Fields: fieldsOfIngressConnection},
-		{Name: "IngressEdge", Model: (*model.Edge[*model.Ingress])(nil), Fields: fieldsOfIngressEdge},
+		{Name: "IngressChange", Model: (*lists.Change[*model.Ingress])(nil), Fields: fieldsOfIngressChange},
+		{Name: "IngressChanges", Model: (*lists.Changes[*model.Ingress])(nil), Fields: fieldsOfIngressChanges},
+		{Name: "IngressConnection", Model: (*lists.Connection[*model.Ingress])(nil), Fields: fieldsOfIngressConnection},
+		{Name: "IngressEdge", Model: (*lists.Edge[*model.Ingress])(nil), Fields: fieldsOfIngressEdge},
 		{Name: "IngressPath", Model: (*model.IngressPath)(nil), Fields: fieldsOfIngressPath},
 		{Name: "IngressRule", Model: (*model.IngressRule)(nil), Fields: fieldsOfIngressRule},
 		{Name: "IngressTLS", Model: (*model.IngressTLS)(nil), Fields: fieldsOfIngressTLS},
 		{Name: "Job", Model: (*model.Job)(nil), Fields: fieldsOfJob},
-		{Name: "JobChange", Model: (*model.Change[*model.Job])(nil), Fields: fieldsOfJobChange},
-		{Name: "JobChanges", Model: (*model.Changes[*model.Job])(nil), Fields: fieldsOfJobChanges},
-		{Name: "JobConnection", Model: (*model.Connection[*model.Job])(nil), Fields: fieldsOfJobConnection},
-		{Name: "JobEdge", Model: (*model.Edge[*model.Job])(nil), Fields: fieldsOfJobEdge},
+		{Name: "JobChange", Model: (*lists.Change[*model.Job])(nil), Fields: fieldsOfJobChange},
+		{Name: "JobChanges", Model: (*lists.Changes[*model.Job])(nil), Fields: fieldsOfJobChanges},
+		{Name: "JobConnection", Model: (*lists.Connection[*model.Job])(nil), Fields: fieldsOfJobConnection},
+		{Name: "JobEdge", Model: (*lists.Edge[*model.Job])(nil), Fields: fieldsOfJobEdge},
 		{Name: "KeyToPath", Model: (*model.KeyToPath)(nil), Fields: fieldsOfKeyToPath},
 		{Name: "LabelRequirement", Model: (*model.LabelRequirement)(nil), Fields: fieldsOfLabelRequirement},
 		{Name: "LabelSelector", Model: (*model.LabelSelector)(nil), Fields: fieldsOfLabelSelector},
 		{Name: "LimitRange", Model: (*model.LimitRange)(nil), Fields: fieldsOfLimitRange},
-		{Name: "LimitRangeChange", Model: (*model.Change[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeChange},
-		{Name: "LimitRangeChanges", Model: (*model.Changes[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeChanges},
-		{Name: "LimitRangeConnection", Model: (*model.Connection[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeConnection},
-		{Name: "LimitRangeEdge", Model: (*model.Edge[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeEdge},
+		{Name: "LimitRangeChange", Model: (*lists.Change[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeChange},
+		{Name: "LimitRangeChanges", Model: (*lists.Changes[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeChanges},
+		{Name: "LimitRangeConnection", Model: (*lists.Connection[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeConnection},
+		{Name: "LimitRangeEdge", Model: (*lists.Edge[*model.LimitRange])(nil), Fields: fieldsOfLimitRangeEdge},
 		{Name: "LimitRangeItem", Model: (*model.LimitRangeItem)(nil), Fields: fieldsOfLimitRangeItem},
 		{Name: "LoadBalancerIngress", Model: (*model.LoadBalancerIngress)(nil), Fields: fieldsOfLoadBalancerIngress},
 		{Name: "Log", Model: (*logs.Log)(nil), Fields: fieldsOfLog},
@@ -310,16 +314,16 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "MetricValue", Model: (*model.MetricValue)(nil), Fields: fieldsOfMetricValue},
 		{Name: "Mutation", Model: mutation, Fields: fieldsOfMutation},
 		{Name: "Namespace", Model: (*model.Namespace)(nil), Fields: fieldsOfNamespace},
-		{Name: "NamespaceChange", Model: (*model.Change[*model.Namespace])(nil), Fields: fieldsOfNamespaceChange},
-		{Name: "NamespaceChanges", Model: (*model.Changes[*model.Namespace])(nil), Fields: fieldsOfNamespaceChanges},
-		{Name: "NamespaceConnection", Model: (*model.Connection[*model.Namespace])(nil), Fields: fieldsOfNamespaceConnection},
-		{Name: "NamespaceCreatePayload", Model: (*model.NamespaceCreatePayload)(nil), Fields: fieldsOfNamespaceCreatePayload},
-		{Name: "NamespaceEdge", Model: (*model.Edge[*model.Namespace])(nil), Fields: fieldsOfNamespaceEdge},
+		{Name: "NamespaceChange", Model: (*lists.Change[*model.Namespace])(nil), Fields: fieldsOfNamespaceChange},
+		{Name: "NamespaceChanges", Model: (*lists.Changes[*model.Namespace])(nil), Fields: fieldsOfNamespaceChanges},
+		{Name: "NamespaceConnection", Model: (*lists.Connection[*model.Namespace])(nil), Fields: fieldsOfNamespaceConnection},
+		{Name: "NamespaceCreatePayload", Model: (*payload.NamespaceCreatePayload)(nil), Fields: fieldsOfNamespaceCreatePayload},
+		{Name: "NamespaceEdge", Model: (*lists.Edge[*model.Namespace])(nil), Fields: fieldsOfNamespaceEdge},
 		{Name: "NetworkPolicy", Model: (*model.NetworkPolicy)(nil), Fields: fieldsOfNetworkPolicy},
-		{Name: "NetworkPolicyChange", Model: (*model.Change[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyChange},
-		{Name: "NetworkPolicyChanges", Model: (*model.Changes[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyChanges},
-		{Name: "NetworkPolicyConnection", Model: (*model.Connection[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyConnection},
-		{Name: "NetworkPolicyEdge", Model: (*model.Edge[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyEdge},
+		{Name: "NetworkPolicyChange", Model: (*lists.Change[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyChange},
+		{Name: "NetworkPolicyChanges", Model: (*lists.Changes[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyChanges},
+		{Name: "NetworkPolicyConnection", Model: (*lists.Connection[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyConnection},
+		{Name: "NetworkPolicyEdge", Model: (*lists.Edge[*model.NetworkPolicy])(nil), Fields: fieldsOfNetworkPolicyEdge},
 		{Name: "NetworkPolicyEgressRule", Model: (*model.NetworkPolicyEgressRule)(nil), Fields: fieldsOfNetworkPolicyEgressRule},
 		{Name: "NetworkPolicyIngressRule", Model: (*model.NetworkPolicyIngressRule)(nil), Fields: fieldsOfNetworkPolicyIngressRule},
 		{Name: "NetworkPolicyPeer", Model: (*model.NetworkPolicyPeer)(nil), Fields: fieldsOfNetworkPolicyPeer},
@@ -330,112 +334,112 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "ObjectFieldSelector", Model: (*model.ObjectFieldSelector)(nil), Fields: fieldsOfObjectFieldSelector},
 		{Name: "ObjectReference", Model: (*model.ObjectReference)(nil), Fields: fieldsOfObjectReference},
 		{Name: "OwnerReference", Model: (*model.OwnerReference)(nil), Fields: fieldsOfOwnerReference},
-		{Name: "PageInfo", Model: (*model.PageInfo)(nil), Fields: fieldsOfPageInfo},
+		{Name: "PageInfo", Model: (*lists.PageInfo)(nil), Fields: fieldsOfPageInfo},
 		{Name: "PersistentVolume", Model: (*model.PersistentVolume)(nil), Fields: fieldsOfPersistentVolume},
-		{Name: "PersistentVolumeChange", Model: (*model.Change[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeChange},
-		{Name: "PersistentVolumeChanges", Model: (*model.Changes[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeChanges},
+		{Name: "PersistentVolumeChange", Model: (*lists.Change[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeChange},
+		{Name: "PersistentVolumeChanges", Model: (*lists.Changes[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeChanges},
 		{Name: "PersistentVolumeClaim", Model: (*model.PersistentVolumeClaim)(nil), Fields: fieldsOfPersistentVolumeClaim},
-		{Name: "PersistentVolumeClaimChange", Model: (*model.Change[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimChange},
-		{Name: "PersistentVolumeClaimChanges", Model: (*model.Changes[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimChanges},
-		{Name: "PersistentVolumeClaimConnection", Model: (*model.Connection[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimConnection},
-		{Name: "PersistentVolumeClaimEdge", Model: (*model.Edge[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimEdge},
+		{Name: "PersistentVolumeClaimChange", Model: (*lists.Change[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimChange},
+		{Name: "PersistentVolumeClaimChanges", Model: (*lists.Changes[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimChanges},
+		{Name: "PersistentVolumeClaimConnection", Model: (*lists.Connection[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimConnection},
+		{Name: "PersistentVolumeClaimEdge", Model: (*lists.Edge[*model.PersistentVolumeClaim])(nil), Fields: fieldsOfPersistentVolumeClaimEdge},
 		{Name: "PersistentVolumeClaimVolumeSource", Model: (*model.PersistentVolumeClaimVolumeSource)(nil), Fields: fieldsOfPersistentVolumeClaimVolumeSource},
-		{Name: "PersistentVolumeConnection", Model: (*model.Connection[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeConnection},
-		{Name: "PersistentVolumeEdge", Model: (*model.Edge[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeEdge},
+		{Name: "PersistentVolumeConnection", Model: (*lists.Connection[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeConnection},
+		{Name: "PersistentVolumeEdge", Model: (*lists.Edge[*model.PersistentVolume])(nil), Fields: fieldsOfPersistentVolumeEdge},
 		{Name: "Pod", Model: (*model.Pod)(nil), Fields: fieldsOfPod},
-		{Name: "PodChange", Model: (*model.Change[*model.Pod])(nil), Fields: fieldsOfPodChange},
-		{Name: "PodChanges", Model: (*model.Changes[*model.Pod])(nil), Fields: fieldsOfPodChanges},
-		{Name: "PodConnection", Model: (*model.Connection[*model.Pod])(nil), Fields: fieldsOfPodConnection},
+		{Name: "PodChange", Model: (*lists.Change[*model.Pod])(nil), Fields: fieldsOfPodChange},
+		{Name: "PodChanges", Model: (*lists.Changes[*model.Pod])(nil), Fields: fieldsOfPodChanges},
+		{Name: "PodConnection", Model: (*lists.Connection[*model.Pod])(nil), Fields: fieldsOfPodConnection},
 		{Name: "PodDisruptionBudget", Model: (*model.PodDisruptionBudget)(nil), Fields: fieldsOfPodDisruptionBudget},
-		{Name: "PodDisruptionBudgetChange", Model: (*model.Change[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetChange},
-		{Name: "PodDisruptionBudgetChanges", Model: (*model.Changes[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetChanges},
-		{Name: "PodDisruptionBudgetConnection", Model: (*model.Connection[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetConnection},
-		{Name: "PodDisruptionBudgetEdge", Model: (*model.Edge[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetEdge},
-		{Name: "PodEdge", Model: (*model.Edge[*model.Pod])(nil), Fields: fieldsOfPodEdge},
+		{Name: "PodDisruptionBudgetChange", Model: (*lists.Change[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetChange},
+		{Name: "PodDisruptionBudgetChanges", Model: (*lists.Changes[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetChanges},
+		{Name: "PodDisruptionBudgetConnection", Model: (*lists.Connection[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetConnection},
+		{Name: "PodDisruptionBudgetEdge", Model: (*lists.Edge[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetEdge},
+		{Name: "PodEdge", Model: (*lists.Edge[*model.Pod])(nil), Fields: fieldsOfPodEdge},
 		{Name: "PodTemplate", Model: (*model.PodTemplate)(nil), Fields: fieldsOfPodTemplate},
 		{Name: "PolicyRule", Model: (*model.PolicyRule)(nil), Fields: fieldsOfPolicyRule},
 		{Name: "Probe", Model: (*model.Probe)(nil), Fields: fieldsOfProbe},
 		{Name: "Problem", Model: (*model.Problem)(nil), Fields: fieldsOfProblem},
-		{Name: "ProblemChange", Model: (*model.Change[*model.Problem])(nil), Fields: fieldsOfProblemChange},
-		{Name: "ProblemChanges", Model: (*model.Changes[*model.Problem])(nil), Fields: fieldsOfProblemChanges},
-		{Name: "ProblemConnection", Model: (*model.Connection[*model.Problem])(nil), Fields: fieldsOfProblemConnection},
-		{Name: "ProblemEdge", Model: (*model.Edge[*model.Problem])(nil), Fields: fieldsOfProblemEdge},
+		{Name: "ProblemChange", Model: (*lists.Change[*model.Problem])(nil), Fields: fieldsOfProblemChange},
+		{Name: "ProblemChanges", Model: (*lists.Changes[*model.Problem])(nil), Fields: fieldsOfProblemChanges},
+		{Name: "ProblemConnection", Model: (*lists.Connection[*model.Problem])(nil), Fields: fieldsOfProblemConnection},
+		{Name: "ProblemEdge", Model: (*lists.Edge[*model.Problem])(nil), Fields: fieldsOfProblemEdge},
 		{Name: "ProjectedVolumeSource", Model: (*model.ProjectedVolumeSource)(nil), Fields: fieldsOfProjectedVolumeSource},
 		{Name: "Quantity", Model: (*model.Quantity)(nil), Fields: fieldsOfQuantity},
 		{Name: "Query", Model: query, Fields: fieldsOfQuery},
 		{Name: "Quota", Model: (*model.Quota)(nil), Fields: fieldsOfQuota},
 		{Name: "Reference", Model: (*model.Reference)(nil), Fields: fieldsOfReference},
-		{Name: "RemovePayload", Model: (*model.RemovePayload)(nil), Fields: fieldsOfRemovePayload},
+		{Name: "RemovePayload", Model: (*payload.RemovePayload)(nil), Fields: fieldsOfRemovePayload},
 		{Name: "ReplicaSet", Model: (*model.ReplicaSet)(nil), Fields: fieldsOfReplicaSet},
-		{Name: "ReplicaSetChange", Model: (*model.Change[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetChange},
-		{Name: "ReplicaSetChanges", Model: (*model.Changes[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetChanges},
-		{Name: "ReplicaSetConnection", Model: (*model.Connection[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetConnection},
-		{Name: "ReplicaSetEdge", Model: (*model.Edge[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetEdge},
+		{Name: "ReplicaSetChange", Model: (*lists.Change[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetChange},
+		{Name: "ReplicaSetChanges", Model: (*lists.Changes[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetChanges},
+		{Name: "ReplicaSetConnection", Model: (*lists.Connection[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetConnection},
+		{Name: "ReplicaSetEdge", Model: (*lists.Edge[*model.ReplicaSet])(nil), Fields: fieldsOfReplicaSetEdge},
 		{Name: "ResourceAmount", Model: (*model.ResourceAmount)(nil), Fields: fieldsOfResourceAmount},
-		{Name: "ResourceChange", Model: (*model.Change[model.Resource])(nil), Fields: fieldsOfResourceChange},
-		{Name: "ResourceChanges", Model: (*model.Changes[model.Resource])(nil), Fields: fieldsOfResourceChanges},
-		{Name: "ResourceConnection", Model: (*model.Connection[model.Resource])(nil), Fields: fieldsOfResourceConnection},
-		{Name: "ResourceEdge", Model: (*model.Edge[model.Resource])(nil), Fields: fieldsOfResourceEdge},
+		{Name: "ResourceChange", Model: (*lists.Change[model.Resource])(nil), Fields: fieldsOfResourceChange},
+		{Name: "ResourceChanges", Model: (*lists.Changes[model.Resource])(nil), Fields: fieldsOfResourceChanges},
+		{Name: "ResourceConnection", Model: (*lists.Connection[model.Resource])(nil), Fields: fieldsOfResourceConnection},
+		{Name: "ResourceEdge", Model: (*lists.Edge[model.Resource])(nil), Fields: fieldsOfResourceEdge},
 		{Name: "ResourceFieldSelector", Model: (*model.ResourceFieldSelector)(nil), Fields: fieldsOfResourceFieldSelector},
 		{Name: "ResourceGroup", Model: (*model.ResourceGroup)(nil), Fields: fieldsOfResourceGroup},
-		{Name: "ResourceGroupPayload", Model: (*model.ResourceGroupPayload)(nil), Fields: fieldsOfResourceGroupPayload},
+		{Name: "ResourceGroupPayload", Model: (*payload.ResourceGroupPayload)(nil), Fields: fieldsOfResourceGroupPayload},
 		{Name: "ResourceList", Model: (*model.ResourceList)(nil), Fields: fieldsOfResourceList},
 		{Name: "ResourceQuota", Model: (*model.ResourceQuota)(nil), Fields: fieldsOfResourceQuota},
-		{Name: "ResourceQuotaChange", Model: (*model.Change[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaChange},
-		{Name: "ResourceQuotaChanges", Model: (*model.Changes[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaChanges},
-		{Name: "ResourceQuotaConnection", Model: (*model.Connection[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaConnection},
-		{Name: "ResourceQuotaEdge", Model: (*model.Edge[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaEdge},
+		{Name: "ResourceQuotaChange", Model: (*lists.Change[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaChange},
+		{Name: "ResourceQuotaChanges", Model: (*lists.Changes[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaChanges},
+		{Name: "ResourceQuotaConnection", Model: (*lists.Connection[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaConnection},
+		{Name: "ResourceQuotaEdge", Model: (*lists.Edge[*model.ResourceQuota])(nil), Fields: fieldsOfResourceQuotaEdge},
 		{Name: "ResourceRequirements", Model: (*model.ResourceRequirements)(nil), Fields: fieldsOfResourceRequirements},
 		{Name: "Revision", Model: (*model.Revision)(nil), Fields: fieldsOfRevision},
 		{Name: "Role", Model: (*model.Role)(nil), Fields: fieldsOfRole},
 		{Name: "RoleBinding", Model: (*model.RoleBinding)(nil), Fields: fieldsOfRoleBinding},
-		{Name: "RoleBindingChange", Model: (*model.Change[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChange},
-		{Name: "RoleBindingChanges", Model: (*model.Changes[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChanges},
-		{Name: "RoleBindingConnection", Model: (*model.Connection[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingConnection},
-		{Name: "RoleBindingEdge", Model: (*model.Edge[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingEdge},
-		{Name: "RoleChange", Model: (*model.Change[*model.Role])(nil), Fields: fieldsOfRoleChange},
-		{Name: "RoleChanges", Model: (*model.Changes[*model.Role])(nil), Fields: fieldsOfRoleChanges},
-		{Name: "RoleConnection", Model: (*model.Connection[*model.Role])(nil), Fields: fieldsOfRoleConnection},
-		{Name: "RoleEdge", Model: (*model.Edge[*model.Role])(nil), Fields: fieldsOfRoleEdge},
+		{Name: "RoleBindingChange", Model: (*lists.Change[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChange},
+		{Name: "RoleBindingChanges", Model: (*lists.Changes[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingChanges},
+		{Name: "RoleBindingConnection", Model: (*lists.Connection[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingConnection},
+		{Name: "RoleBindingEdge", Model: (*lists.Edge[*model.RoleBinding])(nil), Fields: fieldsOfRoleBindingEdge},
+		{Name: "RoleChange", Model: (*lists.Change[*model.Role])(nil), Fields: fieldsOfRoleChange},
+		{Name: "RoleChanges", Model: (*lists.Changes[*model.Role])(nil), Fields: fieldsOfRoleChanges},
+		{Name: "RoleConnection", Model: (*lists.Connection[*model.Role])(nil), Fields: fieldsOfRoleConnection},
+		{Name: "RoleEdge", Model: (*lists.Edge[*model.Role])(nil), Fields: fieldsOfRoleEdge},
 		{Name: "RoleRef", Model: (*model.RoleRef)(nil), Fields: fieldsOfRoleRef},
 		{Name: "RolloutProgress", Model: (*model.RolloutProgress)(nil), Fields: fieldsOfRolloutProgress},
 		{Name: "RolloutStatus", Model: (*model.RolloutStatus)(nil), Fields: fieldsOfRolloutStatus},
 		{Name: "RolloutStrategy", Model: (*model.RolloutStrategy)(nil), Fields: fieldsOfRolloutStrategy},
 		{Name: "Secret", Model: (*model.Secret)(nil), Fields: fieldsOfSecret},
-		{Name: "SecretChange", Model: (*model.Change[*model.Secret])(nil), Fields: fieldsOfSecretChange},
-		{Name: "SecretChanges", Model: (*model.Changes[*model.Secret])(nil), Fields: fieldsOfSecretChanges},
-		{Name: "SecretConnection", Model: (*model.Connection[*model.Secret])(nil), Fields: fieldsOfSecretConnection},
-		{Name: "SecretEdge", Model: (*model.Edge[*model.Secret])(nil), Fields: fieldsOfSecretEdge},
+		{Name: "SecretChange", Model: (*lists.Change[*model.Secret])(nil), Fields: fieldsOfSecretChange},
+		{Name: "SecretChanges", Model: (*lists.Changes[*model.Secret])(nil), Fields: fieldsOfSecretChanges},
+		{Name: "SecretConnection", Model: (*lists.Connection[*model.Secret])(nil), Fields: fieldsOfSecretConnection},
+		{Name: "SecretEdge", Model: (*lists.Edge[*model.Secret])(nil), Fields: fieldsOfSecretEdge},
 		{Name: "SecretEnvSource", Model: (*model.SecretEnvSource)(nil), Fields: fieldsOfSecretEnvSource},
 		{Name: "SecretKeySelector", Model: (*model.SecretKeySelector)(nil), Fields: fieldsOfSecretKeySelector},
 		{Name: "SecretProjection", Model: (*model.SecretProjection)(nil), Fields: fieldsOfSecretProjection},
-		{Name: "SecretRevealPayload", Model: (*model.SecretRevealPayload)(nil), Fields: fieldsOfSecretRevealPayload},
-		{Name: "SecretValue", Model: (*model.SecretValue)(nil), Fields: fieldsOfSecretValue},
+		{Name: "SecretRevealPayload", Model: (*payload.SecretRevealPayload)(nil), Fields: fieldsOfSecretRevealPayload},
+		{Name: "SecretValue", Model: (*payload.SecretValue)(nil), Fields: fieldsOfSecretValue},
 		{Name: "SecretVolumeSource", Model: (*model.SecretVolumeSource)(nil), Fields: fieldsOfSecretVolumeSource},
 		{Name: "ServedKind", Model: (*model.ServedKind)(nil), Fields: fieldsOfServedKind},
 		{Name: "ServedKinds", Model: (*model.ServedKinds)(nil), Fields: fieldsOfServedKinds},
 		{Name: "Service", Model: (*model.Service)(nil), Fields: fieldsOfService},
 		{Name: "ServiceAccount", Model: (*model.ServiceAccount)(nil), Fields: fieldsOfServiceAccount},
-		{Name: "ServiceAccountChange", Model: (*model.Change[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountChange},
-		{Name: "ServiceAccountChanges", Model: (*model.Changes[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountChanges},
-		{Name: "ServiceAccountConnection", Model: (*model.Connection[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountConnection},
-		{Name: "ServiceAccountEdge", Model: (*model.Edge[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountEdge},
+		{Name: "ServiceAccountChange", Model: (*lists.Change[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountChange},
+		{Name: "ServiceAccountChanges", Model: (*lists.Changes[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountChanges},
+		{Name: "ServiceAccountConnection", Model: (*lists.Connection[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountConnection},
+		{Name: "ServiceAccountEdge", Model: (*lists.Edge[*model.ServiceAccount])(nil), Fields: fieldsOfServiceAccountEdge},
 		{Name: "ServiceAccountTokenProjection", Model: (*model.ServiceAccountTokenProjection)(nil), Fields: fieldsOfServiceAccountTokenProjection},
-		{Name: "ServiceChange", Model: (*model.Change[*model.Service])(nil), Fields: fieldsOfServiceChange},
-		{Name: "ServiceChanges", Model: (*model.Changes[*model.Service])(nil), Fields: fieldsOfServiceChanges},
-		{Name: "ServiceConnection", Model: (*model.Connection[*model.Service])(nil), Fields: fieldsOfServiceConnection},
-		{Name: "ServiceEdge", Model: (*model.Edge[*model.Service])(nil), Fields: fieldsOfServiceEdge},
+		{Name: "ServiceChange", Model: (*lists.Change[*model.Service])(nil), Fields: fieldsOfServiceChange},
+		{Name: "ServiceChanges", Model: (*lists.Changes[*model.Service])(nil), Fields: fieldsOfServiceChanges},
+		{Name: "ServiceConnection", Model: (*lists.Connection[*model.Service])(nil), Fields: fieldsOfServiceConnection},
+		{Name: "ServiceEdge", Model: (*lists.Edge[*model.Service])(nil), Fields: fieldsOfServiceEdge},
 		{Name: "ServicePort", Model: (*model.ServicePort)(nil), Fields: fieldsOfServicePort},
 		{Name: "StatefulSet", Model: (*model.StatefulSet)(nil), Fields: fieldsOfStatefulSet},
-		{Name: "StatefulSetChange", Model: (*model.Change[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetChange},
-		{Name: "StatefulSetChanges", Model: (*model.Changes[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetChanges},
-		{Name: "StatefulSetConnection", Model: (*model.Connection[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetConnection},
-		{Name: "StatefulSetEdge", Model: (*model.Edge[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetEdge},
+		{Name: "StatefulSetChange", Model: (*lists.Change[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetChange},
+		{Name: "StatefulSetChanges", Model: (*lists.Changes[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetChanges},
+		{Name: "StatefulSetConnection", Model: (*lists.Connection[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetConnection},
+		{Name: "StatefulSetEdge", Model: (*lists.Edge[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetEdge},
 		{Name: "StorageClass", Model: (*model.StorageClass)(nil), Fields: fieldsOfStorageClass},
-		{Name: "StorageClassChange", Model: (*model.Change[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChange},
-		{Name: "StorageClassChanges", Model: (*model.Changes[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChanges},
-		{Name: "StorageClassConnection", Model: (*model.Connection[*model.StorageClass])(nil), Fields: fieldsOfStorageClassConnection},
-		{Name: "StorageClassEdge", Model: (*model.Edge[*model.StorageClass])(nil), Fields: fieldsOfStorageClassEdge},
+		{Name: "StorageClassChange", Model: (*lists.Change[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChange},
+		{Name: "StorageClassChanges", Model: (*lists.Changes[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChanges},
+		{Name: "StorageClassConnection", Model: (*lists.Connection[*model.StorageClass])(nil), Fields: fieldsOfStorageClassConnection},
+		{Name: "StorageClassEdge", Model: (*lists.Edge[*model.StorageClass])(nil), Fields: fieldsOfStorageClassEdge},
 		{Name: "Subject", Model: (*model.Subject)(nil), Fields: fieldsOfSubject},
 		{Name: "Subscription", Model: subscription, Fields: fieldsOfSubscription},
 		{Name: "TCPSocketAction", Model: (*model.TCPSocketAction)(nil), Fields: fieldsOfTCPSocketAction},
@@ -452,11 +456,11 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "VolumeClaimTemplate", Model: (*model.VolumeClaimTemplate)(nil), Fields: fieldsOfVolumeClaimTemplate},
 		{Name: "VolumeMount", Model: (*model.VolumeMount)(nil), Fields: fieldsOfVolumeMount},
 		{Name: "VolumeProjection", Model: (*model.VolumeProjection)(nil), Fields: fieldsOfVolumeProjection},
-		{Name: "WorkloadChange", Model: (*model.Change[model.Workload])(nil), Fields: fieldsOfWorkloadChange},
-		{Name: "WorkloadChanges", Model: (*model.Changes[model.Workload])(nil), Fields: fieldsOfWorkloadChanges},
-		{Name: "WorkloadConnection", Model: (*model.Connection[model.Workload])(nil), Fields: fieldsOfWorkloadConnection},
-		{Name: "WorkloadEdge", Model: (*model.Edge[model.Workload])(nil), Fields: fieldsOfWorkloadEdge},
-		{Name: "WritePayload", Model: (*model.WritePayload)(nil), Fields: fieldsOfWritePayload},
+		{Name: "WorkloadChange", Model: (*lists.Change[model.Workload])(nil), Fields: fieldsOfWorkloadChange},
+		{Name: "WorkloadChanges", Model: (*lists.Changes[model.Workload])(nil), Fields: fieldsOfWorkloadChanges},
+		{Name: "WorkloadConnection", Model: (*lists.Connection[model.Workload])(nil), Fields: fieldsOfWorkloadConnection},
+		{Name: "WorkloadEdge", Model: (*lists.Edge[model.Workload])(nil), Fields: fieldsOfWorkloadEdge},
+		{Name: "WritePayload", Model: (*payload.WritePayload)(nil), Fields: fieldsOfWritePayload},
 		{Name: "__Directive", Model: (*introspection.Directive)(nil), Fields: fieldsOf__Directive},
 		{Name: "__EnumValue", Model: (*introspection.EnumValue)(nil), Fields: fieldsOf__EnumValue},
 		{Name: "__Field", Model: (*introspection.Field)(nil), Fields: fieldsOf__Field},
@@ -475,15 +479,15 @@ var fieldsOfAggregationRule = []fields.Field{
 
 var fieldsOfApplyPayload = []fields.Field{
 	{Name: "results", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyPayload).Results
+		v := m.(*payload.ApplyPayload).Results
 		return fields.List(v), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyPayload).Errors
+		v := m.(*payload.ApplyPayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyPayload).WriteToken()
+		v := m.(*payload.ApplyPayload).WriteToken()
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -493,65 +497,65 @@ var fieldsOfApplyPayload = []fields.Field{
 
 var fieldsOfApplyResult = []fields.Field{
 	{Name: "clusterName", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).ClusterName
+		v := m.(*payload.ApplyResult).ClusterName
 		return fields.String(string(v)), nil
 	}},
 	{Name: "document", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Document
+		v := m.(*payload.ApplyResult).Document
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "line", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Line
+		v := m.(*payload.ApplyResult).Line
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "kind", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Kind
+		v := m.(*payload.ApplyResult).Kind
 		return fields.String(string(v)), nil
 	}},
 	{Name: "namespaceName", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).NamespaceName
+		v := m.(*payload.ApplyResult).NamespaceName
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "name", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Name
+		v := m.(*payload.ApplyResult).Name
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).ID()
+		v := m.(*payload.ApplyResult).ID()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "created", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Created()
+		v := m.(*payload.ApplyResult).Created()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "cached", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Cached()
+		v := m.(*payload.ApplyResult).Cached()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "object", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ApplyResult).Object()
+		v, err := m.(*payload.ApplyResult).Object()
 		return fields.Object(v), err
 	}},
 	{Name: "preview", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Preview()
+		v := m.(*payload.ApplyResult).Preview()
 		return fields.JSON(v), nil
 	}},
 	{Name: "warnings", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Warnings()
+		v := m.(*payload.ApplyResult).Warnings()
 		return fields.List(v), nil
 	}},
 	{Name: "errors", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).Errors()
+		v := m.(*payload.ApplyResult).Errors()
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ApplyResult).WriteToken()
+		v := m.(*payload.ApplyResult).WriteToken()
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -977,84 +981,84 @@ var fieldsOfCluster = []fields.Field{
 
 var fieldsOfClusterChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Cluster]).Type
+		v := m.(*lists.Change[*model.Cluster]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Cluster]).ID
+		v := m.(*lists.Change[*model.Cluster]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Cluster]).Object
+		v := m.(*lists.Change[*model.Cluster]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Cluster]).Reset
+		v := m.(*lists.Changes[*model.Cluster]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Cluster]).Synced
+		v := m.(*lists.Changes[*model.Cluster]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Cluster]).Changes
+		v := m.(*lists.Changes[*model.Cluster]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Cluster]).Cursor
+		v := m.(*lists.Changes[*model.Cluster]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Cluster]).Coverage
+		v := m.(*lists.Changes[*model.Cluster]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfClusterConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Cluster]).Items()
+		v, err := m.(*lists.Connection[*model.Cluster]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Cluster]).Edges()
+		v, err := m.(*lists.Connection[*model.Cluster]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Cluster]).TotalCount()
+		v := m.(*lists.Connection[*model.Cluster]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Cluster]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Cluster]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Cluster]).Coverage()
+		v := m.(*lists.Connection[*model.Cluster]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Cluster]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Cluster]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Cluster]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Cluster]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Cluster]).Usage()
+		v := m.(*lists.Connection[*model.Cluster]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Cluster]).Node
+		v := m.(*lists.Edge[*model.Cluster]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Cluster]).Cursor()
+		v := m.(*lists.Edge[*model.Cluster]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -1295,99 +1299,99 @@ var fieldsOfClusterNode = []fields.Field{
 
 var fieldsOfClusterNodeChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterNode]).Type
+		v := m.(*lists.Change[*model.ClusterNode]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterNode]).ID
+		v := m.(*lists.Change[*model.ClusterNode]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterNode]).Object
+		v := m.(*lists.Change[*model.ClusterNode]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterNodeChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterNode]).Reset
+		v := m.(*lists.Changes[*model.ClusterNode]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterNode]).Synced
+		v := m.(*lists.Changes[*model.ClusterNode]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterNode]).Changes
+		v := m.(*lists.Changes[*model.ClusterNode]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterNode]).Cursor
+		v := m.(*lists.Changes[*model.ClusterNode]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterNode]).Coverage
+		v := m.(*lists.Changes[*model.ClusterNode]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfClusterNodeConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterNode]).Items()
+		v, err := m.(*lists.Connection[*model.ClusterNode]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterNode]).Edges()
+		v, err := m.(*lists.Connection[*model.ClusterNode]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterNode]).TotalCount()
+		v := m.(*lists.Connection[*model.ClusterNode]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterNode]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ClusterNode]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterNode]).Coverage()
+		v := m.(*lists.Connection[*model.ClusterNode]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterNode]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ClusterNode]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterNode]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ClusterNode]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterNode]).Usage()
+		v := m.(*lists.Connection[*model.ClusterNode]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterNodeEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterNode]).Node
+		v := m.(*lists.Edge[*model.ClusterNode]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterNode]).Cursor()
+		v := m.(*lists.Edge[*model.ClusterNode]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfClusterPayload = []fields.Field{
 	{Name: "cluster", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterPayload).Cluster
+		v := m.(*payload.ClusterPayload).Cluster
 		return fields.Object(v), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterPayload).Errors
+		v := m.(*payload.ClusterPayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterPayload).WriteToken
+		v := m.(*payload.ClusterPayload).WriteToken
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -1742,196 +1746,196 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 
 var fieldsOfClusterRoleBindingChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRoleBinding]).Type
+		v := m.(*lists.Change[*model.ClusterRoleBinding]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRoleBinding]).ID
+		v := m.(*lists.Change[*model.ClusterRoleBinding]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRoleBinding]).Object
+		v := m.(*lists.Change[*model.ClusterRoleBinding]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterRoleBindingChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRoleBinding]).Reset
+		v := m.(*lists.Changes[*model.ClusterRoleBinding]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRoleBinding]).Synced
+		v := m.(*lists.Changes[*model.ClusterRoleBinding]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRoleBinding]).Changes
+		v := m.(*lists.Changes[*model.ClusterRoleBinding]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRoleBinding]).Cursor
+		v := m.(*lists.Changes[*model.ClusterRoleBinding]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRoleBinding]).Coverage
+		v := m.(*lists.Changes[*model.ClusterRoleBinding]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfClusterRoleBindingConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).Items()
+		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).Edges()
+		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRoleBinding]).TotalCount()
+		v := m.(*lists.Connection[*model.ClusterRoleBinding]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRoleBinding]).Coverage()
+		v := m.(*lists.Connection[*model.ClusterRoleBinding]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRoleBinding]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ClusterRoleBinding]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfClusterRoleBindingEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterRoleBinding]).Node
+		v := m.(*lists.Edge[*model.ClusterRoleBinding]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterRoleBinding]).Cursor()
+		v := m.(*lists.Edge[*model.ClusterRoleBinding]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfClusterRoleChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRole]).Type
+		v := m.(*lists.Change[*model.ClusterRole]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRole]).ID
+		v := m.(*lists.Change[*model.ClusterRole]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ClusterRole]).Object
+		v := m.(*lists.Change[*model.ClusterRole]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfClusterRoleChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRole]).Reset
+		v := m.(*lists.Changes[*model.ClusterRole]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRole]).Synced
+		v := m.(*lists.Changes[*model.ClusterRole]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRole]).Changes
+		v := m.(*lists.Changes[*model.ClusterRole]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRole]).Cursor
+		v := m.(*lists.Changes[*model.ClusterRole]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ClusterRole]).Coverage
+		v := m.(*lists.Changes[*model.ClusterRole]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfClusterRoleConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRole]).Items()
+		v, err := m.(*lists.Connection[*model.ClusterRole]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRole]).Edges()
+		v, err := m.(*lists.Connection[*model.ClusterRole]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRole]).TotalCount()
+		v := m.(*lists.Connection[*model.ClusterRole]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRole]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ClusterRole]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRole]).Coverage()
+		v := m.(*lists.Connection[*model.ClusterRole]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ClusterRole]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ClusterRole]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ClusterRole]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ClusterRole]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfClusterRoleEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterRole]).Node
+		v := m.(*lists.Edge[*model.ClusterRole]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ClusterRole]).Cursor()
+		v := m.(*lists.Edge[*model.ClusterRole]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfClusterTestPayload = []fields.Field{
 	{Name: "reachable", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).Reachable
+		v := m.(*payload.ClusterTestPayload).Reachable
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Bool(bool(*v)), nil
 	}},
 	{Name: "version", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).Version
+		v := m.(*payload.ClusterTestPayload).Version
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "missingPermissions", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).MissingPermissions
+		v := m.(*payload.ClusterTestPayload).MissingPermissions
 		return fields.List(v), nil
 	}},
 	{Name: "message", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).Message
+		v := m.(*payload.ClusterTestPayload).Message
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).Errors
+		v := m.(*payload.ClusterTestPayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ClusterTestPayload).WriteToken
+		v := m.(*payload.ClusterTestPayload).WriteToken
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -2246,80 +2250,80 @@ var fieldsOfConfigMap = []fields.Field{
 
 var fieldsOfConfigMapChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ConfigMap]).Type
+		v := m.(*lists.Change[*model.ConfigMap]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ConfigMap]).ID
+		v := m.(*lists.Change[*model.ConfigMap]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ConfigMap]).Object
+		v := m.(*lists.Change[*model.ConfigMap]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfConfigMapChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ConfigMap]).Reset
+		v := m.(*lists.Changes[*model.ConfigMap]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ConfigMap]).Synced
+		v := m.(*lists.Changes[*model.ConfigMap]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ConfigMap]).Changes
+		v := m.(*lists.Changes[*model.ConfigMap]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ConfigMap]).Cursor
+		v := m.(*lists.Changes[*model.ConfigMap]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ConfigMap]).Coverage
+		v := m.(*lists.Changes[*model.ConfigMap]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfConfigMapConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ConfigMap]).Items()
+		v, err := m.(*lists.Connection[*model.ConfigMap]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ConfigMap]).Edges()
+		v, err := m.(*lists.Connection[*model.ConfigMap]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ConfigMap]).TotalCount()
+		v := m.(*lists.Connection[*model.ConfigMap]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ConfigMap]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ConfigMap]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ConfigMap]).Coverage()
+		v := m.(*lists.Connection[*model.ConfigMap]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ConfigMap]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ConfigMap]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ConfigMap]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ConfigMap]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfConfigMapEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ConfigMap]).Node
+		v := m.(*lists.Edge[*model.ConfigMap]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ConfigMap]).Cursor()
+		v := m.(*lists.Edge[*model.ConfigMap]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -2807,80 +2811,80 @@ var fieldsOfControllerRevision = []fields.Field{
 
 var fieldsOfControllerRevisionChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ControllerRevision]).Type
+		v := m.(*lists.Change[*model.ControllerRevision]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ControllerRevision]).ID
+		v := m.(*lists.Change[*model.ControllerRevision]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ControllerRevision]).Object
+		v := m.(*lists.Change[*model.ControllerRevision]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfControllerRevisionChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ControllerRevision]).Reset
+		v := m.(*lists.Changes[*model.ControllerRevision]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ControllerRevision]).Synced
+		v := m.(*lists.Changes[*model.ControllerRevision]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ControllerRevision]).Changes
+		v := m.(*lists.Changes[*model.ControllerRevision]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ControllerRevision]).Cursor
+		v := m.(*lists.Changes[*model.ControllerRevision]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ControllerRevision]).Coverage
+		v := m.(*lists.Changes[*model.ControllerRevision]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfControllerRevisionConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ControllerRevision]).Items()
+		v, err := m.(*lists.Connection[*model.ControllerRevision]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ControllerRevision]).Edges()
+		v, err := m.(*lists.Connection[*model.ControllerRevision]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ControllerRevision]).TotalCount()
+		v := m.(*lists.Connection[*model.ControllerRevision]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ControllerRevision]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ControllerRevision]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ControllerRevision]).Coverage()
+		v := m.(*lists.Connection[*model.ControllerRevision]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ControllerRevision]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ControllerRevision]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ControllerRevision]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ControllerRevision]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfControllerRevisionEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ControllerRevision]).Node
+		v := m.(*lists.Edge[*model.ControllerRevision]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ControllerRevision]).Cursor()
+		v := m.(*lists.Edge[*model.ControllerRevision]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -3202,84 +3206,84 @@ var fieldsOfCronJob = []fields.Field{
 
 var fieldsOfCronJobChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.CronJob]).Type
+		v := m.(*lists.Change[*model.CronJob]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.CronJob]).ID
+		v := m.(*lists.Change[*model.CronJob]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.CronJob]).Object
+		v := m.(*lists.Change[*model.CronJob]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfCronJobChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.CronJob]).Reset
+		v := m.(*lists.Changes[*model.CronJob]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.CronJob]).Synced
+		v := m.(*lists.Changes[*model.CronJob]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.CronJob]).Changes
+		v := m.(*lists.Changes[*model.CronJob]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.CronJob]).Cursor
+		v := m.(*lists.Changes[*model.CronJob]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.CronJob]).Coverage
+		v := m.(*lists.Changes[*model.CronJob]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfCronJobConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.CronJob]).Items()
+		v, err := m.(*lists.Connection[*model.CronJob]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.CronJob]).Edges()
+		v, err := m.(*lists.Connection[*model.CronJob]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.CronJob]).TotalCount()
+		v := m.(*lists.Connection[*model.CronJob]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.CronJob]).PageInfo()
+		v, err := m.(*lists.Connection[*model.CronJob]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.CronJob]).Coverage()
+		v := m.(*lists.Connection[*model.CronJob]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.CronJob]).ChangesCursor()
+		v := m.(*lists.Connection[*model.CronJob]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.CronJob]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.CronJob]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.CronJob]).Usage()
+		v := m.(*lists.Connection[*model.CronJob]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfCronJobEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.CronJob]).Node
+		v := m.(*lists.Edge[*model.CronJob]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.CronJob]).Cursor()
+		v := m.(*lists.Edge[*model.CronJob]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -3958,84 +3962,84 @@ var fieldsOfDaemonSet = []fields.Field{
 
 var fieldsOfDaemonSetChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.DaemonSet]).Type
+		v := m.(*lists.Change[*model.DaemonSet]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.DaemonSet]).ID
+		v := m.(*lists.Change[*model.DaemonSet]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.DaemonSet]).Object
+		v := m.(*lists.Change[*model.DaemonSet]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfDaemonSetChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.DaemonSet]).Reset
+		v := m.(*lists.Changes[*model.DaemonSet]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.DaemonSet]).Synced
+		v := m.(*lists.Changes[*model.DaemonSet]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.DaemonSet]).Changes
+		v := m.(*lists.Changes[*model.DaemonSet]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.DaemonSet]).Cursor
+		v := m.(*lists.Changes[*model.DaemonSet]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.DaemonSet]).Coverage
+		v := m.(*lists.Changes[*model.DaemonSet]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfDaemonSetConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.DaemonSet]).Items()
+		v, err := m.(*lists.Connection[*model.DaemonSet]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.DaemonSet]).Edges()
+		v, err := m.(*lists.Connection[*model.DaemonSet]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.DaemonSet]).TotalCount()
+		v := m.(*lists.Connection[*model.DaemonSet]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.DaemonSet]).PageInfo()
+		v, err := m.(*lists.Connection[*model.DaemonSet]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.DaemonSet]).Coverage()
+		v := m.(*lists.Connection[*model.DaemonSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.DaemonSet]).ChangesCursor()
+		v := m.(*lists.Connection[*model.DaemonSet]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.DaemonSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.DaemonSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.DaemonSet]).Usage()
+		v := m.(*lists.Connection[*model.DaemonSet]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfDaemonSetEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.DaemonSet]).Node
+		v := m.(*lists.Edge[*model.DaemonSet]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.DaemonSet]).Cursor()
+		v := m.(*lists.Edge[*model.DaemonSet]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -4318,84 +4322,84 @@ var fieldsOfDeployment = []fields.Field{
 
 var fieldsOfDeploymentChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Deployment]).Type
+		v := m.(*lists.Change[*model.Deployment]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Deployment]).ID
+		v := m.(*lists.Change[*model.Deployment]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Deployment]).Object
+		v := m.(*lists.Change[*model.Deployment]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfDeploymentChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Deployment]).Reset
+		v := m.(*lists.Changes[*model.Deployment]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Deployment]).Synced
+		v := m.(*lists.Changes[*model.Deployment]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Deployment]).Changes
+		v := m.(*lists.Changes[*model.Deployment]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Deployment]).Cursor
+		v := m.(*lists.Changes[*model.Deployment]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Deployment]).Coverage
+		v := m.(*lists.Changes[*model.Deployment]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfDeploymentConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Deployment]).Items()
+		v, err := m.(*lists.Connection[*model.Deployment]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Deployment]).Edges()
+		v, err := m.(*lists.Connection[*model.Deployment]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Deployment]).TotalCount()
+		v := m.(*lists.Connection[*model.Deployment]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Deployment]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Deployment]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Deployment]).Coverage()
+		v := m.(*lists.Connection[*model.Deployment]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Deployment]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Deployment]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Deployment]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Deployment]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Deployment]).Usage()
+		v := m.(*lists.Connection[*model.Deployment]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfDeploymentEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Deployment]).Node
+		v := m.(*lists.Edge[*model.Deployment]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Deployment]).Cursor()
+		v := m.(*lists.Edge[*model.Deployment]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -4742,80 +4746,80 @@ var fieldsOfEndpointSlice = []fields.Field{
 
 var fieldsOfEndpointSliceChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.EndpointSlice]).Type
+		v := m.(*lists.Change[*model.EndpointSlice]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.EndpointSlice]).ID
+		v := m.(*lists.Change[*model.EndpointSlice]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.EndpointSlice]).Object
+		v := m.(*lists.Change[*model.EndpointSlice]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfEndpointSliceChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.EndpointSlice]).Reset
+		v := m.(*lists.Changes[*model.EndpointSlice]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.EndpointSlice]).Synced
+		v := m.(*lists.Changes[*model.EndpointSlice]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.EndpointSlice]).Changes
+		v := m.(*lists.Changes[*model.EndpointSlice]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.EndpointSlice]).Cursor
+		v := m.(*lists.Changes[*model.EndpointSlice]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.EndpointSlice]).Coverage
+		v := m.(*lists.Changes[*model.EndpointSlice]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfEndpointSliceConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.EndpointSlice]).Items()
+		v, err := m.(*lists.Connection[*model.EndpointSlice]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.EndpointSlice]).Edges()
+		v, err := m.(*lists.Connection[*model.EndpointSlice]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.EndpointSlice]).TotalCount()
+		v := m.(*lists.Connection[*model.EndpointSlice]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.EndpointSlice]).PageInfo()
+		v, err := m.(*lists.Connection[*model.EndpointSlice]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.EndpointSlice]).Coverage()
+		v := m.(*lists.Connection[*model.EndpointSlice]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.EndpointSlice]).ChangesCursor()
+		v := m.(*lists.Connection[*model.EndpointSlice]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.EndpointSlice]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.EndpointSlice]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfEndpointSliceEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.EndpointSlice]).Node
+		v := m.(*lists.Edge[*model.EndpointSlice]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.EndpointSlice]).Cursor()
+		v := m.(*lists.Edge[*model.EndpointSlice]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -5114,80 +5118,80 @@ var fieldsOfEvent = []fields.Field{
 
 var fieldsOfEventChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Event]).Type
+		v := m.(*lists.Change[*model.Event]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Event]).ID
+		v := m.(*lists.Change[*model.Event]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Event]).Object
+		v := m.(*lists.Change[*model.Event]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfEventChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Event]).Reset
+		v := m.(*lists.Changes[*model.Event]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Event]).Synced
+		v := m.(*lists.Changes[*model.Event]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Event]).Changes
+		v := m.(*lists.Changes[*model.Event]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Event]).Cursor
+		v := m.(*lists.Changes[*model.Event]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Event]).Coverage
+		v := m.(*lists.Changes[*model.Event]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfEventConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Event]).Items()
+		v, err := m.(*lists.Connection[*model.Event]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Event]).Edges()
+		v, err := m.(*lists.Connection[*model.Event]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Event]).TotalCount()
+		v := m.(*lists.Connection[*model.Event]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Event]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Event]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Event]).Coverage()
+		v := m.(*lists.Connection[*model.Event]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Event]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Event]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Event]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Event]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfEventEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Event]).Node
+		v := m.(*lists.Edge[*model.Event]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Event]).Cursor()
+		v := m.(*lists.Edge[*model.Event]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -5306,22 +5310,22 @@ var fieldsOfGauge = []fields.Field{
 
 var fieldsOfGroup = []fields.Field{
 	{Name: "value", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Group).Value
+		v := m.(*lists.Group).Value
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "totalCount", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Group).TotalCount
+		v := m.(*lists.Group).TotalCount
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Group).Usage()
+		v := m.(*lists.Group).Usage()
 		return fields.Object(v), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Group).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Group).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
@@ -5621,80 +5625,80 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 
 var fieldsOfHorizontalPodAutoscalerChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.HorizontalPodAutoscaler]).Type
+		v := m.(*lists.Change[*model.HorizontalPodAutoscaler]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.HorizontalPodAutoscaler]).ID
+		v := m.(*lists.Change[*model.HorizontalPodAutoscaler]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.HorizontalPodAutoscaler]).Object
+		v := m.(*lists.Change[*model.HorizontalPodAutoscaler]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfHorizontalPodAutoscalerChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.HorizontalPodAutoscaler]).Reset
+		v := m.(*lists.Changes[*model.HorizontalPodAutoscaler]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.HorizontalPodAutoscaler]).Synced
+		v := m.(*lists.Changes[*model.HorizontalPodAutoscaler]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.HorizontalPodAutoscaler]).Changes
+		v := m.(*lists.Changes[*model.HorizontalPodAutoscaler]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.HorizontalPodAutoscaler]).Cursor
+		v := m.(*lists.Changes[*model.HorizontalPodAutoscaler]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.HorizontalPodAutoscaler]).Coverage
+		v := m.(*lists.Changes[*model.HorizontalPodAutoscaler]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfHorizontalPodAutoscalerConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).Items()
+		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).Edges()
+		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.HorizontalPodAutoscaler]).TotalCount()
+		v := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).PageInfo()
+		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.HorizontalPodAutoscaler]).Coverage()
+		v := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.HorizontalPodAutoscaler]).ChangesCursor()
+		v := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.HorizontalPodAutoscaler]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfHorizontalPodAutoscalerEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.HorizontalPodAutoscaler]).Node
+		v := m.(*lists.Edge[*model.HorizontalPodAutoscaler]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.HorizontalPodAutoscaler]).Cursor()
+		v := m.(*lists.Edge[*model.HorizontalPodAutoscaler]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -5935,80 +5939,80 @@ var fieldsOfIngressBackend = []fields.Field{
 
 var fieldsOfIngressChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Ingress]).Type
+		v := m.(*lists.Change[*model.Ingress]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Ingress]).ID
+		v := m.(*lists.Change[*model.Ingress]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Ingress]).Object
+		v := m.(*lists.Change[*model.Ingress]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfIngressChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Ingress]).Reset
+		v := m.(*lists.Changes[*model.Ingress]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Ingress]).Synced
+		v := m.(*lists.Changes[*model.Ingress]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Ingress]).Changes
+		v := m.(*lists.Changes[*model.Ingress]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Ingress]).Cursor
+		v := m.(*lists.Changes[*model.Ingress]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Ingress]).Coverage
+		v := m.(*lists.Changes[*model.Ingress]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfIngressConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Ingress]).Items()
+		v, err := m.(*lists.Connection[*model.Ingress]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Ingress]).Edges()
+		v, err := m.(*lists.Connection[*model.Ingress]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Ingress]).TotalCount()
+		v := m.(*lists.Connection[*model.Ingress]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Ingress]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Ingress]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Ingress]).Coverage()
+		v := m.(*lists.Connection[*model.Ingress]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Ingress]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Ingress]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Ingress]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Ingress]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfIngressEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Ingress]).Node
+		v := m.(*lists.Edge[*model.Ingress]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Ingress]).Cursor()
+		v := m.(*lists.Edge[*model.Ingress]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -6375,84 +6379,84 @@ var fieldsOfJob = []fields.Field{
 
 var fieldsOfJobChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Job]).Type
+		v := m.(*lists.Change[*model.Job]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Job]).ID
+		v := m.(*lists.Change[*model.Job]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Job]).Object
+		v := m.(*lists.Change[*model.Job]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfJobChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Job]).Reset
+		v := m.(*lists.Changes[*model.Job]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Job]).Synced
+		v := m.(*lists.Changes[*model.Job]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Job]).Changes
+		v := m.(*lists.Changes[*model.Job]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Job]).Cursor
+		v := m.(*lists.Changes[*model.Job]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Job]).Coverage
+		v := m.(*lists.Changes[*model.Job]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfJobConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Job]).Items()
+		v, err := m.(*lists.Connection[*model.Job]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Job]).Edges()
+		v, err := m.(*lists.Connection[*model.Job]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Job]).TotalCount()
+		v := m.(*lists.Connection[*model.Job]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Job]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Job]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Job]).Coverage()
+		v := m.(*lists.Connection[*model.Job]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Job]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Job]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Job]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Job]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Job]).Usage()
+		v := m.(*lists.Connection[*model.Job]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfJobEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Job]).Node
+		v := m.(*lists.Edge[*model.Job]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Job]).Cursor()
+		v := m.(*lists.Edge[*model.Job]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -6668,80 +6672,80 @@ var fieldsOfLimitRange = []fields.Field{
 
 var fieldsOfLimitRangeChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.LimitRange]).Type
+		v := m.(*lists.Change[*model.LimitRange]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.LimitRange]).ID
+		v := m.(*lists.Change[*model.LimitRange]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.LimitRange]).Object
+		v := m.(*lists.Change[*model.LimitRange]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfLimitRangeChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.LimitRange]).Reset
+		v := m.(*lists.Changes[*model.LimitRange]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.LimitRange]).Synced
+		v := m.(*lists.Changes[*model.LimitRange]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.LimitRange]).Changes
+		v := m.(*lists.Changes[*model.LimitRange]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.LimitRange]).Cursor
+		v := m.(*lists.Changes[*model.LimitRange]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.LimitRange]).Coverage
+		v := m.(*lists.Changes[*model.LimitRange]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfLimitRangeConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.LimitRange]).Items()
+		v, err := m.(*lists.Connection[*model.LimitRange]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.LimitRange]).Edges()
+		v, err := m.(*lists.Connection[*model.LimitRange]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.LimitRange]).TotalCount()
+		v := m.(*lists.Connection[*model.LimitRange]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.LimitRange]).PageInfo()
+		v, err := m.(*lists.Connection[*model.LimitRange]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.LimitRange]).Coverage()
+		v := m.(*lists.Connection[*model.LimitRange]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.LimitRange]).ChangesCursor()
+		v := m.(*lists.Connection[*model.LimitRange]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.LimitRange]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.LimitRange]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfLimitRangeEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.LimitRange]).Node
+		v := m.(*lists.Edge[*model.LimitRange]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.LimitRange]).Cursor()
+		v := m.(*lists.Edge[*model.LimitRange]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -7335,92 +7339,92 @@ var fieldsOfNamespace = []fields.Field{
 
 var fieldsOfNamespaceChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Namespace]).Type
+		v := m.(*lists.Change[*model.Namespace]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Namespace]).ID
+		v := m.(*lists.Change[*model.Namespace]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Namespace]).Object
+		v := m.(*lists.Change[*model.Namespace]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfNamespaceChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Namespace]).Reset
+		v := m.(*lists.Changes[*model.Namespace]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Namespace]).Synced
+		v := m.(*lists.Changes[*model.Namespace]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Namespace]).Changes
+		v := m.(*lists.Changes[*model.Namespace]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Namespace]).Cursor
+		v := m.(*lists.Changes[*model.Namespace]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Namespace]).Coverage
+		v := m.(*lists.Changes[*model.Namespace]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfNamespaceConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Namespace]).Items()
+		v, err := m.(*lists.Connection[*model.Namespace]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Namespace]).Edges()
+		v, err := m.(*lists.Connection[*model.Namespace]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Namespace]).TotalCount()
+		v := m.(*lists.Connection[*model.Namespace]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Namespace]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Namespace]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Namespace]).Coverage()
+		v := m.(*lists.Connection[*model.Namespace]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Namespace]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Namespace]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Namespace]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Namespace]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Namespace]).Usage()
+		v := m.(*lists.Connection[*model.Namespace]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfNamespaceCreatePayload = []fields.Field{
 	{Name: "namespace", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.NamespaceCreatePayload).Namespace
+		v := m.(*payload.NamespaceCreatePayload).Namespace
 		return fields.Object(v), nil
 	}},
 	{Name: "quota", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.NamespaceCreatePayload).Quota
+		v := m.(*payload.NamespaceCreatePayload).Quota
 		return fields.Object(v), nil
 	}},
 	{Name: "errors", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.NamespaceCreatePayload).Errors()
+		v := m.(*payload.NamespaceCreatePayload).Errors()
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.NamespaceCreatePayload).WriteToken()
+		v := m.(*payload.NamespaceCreatePayload).WriteToken()
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -7430,11 +7434,11 @@ var fieldsOfNamespaceCreatePayload = []fields.Field{
 
 var fieldsOfNamespaceEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Namespace]).Node
+		v := m.(*lists.Edge[*model.Namespace]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Namespace]).Cursor()
+		v := m.(*lists.Edge[*model.Namespace]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -7622,80 +7626,80 @@ var fieldsOfNetworkPolicy = []fields.Field{
 
 var fieldsOfNetworkPolicyChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.NetworkPolicy]).Type
+		v := m.(*lists.Change[*model.NetworkPolicy]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.NetworkPolicy]).ID
+		v := m.(*lists.Change[*model.NetworkPolicy]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.NetworkPolicy]).Object
+		v := m.(*lists.Change[*model.NetworkPolicy]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfNetworkPolicyChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.NetworkPolicy]).Reset
+		v := m.(*lists.Changes[*model.NetworkPolicy]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.NetworkPolicy]).Synced
+		v := m.(*lists.Changes[*model.NetworkPolicy]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.NetworkPolicy]).Changes
+		v := m.(*lists.Changes[*model.NetworkPolicy]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.NetworkPolicy]).Cursor
+		v := m.(*lists.Changes[*model.NetworkPolicy]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.NetworkPolicy]).Coverage
+		v := m.(*lists.Changes[*model.NetworkPolicy]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfNetworkPolicyConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.NetworkPolicy]).Items()
+		v, err := m.(*lists.Connection[*model.NetworkPolicy]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.NetworkPolicy]).Edges()
+		v, err := m.(*lists.Connection[*model.NetworkPolicy]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.NetworkPolicy]).TotalCount()
+		v := m.(*lists.Connection[*model.NetworkPolicy]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.NetworkPolicy]).PageInfo()
+		v, err := m.(*lists.Connection[*model.NetworkPolicy]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.NetworkPolicy]).Coverage()
+		v := m.(*lists.Connection[*model.NetworkPolicy]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.NetworkPolicy]).ChangesCursor()
+		v := m.(*lists.Connection[*model.NetworkPolicy]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.NetworkPolicy]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.NetworkPolicy]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfNetworkPolicyEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.NetworkPolicy]).Node
+		v := m.(*lists.Edge[*model.NetworkPolicy]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.NetworkPolicy]).Cursor()
+		v := m.(*lists.Edge[*model.NetworkPolicy]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -7961,22 +7965,22 @@ var fieldsOfOwnerReference = []fields.Field{
 
 var fieldsOfPageInfo = []fields.Field{
 	{Name: "hasNextPage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.PageInfo).HasNextPage()
+		v := m.(*lists.PageInfo).HasNextPage()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "hasPreviousPage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.PageInfo).HasPreviousPage()
+		v := m.(*lists.PageInfo).HasPreviousPage()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "startCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.PageInfo).StartCursor()
+		v := m.(*lists.PageInfo).StartCursor()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "endCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.PageInfo).EndCursor()
+		v := m.(*lists.PageInfo).EndCursor()
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -8224,38 +8228,38 @@ var fieldsOfPersistentVolume = []fields.Field{
 
 var fieldsOfPersistentVolumeChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolume]).Type
+		v := m.(*lists.Change[*model.PersistentVolume]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolume]).ID
+		v := m.(*lists.Change[*model.PersistentVolume]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolume]).Object
+		v := m.(*lists.Change[*model.PersistentVolume]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfPersistentVolumeChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolume]).Reset
+		v := m.(*lists.Changes[*model.PersistentVolume]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolume]).Synced
+		v := m.(*lists.Changes[*model.PersistentVolume]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolume]).Changes
+		v := m.(*lists.Changes[*model.PersistentVolume]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolume]).Cursor
+		v := m.(*lists.Changes[*model.PersistentVolume]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolume]).Coverage
+		v := m.(*lists.Changes[*model.PersistentVolume]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
@@ -8479,80 +8483,80 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 
 var fieldsOfPersistentVolumeClaimChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolumeClaim]).Type
+		v := m.(*lists.Change[*model.PersistentVolumeClaim]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolumeClaim]).ID
+		v := m.(*lists.Change[*model.PersistentVolumeClaim]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PersistentVolumeClaim]).Object
+		v := m.(*lists.Change[*model.PersistentVolumeClaim]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfPersistentVolumeClaimChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolumeClaim]).Reset
+		v := m.(*lists.Changes[*model.PersistentVolumeClaim]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolumeClaim]).Synced
+		v := m.(*lists.Changes[*model.PersistentVolumeClaim]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolumeClaim]).Changes
+		v := m.(*lists.Changes[*model.PersistentVolumeClaim]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolumeClaim]).Cursor
+		v := m.(*lists.Changes[*model.PersistentVolumeClaim]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PersistentVolumeClaim]).Coverage
+		v := m.(*lists.Changes[*model.PersistentVolumeClaim]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfPersistentVolumeClaimConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).Items()
+		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).Edges()
+		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolumeClaim]).TotalCount()
+		v := m.(*lists.Connection[*model.PersistentVolumeClaim]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).PageInfo()
+		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolumeClaim]).Coverage()
+		v := m.(*lists.Connection[*model.PersistentVolumeClaim]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolumeClaim]).ChangesCursor()
+		v := m.(*lists.Connection[*model.PersistentVolumeClaim]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolumeClaim]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfPersistentVolumeClaimEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PersistentVolumeClaim]).Node
+		v := m.(*lists.Edge[*model.PersistentVolumeClaim]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PersistentVolumeClaim]).Cursor()
+		v := m.(*lists.Edge[*model.PersistentVolumeClaim]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -8570,42 +8574,42 @@ var fieldsOfPersistentVolumeClaimVolumeSource = []fields.Field{
 
 var fieldsOfPersistentVolumeConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolume]).Items()
+		v, err := m.(*lists.Connection[*model.PersistentVolume]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolume]).Edges()
+		v, err := m.(*lists.Connection[*model.PersistentVolume]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolume]).TotalCount()
+		v := m.(*lists.Connection[*model.PersistentVolume]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolume]).PageInfo()
+		v, err := m.(*lists.Connection[*model.PersistentVolume]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolume]).Coverage()
+		v := m.(*lists.Connection[*model.PersistentVolume]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PersistentVolume]).ChangesCursor()
+		v := m.(*lists.Connection[*model.PersistentVolume]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PersistentVolume]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.PersistentVolume]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfPersistentVolumeEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PersistentVolume]).Node
+		v := m.(*lists.Edge[*model.PersistentVolume]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PersistentVolume]).Cursor()
+		v := m.(*lists.Edge[*model.PersistentVolume]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -8986,73 +8990,73 @@ var fieldsOfPod = []fields.Field{
 
 var fieldsOfPodChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Pod]).Type
+		v := m.(*lists.Change[*model.Pod]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Pod]).ID
+		v := m.(*lists.Change[*model.Pod]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Pod]).Object
+		v := m.(*lists.Change[*model.Pod]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfPodChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Pod]).Reset
+		v := m.(*lists.Changes[*model.Pod]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Pod]).Synced
+		v := m.(*lists.Changes[*model.Pod]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Pod]).Changes
+		v := m.(*lists.Changes[*model.Pod]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Pod]).Cursor
+		v := m.(*lists.Changes[*model.Pod]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Pod]).Coverage
+		v := m.(*lists.Changes[*model.Pod]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfPodConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Pod]).Items()
+		v, err := m.(*lists.Connection[*model.Pod]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Pod]).Edges()
+		v, err := m.(*lists.Connection[*model.Pod]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Pod]).TotalCount()
+		v := m.(*lists.Connection[*model.Pod]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Pod]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Pod]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Pod]).Coverage()
+		v := m.(*lists.Connection[*model.Pod]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Pod]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Pod]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Pod]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Pod]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Pod]).Usage()
+		v := m.(*lists.Connection[*model.Pod]).Usage()
 		return fields.Object(v), nil
 	}},
 }
@@ -9265,91 +9269,91 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 
 var fieldsOfPodDisruptionBudgetChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PodDisruptionBudget]).Type
+		v := m.(*lists.Change[*model.PodDisruptionBudget]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PodDisruptionBudget]).ID
+		v := m.(*lists.Change[*model.PodDisruptionBudget]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.PodDisruptionBudget]).Object
+		v := m.(*lists.Change[*model.PodDisruptionBudget]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfPodDisruptionBudgetChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PodDisruptionBudget]).Reset
+		v := m.(*lists.Changes[*model.PodDisruptionBudget]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PodDisruptionBudget]).Synced
+		v := m.(*lists.Changes[*model.PodDisruptionBudget]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PodDisruptionBudget]).Changes
+		v := m.(*lists.Changes[*model.PodDisruptionBudget]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PodDisruptionBudget]).Cursor
+		v := m.(*lists.Changes[*model.PodDisruptionBudget]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.PodDisruptionBudget]).Coverage
+		v := m.(*lists.Changes[*model.PodDisruptionBudget]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfPodDisruptionBudgetConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).Items()
+		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).Edges()
+		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PodDisruptionBudget]).TotalCount()
+		v := m.(*lists.Connection[*model.PodDisruptionBudget]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).PageInfo()
+		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PodDisruptionBudget]).Coverage()
+		v := m.(*lists.Connection[*model.PodDisruptionBudget]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.PodDisruptionBudget]).ChangesCursor()
+		v := m.(*lists.Connection[*model.PodDisruptionBudget]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.PodDisruptionBudget]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfPodDisruptionBudgetEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PodDisruptionBudget]).Node
+		v := m.(*lists.Edge[*model.PodDisruptionBudget]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.PodDisruptionBudget]).Cursor()
+		v := m.(*lists.Edge[*model.PodDisruptionBudget]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfPodEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Pod]).Node
+		v := m.(*lists.Edge[*model.Pod]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Pod]).Cursor()
+		v := m.(*lists.Edge[*model.Pod]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -9526,80 +9530,80 @@ var fieldsOfProblem = []fields.Field{
 
 var fieldsOfProblemChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Problem]).Type
+		v := m.(*lists.Change[*model.Problem]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Problem]).ID
+		v := m.(*lists.Change[*model.Problem]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Problem]).Object
+		v := m.(*lists.Change[*model.Problem]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfProblemChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Problem]).Reset
+		v := m.(*lists.Changes[*model.Problem]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Problem]).Synced
+		v := m.(*lists.Changes[*model.Problem]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Problem]).Changes
+		v := m.(*lists.Changes[*model.Problem]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Problem]).Cursor
+		v := m.(*lists.Changes[*model.Problem]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Problem]).Coverage
+		v := m.(*lists.Changes[*model.Problem]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfProblemConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Problem]).Items()
+		v, err := m.(*lists.Connection[*model.Problem]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Problem]).Edges()
+		v, err := m.(*lists.Connection[*model.Problem]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Problem]).TotalCount()
+		v := m.(*lists.Connection[*model.Problem]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Problem]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Problem]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Problem]).Coverage()
+		v := m.(*lists.Connection[*model.Problem]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Problem]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Problem]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Problem]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Problem]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfProblemEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Problem]).Node
+		v := m.(*lists.Edge[*model.Problem]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Problem]).Cursor()
+		v := m.(*lists.Edge[*model.Problem]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -9997,18 +10001,18 @@ var fieldsOfReference = []fields.Field{
 
 var fieldsOfRemovePayload = []fields.Field{
 	{Name: "removedId", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.RemovePayload).RemovedID
+		v := m.(*payload.RemovePayload).RemovedID
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.RemovePayload).Errors
+		v := m.(*payload.RemovePayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.RemovePayload).WriteToken
+		v := m.(*payload.RemovePayload).WriteToken
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -10261,84 +10265,84 @@ var fieldsOfReplicaSet = []fields.Field{
 
 var fieldsOfReplicaSetChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ReplicaSet]).Type
+		v := m.(*lists.Change[*model.ReplicaSet]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ReplicaSet]).ID
+		v := m.(*lists.Change[*model.ReplicaSet]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ReplicaSet]).Object
+		v := m.(*lists.Change[*model.ReplicaSet]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfReplicaSetChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ReplicaSet]).Reset
+		v := m.(*lists.Changes[*model.ReplicaSet]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ReplicaSet]).Synced
+		v := m.(*lists.Changes[*model.ReplicaSet]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ReplicaSet]).Changes
+		v := m.(*lists.Changes[*model.ReplicaSet]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ReplicaSet]).Cursor
+		v := m.(*lists.Changes[*model.ReplicaSet]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ReplicaSet]).Coverage
+		v := m.(*lists.Changes[*model.ReplicaSet]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfReplicaSetConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ReplicaSet]).Items()
+		v, err := m.(*lists.Connection[*model.ReplicaSet]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ReplicaSet]).Edges()
+		v, err := m.(*lists.Connection[*model.ReplicaSet]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ReplicaSet]).TotalCount()
+		v := m.(*lists.Connection[*model.ReplicaSet]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ReplicaSet]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ReplicaSet]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ReplicaSet]).Coverage()
+		v := m.(*lists.Connection[*model.ReplicaSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ReplicaSet]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ReplicaSet]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ReplicaSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ReplicaSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ReplicaSet]).Usage()
+		v := m.(*lists.Connection[*model.ReplicaSet]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfReplicaSetEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ReplicaSet]).Node
+		v := m.(*lists.Edge[*model.ReplicaSet]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ReplicaSet]).Cursor()
+		v := m.(*lists.Edge[*model.ReplicaSet]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -10360,80 +10364,80 @@ var fieldsOfResourceAmount = []fields.Field{
 
 var fieldsOfResourceChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Resource]).Type
+		v := m.(*lists.Change[model.Resource]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Resource]).ID
+		v := m.(*lists.Change[model.Resource]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Resource]).Object
+		v := m.(*lists.Change[model.Resource]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfResourceChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Resource]).Reset
+		v := m.(*lists.Changes[model.Resource]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Resource]).Synced
+		v := m.(*lists.Changes[model.Resource]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Resource]).Changes
+		v := m.(*lists.Changes[model.Resource]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Resource]).Cursor
+		v := m.(*lists.Changes[model.Resource]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Resource]).Coverage
+		v := m.(*lists.Changes[model.Resource]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfResourceConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Resource]).Items()
+		v, err := m.(*lists.Connection[model.Resource]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Resource]).Edges()
+		v, err := m.(*lists.Connection[model.Resource]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Resource]).TotalCount()
+		v := m.(*lists.Connection[model.Resource]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Resource]).PageInfo()
+		v, err := m.(*lists.Connection[model.Resource]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Resource]).Coverage()
+		v := m.(*lists.Connection[model.Resource]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Resource]).ChangesCursor()
+		v := m.(*lists.Connection[model.Resource]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Resource]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[model.Resource]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfResourceEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[model.Resource]).Node
+		v := m.(*lists.Edge[model.Resource]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[model.Resource]).Cursor()
+		v := m.(*lists.Edge[model.Resource]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -10502,15 +10506,15 @@ var fieldsOfResourceGroup = []fields.Field{
 
 var fieldsOfResourceGroupPayload = []fields.Field{
 	{Name: "resourceGroup", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ResourceGroupPayload).ResourceGroup
+		v := m.(*payload.ResourceGroupPayload).ResourceGroup
 		return fields.Object(v), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ResourceGroupPayload).Errors
+		v := m.(*payload.ResourceGroupPayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.ResourceGroupPayload).WriteToken
+		v := m.(*payload.ResourceGroupPayload).WriteToken
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -10742,80 +10746,80 @@ var fieldsOfResourceQuota = []fields.Field{
 
 var fieldsOfResourceQuotaChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ResourceQuota]).Type
+		v := m.(*lists.Change[*model.ResourceQuota]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ResourceQuota]).ID
+		v := m.(*lists.Change[*model.ResourceQuota]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ResourceQuota]).Object
+		v := m.(*lists.Change[*model.ResourceQuota]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfResourceQuotaChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ResourceQuota]).Reset
+		v := m.(*lists.Changes[*model.ResourceQuota]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ResourceQuota]).Synced
+		v := m.(*lists.Changes[*model.ResourceQuota]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ResourceQuota]).Changes
+		v := m.(*lists.Changes[*model.ResourceQuota]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ResourceQuota]).Cursor
+		v := m.(*lists.Changes[*model.ResourceQuota]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ResourceQuota]).Coverage
+		v := m.(*lists.Changes[*model.ResourceQuota]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfResourceQuotaConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ResourceQuota]).Items()
+		v, err := m.(*lists.Connection[*model.ResourceQuota]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ResourceQuota]).Edges()
+		v, err := m.(*lists.Connection[*model.ResourceQuota]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ResourceQuota]).TotalCount()
+		v := m.(*lists.Connection[*model.ResourceQuota]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ResourceQuota]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ResourceQuota]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ResourceQuota]).Coverage()
+		v := m.(*lists.Connection[*model.ResourceQuota]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ResourceQuota]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ResourceQuota]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ResourceQuota]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ResourceQuota]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfResourceQuotaEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ResourceQuota]).Node
+		v := m.(*lists.Edge[*model.ResourceQuota]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ResourceQuota]).Cursor()
+		v := m.(*lists.Edge[*model.ResourceQuota]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -11196,160 +11200,160 @@ var fieldsOfRoleBinding = []fields.Field{
 
 var fieldsOfRoleBindingChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.RoleBinding]).Type
+		v := m.(*lists.Change[*model.RoleBinding]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.RoleBinding]).ID
+		v := m.(*lists.Change[*model.RoleBinding]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.RoleBinding]).Object
+		v := m.(*lists.Change[*model.RoleBinding]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfRoleBindingChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.RoleBinding]).Reset
+		v := m.(*lists.Changes[*model.RoleBinding]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.RoleBinding]).Synced
+		v := m.(*lists.Changes[*model.RoleBinding]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.RoleBinding]).Changes
+		v := m.(*lists.Changes[*model.RoleBinding]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.RoleBinding]).Cursor
+		v := m.(*lists.Changes[*model.RoleBinding]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.RoleBinding]).Coverage
+		v := m.(*lists.Changes[*model.RoleBinding]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfRoleBindingConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.RoleBinding]).Items()
+		v, err := m.(*lists.Connection[*model.RoleBinding]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.RoleBinding]).Edges()
+		v, err := m.(*lists.Connection[*model.RoleBinding]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.RoleBinding]).TotalCount()
+		v := m.(*lists.Connection[*model.RoleBinding]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.RoleBinding]).PageInfo()
+		v, err := m.(*lists.Connection[*model.RoleBinding]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.RoleBinding]).Coverage()
+		v := m.(*lists.Connection[*model.RoleBinding]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.RoleBinding]).ChangesCursor()
+		v := m.(*lists.Connection[*model.RoleBinding]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.RoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.RoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfRoleBindingEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.RoleBinding]).Node
+		v := m.(*lists.Edge[*model.RoleBinding]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.RoleBinding]).Cursor()
+		v := m.(*lists.Edge[*model.RoleBinding]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfRoleChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Role]).Type
+		v := m.(*lists.Change[*model.Role]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Role]).ID
+		v := m.(*lists.Change[*model.Role]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Role]).Object
+		v := m.(*lists.Change[*model.Role]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfRoleChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Role]).Reset
+		v := m.(*lists.Changes[*model.Role]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Role]).Synced
+		v := m.(*lists.Changes[*model.Role]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Role]).Changes
+		v := m.(*lists.Changes[*model.Role]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Role]).Cursor
+		v := m.(*lists.Changes[*model.Role]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Role]).Coverage
+		v := m.(*lists.Changes[*model.Role]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfRoleConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Role]).Items()
+		v, err := m.(*lists.Connection[*model.Role]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Role]).Edges()
+		v, err := m.(*lists.Connection[*model.Role]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Role]).TotalCount()
+		v := m.(*lists.Connection[*model.Role]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Role]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Role]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Role]).Coverage()
+		v := m.(*lists.Connection[*model.Role]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Role]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Role]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Role]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Role]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfRoleEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Role]).Node
+		v := m.(*lists.Edge[*model.Role]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Role]).Cursor()
+		v := m.(*lists.Edge[*model.Role]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -11698,80 +11702,80 @@ var fieldsOfSecret = []fields.Field{
 
 var fieldsOfSecretChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Secret]).Type
+		v := m.(*lists.Change[*model.Secret]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Secret]).ID
+		v := m.(*lists.Change[*model.Secret]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Secret]).Object
+		v := m.(*lists.Change[*model.Secret]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfSecretChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Secret]).Reset
+		v := m.(*lists.Changes[*model.Secret]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Secret]).Synced
+		v := m.(*lists.Changes[*model.Secret]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Secret]).Changes
+		v := m.(*lists.Changes[*model.Secret]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Secret]).Cursor
+		v := m.(*lists.Changes[*model.Secret]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Secret]).Coverage
+		v := m.(*lists.Changes[*model.Secret]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfSecretConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Secret]).Items()
+		v, err := m.(*lists.Connection[*model.Secret]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Secret]).Edges()
+		v, err := m.(*lists.Connection[*model.Secret]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Secret]).TotalCount()
+		v := m.(*lists.Connection[*model.Secret]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Secret]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Secret]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Secret]).Coverage()
+		v := m.(*lists.Connection[*model.Secret]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Secret]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Secret]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Secret]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Secret]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfSecretEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Secret]).Node
+		v := m.(*lists.Edge[*model.Secret]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Secret]).Cursor()
+		v := m.(*lists.Edge[*model.Secret]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -11819,15 +11823,15 @@ var fieldsOfSecretProjection = []fields.Field{
 
 var fieldsOfSecretRevealPayload = []fields.Field{
 	{Name: "values", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretRevealPayload).Values
+		v := m.(*payload.SecretRevealPayload).Values
 		return fields.List(v), nil
 	}},
 	{Name: "errors", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretRevealPayload).Errors
+		v := m.(*payload.SecretRevealPayload).Errors
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretRevealPayload).WriteToken
+		v := m.(*payload.SecretRevealPayload).WriteToken
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -11837,15 +11841,15 @@ var fieldsOfSecretRevealPayload = []fields.Field{
 
 var fieldsOfSecretValue = []fields.Field{
 	{Name: "key", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretValue).Key
+		v := m.(*payload.SecretValue).Key
 		return fields.String(string(v)), nil
 	}},
 	{Name: "base64", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretValue).Base64
+		v := m.(*payload.SecretValue).Base64
 		return fields.String(string(v)), nil
 	}},
 	{Name: "text", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.SecretValue).Text
+		v := m.(*payload.SecretValue).Text
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -12367,80 +12371,80 @@ var fieldsOfServiceAccount = []fields.Field{
 
 var fieldsOfServiceAccountChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ServiceAccount]).Type
+		v := m.(*lists.Change[*model.ServiceAccount]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ServiceAccount]).ID
+		v := m.(*lists.Change[*model.ServiceAccount]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.ServiceAccount]).Object
+		v := m.(*lists.Change[*model.ServiceAccount]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfServiceAccountChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ServiceAccount]).Reset
+		v := m.(*lists.Changes[*model.ServiceAccount]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ServiceAccount]).Synced
+		v := m.(*lists.Changes[*model.ServiceAccount]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ServiceAccount]).Changes
+		v := m.(*lists.Changes[*model.ServiceAccount]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ServiceAccount]).Cursor
+		v := m.(*lists.Changes[*model.ServiceAccount]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.ServiceAccount]).Coverage
+		v := m.(*lists.Changes[*model.ServiceAccount]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfServiceAccountConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ServiceAccount]).Items()
+		v, err := m.(*lists.Connection[*model.ServiceAccount]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ServiceAccount]).Edges()
+		v, err := m.(*lists.Connection[*model.ServiceAccount]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ServiceAccount]).TotalCount()
+		v := m.(*lists.Connection[*model.ServiceAccount]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ServiceAccount]).PageInfo()
+		v, err := m.(*lists.Connection[*model.ServiceAccount]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ServiceAccount]).Coverage()
+		v := m.(*lists.Connection[*model.ServiceAccount]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.ServiceAccount]).ChangesCursor()
+		v := m.(*lists.Connection[*model.ServiceAccount]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.ServiceAccount]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.ServiceAccount]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfServiceAccountEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ServiceAccount]).Node
+		v := m.(*lists.Edge[*model.ServiceAccount]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.ServiceAccount]).Cursor()
+		v := m.(*lists.Edge[*model.ServiceAccount]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -12468,80 +12472,80 @@ var fieldsOfServiceAccountTokenProjection = []fields.Field{
 
 var fieldsOfServiceChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Service]).Type
+		v := m.(*lists.Change[*model.Service]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Service]).ID
+		v := m.(*lists.Change[*model.Service]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.Service]).Object
+		v := m.(*lists.Change[*model.Service]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfServiceChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Service]).Reset
+		v := m.(*lists.Changes[*model.Service]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Service]).Synced
+		v := m.(*lists.Changes[*model.Service]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Service]).Changes
+		v := m.(*lists.Changes[*model.Service]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Service]).Cursor
+		v := m.(*lists.Changes[*model.Service]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.Service]).Coverage
+		v := m.(*lists.Changes[*model.Service]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfServiceConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Service]).Items()
+		v, err := m.(*lists.Connection[*model.Service]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Service]).Edges()
+		v, err := m.(*lists.Connection[*model.Service]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Service]).TotalCount()
+		v := m.(*lists.Connection[*model.Service]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Service]).PageInfo()
+		v, err := m.(*lists.Connection[*model.Service]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Service]).Coverage()
+		v := m.(*lists.Connection[*model.Service]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.Service]).ChangesCursor()
+		v := m.(*lists.Connection[*model.Service]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.Service]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.Service]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfServiceEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Service]).Node
+		v := m.(*lists.Edge[*model.Service]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.Service]).Cursor()
+		v := m.(*lists.Edge[*model.Service]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -12855,84 +12859,84 @@ var fieldsOfStatefulSet = []fields.Field{
 
 var fieldsOfStatefulSetChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StatefulSet]).Type
+		v := m.(*lists.Change[*model.StatefulSet]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StatefulSet]).ID
+		v := m.(*lists.Change[*model.StatefulSet]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StatefulSet]).Object
+		v := m.(*lists.Change[*model.StatefulSet]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfStatefulSetChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StatefulSet]).Reset
+		v := m.(*lists.Changes[*model.StatefulSet]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StatefulSet]).Synced
+		v := m.(*lists.Changes[*model.StatefulSet]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StatefulSet]).Changes
+		v := m.(*lists.Changes[*model.StatefulSet]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StatefulSet]).Cursor
+		v := m.(*lists.Changes[*model.StatefulSet]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StatefulSet]).Coverage
+		v := m.(*lists.Changes[*model.StatefulSet]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfStatefulSetConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StatefulSet]).Items()
+		v, err := m.(*lists.Connection[*model.StatefulSet]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StatefulSet]).Edges()
+		v, err := m.(*lists.Connection[*model.StatefulSet]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StatefulSet]).TotalCount()
+		v := m.(*lists.Connection[*model.StatefulSet]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StatefulSet]).PageInfo()
+		v, err := m.(*lists.Connection[*model.StatefulSet]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StatefulSet]).Coverage()
+		v := m.(*lists.Connection[*model.StatefulSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StatefulSet]).ChangesCursor()
+		v := m.(*lists.Connection[*model.StatefulSet]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StatefulSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.StatefulSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StatefulSet]).Usage()
+		v := m.(*lists.Connection[*model.StatefulSet]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfStatefulSetEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.StatefulSet]).Node
+		v := m.(*lists.Edge[*model.StatefulSet]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.StatefulSet]).Cursor()
+		v := m.(*lists.Edge[*model.StatefulSet]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -13138,80 +13142,80 @@ var fieldsOfStorageClass = []fields.Field{
 
 var fieldsOfStorageClassChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StorageClass]).Type
+		v := m.(*lists.Change[*model.StorageClass]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StorageClass]).ID
+		v := m.(*lists.Change[*model.StorageClass]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[*model.StorageClass]).Object
+		v := m.(*lists.Change[*model.StorageClass]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfStorageClassChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StorageClass]).Reset
+		v := m.(*lists.Changes[*model.StorageClass]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StorageClass]).Synced
+		v := m.(*lists.Changes[*model.StorageClass]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StorageClass]).Changes
+		v := m.(*lists.Changes[*model.StorageClass]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StorageClass]).Cursor
+		v := m.(*lists.Changes[*model.StorageClass]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[*model.StorageClass]).Coverage
+		v := m.(*lists.Changes[*model.StorageClass]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfStorageClassConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StorageClass]).Items()
+		v, err := m.(*lists.Connection[*model.StorageClass]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StorageClass]).Edges()
+		v, err := m.(*lists.Connection[*model.StorageClass]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StorageClass]).TotalCount()
+		v := m.(*lists.Connection[*model.StorageClass]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StorageClass]).PageInfo()
+		v, err := m.(*lists.Connection[*model.StorageClass]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StorageClass]).Coverage()
+		v := m.(*lists.Connection[*model.StorageClass]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[*model.StorageClass]).ChangesCursor()
+		v := m.(*lists.Connection[*model.StorageClass]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[*model.StorageClass]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[*model.StorageClass]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 }
 
 var fieldsOfStorageClassEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.StorageClass]).Node
+		v := m.(*lists.Edge[*model.StorageClass]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[*model.StorageClass]).Cursor()
+		v := m.(*lists.Edge[*model.StorageClass]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
@@ -13779,122 +13783,122 @@ var fieldsOfVolumeProjection = []fields.Field{
 
 var fieldsOfWorkloadChange = []fields.Field{
 	{Name: "type", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Workload]).Type
+		v := m.(*lists.Change[model.Workload]).Type
 		return fields.String(string(v)), nil
 	}},
 	{Name: "id", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Workload]).ID
+		v := m.(*lists.Change[model.Workload]).ID
 		return fields.String(string(v)), nil
 	}},
 	{Name: "object", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Change[model.Workload]).Object
+		v := m.(*lists.Change[model.Workload]).Object
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfWorkloadChanges = []fields.Field{
 	{Name: "reset", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Workload]).Reset
+		v := m.(*lists.Changes[model.Workload]).Reset
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "synced", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Workload]).Synced
+		v := m.(*lists.Changes[model.Workload]).Synced
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "changes", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Workload]).Changes
+		v := m.(*lists.Changes[model.Workload]).Changes
 		return fields.List(v), nil
 	}},
 	{Name: "cursor", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Workload]).Cursor
+		v := m.(*lists.Changes[model.Workload]).Cursor
 		return fields.String(string(v)), nil
 	}},
 	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Changes[model.Workload]).Coverage
+		v := m.(*lists.Changes[model.Workload]).Coverage
 		return fields.Object(&v), nil
 	}},
 }
 
 var fieldsOfWorkloadConnection = []fields.Field{
 	{Name: "items", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Workload]).Items()
+		v, err := m.(*lists.Connection[model.Workload]).Items()
 		return fields.List(v), err
 	}},
 	{Name: "edges", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Workload]).Edges()
+		v, err := m.(*lists.Connection[model.Workload]).Edges()
 		return fields.List(v), err
 	}},
 	{Name: "totalCount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Workload]).TotalCount()
+		v := m.(*lists.Connection[model.Workload]).TotalCount()
 		return fields.Int(int64(v)), nil
 	}},
 	{Name: "pageInfo", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Workload]).PageInfo()
+		v, err := m.(*lists.Connection[model.Workload]).PageInfo()
 		return fields.Object(v), err
 	}},
 	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Workload]).Coverage()
+		v := m.(*lists.Connection[model.Workload]).Coverage()
 		return fields.Object(&v), nil
 	}},
 	{Name: "changesCursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Workload]).ChangesCursor()
+		v := m.(*lists.Connection[model.Workload]).ChangesCursor()
 		return fields.String(string(v)), nil
 	}},
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.Connection[model.Workload]).GroupBy(args[0].(groups.Field), args[1].(*string))
+		v, err := m.(*lists.Connection[model.Workload]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Connection[model.Workload]).Usage()
+		v := m.(*lists.Connection[model.Workload]).Usage()
 		return fields.Object(v), nil
 	}},
 }
 
 var fieldsOfWorkloadEdge = []fields.Field{
 	{Name: "node", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[model.Workload]).Node
+		v := m.(*lists.Edge[model.Workload]).Node
 		return fields.Object(v), nil
 	}},
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.Edge[model.Workload]).Cursor()
+		v := m.(*lists.Edge[model.Workload]).Cursor()
 		return fields.String(string(v)), nil
 	}},
 }
 
 var fieldsOfWritePayload = []fields.Field{
 	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).ID()
+		v := m.(*payload.WritePayload).ID()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.String(string(*v)), nil
 	}},
 	{Name: "created", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).Created()
+		v := m.(*payload.WritePayload).Created()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "cached", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).Cached()
+		v := m.(*payload.WritePayload).Cached()
 		return fields.Bool(bool(v)), nil
 	}},
 	{Name: "object", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.WritePayload).Object()
+		v, err := m.(*payload.WritePayload).Object()
 		return fields.Object(v), err
 	}},
 	{Name: "preview", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).Preview()
+		v := m.(*payload.WritePayload).Preview()
 		return fields.JSON(v), nil
 	}},
 	{Name: "warnings", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).Warnings()
+		v := m.(*payload.WritePayload).Warnings()
 		return fields.List(v), nil
 	}},
 	{Name: "errors", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).Errors()
+		v := m.(*payload.WritePayload).Errors()
 		return fields.List(v), nil
 	}},
 	{Name: "writeToken", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v := m.(*model.WritePayload).WriteToken()
+		v := m.(*payload.WritePayload).WriteToken()
 		if v == nil {
 			return fields.Value{}, nil
 		}
@@ -14138,7 +14142,10 @@ var argsOfClusterNamespace = []fields.Argument{
 }
 
 var argsOfClusterConnectionGroupBy = []fields.Argument{
-	fields.Arg("by", fields.Scalar(model.UnmarshalGroupField)),
+	fields.Arg("by", fields.Scalar(func(raw any) (v groups.Field, err error) {
+		base, err := graphql.UnmarshalString(raw)
+		return groups.Field(base), err
+	})),
 	fields.Arg("key", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 }
 
@@ -14157,13 +14164,22 @@ var argsOfClusterNodeReferences = []fields.Argument{
 
 var argsOfClusterNodeRelated = []fields.Argument{
 	fields.Arg("depth", fields.Scalar(graphql.UnmarshalInt)),
-	fields.Arg("relations", fields.Slice(fields.Scalar(model.UnmarshalRelation))),
+	fields.Arg("relations", fields.Slice(fields.Scalar(func(raw any) (v kinds.Relation, err error) {
+		base, err := graphql.UnmarshalString(raw)
+		return kinds.Relation(base), err
+	}))),
 	fields.Arg("customKinds", fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 }
 
 var argsOfGaugePercent = []fields.Argument{
-	fields.Arg("value", fields.Scalar(model.UnmarshalGaugeValue)),
-	fields.Arg("of", fields.Scalar(model.UnmarshalGaugeValue)),
+	fields.Arg("value", fields.Scalar(func(raw any) (v usage.GaugeValue, err error) {
+		base, err := graphql.UnmarshalString(raw)
+		return usage.GaugeValue(base), err
+	})),
+	fields.Arg("of", fields.Scalar(func(raw any) (v usage.GaugeValue, err error) {
+		base, err := graphql.UnmarshalString(raw)
+		return usage.GaugeValue(base), err
+	})),
 }
 
 var argsOfMutationClusterRegister = []fields.Argument{
@@ -14202,8 +14218,8 @@ var argsOfMutationNamespaceCreate = []fields.Argument{
 	fields.Arg("name", fields.Scalar(graphql.UnmarshalString)),
 	fields.Arg("displayName", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 	fields.Arg("description", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-	fields.Arg("labels", fields.Scalar(model.UnmarshalStringMap)),
-	fields.Arg("quota", fields.Scalar(model.UnmarshalStringMap)),
+	fields.Arg("labels", fields.Scalar(scalar.UnmarshalStringMap)),
+	fields.Arg("quota", fields.Scalar(scalar.UnmarshalStringMap)),
 	fields.Arg("dryRun", fields.Scalar(graphql.UnmarshalBoolean)),
 }
 
@@ -14233,7 +14249,7 @@ var argsOfMutationWorkloadUndo = []fields.Argument{
 
 var argsOfMutationResourceDelete = []fields.Argument{
 	fields.Arg("id", fields.Scalar(graphql.UnmarshalID)),
-	fields.Arg("propagation", fields.Scalar(model.UnmarshalPropagation)),
+	fields.Arg("propagation", fields.Scalar(scalar.UnmarshalPropagation)),
 	fields.Arg("gracePeriodSeconds", fields.Pointer(fields.Scalar(graphql.UnmarshalInt))),
 	fields.Arg("uid", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 	fields.Arg("dryRun", fields.Scalar(graphql.UnmarshalBoolean)),
@@ -14361,7 +14377,10 @@ var argsOfSubscriptionLogs = []fields.Argument{
 }
 
 var argsOfUsageCoverage = []fields.Argument{
-	fields.Arg("of", fields.Pointer(fields.Scalar(model.UnmarshalGaugeValue))),
+	fields.Arg("of", fields.Pointer(fields.Scalar(func(raw any) (v usage.GaugeValue, err error) {
+		base, err := graphql.UnmarshalString(raw)
+		return usage.GaugeValue(base), err
+	}))),
 }
 
 var argsOfUsageHistory = []fields.Argument{
@@ -14410,7 +14429,7 @@ func parseClusterInput(ctx context.Context, raw any) (in registry.ClusterInput, 
 		fields.Set(ctx, object, "environment", &in.Environment, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "provider", &in.Provider, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "description", &in.Description, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "labels", &in.Labels, fields.Scalar(model.UnmarshalStringMap)),
+		fields.Set(ctx, object, "labels", &in.Labels, fields.Scalar(scalar.UnmarshalStringMap)),
 		fields.Set(ctx, object, "defaultStorageClass", &in.DefaultStorageClass, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 	)
 	return in, err
@@ -14425,7 +14444,10 @@ func parseFilter(ctx context.Context, raw any) (in filters.Filter, err error) {
 		fields.Set(ctx, object, "names", &in.Names, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "search", &in.Search, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "labelSelector", &in.LabelSelector, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "health", &in.Health, fields.Slice(fields.Scalar(model.UnmarshalHealth))),
+		fields.Set(ctx, object, "health", &in.Health, fields.Slice(fields.Scalar(func(raw any) (v health.Status, err error) {
+			base, err := graphql.UnmarshalString(raw)
+			return health.Status(base), err
+		}))),
 		fields.Set(ctx, object, "nodes", &in.Nodes, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "statuses", &in.Statuses, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "kinds", &in.Kinds, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
@@ -14440,7 +14462,10 @@ func parseFilter(ctx context.Context, raw any) (in filters.Filter, err error) {
 func parseOrder(ctx context.Context, raw any) (in paging.Order, err error) {
 	object := fields.WithDefaults(raw, map[string]any{"descending": false})
 	err = cmp.Or(
-		fields.Set(ctx, object, "by", &in.By, fields.Scalar(model.UnmarshalOrderField)),
+		fields.Set(ctx, object, "by", &in.By, fields.Scalar(func(raw any) (v paging.OrderField, err error) {
+			base, err := graphql.UnmarshalString(raw)
+			return paging.OrderField(base), err
+		})),
 		fields.Set(ctx, object, "descending", &in.Descending, fields.Scalar(graphql.UnmarshalBoolean)),
 		fields.Set(ctx, object, "column", &in.Column, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "range", &in.Range, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),

@@ -2,6 +2,7 @@ package model
 
 import (
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
@@ -12,13 +13,13 @@ import (
 // Resources returns a page of the cluster's objects of any kind.
 func (m *Cluster) Resources(group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
+	return lists.New(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
 }
 
 // Resources returns a page of the namespace's objects of any kind.
 func (m *Namespace) Resources(group, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
+	return lists.New(m.obj.View(), scopes.Resources(group, kind).In(m.obj), filter, order, args, NewResource)
 }
 
 // ServedKinds is what a cluster's discovery lists.

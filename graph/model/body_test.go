@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/paging"
@@ -21,7 +22,7 @@ func TestAModelDoesNotKeepItsDecodedObjectAlive(t *testing.T) {
 	fleet.Clusters[0].Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Annotations: annotations}})
 	fleet.Clusters[0].Writer.Commit()
 	v := view.New(fleet.Store.Snapshot(), view.Options{})
-	pods, err := List(v, scopes.Resources("", "Pod"), nil, nil, paging.Args{}, NewPod)
+	pods, err := lists.New(v, scopes.Resources("", "Pod"), nil, nil, paging.Args{}, NewPod)
 	require.NoError(t, err)
 	items, err := pods.Items()
 	require.NoError(t, err)

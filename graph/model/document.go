@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetgraph/fleetgraph/graph/yamltext"
+	"github.com/fleetgraph/fleetgraph/internal/jsonpath"
 )
 
 // document returns the object as it may be shown, in the form of decoded JSON.
@@ -22,7 +23,7 @@ func (m *resource) YAML() (string, error) {
 }
 
 func (m *resource) Field(path string) (any, error) {
-	parsed, err := parsePath(path)
+	parsed, err := jsonpath.Parse(path)
 	if err != nil {
 		return nil, err
 	}
@@ -30,5 +31,5 @@ func (m *resource) Field(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parsed.find(document)
+	return parsed.Find(document)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/edges"
@@ -53,7 +54,7 @@ func (m *resource) workloadsScope() scopes.Scope { return edges.LinkedWorkloads(
 
 func (m *resource) Children(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return List(m.obj.View(), edges.Children(m.obj), filter, order, args, NewResource)
+	return lists.New(m.obj.View(), edges.Children(m.obj), filter, order, args, NewResource)
 }
 
 func (m *workload) ServiceAccount() (*ServiceAccount, error) {

@@ -13,6 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
@@ -21,138 +22,138 @@ import (
 )
 
 type (
-	ClusterConnection                 = Connection[*Cluster]
-	ClusterEdge                       = Edge[*Cluster]
-	WorkloadConnection                = Connection[Workload]
-	WorkloadEdge                      = Edge[Workload]
-	ResourceConnection                = Connection[Resource]
-	ResourceEdge                      = Edge[Resource]
-	ProblemConnection                 = Connection[*Problem]
-	ProblemEdge                       = Edge[*Problem]
-	ConfigMapConnection               = Connection[*ConfigMap]
-	ConfigMapEdge                     = Edge[*ConfigMap]
-	EventConnection                   = Connection[*Event]
-	EventEdge                         = Edge[*Event]
-	LimitRangeConnection              = Connection[*LimitRange]
-	LimitRangeEdge                    = Edge[*LimitRange]
-	NamespaceConnection               = Connection[*Namespace]
-	NamespaceEdge                     = Edge[*Namespace]
-	ClusterNodeConnection             = Connection[*ClusterNode]
-	ClusterNodeEdge                   = Edge[*ClusterNode]
-	PersistentVolumeConnection        = Connection[*PersistentVolume]
-	PersistentVolumeEdge              = Edge[*PersistentVolume]
-	PersistentVolumeClaimConnection   = Connection[*PersistentVolumeClaim]
-	PersistentVolumeClaimEdge         = Edge[*PersistentVolumeClaim]
-	PodConnection                     = Connection[*Pod]
-	PodEdge                           = Edge[*Pod]
-	ResourceQuotaConnection           = Connection[*ResourceQuota]
-	ResourceQuotaEdge                 = Edge[*ResourceQuota]
-	SecretConnection                  = Connection[*Secret]
-	SecretEdge                        = Edge[*Secret]
-	ServiceConnection                 = Connection[*Service]
-	ServiceEdge                       = Edge[*Service]
-	ServiceAccountConnection          = Connection[*ServiceAccount]
-	ServiceAccountEdge                = Edge[*ServiceAccount]
-	ControllerRevisionConnection      = Connection[*ControllerRevision]
-	ControllerRevisionEdge            = Edge[*ControllerRevision]
-	DaemonSetConnection               = Connection[*DaemonSet]
-	DaemonSetEdge                     = Edge[*DaemonSet]
-	DeploymentConnection              = Connection[*Deployment]
-	DeploymentEdge                    = Edge[*Deployment]
-	ReplicaSetConnection              = Connection[*ReplicaSet]
-	ReplicaSetEdge                    = Edge[*ReplicaSet]
-	StatefulSetConnection             = Connection[*StatefulSet]
-	StatefulSetEdge                   = Edge[*StatefulSet]
-	HorizontalPodAutoscalerConnection = Connection[*HorizontalPodAutoscaler]
-	HorizontalPodAutoscalerEdge       = Edge[*HorizontalPodAutoscaler]
-	CronJobConnection                 = Connection[*CronJob]
-	CronJobEdge                       = Edge[*CronJob]
-	JobConnection                     = Connection[*Job]
-	JobEdge                           = Edge[*Job]
-	EndpointSliceConnection           = Connection[*EndpointSlice]
-	EndpointSliceEdge                 = Edge[*EndpointSlice]
-	IngressConnection                 = Connection[*Ingress]
-	IngressEdge                       = Edge[*Ingress]
-	NetworkPolicyConnection           = Connection[*NetworkPolicy]
-	NetworkPolicyEdge                 = Edge[*NetworkPolicy]
-	PodDisruptionBudgetConnection     = Connection[*PodDisruptionBudget]
-	PodDisruptionBudgetEdge           = Edge[*PodDisruptionBudget]
-	ClusterRoleConnection             = Connection[*ClusterRole]
-	ClusterRoleEdge                   = Edge[*ClusterRole]
-	ClusterRoleBindingConnection      = Connection[*ClusterRoleBinding]
-	ClusterRoleBindingEdge            = Edge[*ClusterRoleBinding]
-	RoleConnection                    = Connection[*Role]
-	RoleEdge                          = Edge[*Role]
-	RoleBindingConnection             = Connection[*RoleBinding]
-	RoleBindingEdge                   = Edge[*RoleBinding]
-	StorageClassConnection            = Connection[*StorageClass]
-	StorageClassEdge                  = Edge[*StorageClass]
-	ClusterChanges                    = Changes[*Cluster]
-	ClusterChange                     = Change[*Cluster]
-	WorkloadChanges                   = Changes[Workload]
-	WorkloadChange                    = Change[Workload]
-	ResourceChanges                   = Changes[Resource]
-	ResourceChange                    = Change[Resource]
-	ProblemChanges                    = Changes[*Problem]
-	ProblemChange                     = Change[*Problem]
-	ConfigMapChanges                  = Changes[*ConfigMap]
-	ConfigMapChange                   = Change[*ConfigMap]
-	EventChanges                      = Changes[*Event]
-	EventChange                       = Change[*Event]
-	LimitRangeChanges                 = Changes[*LimitRange]
-	LimitRangeChange                  = Change[*LimitRange]
-	NamespaceChanges                  = Changes[*Namespace]
-	NamespaceChange                   = Change[*Namespace]
-	ClusterNodeChanges                = Changes[*ClusterNode]
-	ClusterNodeChange                 = Change[*ClusterNode]
-	PersistentVolumeChanges           = Changes[*PersistentVolume]
-	PersistentVolumeChange            = Change[*PersistentVolume]
-	PersistentVolumeClaimChanges      = Changes[*PersistentVolumeClaim]
-	PersistentVolumeClaimChange       = Change[*PersistentVolumeClaim]
-	PodChanges                        = Changes[*Pod]
-	PodChange                         = Change[*Pod]
-	ResourceQuotaChanges              = Changes[*ResourceQuota]
-	ResourceQuotaChange               = Change[*ResourceQuota]
-	SecretChanges                     = Changes[*Secret]
-	SecretChange                      = Change[*Secret]
-	ServiceChanges                    = Changes[*Service]
-	ServiceChange                     = Change[*Service]
-	ServiceAccountChanges             = Changes[*ServiceAccount]
-	ServiceAccountChange              = Change[*ServiceAccount]
-	ControllerRevisionChanges         = Changes[*ControllerRevision]
-	ControllerRevisionChange          = Change[*ControllerRevision]
-	DaemonSetChanges                  = Changes[*DaemonSet]
-	DaemonSetChange                   = Change[*DaemonSet]
-	DeploymentChanges                 = Changes[*Deployment]
-	DeploymentChange                  = Change[*Deployment]
-	ReplicaSetChanges                 = Changes[*ReplicaSet]
-	ReplicaSetChange                  = Change[*ReplicaSet]
-	StatefulSetChanges                = Changes[*StatefulSet]
-	StatefulSetChange                 = Change[*StatefulSet]
-	HorizontalPodAutoscalerChanges    = Changes[*HorizontalPodAutoscaler]
-	HorizontalPodAutoscalerChange     = Change[*HorizontalPodAutoscaler]
-	CronJobChanges                    = Changes[*CronJob]
-	CronJobChange                     = Change[*CronJob]
-	JobChanges                        = Changes[*Job]
-	JobChange                         = Change[*Job]
-	EndpointSliceChanges              = Changes[*EndpointSlice]
-	EndpointSliceChange               = Change[*EndpointSlice]
-	IngressChanges                    = Changes[*Ingress]
-	IngressChange                     = Change[*Ingress]
-	NetworkPolicyChanges              = Changes[*NetworkPolicy]
-	NetworkPolicyChange               = Change[*NetworkPolicy]
-	PodDisruptionBudgetChanges        = Changes[*PodDisruptionBudget]
-	PodDisruptionBudgetChange         = Change[*PodDisruptionBudget]
-	ClusterRoleChanges                = Changes[*ClusterRole]
-	ClusterRoleChange                 = Change[*ClusterRole]
-	ClusterRoleBindingChanges         = Changes[*ClusterRoleBinding]
-	ClusterRoleBindingChange          = Change[*ClusterRoleBinding]
-	RoleChanges                       = Changes[*Role]
-	RoleChange                        = Change[*Role]
-	RoleBindingChanges                = Changes[*RoleBinding]
-	RoleBindingChange                 = Change[*RoleBinding]
-	StorageClassChanges               = Changes[*StorageClass]
-	StorageClassChange                = Change[*StorageClass]
+	ClusterConnection                 = lists.Connection[*Cluster]
+	ClusterEdge                       = lists.Edge[*Cluster]
+	WorkloadConnection                = lists.Connection[Workload]
+	WorkloadEdge                      = lists.Edge[Workload]
+	ResourceConnection                = lists.Connection[Resource]
+	ResourceEdge                      = lists.Edge[Resource]
+	ProblemConnection                 = lists.Connection[*Problem]
+	ProblemEdge                       = lists.Edge[*Problem]
+	ConfigMapConnection               = lists.Connection[*ConfigMap]
+	ConfigMapEdge                     = lists.Edge[*ConfigMap]
+	EventConnection                   = lists.Connection[*Event]
+	EventEdge                         = lists.Edge[*Event]
+	LimitRangeConnection              = lists.Connection[*LimitRange]
+	LimitRangeEdge                    = lists.Edge[*LimitRange]
+	NamespaceConnection               = lists.Connection[*Namespace]
+	NamespaceEdge                     = lists.Edge[*Namespace]
+	ClusterNodeConnection             = lists.Connection[*ClusterNode]
+	ClusterNodeEdge                   = lists.Edge[*ClusterNode]
+	PersistentVolumeConnection        = lists.Connection[*PersistentVolume]
+	PersistentVolumeEdge              = lists.Edge[*PersistentVolume]
+	PersistentVolumeClaimConnection   = lists.Connection[*PersistentVolumeClaim]
+	PersistentVolumeClaimEdge         = lists.Edge[*PersistentVolumeClaim]
+	PodConnection                     = lists.Connection[*Pod]
+	PodEdge                           = lists.Edge[*Pod]
+	ResourceQuotaConnection           = lists.Connection[*ResourceQuota]
+	ResourceQuotaEdge                 = lists.Edge[*ResourceQuota]
+	SecretConnection                  = lists.Connection[*Secret]
+	SecretEdge                        = lists.Edge[*Secret]
+	ServiceConnection                 = lists.Connection[*Service]
+	ServiceEdge                       = lists.Edge[*Service]
+	ServiceAccountConnection          = lists.Connection[*ServiceAccount]
+	ServiceAccountEdge                = lists.Edge[*ServiceAccount]
+	ControllerRevisionConnection      = lists.Connection[*ControllerRevision]
+	ControllerRevisionEdge            = lists.Edge[*ControllerRevision]
+	DaemonSetConnection               = lists.Connection[*DaemonSet]
+	DaemonSetEdge                     = lists.Edge[*DaemonSet]
+	DeploymentConnection              = lists.Connection[*Deployment]
+	DeploymentEdge                    = lists.Edge[*Deployment]
+	ReplicaSetConnection              = lists.Connection[*ReplicaSet]
+	ReplicaSetEdge                    = lists.Edge[*ReplicaSet]
+	StatefulSetConnection             = lists.Connection[*StatefulSet]
+	StatefulSetEdge                   = lists.Edge[*StatefulSet]
+	HorizontalPodAutoscalerConnection = lists.Connection[*HorizontalPodAutoscaler]
+	HorizontalPodAutoscalerEdge       = lists.Edge[*HorizontalPodAutoscaler]
+	CronJobConnection                 = lists.Connection[*CronJob]
+	CronJobEdge                       = lists.Edge[*CronJob]
+	JobConnection                     = lists.Connection[*Job]
+	JobEdge                           = lists.Edge[*Job]
+	EndpointSliceConnection           = lists.Connection[*EndpointSlice]
+	EndpointSliceEdge                 = lists.Edge[*EndpointSlice]
+	IngressConnection                 = lists.Connection[*Ingress]
+	IngressEdge                       = lists.Edge[*Ingress]
+	NetworkPolicyConnection           = lists.Connection[*NetworkPolicy]
+	NetworkPolicyEdge                 = lists.Edge[*NetworkPolicy]
+	PodDisruptionBudgetConnection     = lists.Connection[*PodDisruptionBudget]
+	PodDisruptionBudgetEdge           = lists.Edge[*PodDisruptionBudget]
+	ClusterRoleConnection             = lists.Connection[*ClusterRole]
+	ClusterRoleEdge                   = lists.Edge[*ClusterRole]
+	ClusterRoleBindingConnection      = lists.Connection[*ClusterRoleBinding]
+	ClusterRoleBindingEdge            = lists.Edge[*ClusterRoleBinding]
+	RoleConnection                    = lists.Connection[*Role]
+	RoleEdge                          = lists.Edge[*Role]
+	RoleBindingConnection             = lists.Connection[*RoleBinding]
+	RoleBindingEdge                   = lists.Edge[*RoleBinding]
+	StorageClassConnection            = lists.Connection[*StorageClass]
+	StorageClassEdge                  = lists.Edge[*StorageClass]
+	ClusterChanges                    = lists.Changes[*Cluster]
+	ClusterChange                     = lists.Change[*Cluster]
+	WorkloadChanges                   = lists.Changes[Workload]
+	WorkloadChange                    = lists.Change[Workload]
+	ResourceChanges                   = lists.Changes[Resource]
+	ResourceChange                    = lists.Change[Resource]
+	ProblemChanges                    = lists.Changes[*Problem]
+	ProblemChange                     = lists.Change[*Problem]
+	ConfigMapChanges                  = lists.Changes[*ConfigMap]
+	ConfigMapChange                   = lists.Change[*ConfigMap]
+	EventChanges                      = lists.Changes[*Event]
+	EventChange                       = lists.Change[*Event]
+	LimitRangeChanges                 = lists.Changes[*LimitRange]
+	LimitRangeChange                  = lists.Change[*LimitRange]
+	NamespaceChanges                  = lists.Changes[*Namespace]
+	NamespaceChange                   = lists.Change[*Namespace]
+	ClusterNodeChanges                = lists.Changes[*ClusterNode]
+	ClusterNodeChange                 = lists.Change[*ClusterNode]
+	PersistentVolumeChanges           = lists.Changes[*PersistentVolume]
+	PersistentVolumeChange            = lists.Change[*PersistentVolume]
+	PersistentVolumeClaimChanges      = lists.Changes[*PersistentVolumeClaim]
+	PersistentVolumeClaimChange       = lists.Change[*PersistentVolumeClaim]
+	PodChanges                        = lists.Changes[*Pod]
+	PodChange                         = lists.Change[*Pod]
+	ResourceQuotaChanges              = lists.Changes[*ResourceQuota]
+	ResourceQuotaChange               = lists.Change[*ResourceQuota]
+	SecretChanges                     = lists.Changes[*Secret]
+	SecretChange                      = lists.Change[*Secret]
+	ServiceChanges                    = lists.Changes[*Service]
+	ServiceChange                     = lists.Change[*Service]
+	ServiceAccountChanges             = lists.Changes[*ServiceAccount]
+	ServiceAccountChange              = lists.Change[*ServiceAccount]
+	ControllerRevisionChanges         = lists.Changes[*ControllerRevision]
+	ControllerRevisionChange          = lists.Change[*ControllerRevision]
+	DaemonSetChanges                  = lists.Changes[*DaemonSet]
+	DaemonSetChange                   = lists.Change[*DaemonSet]
+	DeploymentChanges                 = lists.Changes[*Deployment]
+	DeploymentChange                  = lists.Change[*Deployment]
+	ReplicaSetChanges                 = lists.Changes[*ReplicaSet]
+	ReplicaSetChange                  = lists.Change[*ReplicaSet]
+	StatefulSetChanges                = lists.Changes[*StatefulSet]
+	StatefulSetChange                 = lists.Change[*StatefulSet]
+	HorizontalPodAutoscalerChanges    = lists.Changes[*HorizontalPodAutoscaler]
+	HorizontalPodAutoscalerChange     = lists.Change[*HorizontalPodAutoscaler]
+	CronJobChanges                    = lists.Changes[*CronJob]
+	CronJobChange                     = lists.Change[*CronJob]
+	JobChanges                        = lists.Changes[*Job]
+	JobChange                         = lists.Change[*Job]
+	EndpointSliceChanges              = lists.Changes[*EndpointSlice]
+	EndpointSliceChange               = lists.Change[*EndpointSlice]
+	IngressChanges                    = lists.Changes[*Ingress]
+	IngressChange                     = lists.Change[*Ingress]
+	NetworkPolicyChanges              = lists.Changes[*NetworkPolicy]
+	NetworkPolicyChange               = lists.Change[*NetworkPolicy]
+	PodDisruptionBudgetChanges        = lists.Changes[*PodDisruptionBudget]
+	PodDisruptionBudgetChange         = lists.Change[*PodDisruptionBudget]
+	ClusterRoleChanges                = lists.Changes[*ClusterRole]
+	ClusterRoleChange                 = lists.Change[*ClusterRole]
+	ClusterRoleBindingChanges         = lists.Changes[*ClusterRoleBinding]
+	ClusterRoleBindingChange          = lists.Change[*ClusterRoleBinding]
+	RoleChanges                       = lists.Changes[*Role]
+	RoleChange                        = lists.Change[*Role]
+	RoleBindingChanges                = lists.Changes[*RoleBinding]
+	RoleBindingChange                 = lists.Change[*RoleBinding]
+	StorageClassChanges               = lists.Changes[*StorageClass]
+	StorageClassChange                = lists.Change[*StorageClass]
 )
 
 // newBuiltIn returns the model of an object whose kind has its own type, or nil.
@@ -525,715 +526,715 @@ func NewStorageClass(o view.Object) *StorageClass {
 func (m *StorageClass) src() *storagev1.StorageClass { return m.body().(*storagev1.StorageClass) }
 
 func (m *CustomResource) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Cluster) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Cluster) Problems(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
-	return List(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
+	return lists.New(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
 }
 
 func (m *Namespace) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Namespace) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Namespace) Problems(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ProblemConnection, error) {
-	return List(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
+	return lists.New(m.obj.View(), m.problemsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewProblem)
 }
 
 func (m *Namespace) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *Namespace) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *Namespace) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Namespace) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *Namespace) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Namespace) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+	return lists.New(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
 func (m *Namespace) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Namespace) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+	return lists.New(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
 func (m *Namespace) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
+	return lists.New(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
 func (m *Namespace) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *Namespace) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *ConfigMap) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ConfigMap) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *ConfigMap) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Secret) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Secret) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Secret) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Secret) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
+	return lists.New(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
 func (m *Secret) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+	return lists.New(m.obj.View(), m.serviceAccountsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
 func (m *ServiceAccount) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ServiceAccount) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *ServiceAccount) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *ServiceAccount) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *ControllerRevision) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Revision) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Event) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Problem) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Service) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Service) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Service) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Service) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+	return lists.New(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
 func (m *Service) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
+	return lists.New(m.obj.View(), m.ingressesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
 func (m *EndpointSlice) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *EndpointSlice) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Ingress) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Ingress) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Ingress) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *NetworkPolicy) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *NetworkPolicy) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *NetworkPolicy) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *ClusterNode) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ClusterNode) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Pod) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Pod) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *Pod) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *Pod) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *Pod) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Pod) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+	return lists.New(m.obj.View(), m.endpointSlicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
 func (m *Pod) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *Pod) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *ResourceQuota) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *LimitRange) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *HorizontalPodAutoscaler) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *PodDisruptionBudget) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *PodDisruptionBudget) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *PodDisruptionBudget) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *Role) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ClusterRole) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *RoleBinding) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ClusterRoleBinding) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *PersistentVolumeClaim) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *PersistentVolumeClaim) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *PersistentVolumeClaim) Workloads(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*WorkloadConnection, error) {
-	return List(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
+	return lists.New(m.obj.View(), m.workloadsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewWorkload)
 }
 
 func (m *PersistentVolume) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *StorageClass) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *StorageClass) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *StorageClass) PersistentVolumes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
-	return List(m.obj.View(), m.persistentVolumesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
+	return lists.New(m.obj.View(), m.persistentVolumesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
 }
 
 func (m *Deployment) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Deployment) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Deployment) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *Deployment) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *Deployment) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *Deployment) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Deployment) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *Deployment) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *Deployment) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Deployment) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), m.replicaSetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+	return lists.New(m.obj.View(), m.replicaSetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
 func (m *StatefulSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *StatefulSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *StatefulSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *StatefulSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *StatefulSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *StatefulSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *StatefulSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *StatefulSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *StatefulSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *DaemonSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *DaemonSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *DaemonSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *DaemonSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *DaemonSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *DaemonSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *DaemonSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *DaemonSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *DaemonSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *ReplicaSet) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *ReplicaSet) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *ReplicaSet) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *ReplicaSet) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *ReplicaSet) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *ReplicaSet) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *ReplicaSet) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *ReplicaSet) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *ReplicaSet) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Job) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Job) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Job) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *Job) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *Job) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *Job) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Job) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *Job) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *Job) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *CronJob) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *CronJob) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *CronJob) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *CronJob) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *CronJob) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *CronJob) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *CronJob) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *CronJob) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *CronJob) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *CronJob) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), m.jobsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
+	return lists.New(m.obj.View(), m.jobsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
 func (m *CustomWorkload) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *CustomWorkload) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), m.podsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *CustomWorkload) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), m.configMapsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *CustomWorkload) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), m.secretsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *CustomWorkload) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), m.persistentVolumeClaimsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *CustomWorkload) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), m.servicesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *CustomWorkload) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), m.podDisruptionBudgetsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *CustomWorkload) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), m.networkPoliciesScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *CustomWorkload) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), m.horizontalPodAutoscalersScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Cluster) ConfigMaps(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ConfigMapConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ConfigMap).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
+	return lists.New(m.obj.View(), scopes.All(kinds.ConfigMap).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewConfigMap)
 }
 
 func (m *Cluster) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Event).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
+	return lists.New(m.obj.View(), scopes.All(kinds.Event).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)
 }
 
 func (m *Cluster) LimitRanges(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
+	return lists.New(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
 }
 
 func (m *Namespace) LimitRanges(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*LimitRangeConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
+	return lists.New(m.obj.View(), scopes.All(kinds.LimitRange).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewLimitRange)
 }
 
 func (m *Cluster) Namespaces(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NamespaceConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Namespace).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNamespace)
+	return lists.New(m.obj.View(), scopes.All(kinds.Namespace).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNamespace)
 }
 
 func (m *Cluster) Nodes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterNodeConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Node).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterNode)
+	return lists.New(m.obj.View(), scopes.All(kinds.Node).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterNode)
 }
 
 func (m *Cluster) PersistentVolumes(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.PersistentVolume).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
+	return lists.New(m.obj.View(), scopes.All(kinds.PersistentVolume).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolume)
 }
 
 func (m *Cluster) PersistentVolumeClaims(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PersistentVolumeClaimConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
+	return lists.New(m.obj.View(), scopes.All(kinds.PersistentVolumeClaim).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPersistentVolumeClaim)
 }
 
 func (m *Cluster) Pods(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Pod).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
+	return lists.New(m.obj.View(), scopes.All(kinds.Pod).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPod)
 }
 
 func (m *Cluster) ResourceQuotas(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
+	return lists.New(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
 }
 
 func (m *Namespace) ResourceQuotas(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceQuotaConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
+	return lists.New(m.obj.View(), scopes.All(kinds.ResourceQuota).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewResourceQuota)
 }
 
 func (m *Cluster) Secrets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*SecretConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Secret).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
+	return lists.New(m.obj.View(), scopes.All(kinds.Secret).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewSecret)
 }
 
 func (m *Cluster) Services(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Service).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
+	return lists.New(m.obj.View(), scopes.All(kinds.Service).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewService)
 }
 
 func (m *Cluster) ServiceAccounts(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ServiceAccountConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ServiceAccount).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
+	return lists.New(m.obj.View(), scopes.All(kinds.ServiceAccount).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewServiceAccount)
 }
 
 func (m *Cluster) ControllerRevisions(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
+	return lists.New(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
 }
 
 func (m *Namespace) ControllerRevisions(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ControllerRevisionConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
+	return lists.New(m.obj.View(), scopes.All(kinds.ControllerRevision).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewControllerRevision)
 }
 
 func (m *Cluster) DaemonSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
 }
 
 func (m *Namespace) DaemonSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DaemonSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.DaemonSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDaemonSet)
 }
 
 func (m *Cluster) Deployments(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
+	return lists.New(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
 }
 
 func (m *Namespace) Deployments(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*DeploymentConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
+	return lists.New(m.obj.View(), scopes.All(kinds.Deployment).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewDeployment)
 }
 
 func (m *Cluster) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
 func (m *Namespace) ReplicaSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ReplicaSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.ReplicaSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewReplicaSet)
 }
 
 func (m *Cluster) StatefulSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
 }
 
 func (m *Namespace) StatefulSets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StatefulSetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
+	return lists.New(m.obj.View(), scopes.All(kinds.StatefulSet).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStatefulSet)
 }
 
 func (m *Cluster) HorizontalPodAutoscalers(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*HorizontalPodAutoscalerConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
+	return lists.New(m.obj.View(), scopes.All(kinds.HorizontalPodAutoscaler).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewHorizontalPodAutoscaler)
 }
 
 func (m *Cluster) CronJobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
+	return lists.New(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
 }
 
 func (m *Namespace) CronJobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*CronJobConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
+	return lists.New(m.obj.View(), scopes.All(kinds.CronJob).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewCronJob)
 }
 
 func (m *Cluster) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
+	return lists.New(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
 func (m *Namespace) Jobs(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*JobConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
+	return lists.New(m.obj.View(), scopes.All(kinds.Job).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewJob)
 }
 
 func (m *Cluster) EndpointSlices(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EndpointSliceConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.EndpointSlice).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
+	return lists.New(m.obj.View(), scopes.All(kinds.EndpointSlice).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEndpointSlice)
 }
 
 func (m *Cluster) Ingresses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*IngressConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Ingress).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
+	return lists.New(m.obj.View(), scopes.All(kinds.Ingress).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewIngress)
 }
 
 func (m *Cluster) NetworkPolicies(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*NetworkPolicyConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.NetworkPolicy).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
+	return lists.New(m.obj.View(), scopes.All(kinds.NetworkPolicy).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewNetworkPolicy)
 }
 
 func (m *Cluster) PodDisruptionBudgets(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*PodDisruptionBudgetConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
+	return lists.New(m.obj.View(), scopes.All(kinds.PodDisruptionBudget).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewPodDisruptionBudget)
 }
 
 func (m *Cluster) ClusterRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterRoleConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ClusterRole).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRole)
+	return lists.New(m.obj.View(), scopes.All(kinds.ClusterRole).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRole)
 }
 
 func (m *Cluster) ClusterRoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterRoleBindingConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.ClusterRoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRoleBinding)
+	return lists.New(m.obj.View(), scopes.All(kinds.ClusterRoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewClusterRoleBinding)
 }
 
 func (m *Cluster) RbacRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
+	return lists.New(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
 }
 
 func (m *Namespace) RbacRoles(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
+	return lists.New(m.obj.View(), scopes.All(kinds.Role).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRole)
 }
 
 func (m *Cluster) RoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleBindingConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
+	return lists.New(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
 }
 
 func (m *Namespace) RoleBindings(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*RoleBindingConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
+	return lists.New(m.obj.View(), scopes.All(kinds.RoleBinding).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewRoleBinding)
 }
 
 func (m *Cluster) StorageClasses(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*StorageClassConnection, error) {
-	return List(m.obj.View(), scopes.All(kinds.StorageClass).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStorageClass)
+	return lists.New(m.obj.View(), scopes.All(kinds.StorageClass).In(m.obj), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewStorageClass)
 }
 
 func (m *Cluster) ConfigMap(namespace, name string) (*ConfigMap, error) {

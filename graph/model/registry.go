@@ -4,8 +4,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/code"
-	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
+	"github.com/fleetgraph/fleetgraph/graph/lists"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
 	"github.com/fleetgraph/fleetgraph/internal/view/paging"
@@ -92,45 +91,10 @@ func (m *ResourceGroup) ClusterNames() []string { return m.group.Clusters }
 // Clusters lists the members.
 func (m *ResourceGroup) Clusters(selector *string, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return List(m.group.View(), scopes.Members(m.group), &filters.Filter{ClusterSelector: selector}, order, args, NewCluster)
+	return lists.New(m.group.View(), scopes.Members(m.group), &filters.Filter{ClusterSelector: selector}, order, args, NewCluster)
 }
 
 // Usage adds up the members.
 func (m *ResourceGroup) Usage() *usage.Usage {
 	return usage.OfPlan(planner.Unfiltered(m.group.View(), scopes.Members(m.group)))
-}
-
-// ClusterPayload is the outcome of registering or updating a cluster.
-type ClusterPayload struct {
-	Cluster    *Cluster
-	WriteToken *string
-	Errors     []code.UserError
-}
-
-// ResourceGroupPayload is the outcome of creating or updating a resource group.
-type ResourceGroupPayload struct {
-	ResourceGroup *ResourceGroup
-	WriteToken    *string
-	Errors        []code.UserError
-}
-
-// RemovePayload is the outcome of removing a cluster or a resource group.
-type RemovePayload struct {
-	RemovedID  *string
-	WriteToken *string
-	Errors     []code.UserError
-}
-
-// ClusterTestPayload is the outcome of trying a cluster.
-type ClusterTestPayload struct {
-	Reachable          *bool
-	Version, Message   *string
-	MissingPermissions []connection.Permission
-	WriteToken         *string
-	Errors             []code.UserError
-}
-
-// NewClusterTestPayload returns the payload for the result of a connection check.
-func NewClusterTestPayload(t connection.CheckResult) *ClusterTestPayload {
-	return &ClusterTestPayload{Reachable: &t.Reachable, Version: optional(t.Version), Message: optional(t.Message), MissingPermissions: t.Missing}
 }

@@ -35,9 +35,9 @@ func (m *PersistentVolume) Type() *string { return chosenSource(m.src().Spec.Per
 
 // IsDefault reports whether either of Kubernetes' annotations marks the class as a default.
 func (m *StorageClass) IsDefault() bool {
-	marks := m.src().Annotations
-	return marks["storageclass.kubernetes.io/is-default-class"] == "true" ||
-		marks["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+	annotations := m.src().Annotations
+	return annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+		annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 
 // DefaultStorageClass returns the registered class. Without one it chooses as the

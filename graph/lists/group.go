@@ -1,4 +1,4 @@
-package model
+package lists
 
 import (
 	"github.com/fleetgraph/fleetgraph/internal/view/groups"
@@ -16,7 +16,11 @@ type Group struct {
 
 func groupsOf(plan *planner.Plan, by groups.Field, key *string) ([]*Group, error) {
 	split, err := groups.Split(plan, by, key)
-	return each(split, func(g *groups.Group) *Group { return &Group{g.Value, g.Size, g.Plan} }), err
+	models := make([]*Group, len(split))
+	for i, g := range split {
+		models[i] = &Group{g.Value, g.Size, g.Plan}
+	}
+	return models, err
 }
 
 // GroupBy splits the matches on all pages.

@@ -1,4 +1,5 @@
-package model
+// Package lists holds the models that every list shares, whatever its items: connections, groups and change payloads.
+package lists
 
 import (
 	"sync"
@@ -16,15 +17,15 @@ type Connection[T any] struct {
 	list *listing.List
 	wrap func(view.Object) T
 
-	// The page is picked when it is first needed, so that a count or a sum does not pay for it.
+	// The page is loaded when it is first needed, so that a count or a sum does not pay for it.
 	once  sync.Once
 	page  *paging.Page
 	items []T
 	err   error
 }
 
-// List returns a page of a scope, with wrap making each item's model.
-func List[T any](v *view.View, scope scopes.Scope, filter *filters.Filter, order *paging.Order, args paging.Args, wrap func(view.Object) T) (*Connection[T], error) {
+// New returns a page of a scope. The function wrap makes each item's model.
+func New[T any](v *view.View, scope scopes.Scope, filter *filters.Filter, order *paging.Order, args paging.Args, wrap func(view.Object) T) (*Connection[T], error) {
 	list, err := listing.New(v, listing.Request{Scope: scope, Filter: filter, Order: order, Paging: args})
 	if err != nil {
 		return nil, err
@@ -32,9 +33,10 @@ func List[T any](v *view.View, scope scopes.Scope, filter *filters.Filter, order
 	return &Connection[T]{list: list, wrap: wrap}, nil
 }
 
-func (c *Connection[T]) pick() error {
+func (c *Connection[T]) load() error {
 	c.once.Do(func() {
-		if c.page, c.err = c.list.Page(); c.err != nil {
+		c.page, c.err = c.list.Page()
+		if c.err != nil {
 			return
 		}
 		c.items = make([]T, c.page.Len())
@@ -47,13 +49,13 @@ func (c *Connection[T]) pick() error {
 
 // Items returns the page's items.
 func (c *Connection[T]) Items() ([]T, error) {
-	err := c.pick()
+	err := c.load()
 	return c.items, err
 }
 
 // Edges returns the page's items with their cursors.
 func (c *Connection[T]) Edges() ([]*Edge[T], error) {
-	err := c.pick()
+	err := c.load()
 	edges := make([]*Edge[T], len(c.items))
 	for i, item := range c.items {
 		edges[i] = &Edge[T]{item, c.page, i}
@@ -61,16 +63,16 @@ func (c *Connection[T]) Edges() ([]*Edge[T], error) {
 	return edges, err
 }
 
-// PageInfo says where the page lies in the list.
+// PageInfo describes the pages before and after this one.
 func (c *Connection[T]) PageInfo() (*PageInfo, error) {
-	err := c.pick()
+	err := c.load()
 	return &PageInfo{c.page}, err
 }
 
 // TotalCount counts the matches on all pages.
 func (c *Connection[T]) TotalCount() int { return c.list.Count() }
 
-// Coverage says what the list lacks.
+// Coverage reports the list's gaps.
 func (c *Connection[T]) Coverage() view.Coverage { return c.list.Coverage() }
 
 // Usage adds up the matches on all pages.
@@ -79,7 +81,7 @@ func (c *Connection[T]) Usage() *usage.Usage { return usage.OfPlan(c.list.Plan) 
 // ChangesCursor says where a subscription continues from this answer.
 func (c *Connection[T]) ChangesCursor() string { return c.list.Cursor().String() }
 
-// Edge is an item and its place in a list.
+// Edge is an item with its cursor.
 type Edge[T any] struct {
 	Node T
 
@@ -87,10 +89,10 @@ type Edge[T any] struct {
 	index int
 }
 
-// Cursor returns the item's place.
+// Cursor returns the item's cursor.
 func (e *Edge[T]) Cursor() string { return e.page.Cursor(e.index) }
 
-// PageInfo says where a page lies in its list.
+// PageInfo describes the pages before and after this one.
 type PageInfo struct{ page *paging.Page }
 
 // HasNextPage reports whether items follow the page.

@@ -1,16 +1,13 @@
-package model
+package payload
 
 import (
 	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/99designs/gqlgen/graphql"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"github.com/fleetgraph/fleetgraph/graph/model"
 	"github.com/fleetgraph/fleetgraph/internal/actions/writes"
 	"github.com/fleetgraph/fleetgraph/internal/code"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
@@ -18,24 +15,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-var propagations = map[string]metav1.DeletionPropagation{
-	"BACKGROUND": metav1.DeletePropagationBackground,
-	"FOREGROUND": metav1.DeletePropagationForeground,
-	"ORPHAN":     metav1.DeletePropagationOrphan,
-}
-
-// MarshalPropagation writes a Propagation.
-func MarshalPropagation(v metav1.DeletionPropagation) graphql.Marshaler {
-	return graphql.MarshalString(strings.ToUpper(string(v)))
-}
-
-// UnmarshalPropagation reads a Propagation.
-func UnmarshalPropagation(v any) (metav1.DeletionPropagation, error) {
-	name, err := unmarshalEnum[string](v)
-	return propagations[name], err
-}
-
-// WritePayload is the outcome of a write to one object.
+// WritePayload is the result of a write to one object.
 type WritePayload struct {
 	result *writes.Result
 	view   *view.View
@@ -63,34 +43,34 @@ func (m *WritePayload) Created() bool { return m.result.Created }
 // Cached reports whether the cache shows the write.
 func (m *WritePayload) Cached() bool { return m.result.Cached }
 
-// WriteToken returns what makes any replica show the write, if it was made.
+// WriteToken returns the token with which any replica shows the write, or nil if nothing was written.
 func (m *WritePayload) WriteToken() *string { return writes.Token(m.result) }
 
 // Preview returns what a dry run would have stored.
 func (m *WritePayload) Preview() any { return m.result.Preview }
 
-// Warnings returns the remarks on the write.
+// Warnings returns the warnings about the write.
 func (m *WritePayload) Warnings() []string { return m.result.Warnings }
 
 // Errors returns why the write was not made.
 func (m *WritePayload) Errors() []code.UserError { return m.result.Errors }
 
 // Object returns the written object, and never its state from before the write.
-func (m *WritePayload) Object() (Resource, error) {
+func (m *WritePayload) Object() (model.Resource, error) {
 	if !m.result.Cached {
 		return nil, nil
 	}
 	ref := m.result.Ref
-	return Maybe(NewResource)(m.view.Get(ref.Cluster, kinds.Of(ref.Kind), ref.Key))
+	return model.Maybe(model.NewResource)(m.view.Get(ref.Cluster, kinds.Of(ref.Kind), ref.Key))
 }
 
-// ApplyPayload is the outcome of an apply.
+// ApplyPayload is the result of an apply.
 type ApplyPayload struct {
 	Results []*ApplyResult
 	Errors  []code.UserError
 }
 
-// WriteToken returns what makes any replica show all the writes that were made.
+// WriteToken returns one token for all the writes that were made.
 func (m *ApplyPayload) WriteToken() *string {
 	results := make([]*writes.Result, len(m.Results))
 	for i, r := range m.Results {
@@ -99,7 +79,7 @@ func (m *ApplyPayload) WriteToken() *string {
 	return writes.Token(results...)
 }
 
-// ApplyResult is the outcome of applying one object in one cluster.
+// ApplyResult is the result of applying one object in one cluster.
 type ApplyResult struct {
 	WritePayload
 	ClusterName, Kind, Name string
@@ -119,21 +99,21 @@ func NewApplyPayload(v *view.View, applied []writes.Applied, errs code.UserError
 	return m
 }
 
-// NamespaceCreatePayload is the outcome of creating a namespace with its quota.
+// NamespaceCreatePayload is the result of creating a namespace with its quota.
 type NamespaceCreatePayload struct{ Namespace, Quota *WritePayload }
 
-// WriteToken returns what makes any replica show the halves that were made.
+// WriteToken returns one token for the writes that were made.
 func (m *NamespaceCreatePayload) WriteToken() *string {
 	var results []*writes.Result
-	for _, half := range []*WritePayload{m.Namespace, m.Quota} {
-		if half != nil {
-			results = append(results, half.result)
+	for _, write := range []*WritePayload{m.Namespace, m.Quota} {
+		if write != nil {
+			results = append(results, write.result)
 		}
 	}
 	return writes.Token(results...)
 }
 
-// Errors returns the errors of both halves.
+// Errors returns the errors of both writes.
 func (m *NamespaceCreatePayload) Errors() []code.UserError {
 	switch {
 	case m.Quota == nil:
@@ -149,7 +129,7 @@ func (m *NamespaceCreatePayload) Errors() []code.UserError {
 	}
 }
 
-// SecretRevealPayload is the outcome of revealing a Secret.
+// SecretRevealPayload is the result of revealing a Secret.
 type SecretRevealPayload struct {
 	Values     []*SecretValue
 	WriteToken *string

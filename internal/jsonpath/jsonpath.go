@@ -1,4 +1,5 @@
-package model
+// Package jsonpath evaluates JSONPath as kubectl does, with limits on the work that a path can cause.
+package jsonpath
 
 import (
 	"bytes"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
-	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // Each descent and each union multiplies the work of what follows it, so a
@@ -22,8 +22,8 @@ const (
 	maxCombinations = 100
 )
 
-// jsonPath is one JSONPath expression. It is not safe for concurrent use.
-type jsonPath struct {
+// Path is one JSONPath expression. It is not safe for concurrent use.
+type Path struct {
 	text     string
 	template *jsonpath.JSONPath
 	// many says that the path can match more than one value.
@@ -33,30 +33,32 @@ type jsonPath struct {
 	descents, combinations int
 }
 
-// parsePath reads a path as kubectl's --sort-by and custom columns do: one
+// Parse reads a path as kubectl's --sort-by and custom columns do: one
 // expression, whose braces and first dot are optional.
-func parsePath(text string) (*jsonPath, error) {
-	p := &jsonPath{text: text, template: jsonpath.New("field").AllowMissingKeys(true), combinations: 1}
+func Parse(text string) (*Path, error) {
+	p := &Path{text: text, template: jsonpath.New("field").AllowMissingKeys(true), combinations: 1}
 	switch err := p.parse(); {
 	case code.Of(err) == code.LimitExceeded:
 		return nil, err
 	case err != nil:
-		return nil, view.BadInput("bad JSONPath %.100q: %v", text, err)
+		return nil, code.Errorf(code.BadUserInput, "bad JSONPath %.100q: %v", text, err)
 	}
 	return p, nil
 }
 
-func (p *jsonPath) parse() error {
+func (p *Path) parse() error {
 	if len(p.text) > maxPathBytes {
-		return view.OverLimit("the JSONPath has %d bytes, and the limit is %d", len(p.text), maxPathBytes)
+		return code.Errorf(code.LimitExceeded, "the JSONPath has %d bytes, and the limit is %d", len(p.text), maxPathBytes)
 	}
 	inner, braced := strings.CutPrefix(strings.TrimSpace(p.text), "{")
 	if braced {
-		if inner, braced = strings.CutSuffix(inner, "}"); !braced {
+		inner, braced = strings.CutSuffix(inner, "}")
+		if !braced {
 			return errors.New("it must be one expression that ends with its closing brace")
 		}
 	}
-	if inner = strings.TrimSpace(inner); inner == "" {
+	inner = strings.TrimSpace(inner)
+	if inner == "" {
 		return errors.New("it is empty")
 	}
 	if !strings.ContainsAny(inner[:1], ".[$@") {
@@ -76,8 +78,8 @@ func (p *jsonPath) parse() error {
 	return p.template.Parse(template)
 }
 
-// inspect notes whether the nodes can match many values, and refuses what is no path or too much work.
-func (p *jsonPath) inspect(nodes ...jsonpath.Node) error {
+// inspect notes whether the nodes can match many values, and rejects invalid or too expensive paths.
+func (p *Path) inspect(nodes ...jsonpath.Node) error {
 	for _, node := range nodes {
 		var children []jsonpath.Node
 		switch node := node.(type) {
@@ -103,7 +105,7 @@ func (p *jsonPath) inspect(nodes ...jsonpath.Node) error {
 			}
 		}
 		if p.descents > maxDescents || p.combinations > maxCombinations {
-			return view.OverLimit("a JSONPath may hold at most %d descents (..) and %d combinations of union members", maxDescents, maxCombinations)
+			return code.Errorf(code.LimitExceeded, "a JSONPath may hold at most %d descents (..) and %d combinations of union members", maxDescents, maxCombinations)
 		}
 		if err := p.inspect(children...); err != nil {
 			return err
@@ -112,14 +114,14 @@ func (p *jsonPath) inspect(nodes ...jsonpath.Node) error {
 	return nil
 }
 
-// find returns the value at the path or nil, or a list if the path can match
+// Find returns the value at the path or nil, or a list if the path can match
 // many. The answer's shape thus never depends on the object.
-func (p *jsonPath) find(document map[string]any) (any, error) {
+func (p *Path) Find(document map[string]any) (any, error) {
 	results, err := p.template.FindResults(document)
 	if err != nil && p.many {
-		return nil, view.BadInput("JSONPath %.100q does not fit the object: %v", p.text, err)
+		return nil, code.Errorf(code.BadUserInput, "JSONPath %.100q does not fit the object: %v", p.text, err)
 	}
-	// Where one place is meant, an error says that it does not exist: an index is out of range, say.
+	// For a single value, an error such as an index out of range means that it does not exist.
 	values := []any{}
 	for _, result := range results {
 		for _, value := range result {
@@ -145,7 +147,8 @@ func sortedByText(values []any) ([]json.RawMessage, error) {
 	texts := make([]json.RawMessage, len(values))
 	for i, value := range values {
 		var err error
-		if texts[i], err = json.Marshal(value); err != nil {
+		texts[i], err = json.Marshal(value)
+		if err != nil {
 			return nil, err
 		}
 	}

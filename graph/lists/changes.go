@@ -1,4 +1,4 @@
-package model
+package lists
 
 import (
 	"github.com/fleetgraph/fleetgraph/internal/live"
@@ -22,12 +22,12 @@ type Change[T any] struct {
 
 // NewChanges returns a payload's model, with wrap making each object's.
 func NewChanges[T any](p *live.Payload, wrap func(view.Object) T) *Changes[T] {
-	changes := each(p.Changes, func(c *live.Change) *Change[T] {
-		change := &Change[T]{Type: c.Type, ID: c.ID}
+	changes := make([]*Change[T], len(p.Changes))
+	for i, c := range p.Changes {
+		changes[i] = &Change[T]{Type: c.Type, ID: c.ID}
 		if c.Object != nil {
-			change.Object = wrap(*c.Object)
+			changes[i].Object = wrap(*c.Object)
 		}
-		return change
-	})
+	}
 	return &Changes[T]{Reset: p.Reset, Synced: p.Synced, Changes: changes, Cursor: p.Cursor, Coverage: p.Coverage}
 }

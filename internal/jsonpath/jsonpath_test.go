@@ -1,4 +1,4 @@
-package model
+package jsonpath
 
 import (
 	"encoding/json"
@@ -23,9 +23,9 @@ func checkPath(t *testing.T, text string) {
 		}
 	}()
 	var value any
-	path, err := parsePath(text)
+	path, err := Parse(text)
 	if err == nil {
-		value, err = path.find(pathDocument)
+		value, err = path.Find(pathDocument)
 	}
 	if err != nil && code.Of(err) != code.BadUserInput && code.Of(err) != code.LimitExceeded {
 		t.Errorf("%q: error %v is neither BAD_USER_INPUT nor LIMIT_EXCEEDED", text, err)
@@ -59,7 +59,7 @@ func TestPathsOfRandomTokens(t *testing.T) {
 
 func TestPathLimits(t *testing.T) {
 	for _, text := range []string{strings.Repeat(".a", 501), "..a..b..c", strings.Repeat("[0,1]", 7)} {
-		_, err := parsePath(text)
+		_, err := Parse(text)
 		if code.Of(err) != code.LimitExceeded {
 			t.Errorf("%.40q: got %v, want LIMIT_EXCEEDED", text, err)
 		}

@@ -28,7 +28,7 @@ const (
 )
 
 // OpenTraces sets up tracing from OpenTelemetry's standard variables. The tracer is nil unless they
-// name an exporter or an endpoint. Call flush before exiting.
+// name an exporter or an endpoint. The exporter "none" disables tracing, whatever else is set. Call flush before exiting.
 func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.Tracer, flush func(), err error) {
 	// autoexport accepts a single lower-case name, where the specification allows a list in any case.
 	names := strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv(exporterVariable)), ",", " "))
@@ -36,7 +36,7 @@ func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.
 	if len(names) == 0 && endpoint != "" {
 		names = []string{"otlp"}
 	}
-	if len(names) == 0 || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
+	if len(names) == 0 || slices.Contains(names, "none") || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return nil, func() {}, nil
 	}
 	// The OTLP exporter would ignore a malformed endpoint, and send to its default address.
@@ -51,9 +51,6 @@ func OpenTraces(ctx context.Context, version string, log *slog.Logger) (_ trace.
 		exporter, err := newExporter(ctx, name)
 		if err != nil {
 			return nil, nil, fmt.Errorf("trace exporter %q: %w; check %s (otlp, console or none) and OTEL_EXPORTER_OTLP_PROTOCOL", name, err, exporterVariable)
-		}
-		if autoexport.IsNoneSpanExporter(exporter) {
-			return nil, func() {}, nil
 		}
 		options = append(options, sdktrace.WithBatcher(exporter))
 	}

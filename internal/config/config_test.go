@@ -162,6 +162,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		{file: "context: [{name: a}]", want: "context: line 1: want a value or a list"},
 		{file: "auth: none\nauth: none", want: `"auth" already defined`},
 		{file: "auth: none\n---\nlisten: x", want: "want one YAML document"},
+		{file: "context: caf\xe9", want: "save it as UTF-8"},
 		{file: "just text", want: "want keys with values"},
 		{file: "context: [a", want: "line 1"},
 		{file: "log-level: loud", want: `log-level: slog: level string "loud"`},

@@ -78,10 +78,11 @@ func TestARotationOfTheAuthorityExcludesNobody(t *testing.T) {
 
 func TestAnExclusionOutlastsItsCluster(t *testing.T) {
 	for result, want := range map[error]error{ErrOtherFleet: ErrOtherFleet, ErrUnverified: nil} {
-		m := newMembership(&Client{})
-		c := m.verifierFor(Endpoint{Name: "registered", Authority: func() string { return "" }}, slog.Default())
-		m.record(c, result)
-		m.remove(c)
-		assert.Equal(t, want, m.check())
+		c := &Client{}
+		c.membership = newMembership(c)
+		v := c.Verifier(Endpoint{Name: "registered", Authority: func() string { return "" }}, slog.Default())
+		c.membership.record(v, result)
+		v.Close()
+		assert.Equal(t, want, c.CheckMembership())
 	}
 }

@@ -58,7 +58,7 @@ func (c *Client) Join(ctx context.Context, opts JoinOptions) {
 	m := c.membership
 	var verifiers []*Verifier
 	for _, endpoint := range opts.Endpoints {
-		verifier := m.verifierFor(endpoint, opts.Logger)
+		verifier := c.Verifier(endpoint, opts.Logger)
 		verifier.provisional = true
 		verifiers = append(verifiers, verifier)
 	}
@@ -118,8 +118,10 @@ var errNoResult = pendingError{errors.New("the cluster has not been compared wit
 // pendingError is the reason why a verifier has no first result yet.
 type pendingError struct{ error }
 
-// verifierFor returns a verifier for a cluster. It reuses the one that Join has left, if any.
-func (m *membership) verifierFor(endpoint Endpoint, log *slog.Logger) *Verifier {
+// Verifier returns the verifier of a cluster: the one that Join has left, or else a new one
+// in place of any earlier one of that name. The caller must run and close it.
+func (c *Client) Verifier(endpoint Endpoint, log *slog.Logger) *Verifier {
+	m := c.membership
 	v := newVerifier(m, endpoint, log)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -133,8 +135,9 @@ func (m *membership) verifierFor(endpoint Endpoint, log *slog.Logger) *Verifier 
 	return v
 }
 
-// remove forgets the verifier of a cluster that has left the fleet.
-func (m *membership) remove(v *Verifier) {
+// Close forgets a cluster that has left the fleet. Call it after Run has returned.
+func (v *Verifier) Close() {
+	m := v.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if name := v.prober.endpoint.Name; m.verifiers[name] == v {

@@ -84,14 +84,15 @@ func newProber(endpoint Endpoint) *prober {
 	return p
 }
 
-func (p *prober) status() ProbeStatus {
+// Status returns what the probes have shown so far.
+func (p *prober) Status() ProbeStatus {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.latest
 }
 
-// refresh requests a probe, unless the latest is younger than maxAge. After a failure, probes keep to their interval.
-func (p *prober) refresh(maxAge time.Duration) {
+// Refresh requests a probe, unless the latest is younger than maxAge. After a failure, probes keep to their interval.
+func (p *prober) Refresh(maxAge time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.latest.requestedAt.IsZero() {
@@ -102,11 +103,11 @@ func (p *prober) refresh(maxAge time.Duration) {
 	}
 }
 
-// run probes until ctx ends. It does not contact the cluster before the first call of refresh.
+// run probes until ctx ends. It does not contact the cluster before the first call of Refresh.
 func (p *prober) run(ctx context.Context) {
 	for {
 		var due <-chan time.Time
-		switch status := p.status(); {
+		switch status := p.Status(); {
 		case status.requestedAt.IsZero():
 		case status.FailedAt.IsZero() && status.Identity != "" && !cache.HasUID(status.Identity):
 			due = time.After(time.Until(status.probedAt.Add(hiddenUIDProbeInterval)))

@@ -33,8 +33,8 @@ var (
 // Verifier checks that all replicas find the same cluster at one address. It probes the cluster, reports
 // its identity in Redis and compares the other replicas' reports. [Client.CheckClusterMembership] has the result.
 type Verifier struct {
+	*prober
 	membership *membership
-	prober     *prober
 	key        string
 	log        *slog.Logger
 	// provisional is set from [Client.Join] until [Client.Verifier] hands it out.
@@ -46,11 +46,6 @@ type Verifier struct {
 	// decided is closed once sharing is allowed or excluded, or Redis has failed.
 	decided     chan struct{}
 	markDecided func()
-}
-
-// Verifier returns the verifier of a cluster, in place of any earlier one of that name. The caller must run and close it.
-func (c *Client) Verifier(endpoint Endpoint, log *slog.Logger) *Verifier {
-	return c.membership.verifierFor(endpoint, log)
 }
 
 func newVerifier(m *membership, endpoint Endpoint, log *slog.Logger) *Verifier {
@@ -80,7 +75,7 @@ func (v *Verifier) Run(ctx context.Context) {
 
 // AwaitResult starts the probes, and waits a few seconds at most for the first one and for a result.
 func (v *Verifier) AwaitResult(ctx context.Context) {
-	v.prober.refresh(probeInterval)
+	v.Refresh(probeInterval)
 	await(ctx, v.prober.firstDone, firstProbeTimeout)
 	await(ctx, v.decided, Timeout)
 }
@@ -95,7 +90,7 @@ func await(ctx context.Context, done <-chan struct{}, limit time.Duration) {
 
 // verify renews the report, records the result, and returns the delay until the next call.
 func (v *Verifier) verify(ctx context.Context) time.Duration {
-	probe := v.prober.status()
+	probe := v.Status()
 	own, others, err := v.exchange(ctx, probe)
 	switch {
 	case ctx.Err() != nil:
@@ -105,7 +100,7 @@ func (v *Verifier) verify(ctx context.Context) time.Duration {
 		v.markDecided()
 		return reportInterval
 	case len(others) > 0 && !probe.attempted():
-		v.prober.refresh(probeInterval)
+		v.Refresh(probeInterval)
 		return conflictInterval
 	}
 	conflicting, result := v.detector.evaluate(own, others)
@@ -123,7 +118,7 @@ func (v *Verifier) verify(ctx context.Context) time.Duration {
 		v.conflictSince = time.Now()
 	}
 	if conflicting && v.detector.excludedBy == 0 && time.Since(v.conflictSince) < conflictPeriod {
-		v.prober.refresh(conflictInterval)
+		v.Refresh(conflictInterval)
 		return conflictInterval
 	}
 	return reportInterval
@@ -175,12 +170,3 @@ func (v *Verifier) store(ctx context.Context, text []byte) (map[string]identityR
 
 // Withdraw deletes this replica's report. If that fails, the report expires.
 func (v *Verifier) Withdraw(ctx context.Context) { _, _ = v.store(ctx, nil) }
-
-// Status returns what the probes have shown so far.
-func (v *Verifier) Status() ProbeStatus { return v.prober.status() }
-
-// Refresh requests a probe, unless the latest is younger than maxAge or has failed.
-func (v *Verifier) Refresh(maxAge time.Duration) { v.prober.refresh(maxAge) }
-
-// Close forgets the cluster. Call it after Run has returned.
-func (v *Verifier) Close() { v.membership.remove(v) }

@@ -17,6 +17,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/admission"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/source/secrets"
 	"github.com/fleetgraph/fleetgraph/internal/history"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 // Names of flags that other code looks up.
@@ -99,7 +100,10 @@ func New() *Config {
 	flags.StringVar(&c.Hub.Selector, "discover-selector", "", "label `SELECTOR` of the kubeconfig Secrets (default "+secrets.ClusterNameLabel+")")
 	flags.StringArrayVar(&c.Hub.AllowHosts, "discover-allow-host", nil, "`HOST` that discovered clusters may use, as in --allow-host; repeatable (default any except this machine and metadata services)")
 
-	flags.Var(secretValue{&c.Redis.URL}, "redis-url", "`URL` of the Redis server that replicas share")
+	flags.Func("redis-url", "`URL` of the Redis server that replicas share", func(text string) error {
+		c.Redis.URL = secret.New(text)
+		return nil // The URL is checked later, because pflag would quote its password in an error.
+	})
 	flags.StringVar(&c.Redis.Prefix, "redis-prefix", "", "`PREFIX` of every Redis key (default "+redis.DefaultPrefix+")")
 	flags.StringVar(&c.Redis.CAFile, "redis-ca-file", "", "PEM `FILE` of CA certificates for Redis (default the system's)")
 

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/fleetgraph/fleetgraph/internal/duration"
-	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 // DurationVar is pflag's DurationVar with days and weeks as units.
@@ -26,16 +25,5 @@ func (d *durationValue) Set(text string) error {
 		return err
 	}
 	*d = durationValue(value)
-	return nil
-}
-
-// secretValue is a string flag that may hold a credential. It never fails to parse, because pflag would quote the argument.
-type secretValue struct{ target *secret.Value }
-
-func (secretValue) String() string { return "" }
-func (secretValue) Type() string   { return "string" }
-
-func (v secretValue) Set(text string) error {
-	*v.target = secret.New(text)
 	return nil
 }

@@ -92,7 +92,7 @@ func TestQueryStatusTellsOfACut(t *testing.T) {
 	}
 	out := ask("")
 	assert.EqualValues(t, 10_000, out.JSON(t, 3).Get("data.pod.logs.lines.#").Int())
-	assert.Contains(t, out.Stderr, "a limit has cut a Log")
+	assert.Contains(t, out.Stderr, "a limit has truncated a Log")
 	assert.JSONEq(t, `{"lines": [{"text": "10000"}]}`, ask("(tail: 1)").JSON(t, 0).Get("data.pod.logs").Raw)
 }
 

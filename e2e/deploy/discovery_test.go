@@ -157,12 +157,12 @@ func TestAnUnreachableHubDropsNobody(t *testing.T) {
 	proxy.Restore()
 	both := map[string]string{namespace + "/stays": "READY", namespace + "/goes": "READY"}
 	awaitFleet(t, g, both)
-	h.Eventually(t, func(t h.T) { assert.Contains(t, g.Log(), "followed again") })
+	h.Eventually(t, func(t h.T) { assert.Contains(t, g.Log(), "watched again") })
 
 	proxy.Cut()
 	h.Delete(t, c, "/api/v1/namespaces/"+namespace+"/secrets/goes-kubeconfig")
 	g.Await(t, `{ cluster(name: "hub") { state } }`, `{"cluster": {"state": "STALE"}}`)
-	h.Eventually(t, func(t h.T) { assert.GreaterOrEqual(t, strings.Count(g.Log(), "cannot be followed"), 2) })
+	h.Eventually(t, func(t h.T) { assert.GreaterOrEqual(t, strings.Count(g.Log(), "cannot be watched"), 2) })
 	awaitFleet(t, g, both)
 	g.Await(t, gaps, `{"pods": {"coverage": {"gaps": []}}}`)
 

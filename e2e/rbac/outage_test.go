@@ -48,7 +48,7 @@ func TestOldVerdictsOutlastAnOutage(t *testing.T) {
 	const inCut = `{ pods(filter: {clusters: ["cut"], namespaces: ["default"]}) { totalCount coverage { gaps { reason message } } } cluster(name: "cut") { message } }`
 	assert.Equal(t, `["STALE"]`, g.Query(t, inCut, nil).Get("pods.coverage.gaps.#.reason").Raw)
 	refusal := `{"totalCount": 0, "coverage": {"gaps": [
-		{"reason": "FORBIDDEN", "message": "your rights there cannot be checked just now"}, {"reason": "STALE", "message": "it does not answer"}]}}`
+		{"reason": "FORBIDDEN", "message": "your permissions cannot be checked: the access review failed or timed out"}, {"reason": "STALE", "message": "it does not answer"}]}}`
 	assert.JSONEq(t, refusal, as(admin, latecomer).Query(t, inCut, nil).Get("pods").Raw, "without an old verdict")
 
 	awaitPods(t, g, "app")
@@ -110,7 +110,7 @@ func TestGatewayLacksRights(t *testing.T) {
 	t.Run("access reviews", func(t *testing.T) {
 		g := serveWith(t, "tokenreviews")
 		g.Await(t, podsQuery, `{"pods": {"items": [], "coverage": {"gaps": [{"cluster": "home", "reason": "FAILED",
-			"message": "your rights there cannot be checked, since the gateway may not create access reviews"}]}}}`)
+			"message": "your permissions cannot be checked: the gateway may not create access reviews"}]}}}`)
 		assert.Contains(t, g.Log(), "subjectaccessreviews.authorization.k8s.io is forbidden")
 	})
 	t.Run("bindings", func(t *testing.T) {

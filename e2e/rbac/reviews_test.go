@@ -91,7 +91,7 @@ func TestFailingWebhooksAreNoDenial(t *testing.T) {
 	assert.Contains(t, admin.Log(), "an authenticator failed")
 	assert.NotContains(t, admin.Log(), "hook-bob")
 
-	assert.JSONEq(t, `[{"cluster": "home", "reason": "FAILED", "message": "your rights there cannot be checked, since one of the cluster's authorizers fails"}]`,
+	assert.JSONEq(t, `[{"cluster": "home", "reason": "FAILED", "message": "your permissions cannot be checked: one of the cluster's authorizers failed"}]`,
 		as(admin, c.Users[1]).Query(t, podsQuery, nil).Get("pods.coverage.gaps").Raw)
 	require.Equal(t, []string{"app"}, ownNames(t, c, c.Users[0], podsPath("default")), "RBAC allows before the webhook is asked")
 	awaitPods(t, as(admin, c.Users[0]), "app")

@@ -30,7 +30,7 @@ func TestOIDCClaims(t *testing.T) {
 		`claim \"tier\"`:     {"tier": nil},
 		"distributed claim":  {"_claim_names": h.Vars{"groups": "source"}},
 		"out of the token":   {"hasgroups": true},
-		"cannot vouch for a": {"sub": "kubeadm:admin"},
+		"are reserved": {"sub": "kubeadm:admin"},
 	} {
 		assertUnauthenticated(t, g, token(claims), cause)
 		assert.Contains(t, g.Bearing(token(claims)).Do(t, whoAmI, nil).Raw, cause)

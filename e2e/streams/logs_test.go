@@ -108,6 +108,6 @@ func TestLogsQueryLimits(t *testing.T) {
 	} {
 		message, err := g.Subscribe(t, operation, h.Vars{"f": h.Vars{"namespaces": []string{ns}}}).Read()
 		require.NoError(t, err)
-		assert.Contains(t, firstError(message.Get("payload.errors")), "BAD_USER_INPUT Pod.logs cannot be kept live: use the subscription `logs`")
+		assert.Contains(t, firstError(message.Get("payload.errors")), "BAD_USER_INPUT Pod.logs cannot be used in a live query or a change stream: use the subscription `logs`")
 	}
 }

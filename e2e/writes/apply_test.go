@@ -116,7 +116,7 @@ func (d suite) testApplyToMany(t *testing.T) {
 	assertRefused(t, apply(`clusters: ["east", "esat"]`), "NOT_FOUND", "clusters", `"esat"`)
 	assertRefused(t, apply(`clusterSelector: "env=test"`), "NOT_FOUND", "clusters", "no cluster matches")
 	assertRefused(t, apply(`clusterSelector: " "`), "BAD_USER_INPUT", "clusterSelector", "every cluster")
-	assertRefused(t, apply(`force: true`), "BAD_USER_INPUT", "clusters", "say where")
+	assertRefused(t, apply(`force: true`), "BAD_USER_INPUT", "clusters", "no target clusters")
 	assert.Empty(t, d.writers(t, configMapPath(ns, "a")))
 
 	assertRefused(t, apply(`resourceGroup: "coast"`), "BAD_USER_INPUT", "", "no resource group")

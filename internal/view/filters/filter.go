@@ -65,18 +65,20 @@ var compilers = []func(*Query) error{
 	compileCEL,
 }
 
+// matchAll is shared by all lists without a filter. It has no test, so it never fails.
+var matchAll = &Query{}
+
 // Parse compiles a filter, which may be nil. Whether it fits the kinds of a list is for [Query.Validate] to say.
 func Parse(filter *Filter) (*Query, error) {
-	q := &Query{}
 	if filter == nil {
-		return q, nil
+		return matchAll, nil
 	}
-	f := *filter
+	q := &Query{Filter: *filter}
+	f := &q.Filter
 	for _, list := range []*[]string{&f.Clusters, &f.ResourceGroups, &f.Namespaces, &f.Names, &f.Nodes, &f.Statuses, &f.Kinds, &f.Images} {
 		*list = sorted.Set(*list)
 	}
 	f.Health = sorted.Set(f.Health)
-	q.Filter = f
 	for _, compile := range compilers {
 		if err := compile(q); err != nil {
 			return nil, err

@@ -116,6 +116,9 @@ func (p *Plan) residualTest(termSets [][]string, scopeTest func(view.Object) boo
 		tests = append(tests, scopeTest)
 	}
 	tests = append(tests, p.where.Tests...)
+	if len(tests) == 1 {
+		return tests[0]
+	}
 	return func(o view.Object) bool {
 		for _, passes := range tests {
 			if !passes(o) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -197,27 +198,54 @@ func (p *Provider) connect(last *connection.Conn) (*connection.Conn, error) {
 	return connection.Open(hub.Target)
 }
 
-// reflect lists and watches until that fails or relistInterval is up. It calls watching whenever a watch has begun.
+// reflect runs one list and one watch, for at most relistInterval. It calls watching once the watch has begun.
+//
+// Left alone, a reflector retries or swallows most failures of a watch, and resumes from a resourceVersion
+// that a restored hub may not have. So the first failure, or the end of the watch, stops it.
 func (s *store) reflect(ctx context.Context, conn *connection.Conn, watching func()) error {
-	ctx, cancel := context.WithTimeout(ctx, relistInterval)
-	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer time.AfterFunc(relistInterval, func() { stop(context.DeadlineExceeded) }).Stop()
+	var watched bool
 	lw := listThenWatch{&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) { return s.list(ctx, conn) },
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+			if watched {
+				stop(nil)
+				return nil, ctx.Err()
+			}
 			events, err := conn.Watch(ctx, s.endpoint(), opts)
 			if err != nil {
-				// Without its cause, since a reflector retries some causes for ever and reports nothing.
-				return nil, safeerr.Errorf("%s", safeerr.Text(err))
+				stop(err)
+				return nil, err
 			}
+			watched = true
 			watching()
-			return events, nil
+			return stopOnError(ctx, events, stop), nil
 		},
 	}}
-	err := toolscache.NewReflectorWithOptions(lw, &corev1.Secret{}, s, toolscache.ReflectorOptions{Name: "secrets"}).ListAndWatchWithContext(ctx)
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // The time is up.
+	stop(toolscache.NewReflectorWithOptions(lw, &corev1.Secret{}, s, toolscache.ReflectorOptions{Name: "secrets"}).ListAndWatchWithContext(ctx))
+	err := context.Cause(ctx)
+	if watched && !connection.IsAPIStatus(err) {
+		return nil // The watch has ended without an error event.
 	}
 	return err
+}
+
+// stopOnError passes the error of a watch's error event to stop.
+func stopOnError(ctx context.Context, events watch.Interface, stop func(error)) watch.Interface {
+	filtered := watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		if event.Type == watch.Error {
+			stop(apierrors.FromObject(event.Object))
+		}
+		return event, true
+	})
+	// The filter's goroutine ends only if its last event is received.
+	context.AfterFunc(ctx, func() {
+		for range filtered.ResultChan() { //nolint:revive // It only drains.
+		}
+	})
+	return filtered
 }
 
 // listThenWatch turns off streaming lists, for which a reflector would hold every Secret until the list is complete.

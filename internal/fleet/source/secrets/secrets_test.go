@@ -1,6 +1,11 @@
 package secrets
 
 import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -8,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetgraph/fleetgraph/internal/async"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection/untrusted"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
@@ -112,5 +119,47 @@ func TestOptionsAreChecked(t *testing.T) {
 	} {
 		_, err := New(configured, opts, nil)
 		assert.ErrorContains(t, err, cause)
+	}
+}
+
+// lines receives each record of a log.
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func TestAWatchThatEndsIsFollowedByAListAndItsErrorIsLogged(t *testing.T) {
+	const failure = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": "no etcd"}}`
+	for event, warning := range map[string]string{
+		`{"type": "BOOKMARK", "object": {"apiVersion": "v1", "kind": "Secret", "metadata": {"resourceVersion": "2"}}}`: "",
+		fmt.Sprintf(failure, http.StatusInternalServerError):                                                           "no etcd",
+		fmt.Sprintf(failure, http.StatusTooManyRequests):                                                               "no etcd",
+	} {
+		requests, logged := make(lines, 3), make(lines, 1)
+		hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			verb, body := "list", `{"apiVersion": "v1", "kind": "SecretList", "metadata": {"resourceVersion": "1"}}`
+			if r.URL.Query().Has("watch") {
+				verb, body = "watch", event
+			}
+			fmt.Fprint(requests, verb)
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, body)
+		}))
+		configured := source.Static(source.Cluster{Name: "hub", Target: connection.NewTarget(&rest.Config{Host: hub.URL}, "", nil)})
+		p, err := New(configured, Options{Namespaces: []string{"ns"}}, slog.New(slog.NewTextHandler(logged, nil)))
+		require.NoError(t, err)
+		running := async.Start(t.Context(), func(ctx context.Context) { p.Run(ctx, async.NewSignal()) })
+		assert.Equal(t, []string{"list", "watch", "list"}, []string{<-requests, <-requests, <-requests}, event)
+		running.Stop()
+		hub.Close()
+		close(logged)
+		line := <-logged
+		assert.Contains(t, line, warning, event)
+		assert.Equal(t, warning == "", line == "", event)
 	}
 }

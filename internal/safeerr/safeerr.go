@@ -31,13 +31,20 @@ var commonPhrases = Phrases(
 	`connection (refused|reset by peer)`, `no such host`, `use of closed network connection`, `server closed idle connection`,
 	`http2: (client connection (lost|force closed)|server sent GOAWAY)`, `stream error`, `malformed HTTP (response|status code)`,
 	`server gave HTTP response to HTTPS client`, `stopped after \d+ redirects`, `unsupported protocol scheme`, `invalid header field value`,
-	`^(Forbidden|Proxy Authentication Required|Bad Gateway|Service Unavailable|Gateway Timeout)$`,
+	// These are a proxy's responses to CONNECT.
+	`^(Bad Request|Unauthorized|Forbidden|Not Found|Method Not Allowed|Proxy Authentication Required|Request Time-?out|Too Many Requests)$`,
+	`^(Moved Permanently|Found|Temporary Redirect|Internal Server Error|Not Implemented|Bad Gateway|Service Unavailable|Gateway Time-?out)$`,
 	`no such file or directory`, `permission denied`, `is a directory`, `(failed to read token|read empty token from) file`,
 	`unable to load root certificates`, `unable to parse bytes as PEM block`, `failed to parse (certificate|private key)`,
 	`failed to find any PEM data in (certificate|key) input`, `private key (type )?does not match public key`, `x509: malformed \w+`,
+	`did find a private key; PEM inputs may have been switched`, `found a certificate rather than a key`, `failed to find (PEM|"CERTIFICATE" PEM) block`,
+	`certificate has expired or is not yet valid`, `no route to host`, `network is unreachable`,
 	`certificate signed by unknown authority`, `root certificates file with the insecure flag is not allowed`, `host must be a URL or a host:port pair`,
-	`exec plugin: invalid apiVersion`, `no Auth Provider found`, `Must provide (idp-issuer-url|client-id)`, `The (gcp|azure) auth plugin has been removed`,
-	`Object 'Kind' is missing`, `couldn't get version/kind`, `invalid character`, `unexpected end of JSON input`, `cannot unmarshal`,
+	`exec plugin: invalid apiVersion( "client\.authentication\.k8s\.io/v\d(alpha\d|beta\d)?")?`, `no Auth Provider found`, `Must provide (idp-issuer-url|client-id)`,
+	`The (gcp|azure) auth plugin has been removed`, `Please use the ("gke-gcloud-auth-plugin"|https://github\.com/Azure/kubelogin) kubectl/client-go credential plugin instead`,
+	`Object 'Kind' is missing`, `couldn't get version/kind`, `invalid character( '<' looking for beginning of value)?`, `unexpected end of JSON input`,
+	`cannot unmarshal`, `serializer for (text|application)/[a-z.+-]{1,40} doesn't exist`, `provided data does not appear to be a protobuf message`,
+	`proto: (illegal|wrong) wireType`, `a (protobuf )?field is (a number|longer than (its message|\d+ MiB))`,
 )
 
 // Phrases compiles regular expressions for [Keep].

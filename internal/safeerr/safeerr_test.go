@@ -27,6 +27,7 @@ func TestTextKeepsCausesAndDropsInput(t *testing.T) {
 		"dial tcp: connection refused":                               &url.Error{Op: "Get", URL: "https://MARKER@a.test", Err: refused},
 		"context deadline exceeded":                                  fmt.Errorf("reading MARKER: %w", context.DeadlineExceeded),
 		"invalid header field value":                                 errors.New(`net/http: invalid header field value "MARKER"`),
+		"serializer for text/html doesn't exist":                     errors.New("serializer for text/html doesn't exist"),
 		"open /a/key: permission denied":                             &fs.PathError{Op: "open", Path: "/a/key", Err: syscall.EACCES},
 		"open (a file name of 600 bytes): file name too long":        &fs.PathError{Op: "open", Path: strings.Repeat("MARKER", 100), Err: syscall.ENAMETOOLONG},
 		"no way; stream error":                                       utilerrors.NewAggregate([]error{apierrors.NewBadRequest("no way"), errors.New("stream error: MARKER")}),

@@ -23,7 +23,8 @@ var pluginBackoff = wait.Backoff{Duration: 4 * time.Second, Factor: 2, Cap: 2 * 
 // pluginPhrases are the parts of client-go's plugin errors that never quote a plugin's output.
 var pluginPhrases = safeerr.Phrases(
 	`^getting credentials`, `failed with exit code -?\d+`, `not found\b`, `decoding stdout`, `cannot support interactive mode`,
-	`configured to use API version client\.authentication\.k8s\.io/v1(beta1)?`, `didn't return a (status field|token or cert/key pair)`,
+	`(configured to use API version|plugin returned version|is registered for version) "?client\.authentication\.k8s\.io/v1(alpha1|beta1)?"?`,
+	`no kind "ExecCredential"`, `standard input is (not a terminal|unavailable)`, `didn't return a (status field|token or cert/key pair)`,
 	`returned only certificate or key`, `failed parsing client (key/|leaf )certificate`, `exec format error`,
 	`No valid id-token, and cannot refresh without refresh-token`, `failed to refresh token`, `invalid_(grant|client)`, `did not contain an id_token`,
 	`could not persist new tokens`, `oidc: failed to (query metadata endpoint|decode provider discovery object)`, `ID Token is not a valid JWT`,

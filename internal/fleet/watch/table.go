@@ -64,7 +64,7 @@ func (t *Table) encode(o runtime.Object) (*cache.Record, error) {
 	}
 	record, err := t.Kind.Encode(&t.compressor, object)
 	if err != nil {
-		return nil, safeerr.Errorf("a %T cannot be stored as a %s: %w", o, t.Kind, err)
+		return nil, safeerr.Errorf("the %T %q cannot be stored as a %s: %w", o, object.GetName(), t.Kind, err)
 	}
 	return record, nil
 }

@@ -30,7 +30,8 @@ var (
 	loadPhrases = safeerr.Phrases(
 		`^error loading config file "[^"]*"`, `yaml: line \d+`, `duplicate name "[^"]*"`, `no kind "[A-Za-z]{1,63}" is registered`,
 		`(invalid|unsupported) map key`, `unknown anchor`, `illegal base64 data`, `cannot decode`, `into Go struct field [\w.-]+ of type [\w.\[\]]+`,
-		`did not find expected (key|node content)`, `mapping values are not allowed`, `found character that cannot start any token`, `tab character`,
+		`(did|could) not find expected (key|node content|':'|'-' indicator|',' or '[\]}]')`, `found (unexpected end of stream|unknown escape character)`,
+		`(mapping values|block sequence entries|control characters) are not allowed`, `found character that cannot start any token`, `tab character`,
 	)
 	contextPhrases = safeerr.Phrases(
 		`invalid 'proxy-url'`, `unsupported scheme`, `unable to read (certificate-authority|client-cert|client-key)`,

@@ -3,6 +3,7 @@ package kubeconfig
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
@@ -34,20 +35,24 @@ func TestErrorsNameTheCauseAndNoCredential(t *testing.T) {
 	defer server.Close()
 	closed := httptest.NewServer(nil)
 	closed.Close()
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusMethodNotAllowed) }))
+	defer proxy.Close()
 	withUser := func(url, userInfo string) string { return strings.Replace(url, "://", "://"+userInfo+"@", 1) }
 	plugin := func(output string) string {
 		return fmt.Sprintf(`exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: sh, args: [-c, %q]}`, output)
 	}
 	const credential = `echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": %s}'`
 	encoded := base64.StdEncoding.EncodeToString([]byte(marker))
+	key := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte(marker)}))
 
 	for name, test := range map[string]struct{ server, cluster, user, want string }{
 		"YAML tag":              {user: "token: !!int " + marker, want: "cannot decode"},
 		"YAML key":              {user: "token: {[" + marker + "]: a}", want: "map key"},
-		"YAML quote":            {user: "token: '" + marker, want: "yaml: line"},
+		"YAML quote":            {user: "token: '" + marker, want: "found unexpected end of stream"},
 		"wrong type":            {user: "token: [" + marker + "]", want: "cannot unmarshal"},
 		"not base64":            {user: "client-key-data: " + marker + "!", want: "illegal base64"},
 		"key that is not PEM":   {user: "client-certificate-data: " + encoded + ", client-key-data: " + encoded, want: "PEM"},
+		"key as a certificate":  {user: "client-certificate-data: " + key + ", client-key-data: " + key, want: "may have been switched"},
 		"key as a file name":    {user: "client-certificate-data: " + encoded + ", client-key: " + strings.Repeat(marker, 40), want: "unable to read client-key"},
 		"token as a file name":  {user: "tokenFile: " + strings.Repeat(marker, 40), want: "file name"},
 		"two methods":           {user: "token: " + marker + ", username: me, password: " + marker, want: "more than one authentication method"},
@@ -59,6 +64,9 @@ func TestErrorsNameTheCauseAndNoCredential(t *testing.T) {
 		"URL without a scheme":  {server: "me:" + marker + "@" + closed.Listener.Addr().String(), want: "connection refused"},
 		"malformed URL":         {server: withUser(closed.URL, "me:"+marker+"%zz"), want: "percent-encode"},
 		"proxy password":        {cluster: fmt.Sprintf("proxy-url: %q", withUser(closed.URL, "me:"+marker)), want: "proxyconnect"},
+		"proxy rejects CONNECT": {cluster: fmt.Sprintf("proxy-url: %q", withUser(proxy.URL, "me:"+marker)), want: "Method Not Allowed"},
+		"removed provider":      {user: "auth-provider: {name: gcp, config: {access-token: " + marker + "}}", want: "gke-gcloud-auth-plugin"},
+		"plugin's version":      {user: plugin(`echo '{"apiVersion": "client.authentication.k8s.io/v1alpha1", "kind": "ExecCredential"}'`), want: "v1alpha1"},
 		"proxy scheme":          {cluster: "proxy-url: 'ftp://me:" + marker + "@proxy.invalid'", want: "proxy-url"},
 		"plugin's argument":     {user: plugin("exit 3 # " + marker), want: "failed with exit code 3"},
 		"plugin's output":       {user: plugin("echo " + marker), want: "decoding stdout"},

@@ -9,6 +9,7 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -19,72 +20,117 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - { linters: [forbidigo], path: '^(cache|internal/fleet|internal/fakefleet)/|_test\.go$' }
   settings:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Data flows down these rules, and a package imports only those above it.
-    # Each rule refuses the whole module except what it allows, and a file must
-    # pass every rule that names it. Tests are exempt.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^cache\.Store\.(Add|Remove|Set\w+)$
+          msg: only the fleet writes the cache
+    # Each rule refuses every package of this module except those that it allows,
+    # and a file must pass every rule that names it. Tests are exempt.
     depguard:
       rules:
+        # A new package falls under this rule until it has one of its own.
+        basics:
+          list-mode: lax
+          files:
+            - "${base-path}/**"
+            - "!${base-path}/{cache,graph,resolvers,cmd,lab,e2e,bench}/**"
+            - "!${base-path}/internal/{kinds,fakefleet,fleet,registry,history,access,view,live,writetoken,actions,check}/**"
+            - "!${base-path}/internal/{admission,execution,server,telemetry,config,gateway,client,cli}/**"
+            - "!$test"
+          deny:
+            - &module { pkg: github.com/fleetgraph/fleetgraph, desc: "imports go one way: see the layers in docs/architecture.md" }
+          allow:
+            - &async github.com/fleetgraph/fleetgraph/internal/async
+            - &code github.com/fleetgraph/fleetgraph/internal/code
         cache:
           list-mode: lax
           files: ["${base-path}/cache/**", "!$test"]
           deny:
-            - &module
-              pkg: github.com/fleetgraph/fleetgraph
-              desc: a package imports only those above it in docs/architecture.md
+            - *module
             - { pkg: github.com/99designs/gqlgen, desc: the cache knows no GraphQL }
             - { pkg: github.com/vektah/gqlparser, desc: the cache knows no GraphQL }
           allow:
             - &cache github.com/fleetgraph/fleetgraph/cache
-        # These import nothing of ours. So does a new package, until it has a rule and a line here.
-        leaves:
-          list-mode: lax
-          files:
-            - "${base-path}/**"
-            - "!$test"
-            - "!${base-path}/{cache,graph,resolvers,web,cmd,lab,e2e,bench}/**"
-            - "!${base-path}/internal/{expression,kinds,registry,fleet,access,history,view,live,actions}/**"
-            - "!${base-path}/internal/{telemetry,server,client,check,fakefleet}/**"
-          deny: [*module]
-        inner-leaves:
-          list-mode: lax
-          files: ["${base-path}/cache/internal/**", "${base-path}/internal/kinds/wire/**", "${base-path}/graph/lists/**", "${base-path}/graph/yamltext/**", "!$test"]
-          deny: [*module]
+            - *async
+            - &secret github.com/fleetgraph/fleetgraph/internal/secret
+            - &textfile github.com/fleetgraph/fleetgraph/internal/textfile
         kinds:
           list-mode: lax
-          files: ["${base-path}/internal/kinds/**", "!$test"]
+          files: ["${base-path}/internal/{kinds,fakefleet}/**", "!$test"]
           deny: [*module]
           allow:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
+        connection:
+          list-mode: lax
+          files: ["${base-path}/internal/fleet/connection/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &fleet-connection github.com/fleetgraph/fleetgraph/internal/fleet/connection
+            - &safeerr github.com/fleetgraph/fleetgraph/internal/safeerr
+            - *cache
+            - *kinds
+            - *async
+            - *code
+            - *secret
+            - *textfile
+        # The registry and the fleet do not know each other. The provider in fleet/source/registered joins them.
         registry:
           list-mode: lax
           files: ["${base-path}/internal/registry/**", "!$test"]
           deny: [*module]
           allow:
-            - &registry github.com/fleetgraph/fleetgraph/internal/registry
             - &terminal github.com/fleetgraph/fleetgraph/internal/terminal
+            - *fleet-connection
             - *cache
-            - *kinds
-            - &code github.com/fleetgraph/fleetgraph/internal/code
-        expression:
+            - *async
+            - *code
+            - *safeerr
+            - *secret
+            - *textfile
+        sources:
           list-mode: lax
-          files: ["${base-path}/internal/expression/**", "!$test"]
-          deny: [*module]
-          allow: [*code]
-        fleet:
-          list-mode: lax
-          files: ["${base-path}/internal/fleet/**", "!$test"]
+          files: ["${base-path}/internal/fleet/source/**", "!$test"]
           deny: [*module]
           allow:
-            - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
+            - &fleet-source github.com/fleetgraph/fleetgraph/internal/fleet/source
+            - &registry github.com/fleetgraph/fleetgraph/internal/registry
+            - *fleet-connection
+            - *cache
+            - *async
+            - *safeerr
+            - *secret
+            - *textfile
+        # The fleet sees its sources only through the Provider interface.
+        fleet:
+          list-mode: lax
+          files: ["${base-path}/internal/fleet/**", "!${base-path}/internal/fleet/{connection,source}/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &fleet-source-root github.com/fleetgraph/fleetgraph/internal/fleet/source$
+            - &fleet-watch github.com/fleetgraph/fleetgraph/internal/fleet/watch
+            - &fleet-usage github.com/fleetgraph/fleetgraph/internal/fleet/usage
+            - *fleet-connection
             - *cache
             - *kinds
-            - *code
-            - *registry
+            - *async
+            - *safeerr
+        history:
+          list-mode: lax
+          files: ["${base-path}/internal/history/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &duration github.com/fleetgraph/fleetgraph/internal/duration
+            - *cache
+            - *kinds
+            - *async
         access:
           list-mode: lax
           files: ["${base-path}/internal/access/**", "!$test"]
@@ -94,176 +140,140 @@ linters:
             - &memory github.com/fleetgraph/fleetgraph/internal/memory
             - *cache
             - *kinds
+            - *async
             - *code
-            - *registry
-            - *fleet
-        history:
-          list-mode: lax
-          files: ["${base-path}/internal/history/**", "!$test"]
-          deny: [*module]
-          allow:
-            - &history github.com/fleetgraph/fleetgraph/internal/history
-            - github.com/fleetgraph/fleetgraph/internal/duration
-            - *cache
-            - *kinds
-            - *code
+            - *safeerr
+            - *secret
         view:
           list-mode: lax
-          files: ["${base-path}/internal/view/**", "!$test"]
+          files: ["${base-path}/internal/view/**", "!${base-path}/internal/view/internal/viewtest/**", "!$test"]
           deny: [*module]
           allow:
             - &view github.com/fleetgraph/fleetgraph/internal/view
-            - github.com/fleetgraph/fleetgraph/internal/expression
+            - &expression github.com/fleetgraph/fleetgraph/internal/expression
+            - &history github.com/fleetgraph/fleetgraph/internal/history
+            - *access
             - *memory
             - *cache
             - *kinds
             - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
         live:
           list-mode: lax
-          files: ["${base-path}/internal/live/**", "!$test"]
+          files: ["${base-path}/internal/{live,writetoken}/**", "!$test"]
           deny: [*module]
-          allow:
-            - &live github.com/fleetgraph/fleetgraph/internal/live
-            - *memory
-            - *cache
-            - *kinds
-            - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
-            - *view
+          allow: [*view, *access, *memory, *cache, *async, *code]
         actions:
           list-mode: lax
           files: ["${base-path}/internal/actions/**", "!$test"]
           deny: [*module]
           allow:
             - &actions github.com/fleetgraph/fleetgraph/internal/actions
+            - &live github.com/fleetgraph/fleetgraph/internal/live
+            - &writetoken github.com/fleetgraph/fleetgraph/internal/writetoken
+            - *view
+            - *expression
+            - *access
+            - *fleet-connection
             - *cache
             - *kinds
+            - *async
             - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
-            - *view
-            - *live
+            - *safeerr
+            - *secret
+            - *textfile
+        check:
+          list-mode: lax
+          files: ["${base-path}/internal/check/**", "!$test"]
+          deny: [*module]
+          allow: [*access, *fleet-connection, *fleet-usage, *kinds, *safeerr, *terminal]
+        # The executor knows the models only through the table of fields.
+        executor:
+          list-mode: lax
+          files: ["${base-path}/graph/{fields,executor,yamltext}/**", "!$test"]
+          deny: [*module]
+          allow:
+            - &graph-fields github.com/fleetgraph/fleetgraph/graph/fields
+            - &coerce github.com/fleetgraph/fleetgraph/internal/coerce
+            - *code
         graph:
           list-mode: lax
-          files: ["${base-path}/graph/**", "!$test"]
+          files: ["${base-path}/{graph,resolvers}/**", "!$test"]
           deny: [*module]
           allow:
             - &graph github.com/fleetgraph/fleetgraph/graph
+            - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
+            - &check github.com/fleetgraph/fleetgraph/internal/check
+            - &jsonpath github.com/fleetgraph/fleetgraph/internal/jsonpath
+            - *actions
+            - *live
+            - *writetoken
+            - *view
+            - *access
+            - *history
+            - *registry
             - *cache
             - *kinds
             - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
-            - *view
-            - *live
-            - *actions
-        direct:
+            - *secret
+        admission:
           list-mode: lax
-          files: ["${base-path}/graph/direct/**", "!$test"]
-          deny:
-            - { pkg: github.com/fleetgraph/fleetgraph, desc: the direct executor knows models only through graph/tables }
-          allow:
-            - github.com/fleetgraph/fleetgraph/graph/lists
-        resolvers:
+          files: ["${base-path}/internal/{admission,telemetry}/**", "!$test"]
+          deny: [*module]
+          allow: [*live, *view, *memory, *cache, *kinds, *code]
+        execution:
           list-mode: lax
-          files: ["${base-path}/resolvers/**", "!$test"]
+          files: ["${base-path}/internal/execution/**", "!$test"]
           deny: [*module]
           allow:
-            - &resolvers github.com/fleetgraph/fleetgraph/resolvers
-            - *cache
-            - *kinds
-            - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
-            - *view
-            - *live
+            - &graph-executor github.com/fleetgraph/fleetgraph/graph/executor
+            - &admission github.com/fleetgraph/fleetgraph/internal/admission
+            - &gqlerr github.com/fleetgraph/fleetgraph/internal/gqlerr
             - *actions
-            - *graph
-        telemetry:
-          list-mode: lax
-          files: ["${base-path}/internal/telemetry/**", "!$test"]
-          deny: [*module]
-          allow:
-            - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
+            - *live
+            - *writetoken
+            - *view
+            - *access
             - *memory
             - *cache
-            - *kinds
             - *code
+        # The server knows the graph only through gqlgen's interfaces.
         server:
           list-mode: lax
-          files: ["${base-path}/internal/server/**", "${base-path}/web/**", "!$test"]
+          files: ["${base-path}/internal/server/**", "!$test"]
           deny: [*module]
           allow:
             - &server github.com/fleetgraph/fleetgraph/internal/server
-            - github.com/fleetgraph/fleetgraph/internal/coerce
             - &web github.com/fleetgraph/fleetgraph/web
-            - github.com/fleetgraph/fleetgraph/internal/peer
+            - &telemetry github.com/fleetgraph/fleetgraph/internal/telemetry
+            - &peer github.com/fleetgraph/fleetgraph/internal/peer
+            - *admission
+            - *gqlerr
+            - *live
+            - *access
             - *memory
             - *cache
-            - *kinds
+            - *coerce
+            - *async
             - *code
-            - *registry
-            - *fleet
-            - *access
-            - *history
-            - *view
-            - *live
-            - *actions
-            - *graph
-            - *resolvers
-            - *telemetry
+            - *secret
+            - *textfile
         commands:
           list-mode: lax
-          files: ["${base-path}/internal/client/**", "${base-path}/internal/check/**", "!$test"]
-          deny: [*module]
-          allow:
-            - *terminal
-            - *kinds
-            - *code
-            - *fleet
-            - *access
-        cmd:
-          list-mode: lax
-          files: ["${base-path}/cmd/**", "!$test"]
+          files: ["${base-path}/cmd/**", "${base-path}/internal/{config,gateway,client,cli}/**", "!$test"]
           deny:
             - { pkg: github.com/fleetgraph/fleetgraph/lab, desc: only tests use the lab }
             - { pkg: github.com/fleetgraph/fleetgraph/e2e, desc: only tests use the harness }
             - { pkg: github.com/fleetgraph/fleetgraph/bench, desc: the gateway holds no benchmark }
             - { pkg: github.com/fleetgraph/fleetgraph/internal/fakefleet, desc: only tests use the fake fleet }
-        fakefleet:
+        # These use the gateway from outside.
+        tools:
           list-mode: lax
-          files: ["${base-path}/internal/fakefleet/**", "!$test"]
+          files: ["${base-path}/{lab,e2e,bench}/**", "!$test"]
           deny: [*module]
-          allow: [*cache, *kinds]
-        lab:
-          list-mode: lax
-          files: ["${base-path}/lab/**", "${base-path}/e2e/**", "!$test"]
-          deny:
-            - &outside
-              pkg: github.com/fleetgraph/fleetgraph
-              desc: the lab, the harness and the benchmarks meet the gateway from outside
           allow:
             - &lab github.com/fleetgraph/fleetgraph/lab
-        bench:
-          list-mode: lax
-          files: ["${base-path}/bench/**", "!$test"]
-          deny: [*outside]
-          allow:
-            - github.com/fleetgraph/fleetgraph/bench
-            - *lab
+            - &e2e github.com/fleetgraph/fleetgraph/e2e
+            - &bench github.com/fleetgraph/fleetgraph/bench
             - *kinds
 
 formatters:

@@ -14,34 +14,34 @@ import (
 )
 
 // Source says where the cluster was configured.
-func (m *Cluster) Source() cache.Source { return m.obj.Cluster.Profile().Source }
+func (m *Cluster) Source() cache.Source { return m.obj.Cluster.Config().Source }
 
 // InstanceID returns what tells a registered cluster from an earlier one of its name.
-func (m *Cluster) InstanceID() *string { return optional(m.obj.Cluster.Profile().InstanceID) }
+func (m *Cluster) InstanceID() *string { return optional(m.obj.Cluster.Config().InstanceID) }
 
 // Host returns the API server's URL to an admin.
-func (m *Cluster) Host() *string { return optional(m.obj.Cluster.Profile().Host) }
+func (m *Cluster) Host() *string { return optional(m.obj.Cluster.Config().Host) }
 
 // Environment returns the registered environment.
-func (m *Cluster) Environment() *string { return optional(m.obj.Cluster.Profile().Environment) }
+func (m *Cluster) Environment() *string { return optional(m.obj.Cluster.Config().Environment) }
 
 // Provider returns the registered provider.
-func (m *Cluster) Provider() *string { return optional(m.obj.Cluster.Profile().Provider) }
+func (m *Cluster) Provider() *string { return optional(m.obj.Cluster.Config().Provider) }
 
 // Description returns the registered description.
-func (m *Cluster) Description() *string { return optional(m.obj.Cluster.Profile().Description) }
+func (m *Cluster) Description() *string { return optional(m.obj.Cluster.Config().Description) }
 
 // CreatedAt returns when the cluster was registered.
-func (m *Cluster) CreatedAt() *time.Time { return timestamp(m.obj.Cluster.Profile().CreatedAt) }
+func (m *Cluster) CreatedAt() *time.Time { return timestamp(m.obj.Cluster.Config().CreatedAt) }
 
 // RegisteredStorageClass returns the name that was registered as the default storage class.
 func (m *Cluster) RegisteredStorageClass() *string {
-	return optional(m.obj.Cluster.Profile().DefaultStorageClass)
+	return optional(m.obj.Cluster.Config().DefaultStorageClass)
 }
 
 // AuthMode says which credentials the gateway shows the cluster.
 func (m *Cluster) AuthMode() *cache.AuthMode {
-	if mode := m.obj.Cluster.Profile().AuthMode; mode != "" {
+	if mode := m.obj.Cluster.Config().AuthMode; mode != "" {
 		return &mode
 	}
 	return nil

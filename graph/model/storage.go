@@ -43,7 +43,7 @@ func (m *StorageClass) IsDefault() bool {
 // DefaultStorageClass returns the registered class. Without one it chooses as the
 // API server does: the newest default, and of those the first by name.
 func (m *Cluster) DefaultStorageClass() (*StorageClass, error) {
-	if name := m.obj.Cluster.Profile().DefaultStorageClass; name != "" {
+	if name := m.obj.Cluster.Config().DefaultStorageClass; name != "" {
 		return m.StorageClass(name)
 	}
 	classes, err := listing.New(m.obj.View(), listing.Request{Scope: scopes.All(kinds.StorageClass).In(m.obj)})

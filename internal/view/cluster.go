@@ -83,8 +83,8 @@ func (c Cluster) LastContact() time.Time {
 	return c.data.LastContact
 }
 
-// Profile returns how the cluster is configured. Only admins see its host.
-func (c Cluster) Profile() cache.ClusterConfig {
+// Config returns how the cluster is configured. Only admins see its host.
+func (c Cluster) Config() cache.ClusterConfig {
 	config := c.status().Config
 	if !c.v.Caller().Admin {
 		config.Host = ""

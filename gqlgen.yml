@@ -27,6 +27,8 @@ models:
   IntOrString: {model: github.com/fleetgraph/fleetgraph/graph/scalar.IntOrString}
   JSON: {model: github.com/fleetgraph/fleetgraph/graph/scalar.JSON}
   Long: {model: github.com/99designs/gqlgen/graphql.Int64}
+  String:
+    model: [github.com/99designs/gqlgen/graphql.String, github.com/fleetgraph/fleetgraph/graph/scalar.Secret]
   StringMap: {model: github.com/fleetgraph/fleetgraph/graph/scalar.StringMap}
 
   ClusterAuthMode: {model: github.com/fleetgraph/fleetgraph/cache.AuthMode}

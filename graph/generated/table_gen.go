@@ -14405,14 +14405,14 @@ var argsOf__DirectiveArgs = []fields.Argument{
 func parseClusterCredentialsInput(ctx context.Context, raw any) (in registry.CredentialsInput, err error) {
 	object := fields.WithDefaults(raw, nil)
 	err = cmp.Or(
-		fields.Set(ctx, object, "token", &in.Token, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "username", &in.Username, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "password", &in.Password, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "clientCertificate", &in.ClientCertificate, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "clientKey", &in.ClientKey, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "token", &in.Token, fields.Scalar(scalar.UnmarshalSecret)),
+		fields.Set(ctx, object, "username", &in.Username, fields.Scalar(graphql.UnmarshalString)),
+		fields.Set(ctx, object, "password", &in.Password, fields.Scalar(scalar.UnmarshalSecret)),
+		fields.Set(ctx, object, "clientCertificate", &in.ClientCertificate, fields.Scalar(graphql.UnmarshalString)),
+		fields.Set(ctx, object, "clientKey", &in.ClientKey, fields.Scalar(scalar.UnmarshalSecret)),
 		fields.Set(ctx, object, "certificateAuthority", &in.CertificateAuthority, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "kubeconfig", &in.Kubeconfig, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
-		fields.Set(ctx, object, "context", &in.Context, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "kubeconfig", &in.Kubeconfig, fields.Scalar(scalar.UnmarshalSecret)),
+		fields.Set(ctx, object, "context", &in.Context, fields.Scalar(graphql.UnmarshalString)),
 	)
 	return in, err
 }
@@ -14422,7 +14422,7 @@ func parseClusterInput(ctx context.Context, raw any) (in registry.ClusterInput, 
 	err = cmp.Or(
 		fields.Set(ctx, object, "host", &in.Host, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "credentials", &in.Credentials, fields.Pointer(parseClusterCredentialsInput)),
-		fields.Set(ctx, object, "proxyUrl", &in.ProxyURL, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "proxyUrl", &in.ProxyURL, fields.Pointer(fields.Scalar(scalar.UnmarshalSecret))),
 		fields.Set(ctx, object, "tlsServerName", &in.TLSServerName, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "insecureSkipTlsVerify", &in.InsecureSkipTLSVerify, fields.Pointer(fields.Scalar(graphql.UnmarshalBoolean))),
 		fields.Set(ctx, object, "namespace", &in.Namespace, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
 // MarshalJSON writes any JSON value.
@@ -72,3 +73,12 @@ func UnmarshalPropagation(v any) (metav1.DeletionPropagation, error) {
 	name, err := graphql.UnmarshalString(v)
 	return propagations[name], err
 }
+
+// UnmarshalSecret reads a String that is a credential.
+func UnmarshalSecret(v any) (secret.Value, error) {
+	text, err := graphql.UnmarshalString(v)
+	return secret.New(text), err
+}
+
+// MarshalSecret writes null. Secrets are only ever input, but gqlgen finds a scalar by its marshaler.
+func MarshalSecret(secret.Value) graphql.Marshaler { return graphql.Null }

@@ -17,32 +17,32 @@ func (r *Registry) Target(c *Cluster) connection.Target {
 	return c.settings.Target(c.Host, c.Namespace, r.opts.Allow)
 }
 
-func trimmed(text *string) string { return textfile.Trim(ptr.Deref(text, "")) }
+func trimmed(text secret.Value) secret.Value { return secret.New(textfile.Trim(text.Reveal())) }
 
 func (in CredentialsInput) credentials() untrusted.Credentials {
 	return untrusted.Credentials{
-		Token: secret.New(trimmed(in.Token)), Username: trimmed(in.Username),
-		Certificate: trimmed(in.ClientCertificate), Key: secret.New(trimmed(in.ClientKey)),
+		Token: trimmed(in.Token), Username: textfile.Trim(in.Username),
+		Certificate: textfile.Trim(in.ClientCertificate), Key: trimmed(in.ClientKey),
 		// Spaces may be part of a password.
-		Password: secret.New(strings.TrimRight(ptr.Deref(in.Password, ""), "\r\n")),
+		Password: secret.New(strings.TrimRight(in.Password.Reveal(), "\r\n")),
 	}
 }
 
 // applyConnection applies and validates the host, the credentials and the TLS and proxy settings.
 func (c *Cluster) applyConnection(in ClusterInput) (errs code.UserErrors) {
 	old, given := *c, ptr.Deref(in.Credentials, CredentialsInput{})
-	credentials, contextName := given.credentials(), ptr.Deref(given.Context, "")
-	hasCredentials, hasKubeconfig := credentials != untrusted.Credentials{}, trimmed(given.Kubeconfig) != ""
+	credentials := given.credentials()
+	hasCredentials, hasKubeconfig := credentials != untrusted.Credentials{}, !trimmed(given.Kubeconfig).IsZero()
 	switch {
 	case hasKubeconfig && hasCredentials:
 		return userError(untrusted.FieldCredentials, code.BadUserInput, "give a kubeconfig or other credentials, not both")
 	case hasKubeconfig:
-		context, errs := untrusted.ParseKubeconfig(secret.New(*given.Kubeconfig), contextName)
+		context, errs := untrusted.ParseKubeconfig(given.Kubeconfig, given.Context)
 		if errs != nil {
 			return errs
 		}
 		c.Host, c.Namespace, c.settings = context.Host, context.Namespace, context.Settings
-	case contextName != "":
+	case given.Context != "":
 		errs.Add("credentials.context", code.BadUserInput, "a context needs a kubeconfig")
 	case hasCredentials:
 		c.settings.Credentials = credentials
@@ -50,7 +50,7 @@ func (c *Cluster) applyConnection(in ClusterInput) (errs code.UserErrors) {
 	set(&c.Host, in.Host)
 	c.Host = strings.TrimRight(c.Host, "/")
 	if in.ProxyURL != nil {
-		c.settings.Proxy = secret.New(trimmed(in.ProxyURL))
+		c.settings.Proxy = trimmed(*in.ProxyURL)
 	}
 	c.applyTLS(in, given.CertificateAuthority, &errs)
 
@@ -101,11 +101,12 @@ func (c *Cluster) exposingChange(old *Cluster) string {
 
 // attributeToKubeconfig points errors at the kubeconfig field, unless their own field was also given.
 func attributeToKubeconfig(errs code.UserErrors, in ClusterInput) {
-	overrides := map[string]*string{
-		"host": in.Host, "proxyUrl": in.ProxyURL, "tlsServerName": in.TLSServerName, untrusted.FieldAuthority: in.Credentials.CertificateAuthority,
+	overridden := map[string]bool{
+		"host": in.Host != nil, "proxyUrl": in.ProxyURL != nil, "tlsServerName": in.TLSServerName != nil,
+		untrusted.FieldAuthority: in.Credentials.CertificateAuthority != nil,
 	}
 	for i, err := range errs {
-		if value, known := overrides[err.Field]; value == nil && (known || strings.HasPrefix(err.Field, untrusted.FieldCredentials)) {
+		if given, known := overridden[err.Field]; !given && (known || strings.HasPrefix(err.Field, untrusted.FieldCredentials)) {
 			errs[i].Field = untrusted.FieldKubeconfig
 		}
 	}

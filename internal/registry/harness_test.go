@@ -108,7 +108,7 @@ func fileAt(t *testing.T, path string) *File {
 }
 
 func withToken(host string) ClusterInput {
-	return ClusterInput{Host: &host, Credentials: &CredentialsInput{Token: new(testToken)}}
+	return ClusterInput{Host: &host, Credentials: &CredentialsInput{Token: secret.New(testToken)}}
 }
 
 // requireUserError checks that err is one user error, and that it does not quote a secret.

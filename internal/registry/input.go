@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
+	"github.com/fleetgraph/fleetgraph/internal/secret"
 	"github.com/fleetgraph/fleetgraph/internal/textfile"
 )
 
@@ -39,17 +40,18 @@ type ClusterInput struct {
 	Host, Environment, Provider, Description *string
 	DefaultStorageClass, Namespace           *string
 	Labels                                   map[string]string
-	ProxyURL, TLSServerName                  *string
+	ProxyURL                                 *secret.Value
+	TLSServerName                            *string
 	InsecureSkipTLSVerify                    *bool
 	Credentials                              *CredentialsInput
 }
 
 // CredentialsInput holds a kubeconfig, or else any of the other fields.
 type CredentialsInput struct {
-	Token, Username, Password    *string
-	ClientCertificate, ClientKey *string
-	CertificateAuthority         *string
-	Kubeconfig, Context          *string
+	Token, Password, ClientKey, Kubeconfig secret.Value
+	Username, ClientCertificate, Context   string
+	// CertificateAuthority is kept if it is nil, and cleared if it is empty.
+	CertificateAuthority *string
 }
 
 // GroupInput sets the parts of a resource group that are not nil.

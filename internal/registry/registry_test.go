@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
@@ -24,7 +25,7 @@ func keyPair(t *testing.T) (certificate, key *string) {
 func kubeconfig(cluster, user string) ClusterInput {
 	text := fmt.Sprintf(`{contexts: [{name: c, context: {cluster: c, user: u, namespace: shop}}], clusters: [{name: c, cluster: {server: %q, %s}}],
   users: [{name: u, user: {token: %s, %s}}, {name: unused, user: {exec: {command: none}}}]}`, testHost, cluster, testToken, user)
-	return ClusterInput{Credentials: &CredentialsInput{Kubeconfig: new("---\n" + text)}}
+	return ClusterInput{Credentials: &CredentialsInput{Kubeconfig: secret.New("---\n" + text)}}
 }
 
 func TestBadInput(t *testing.T) {
@@ -46,20 +47,20 @@ func TestBadInput(t *testing.T) {
 		{withToken("https://me:hush%zz@a.example.test"), "host", code.BadUserInput, "URL"},
 		{withToken("https://a.example.test:99999"), "host", code.BadUserInput, "port"},
 		{withToken("https://other.test"), "host", code.HostNotAllowed, "other.test:443"},
-		{edit(func(in *ClusterInput) { in.ProxyURL = new("http://me:hush@other.test") }), "proxyUrl", code.HostNotAllowed, "other.test:80"},
+		{edit(func(in *ClusterInput) { in.ProxyURL = new(secret.New("http://me:hush@other.test")) }), "proxyUrl", code.HostNotAllowed, "other.test:80"},
 		{edit(func(in *ClusterInput) { in.Labels = map[string]string{"a b": ""} }), "labels", code.BadUserInput, `"a b"`},
 		{edit(func(in *ClusterInput) { in.Provider = new("a\nb") }), "provider", code.BadUserInput, "one line"},
 		{edit(func(in *ClusterInput) { in.Description = new(strings.Repeat("é", 2001)) }), "description", code.LimitExceeded, "2000"},
 		{with(CredentialsInput{}), "credentials", code.BadUserInput, "no token"},
-		{with(CredentialsInput{Token: new("Bearer hush")}), "credentials.token", code.BadUserInput, "Bearer"},
-		{with(CredentialsInput{Token: new(strings.Repeat("hush", 20_000))}), "credentials", code.LimitExceeded, "64 KiB"},
-		{with(CredentialsInput{Token: new("hush"), Username: new("me")}), "credentials", code.BadUserInput, "not both"},
-		{with(CredentialsInput{Password: new("hush")}), "credentials.username", code.BadUserInput, "user name"},
-		{with(CredentialsInput{ClientKey: otherKey}), "credentials.clientCertificate", code.BadUserInput, "missing"},
-		{with(CredentialsInput{ClientCertificate: certificate, ClientKey: otherKey}), "credentials.clientKey", code.BadUserInput, "not the certificate's"},
-		{with(CredentialsInput{Token: new("t"), CertificateAuthority: new("hush")}), untrusted.FieldAuthority, code.BadUserInput, "PEM"},
-		{with(CredentialsInput{Kubeconfig: new("a: b\nusers: *hush")}), untrusted.FieldKubeconfig, code.BadUserInput, "not a valid"},
-		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: new("hush")}), "credentials.context", code.BadUserInput, "no context"},
+		{with(CredentialsInput{Token: secret.New("Bearer hush")}), "credentials.token", code.BadUserInput, "Bearer"},
+		{with(CredentialsInput{Token: secret.New(strings.Repeat("hush", 20_000))}), "credentials", code.LimitExceeded, "64 KiB"},
+		{with(CredentialsInput{Token: secret.New("hush"), Username: "me"}), "credentials", code.BadUserInput, "not both"},
+		{with(CredentialsInput{Password: secret.New("hush")}), "credentials.username", code.BadUserInput, "user name"},
+		{with(CredentialsInput{ClientKey: secret.New(*otherKey)}), "credentials.clientCertificate", code.BadUserInput, "missing"},
+		{with(CredentialsInput{ClientCertificate: *certificate, ClientKey: secret.New(*otherKey)}), "credentials.clientKey", code.BadUserInput, "not the certificate's"},
+		{with(CredentialsInput{Token: secret.New("t"), CertificateAuthority: new("hush")}), untrusted.FieldAuthority, code.BadUserInput, "PEM"},
+		{with(CredentialsInput{Kubeconfig: secret.New("a: b\nusers: *hush")}), untrusted.FieldKubeconfig, code.BadUserInput, "not a valid"},
+		{with(CredentialsInput{Kubeconfig: kubeconfig("", "").Credentials.Kubeconfig, Context: "hush"}), "credentials.context", code.BadUserInput, "no context"},
 		{kubeconfig("", "exec: {command: hush}"), untrusted.FieldKubeconfig, code.BadUserInput, "run a program"},
 		{kubeconfig("", "auth-provider: {name: oidc}"), untrusted.FieldKubeconfig, code.BadUserInput, "run a program"},
 		{kubeconfig("", "tokenFile: hush"), untrusted.FieldKubeconfig, code.BadUserInput, "name a file"},
@@ -80,7 +81,7 @@ func TestBadInput(t *testing.T) {
 
 func TestPastedAsSaved(t *testing.T) {
 	in := kubeconfig("", "")
-	in.Credentials.Kubeconfig = new("\ufeff" + strings.ReplaceAll(*in.Credentials.Kubeconfig, "\n", "\r\n"))
+	in.Credentials.Kubeconfig = secret.New("\ufeff" + strings.ReplaceAll(in.Credentials.Kubeconfig.Reveal(), "\n", "\r\n"))
 	c, err := open(t, nil).Draft(t.Context(), request, nil, in)
 	require.NoError(t, err)
 	require.Equal(t, []string{testHost, testToken, "shop"}, []string{c.Host, c.settings.Token.Reveal(), c.Namespace})
@@ -101,11 +102,11 @@ func TestStoredCredentialsGoNowhereNew(t *testing.T) {
 	other, _ := keyPair(t)
 	for cause, change := range map[string]ClusterInput{
 		"changed host":          {Host: new(testHost + "/path")},
-		"changed proxy":         {ProxyURL: new("http://proxy.example.test")},
+		"changed proxy":         {ProxyURL: new(secret.New("http://proxy.example.test"))},
 		"server name":           {TLSServerName: new("b.example.test")},
 		"skipping":              {InsecureSkipTLSVerify: new(true)},
 		"certificate authority": {Credentials: &CredentialsInput{CertificateAuthority: other}},
-		"changed certificate":   {Credentials: &CredentialsInput{CertificateAuthority: new(""), Token: new(" ")}},
+		"changed certificate":   {Credentials: &CredentialsInput{CertificateAuthority: new(""), Token: secret.New(" ")}},
 	} {
 		r, in := open(t, &memory{}), withToken(testHost)
 		in.Credentials.CertificateAuthority = authority
@@ -117,7 +118,7 @@ func TestStoredCredentialsGoNowhereNew(t *testing.T) {
 		if change.Credentials == nil {
 			change.Credentials = &CredentialsInput{}
 		}
-		change.Credentials.Username, change.Credentials.Password = new("me"), new("new")
+		change.Credentials.Username, change.Credentials.Password = "me", secret.New("new")
 		require.NoError(t, r.Update(t.Context(), request, "a", change), cause)
 		require.Equal(t, untrusted.Credentials{Username: "me", Password: secret.New("new")}, r.State().Clusters[0].settings.Credentials)
 	}
@@ -136,7 +137,7 @@ func TestUpdateKeepsWhatIsLeftOut(t *testing.T) {
 
 	// Stronger trust needs no new credentials, and new credentials keep the trust.
 	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Credentials: &CredentialsInput{CertificateAuthority: authority}}))
-	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Credentials: &CredentialsInput{Token: new("next\n")}}))
+	require.NoError(t, r.Update(t.Context(), request, "a", ClusterInput{Credentials: &CredentialsInput{Token: secret.New("next\n")}}))
 	require.Equal(t, untrusted.Settings{Credentials: untrusted.Credentials{Token: secret.New("next")}, Authority: strings.TrimSpace(*authority)}, r.State().Clusters[0].settings)
 }
 
@@ -191,4 +192,10 @@ func TestRegistriesShareAStorage(t *testing.T) {
 	storage.broken = errors.New("disk full")
 	requireUserError(t, second.Remove(t.Context(), request, "a"), "", code.Unavailable, "disk full")
 	require.Len(t, second.State().Clusters, 2)
+}
+
+func TestInputPrintsNoCredential(t *testing.T) {
+	hush := secret.New("hush")
+	credentials := CredentialsInput{Token: hush, Password: hush, ClientKey: hush, Kubeconfig: hush}
+	assert.NotContains(t, fmt.Sprintf("%+v %#[1]v %+v", credentials, ClusterInput{ProxyURL: &hush}), "hush")
 }

@@ -87,7 +87,7 @@ var providers = map[string]func(*testing.T) harness{
 			if h.List().Find(name) != nil {
 				save = r.Update
 			}
-			require.NoError(t, save(t.Context(), registry.Request{}, name, registry.ClusterInput{Host: new(server), Credentials: &registry.CredentialsInput{Token: &token}}))
+			require.NoError(t, save(t.Context(), registry.Request{}, name, registry.ClusterInput{Host: new(server), Credentials: &registry.CredentialsInput{Token: secret.New(token)}}))
 		}
 		h.remove = func(name string) { require.NoError(t, r.Remove(t.Context(), registry.Request{}, name)) }
 		h.put("prod", "first-token")

@@ -8,6 +8,7 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,10 +18,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/memory"
+	"github.com/fleetgraph/fleetgraph/internal/safeerr"
 )
 
 // Mode is how callers are authenticated.
@@ -130,18 +135,24 @@ func (a *Authorizer) pickAuthCluster() error {
 // Options returns the options with their defaults applied. The caller must not change them.
 func (a *Authorizer) Options() *Options { return &a.opts }
 
-// CallAuthCluster calls review with a client for the auth cluster, and records whether that responded.
-func (a *Authorizer) CallAuthCluster(review func(*rest.Config, *http.Client) error) error {
+// SendTokenReview creates a TokenReview in the auth cluster, and records whether that responded.
+// An API server's error, like the status's, may quote the token.
+func (a *Authorizer) SendTokenReview(ctx context.Context, spec authenticationv1.TokenReviewSpec) (*authenticationv1.TokenReview, error) {
 	cluster := a.store.Snapshot().Cluster(a.opts.AuthCluster)
 	if cluster == nil {
-		return errors.New("the auth cluster is no longer in the fleet")
+		return nil, safeerr.Errorf("it is no longer in the fleet")
 	}
-	config, client, err := a.clusters.Client(cluster.Name)
-	if err == nil {
-		err = review(config, client)
-		a.decisionsOf(cluster).recordOutcome(err)
+	config, transport, err := a.clusters.Client(cluster.Name)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	client, err := authenticationclient.NewForConfigAndClient(config, transport)
+	if err != nil {
+		return nil, err
+	}
+	review, err := client.TokenReviews().Create(ctx, &authenticationv1.TokenReview{Spec: spec}, metav1.CreateOptions{})
+	a.decisionsOf(cluster).recordOutcome(err)
+	return review, err
 }
 
 // AuthClusterDown reports whether a TokenReview is not worth waiting for.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -32,7 +34,9 @@ type behavior struct {
 	// statusError comes with every rejection.
 	statusError string
 	delay       time.Duration
-	unreachable bool
+	// transportError, if set, takes the place of any response, and failure that of the review.
+	transportError error
+	failure        *metav1.Status
 }
 
 // fixture is an authenticator over one cluster, and that cluster's API server.
@@ -41,6 +45,7 @@ type fixture struct {
 	*Authenticator
 	cluster *fakefleet.Cluster
 	server  atomic.Pointer[behavior]
+	log     strings.Builder
 }
 
 // withFixture runs a test on a fake clock.
@@ -49,7 +54,7 @@ func withFixture(t *testing.T, test func(*fixture)) {
 		fleet := fakefleet.New(cache.Options{}, "home")
 		f := &fixture{T: t, cluster: fleet.Clusters[0]}
 		f.server.Store(&behavior{})
-		authorizer, err := access.NewAuthorizer(fleet.Store, f, access.Options{Mode: access.ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.DiscardHandler)})
+		authorizer, err := access.NewAuthorizer(fleet.Store, f, access.Options{Mode: access.ModeKubernetes, Grace: testGrace, Logger: slog.New(slog.NewTextHandler(&f.log, nil))})
 		require.NoError(t, err)
 		f.Authenticator, err = New(authorizer, Options{})
 		require.NoError(t, err)
@@ -66,8 +71,8 @@ func (f *fixture) Client(string) (*rest.Config, *http.Client, error) {
 
 func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	server := f.server.Load()
-	if server.unreachable {
-		return nil, errors.New("connection refused")
+	if server.transportError != nil {
+		return nil, server.transportError
 	}
 	var review authenticationv1.TokenReview
 	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
@@ -84,7 +89,12 @@ func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response := httptest.NewRecorder()
 	response.Header().Set("Content-Type", "application/json")
-	err := json.NewEncoder(response).Encode(review)
+	var body any = review
+	if server.failure != nil {
+		response.WriteHeader(int(server.failure.Code))
+		body = server.failure
+	}
+	err := json.NewEncoder(response).Encode(body)
 	return response.Result(), err
 }
 
@@ -105,7 +115,7 @@ func TestStaleClusterThatRespondsReviewsTokens(t *testing.T) {
 }
 
 func TestGrace(t *testing.T) {
-	for name, outage := range map[string]*behavior{"unreachable": {unreachable: true}, "silent": {delay: time.Hour}, "stale": {delay: time.Hour}} {
+	for name, outage := range map[string]*behavior{"unreachable": {transportError: errors.New("connection refused")}, "silent": {delay: time.Hour}, "stale": {delay: time.Hour}} {
 		t.Run(name, func(t *testing.T) {
 			withFixture(t, func(f *fixture) {
 				require.NoError(f, f.authenticate("ann"))
@@ -178,6 +188,28 @@ func TestTokenReviewErrorIsARejectionOnlyIfItSaysSo(t *testing.T) {
 				assert.NoError(f, known, message)
 				assert.Equal(f, code.Unavailable, code.Of(unknown), message)
 			}
+		})
+	}
+}
+
+func TestNoPartOfATokenIsLogged(t *testing.T) {
+	const token, echo = "hunter2-and-the-rest", "token hunter2..."
+	revoked := map[string]bool{token: true}
+	forbidden := &metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure,
+		Code: http.StatusForbidden, Message: "tokenreviews.authentication.k8s.io is forbidden: " + echo,
+	}
+	for want, server := range map[string]*behavior{
+		"an authenticator failed: dial tcp: connection refused": {revoked: revoked, statusError: echo + ": dial tcp: connection refused"},
+		"its text is withheld": {revoked: revoked, statusError: "cannot look up " + echo},
+		"status 403: tokenreviews.authentication.k8s.io is forbidden": {failure: forbidden},
+		"malformed HTTP response":                                     {transportError: errors.New("malformed HTTP response " + echo)},
+	} {
+		withFixture(t, func(f *fixture) {
+			f.server.Store(server)
+			assert.Equal(f, code.Unavailable, code.Of(f.authenticate(token)), want)
+			assert.Contains(f, f.log.String(), want)
+			assert.NotContains(f, f.log.String(), "hunter2")
 		})
 	}
 }

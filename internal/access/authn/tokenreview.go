@@ -2,18 +2,16 @@ package authn
 
 import (
 	"context"
-	"fmt"
-	"net/http"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
-	"k8s.io/client-go/rest"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fleetgraph/fleetgraph/internal/access"
+	"github.com/fleetgraph/fleetgraph/internal/safeerr"
 	"github.com/fleetgraph/fleetgraph/internal/secret"
 )
 
@@ -62,25 +60,27 @@ func (r tokenReviewer) checkAudiences(ctx context.Context, token secret.Value, c
 	return err
 }
 
-// review makes one TokenReview. An error means that the token could not be checked.
+// review makes one TokenReview. An error means that the token could not be checked, and is safe to log.
 func (r tokenReviewer) review(ctx context.Context, token secret.Value, audiences []string) (*authenticationv1.TokenReviewStatus, error) {
-	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token.Reveal(), Audiences: audiences}}
-	err := r.authorizer.CallAuthCluster(func(config *rest.Config, httpClient *http.Client) error {
-		client, err := authenticationclient.NewForConfigAndClient(config, httpClient)
-		if err == nil {
-			review, err = client.TokenReviews().Create(ctx, review, metav1.CreateOptions{})
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if status := review.Status; !status.Authenticated && !isRejection(status.Error) {
-		cause := strings.ReplaceAll(status.Error, token.Reveal(), "TOKEN")
-		return nil, fmt.Errorf("cluster %q: an authenticator failed: %.500s", r.authorizer.Options().AuthCluster, cause)
+	review, err := r.authorizer.SendTokenReview(ctx, authenticationv1.TokenReviewSpec{Token: token.Reveal(), Audiences: audiences})
+	cluster := r.authorizer.Options().AuthCluster
+	switch response, responded := errors.AsType[*apierrors.StatusError](err); {
+	case responded:
+		return nil, safeerr.Errorf("auth cluster %q: the TokenReview failed with status %d: %w", cluster, response.ErrStatus.Code, knownCauses(err.Error()))
+	case err != nil:
+		return nil, safeerr.Errorf("auth cluster %q: %w", cluster, err)
+	case !review.Status.Authenticated && !isRejection(review.Status.Error):
+		return nil, safeerr.Errorf("auth cluster %q: an authenticator failed: %w", cluster, knownCauses(review.Status.Error))
 	}
 	return &review.Status, nil
 }
+
+// failurePhrases are the usual causes of a failed TokenReview, besides those that [safeerr] knows.
+var failurePhrases = safeerr.Phrases(outage.String(), `tokenreviews\.authentication\.k8s\.io is forbidden`, `^Unauthorized$`,
+	`certificate has expired`, `request timed out`, `rejected our request`, `unable to handle the request`, `[Tt]oo many requests`)
+
+// knownCauses keeps only the fixed phrases in a server's message. A webhook or a proxy may echo any part of the token in the rest.
+func knownCauses(message string) error { return safeerr.Keep(errors.New(message), failurePhrases) }
 
 // The API defines a TokenReview's status.error as "the token couldn't be checked".
 // But the API server's own authenticators also put their reason for rejecting

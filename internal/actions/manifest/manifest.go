@@ -1,7 +1,8 @@
 // Package manifest parses the YAML and JSON documents that a caller wants applied.
 //
-// It converts values as kubectl does. It splits the stream itself, because apimachinery's decoder reports no line
-// numbers, expands aliases before they can be measured, rejects content after "---" and ignores what follows "...".
+// It converts values with the libraries behind apimachinery's decoder, as kubectl does. It does not use that decoder,
+// which gives no line in the stream, accepts repeated keys, expands aliases before they can be measured,
+// rejects content after "---", and silently drops a document that follows "...".
 package manifest
 
 import (

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
 )
@@ -83,6 +85,20 @@ func TestParseManifestKeepsValues(t *testing.T) {
 		documents, err := Parse(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, documents[0].Object.Object["v"], text)
+	}
+}
+
+// apimachinery's decoder is kubectl's. Where it reads the same documents, the values must be the same.
+func TestParseManifestAgreesWithKubectl(t *testing.T) {
+	text := yamlObject + "v: [yes, Off, 0644, 0x1f, 1_000, 1e3, 1.5, 2024-01-02, ~, !!binary aGk=]\nd: &d {1: a, on: b}\ne: {<<: *d}\n---\n" + jsonObject
+	documents, err := Parse(text)
+	require.NoError(t, err)
+	require.Len(t, documents, 2)
+	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), len(text))
+	for _, d := range documents {
+		want := &unstructured.Unstructured{}
+		require.NoError(t, decoder.Decode(want))
+		assert.Equal(t, want, d.Object)
 	}
 }
 

@@ -15,17 +15,17 @@ type request struct {
 	cache.Key
 }
 
-func (a request) size() int {
-	return len(a.Verb) + len(a.Resource.Group) + len(a.Resource.Resource) + len(a.Subresource) + len(a.Namespace) + len(a.Name)
+func (r request) size() int {
+	return len(r.Verb) + len(r.Resource.Group) + len(r.Resource.Resource) + len(r.Subresource) + len(r.Namespace) + len(r.Name)
 }
 
 // scope returns the namespace whose roles and bindings affect the request, if any does.
-func (a request) scope() string {
-	if a.Resource.Group == "" && a.Resource.Resource == "namespaces" {
+func (r request) scope() string {
+	if r.Resource.Group == "" && r.Resource.Resource == "namespaces" {
 		// The API server reads a request for a namespace as one within it, so a role there can grant it.
-		return a.Name
+		return r.Name
 	}
-	return a.Namespace
+	return r.Namespace
 }
 
 type answer struct {

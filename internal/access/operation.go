@@ -36,7 +36,8 @@ type operationRights struct {
 	allowed    map[Question][]string
 	candidates map[string]candidates
 	errs       map[string]error
-	named      int
+	// named counts the answers about one namespace or object.
+	named int
 	// prefetched holds the questions that Prefetch has started on.
 	prefetched map[request]bool
 }
@@ -230,8 +231,8 @@ func (r *operationRights) differs(ctx context.Context, answers map[request]answe
 	var waits sync.WaitGroup
 	for _, reviews := range byCluster {
 		waits.Go(func() {
-			for v, before := range reviews {
-				if allowed, err := v.wait(ctx); allowed != before.allowed || (err == nil) != (before.err == nil) {
+			for review, before := range reviews {
+				if allowed, err := review.wait(ctx); allowed != before.allowed || (err == nil) != (before.err == nil) {
 					cancel()
 					return
 				}

@@ -150,18 +150,18 @@ func (u *catchUp) addEdited() bool {
 		if u.task.yieldIfDue() != nil {
 			return false
 		}
-		f := transition{ref: ref, deleted: e.deleted, matches: e.now.sentRecord() != nil, differs: true, oldWeight: u.objects.meanWeight}
+		t := transition{ref: ref, deleted: e.deleted, matches: e.now.sentRecord() != nil, differs: true, oldWeight: u.objects.meanWeight}
 		if u.list.Matches(v, ref, e.earliest) {
-			f.sent = e.earliest
+			t.sent = e.earliest
 		}
-		if f.matches {
-			f.weight = e.now.weight
+		if t.matches {
+			t.weight = e.now.weight
 		}
-		if compare && f.matches && f.sent != nil {
-			was, err := u.task.op.evaluate(u.task.ctx, u.list, u.snapshot, ref, f.sent)
-			f.differs = err != nil || was.fingerprint != e.now.fingerprint || u.touched.hasAny(was.selectionTopics)
+		if compare && t.matches && t.sent != nil {
+			was, err := u.task.op.evaluate(u.task.ctx, u.list, u.snapshot, ref, t.sent)
+			t.differs = err != nil || was.fingerprint != e.now.fingerprint || u.touched.hasAny(was.selectionTopics)
 		}
-		u.changes.add(u.list, f)
+		u.changes.add(u.list, t)
 	}
 	// Whether they matched at the cursor must not have depended on what has changed since.
 	return v.Err() == nil && !u.touched.hasAny(v.Topics())

@@ -34,22 +34,22 @@ func (t *tracker) entryList() *entryList {
 	if t.listed != nil {
 		return t.listed
 	}
-	m := &entryList{entries: make([]*entry, 0, t.entries)}
+	l := &entryList{entries: make([]*entry, 0, t.entries)}
 	var weight float64
 	for e := range t.in(func(string) bool { return true }) {
-		m.entries = append(m.entries, e)
+		l.entries = append(l.entries, e)
 		if e.matches {
-			m.matching, weight = m.matching+1, weight+float64(e.weight)
+			l.matching, weight = l.matching+1, weight+float64(e.weight)
 		}
 	}
-	m.meanWeight = float32(weight / float64(max(m.matching, 1)))
-	m.sorted = sync.OnceValue(func() []*entry {
-		sorted := slices.DeleteFunc(slices.Clone(m.entries), func(e *entry) bool { return !e.matches })
+	l.meanWeight = float32(weight / float64(max(l.matching, 1)))
+	l.sorted = sync.OnceValue(func() []*entry {
+		sorted := slices.DeleteFunc(slices.Clone(l.entries), func(e *entry) bool { return !e.matches })
 		slices.SortFunc(sorted, compareEntries)
 		return sorted
 	})
-	t.listed = m
-	return m
+	t.listed = l
+	return l
 }
 
 func compareEntries(a, b *entry) int {
@@ -60,23 +60,23 @@ func compareEntries(a, b *entry) int {
 }
 
 // reserveUntilDone charges the caller for the list until ctx ends, once for all the subscribers that use it.
-func (m *entryList) reserveUntilDone(ctx context.Context, f *changeStream) error {
+func (l *entryList) reserveUntilDone(ctx context.Context, stream *changeStream) error {
 	const twoPointers = 16
-	size := int64(twoPointers * len(m.entries))
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.users == 0 {
-		if err := f.op.Reserve(f.ctx, size); err != nil {
+	size := int64(twoPointers * len(l.entries))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.users == 0 {
+		if err := stream.op.Reserve(stream.ctx, size); err != nil {
 			return err
 		}
 	}
-	m.users++
+	l.users++
 	context.AfterFunc(ctx, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.users--
-		if m.users == 0 {
-			_ = f.op.Reserve(f.ctx, -size) // Releasing cannot fail.
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.users--
+		if l.users == 0 {
+			_ = stream.op.Reserve(stream.ctx, -size) // Releasing cannot fail.
 		}
 	})
 	return nil
@@ -92,15 +92,15 @@ func (c *checkpoint) reset(op Operation) *payloads {
 
 // from returns the payloads that lead from a subscriber's cursor to the
 // checkpoint. Their memory is reserved until ctx ends.
-func (c *checkpoint) from(ctx context.Context, r *task, selection listing.Selection, cursor listing.Cursor) *payloads {
+func (c *checkpoint) from(ctx context.Context, t *task, selection listing.Selection, cursor listing.Cursor) *payloads {
 	if cursor.Resumable() {
-		attempt, abandon := context.WithCancel(ctx)
-		changes, ok := c.catchUp(attempt, r, selection, cursor)
+		catchingUp, release := context.WithCancel(ctx)
+		changes, ok := c.catchUp(catchingUp, t, selection, cursor)
 		if ok {
-			context.AfterFunc(ctx, abandon)
-			return changes.payloads(r.op, c.listState)
+			context.AfterFunc(ctx, release)
+			return changes.payloads(t.op, c.listState)
 		}
-		abandon()
+		release()
 	}
-	return c.reset(r.op)
+	return c.reset(t.op)
 }

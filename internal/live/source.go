@@ -86,20 +86,20 @@ func (h *Hub) relay(ctx context.Context, op Operation, source Source[any]) graph
 // follow implements [Follow]. A refresh that fails aborts the subscription.
 func (h *Hub) follow(ctx context.Context, op Operation, read func(*view.View), abort context.CancelCauseFunc) {
 	for ctx.Err() == nil {
-		s := h.newExecution(ctx, op)
-		s.mu.Lock()
-		revoked := s.advanced // Only a failure also broadcasts here.
-		s.mu.Unlock()
+		e := h.newExecution(ctx, op)
+		e.mu.Lock()
+		revoked := e.advanced // Only a failure also broadcasts here.
+		e.mu.Unlock()
 		go func() {
-			defer s.close()
-			if !s.revoked.Load() {
+			defer e.close()
+			if !e.revoked.Load() {
 				wait(ctx, revoked)
 			}
 		}()
 		var topics []cache.Topic
-		s.watcher.wake.Send()
-		err := s.serve(func(t *task, latest update, _ *syncRequest) error {
-			s.reread(t.ctx, latest, &topics, read)
+		e.watcher.wake.Send()
+		err := e.serve(func(t *task, latest update, _ *syncRequest) error {
+			e.reread(t.ctx, latest, &topics, read)
 			return nil
 		})
 		if err != nil {

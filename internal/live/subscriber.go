@@ -26,7 +26,7 @@ type subscriber struct {
 
 // Changes returns the payloads of a list's subscription: what has changed
 // since the request's cursor, or else a snapshot, and then every change. The
-// subscription runs until ctx ends. A [Source] has its payloads passed on.
+// subscription runs until ctx ends. For a [Source], it relays that source's payloads.
 func (h *Hub) Changes(ctx context.Context, op Operation, request *Request) graphql.ResponseHandler {
 	if request.source != nil {
 		return h.relay(ctx, op, request.source)
@@ -100,12 +100,12 @@ func (s *subscriber) refill(ctx context.Context) {
 	case behind == 0:
 		wait(ctx, advanced)
 	default:
-		r := batches[uint64(len(batches))-behind]
-		s.pending, s.cursor, s.count = each(r.frames), r.cursor, s.count+1
+		next := batches[uint64(len(batches))-behind]
+		s.pending, s.cursor, s.count = each(next.frames), next.cursor, s.count+1
 	}
 }
 
-// each returns a stream's pending function over frames.
+// each returns a subscriber's pending function over frames.
 func each(frames []frame) func() (frame, bool) {
 	return func() (frame, bool) {
 		next := frames[0]
@@ -135,17 +135,17 @@ func (s *subscriber) sync(ctx context.Context) bool {
 	ctx, finish := context.WithCancel(ctx)
 	var remaining *payloads
 	s.pending = func() (next frame, more bool) {
-		_, err := stream.op.runTask(ctx, ticket, func(r *task) error {
+		_, err := stream.op.runTask(ctx, ticket, func(t *task) error {
 			if remaining == nil {
 				if err := to.objects.reserveUntilDone(ctx, stream); err != nil {
 					return err
 				}
-				remaining = to.from(ctx, r, s.selection, from)
-				if err := r.yieldIfDue(); err != nil {
+				remaining = to.from(ctx, t, s.selection, from)
+				if err := t.yieldIfDue(); err != nil {
 					return err
 				}
 			}
-			next, more = remaining.next(r.ctx)
+			next, more = remaining.next(t.ctx)
 			return nil
 		})
 		if err != nil {

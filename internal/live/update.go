@@ -110,11 +110,11 @@ func (u *updater) visit(ref view.Ref, record *cache.Record) error {
 		return err
 	}
 	if u.changes != nil {
-		f := transition{ref: ref, deleted: u.latest.records[ref], matches: x.matches, weight: x.weight}
+		t := transition{ref: ref, deleted: u.latest.records[ref], matches: x.matches, weight: x.weight}
 		if old := u.tracker.get(ref); old != nil {
-			f.sent, f.differs, f.oldWeight = old.sentRecord(), old.fingerprint != x.fingerprint, old.weight
+			t.sent, t.differs, t.oldWeight = old.sentRecord(), old.fingerprint != x.fingerprint, old.weight
 		}
-		u.changes.add(u.list, f)
+		u.changes.add(u.list, t)
 	}
 	if x.matches || len(x.filterTopics) > 0 {
 		u.tracker.put(ref, x)

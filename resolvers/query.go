@@ -16,12 +16,14 @@ import (
 type query struct{}
 
 func (query) Node(ctx context.Context, id string) (model.Node, error) {
-	if g, isGroup := view.FromContext(ctx).LookupResourceGroup(id); g != nil {
+	v := view.FromContext(ctx)
+	switch g, isGroup := v.LookupResourceGroup(id); {
+	case g != nil:
 		return model.NewResourceGroup(*g), nil
-	} else if isGroup {
-		return nil, view.FromContext(ctx).GroupsUnread()
+	case isGroup:
+		return nil, v.GroupsUnread()
 	}
-	return model.Maybe(model.NewNode)(view.FromContext(ctx).Lookup(id))
+	return model.Maybe(model.NewNode)(v.Lookup(id))
 }
 
 func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, error) { //nolint:revive // gqlgen names it.
@@ -31,7 +33,7 @@ func (q query) NodesByIds(ctx context.Context, ids []string) ([]model.Node, erro
 	nodes := make([]model.Node, len(ids))
 	for i, id := range ids {
 		var err error
-		// One ID's error goes to its own place, and leaves the others their answers.
+		// An error gets the path of its ID's element, and the other IDs are still resolved.
 		nodes[i], err = q.Node(ctx, id)
 		if err != nil {
 			graphql.AddError(graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i)), err)

@@ -53,7 +53,7 @@ func (m mutation) manage(ctx context.Context, do func(req registry.Request) erro
 	return nil, err
 }
 
-// token returns the write token of a change that has just ended so.
+// token returns the write token of the change that was just made, or nil if it failed.
 func (m mutation) token(expected code.UserErrors, err error) *string {
 	if expected != nil || err != nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/filters"
 )
 
-// written adapts the result of a write, which it reads through a view from after it.
+// written wraps the result of a write in its payload, with a view that shows the write.
 func written(ctx context.Context) func(*writes.Result, error) (*payload.WritePayload, error) {
 	return func(result *writes.Result, err error) (*payload.WritePayload, error) {
 		return payload.NewWritePayload(view.FromContext(ctx).Fresh(), result), err

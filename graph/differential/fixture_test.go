@@ -25,6 +25,16 @@ import (
 // awkward needs every kind of escaping, and is long enough to be charged for.
 const awkward = "quote \" backslash \\ <b>&</b> \x00\x1f\x7f \t\r\n é 世界 \u2028 😀 and enough more to be a long value"
 
+const rbacObjects = `
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: shop, name: web}, rules: [{verbs: [get], apiGroups: [""], resources: [pods]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: web}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: "1"}}]}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: shop, name: web}, roleRef: {kind: Role, name: web}, subjects: [{kind: User, name: ann}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: web}, roleRef: {kind: ClusterRole, name: web}}`
+
 // variedFleet has objects of every kind in a ready and a stale cluster, and a cluster that was never reached.
 func variedFleet(t *testing.T) *fakefleet.Fleet {
 	text, err := os.ReadFile("../../resolvers/testdata/objects.yaml")
@@ -37,11 +47,14 @@ func variedFleet(t *testing.T) *fakefleet.Fleet {
 	f := fakefleet.New(cache.Options{}, "east", "west")
 	for _, c := range f.Clusters {
 		c.Writer.EditStatus(func(s *cache.ClusterStatus) { s.Catalog, s.Version = catalog, "v1.34.1" })
+		for _, kind := range kinds.BuiltIn() {
+			c.Writer.Replace(kind.GroupKind, nil, cache.TableStatus{State: cache.TableReady})
+		}
 		for kind := range catalog.Kinds {
 			c.Writer.Replace(kind, nil, cache.TableStatus{State: cache.TableReady})
 		}
 		c.Writer.Replace(cache.Kind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}, nil, cache.TableStatus{State: cache.TableReady})
-		for document := range strings.SplitSeq(string(text), "\n---\n") {
+		for document := range strings.SplitSeq(string(text)+rbacObjects, "\n---\n") {
 			var meta metav1.TypeMeta
 			require.NoError(t, yaml.Unmarshal([]byte(document), &meta))
 			kind := kinds.Of(meta.GroupVersionKind().GroupKind())

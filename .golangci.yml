@@ -197,7 +197,7 @@ linters:
             - *code
         graph:
           list-mode: lax
-          files: ["${base-path}/{graph,resolvers}/**", "!$test"]
+          files: ["${base-path}/{graph,resolvers}/**", "!${base-path}/graph/executor/**", "!$test"]
           deny: [*module]
           allow:
             - &graph github.com/fleetgraph/fleetgraph/graph

@@ -127,7 +127,7 @@ func (c *Client) Verifier(endpoint Endpoint, log *slog.Logger) *Verifier {
 	defer m.mu.Unlock()
 	old := m.verifiers[endpoint.Name]
 	if old != nil && old.key == v.key && old.provisional {
-		old.prober.endpoint, old.provisional = endpoint, false
+		old.endpoint, old.provisional = endpoint, false
 		return old
 	}
 	m.dropResult(old)
@@ -140,7 +140,7 @@ func (v *Verifier) Close() {
 	m := v.membership
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if name := v.prober.endpoint.Name; m.verifiers[name] == v {
+	if name := v.endpoint.Name; m.verifiers[name] == v {
 		delete(m.verifiers, name)
 		m.dropResult(v)
 		m.updateState()

@@ -61,13 +61,13 @@ func newVerifier(m *membership, endpoint Endpoint, log *slog.Logger) *Verifier {
 func (v *Verifier) Run(ctx context.Context) {
 	var probing sync.WaitGroup
 	defer probing.Wait()
-	probing.Go(func() { v.prober.run(ctx) })
+	probing.Go(func() { v.run(ctx) })
 	for {
 		pause := v.verify(ctx)
 		select {
 		case <-ctx.Done():
 			return
-		case <-v.prober.probed:
+		case <-v.probed:
 		case <-time.After(pause):
 		}
 	}
@@ -76,7 +76,7 @@ func (v *Verifier) Run(ctx context.Context) {
 // AwaitResult starts the probes, and waits a few seconds at most for the first one and for a result.
 func (v *Verifier) AwaitResult(ctx context.Context) {
 	v.Refresh(probeInterval)
-	await(ctx, v.prober.firstDone, firstProbeTimeout)
+	await(ctx, v.firstDone, firstProbeTimeout)
 	await(ctx, v.decided, Timeout)
 }
 
@@ -104,7 +104,7 @@ func (v *Verifier) verify(ctx context.Context) time.Duration {
 		return conflictInterval
 	}
 	conflicting, result := v.detector.evaluate(own, others)
-	v.prober.conflicting.Store(conflicting && v.detector.excludedBy == 0)
+	v.conflicting.Store(conflicting && v.detector.excludedBy == 0)
 	if v.membership.record(v, result) {
 		v.logResult(result)
 	}

@@ -169,7 +169,7 @@ func TestHiddenObjectsLeaveNoTrace(t *testing.T) {
 
 	addControlled(t, c, appsPath("web", "replicasets"), marker, appsPath("web", "deployments/web"), setBody)
 	for _, o := range objects {
-		if o.namespace == "web" && !slices.Contains([]string{"Pod", "Deployment", "Service", "ConfigMap", "ReplicaSet"}, o.Kind) {
+		if o.namespace == "web" && !slices.Contains([]string{"Pod", "Deployment", "Service", "ConfigMap", "ReplicaSet", "Role", "RoleBinding"}, o.Kind) {
 			h.Delete(t, c, o.path(o.namespace, o.name))
 		}
 	}

@@ -3,7 +3,6 @@ package redis_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,7 +37,7 @@ var firstCluster = h.Vars{"filter": h.Vars{"clusters": []string{"a"}}}
 func newReplicaGroup(t *testing.T, options lab.RedisOptions, names ...string) *replicaGroup {
 	t.Helper()
 	c := lab.New(t, lab.Options{})
-	r := &replicaGroup{Churner: fixture.Churner{rand.New(rand.NewPCG(6, 6)), c, map[string]bool{}}, redis: lab.NewRedis(t, options), names: names}
+	r := &replicaGroup{Churner: fixture.NewChurner(c, 6), redis: lab.NewRedis(t, options), names: names}
 	var endpoints []lab.Endpoint
 	for _, name := range names {
 		config := c.Config

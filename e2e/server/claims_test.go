@@ -26,11 +26,11 @@ func TestOIDCClaims(t *testing.T) {
 	assert.Equal(t, `["dev","system:authenticated"]`, g.Bearing(good).Query(t, whoAmI, nil).Get("viewer.groups").Raw)
 
 	for cause, claims := range map[string]h.Vars{
-		`claim \"hd\"`:       {"hd": "other.example"},
-		`claim \"tier\"`:     {"tier": nil},
-		"distributed claim":  {"_claim_names": h.Vars{"groups": "source"}},
-		"out of the token":   {"hasgroups": true},
-		"are reserved": {"sub": "kubeadm:admin"},
+		`claim \"hd\"`:      {"hd": "other.example"},
+		`claim \"tier\"`:    {"tier": nil},
+		"distributed claim": {"_claim_names": h.Vars{"groups": "source"}},
+		"out of the token":  {"hasgroups": true},
+		"are reserved":      {"sub": "kubeadm:admin"},
 	} {
 		assertUnauthenticated(t, g, token(claims), cause)
 		assert.Contains(t, g.Bearing(token(claims)).Do(t, whoAmI, nil).Raw, cause)

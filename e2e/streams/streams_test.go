@@ -2,7 +2,6 @@ package streams_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +20,7 @@ func TestEveryClientEndsEqualToTheAPIServer(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{APIServerFlags: []string{"--watch-cache=false"}})
 	proxy, config := h.Proxy(t, c)
-	w := fixture.Churner{rand.New(rand.NewPCG(testseed.Vary[uint64](4), 4)), c, map[string]bool{}}
+	w := fixture.NewChurner(c, testseed.Vary[uint64](4))
 	w.Churn(t, 40)
 	g := h.Serve(t, lab.Context{Name: "far", Config: config})
 

@@ -12,8 +12,8 @@ import (
 const (
 	// ImagePrefix starts each [ImageTerm].
 	ImagePrefix = "i:"
-	// CustomControllerPrefix, followed by a kind as GroupKind.String writes it, finds the pods and ReplicaSets whose
-	// controller is of that custom kind. It is how custom workloads are discovered.
+	// CustomControllerPrefix is followed by a kind as GroupKind.String writes it. The term finds the pods and ReplicaSets
+	// whose controller is of that custom kind, which is how custom workloads are discovered.
 	CustomControllerPrefix = cache.DistinctPrefix
 	// TopLevel finds the built-in workloads that no built-in workload controls, except ReplicaSets that a custom kind
 	// controls.

@@ -13,8 +13,10 @@ const EnvelopePrefix = "k8s\x00"
 
 // The field numbers of that envelope, and of any list.
 const (
-	EnvelopeTypeMeta, EnvelopeRaw = 1, 2
-	ListMeta, ListItems           = 1, 2
+	EnvelopeTypeMeta = 1
+	EnvelopeRaw      = 2
+	ListMeta         = 1
+	ListItems        = 2
 )
 
 // Reader reads protobuf, and keeps the first error.

@@ -51,12 +51,12 @@ func TestNoValueOfAnyTypeIsQuoted(t *testing.T) {
 		rejected := 0
 		for _, literal := range literals {
 			rejected += len(prepareMarked(t, p, fmt.Sprintf("mutation { write(input: {%s: %s}) { ok } }", field.Name, literal), ""))
-			prepareMarked(t, p, fmt.Sprintf("mutation($v: %s = %s) { write(input: {%s: $v}) { ok } }", field.Type, literal, field.Name), "")
-			prepareMarked(t, p, fmt.Sprintf("mutation { write @skip(if: %s) { ok } }", literal), "")
+			_ = prepareMarked(t, p, fmt.Sprintf("mutation($v: %s = %s) { write(input: {%s: $v}) { ok } }", field.Type, literal, field.Name), "")
+			_ = prepareMarked(t, p, fmt.Sprintf("mutation { write @skip(if: %s) { ok } }", literal), "")
 		}
 		for _, value := range values {
 			if !whole || value != "DIGITS.5" {
-				prepareMarked(t, p, "mutation($v: Input) { write(input: $v) { ok } }", fmt.Sprintf(`{"v": {%q: %s}}`, field.Name, value))
+				_ = prepareMarked(t, p, "mutation($v: Input) { write(input: $v) { ok } }", fmt.Sprintf(`{"v": {%q: %s}}`, field.Name, value))
 			}
 		}
 		assert.Positive(t, rejected, field.Name)
@@ -147,7 +147,7 @@ func TestNoSyntaxErrorQuotesAValue(t *testing.T) {
 	words := strings.Fields(`mutation M ( $ v : [ String ! ] = [ "a" ] ) @ skip ( if : true ) { a : write ( input : { strings : $ v } ) { ... f } } fragment f on Result { ok }`)
 	for i := range len(words) + 1 {
 		for _, stray := range []string{`"MARK"`, `"""MARK"""`, `"MARK`, `"""MARK`, `"\MARK"`, `"\u{MARK}"`, `'MARK'`, `DIGITS`, `DIGITS.5`, `DIGITS.MARK`, "#MARK"} {
-			prepareMarked(t, p, strings.Join(slices.Insert(slices.Clone(words), i, stray), " "), "")
+			_ = prepareMarked(t, p, strings.Join(slices.Insert(slices.Clone(words), i, stray), " "), "")
 		}
 	}
 }

@@ -20,7 +20,10 @@ func Authorize(v *view.View, scope scopes.Scope, where *Conditions) *Plan {
 	if scope.OfKinds != nil && where.Kinds != nil {
 		scope = scope.OfKinds(scope, where.Kinds)
 	}
-	p := &Plan{View: v, Scope: scope, where: where}
+	p := &Plan{View: v, Scope: scope, where: where, dependencies: where.Dependencies}
+	if own := scope.Dependency; own != nil && !slices.Contains(p.dependencies, own) {
+		p.dependencies = append(slices.Clip(p.dependencies), own)
+	}
 	p.selectClusters()
 	p.parts = make([][]scopes.Part, len(p.Clusters))
 	for i, c := range p.Clusters {
@@ -138,19 +141,11 @@ func (p *Plan) prefetch() {
 
 func (p *Plan) prefetchRights(c view.Cluster, kind *kinds.Kind, namespaces []string) {
 	c.PrefetchRights(kind, namespaces)
-	for _, dependency := range p.dependencies() {
+	for _, dependency := range p.dependencies {
 		for _, other := range dependency.Kinds(kind) {
 			c.PrefetchRights(other, namespaces)
 		}
 	}
-}
-
-func (p *Plan) dependencies() []scopes.Dependency {
-	all := p.where.Dependencies
-	if own := p.Scope.Dependency; own != nil && !slices.Contains(all, own) {
-		return append(slices.Clip(all), own)
-	}
-	return all
 }
 
 // namespacesOf returns the namespaces in which to look for a part.
@@ -200,12 +195,17 @@ func (p *Plan) addRanges(c view.Cluster, part scopes.Part, grant view.Grant) {
 			part.Narrow(func(o view.Object) bool { return sorted.Has(named, o.Name) })
 		}
 	}
-	keys := slices.Clone(part.Keys)
-	slices.SortFunc(keys, cache.Key.Compare)
-	keys = slices.Compact(keys)
-	dependencies := slices.DeleteFunc(slices.Clone(p.dependencies()), func(d scopes.Dependency) bool {
-		return !d.AppliesTo(c, kind.GroupKind, p.Namespaces())
-	})
+	if part.Keys != nil {
+		part.Keys = slices.Clone(part.Keys)
+		slices.SortFunc(part.Keys, cache.Key.Compare)
+		part.Keys = slices.Compact(part.Keys)
+	}
+	var dependencies []scopes.Dependency
+	for _, dependency := range p.dependencies {
+		if dependency.AppliesTo(c, kind.GroupKind, p.Namespaces()) {
+			dependencies = append(dependencies, dependency)
+		}
+	}
 	for r, gap := range grant.Ranges {
 		if part.Optional && gap != nil && (gap.Reason == view.GapNotServed || gap.Reason == view.GapForbidden && kind.Watch == kinds.OptIn) {
 			continue
@@ -218,7 +218,7 @@ func (p *Plan) addRanges(c view.Cluster, part scopes.Part, grant view.Grant) {
 			dependency.ReportGaps(r, func(gap *view.Gap, namespaces, except []string) { p.addGap(gap, kind, namespaces, except) })
 		}
 		if p.View.Spend(view.CostSeek) {
-			r.Term, r.Keys, r.Keep = part.In.Term, keys, part.Keep
+			r.Term, r.Keys, r.Keep = part.In.Term, part.Keys, part.Keep
 			p.Ranges = append(p.Ranges, r)
 		}
 	}

@@ -53,6 +53,8 @@ type Plan struct {
 	Ranges []view.Range
 
 	where *Conditions
+	// dependencies are those of the conditions and of the scope.
+	dependencies []scopes.Dependency
 	// parts has the scope's parts for each of the clusters.
 	parts [][]scopes.Part
 	err   error

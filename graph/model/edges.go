@@ -17,39 +17,33 @@ import (
 // An edge to a kind is the same from every kind that has it, so most are
 // written once here. The schema says which types offer which.
 
-func (m *resource) eventsScope() scopes.Scope { return edges.Linked(m.obj, kinds.Event) }
+func (m *resource) linked(kind *kinds.Kind) scopes.Scope { return edges.Linked(m.obj, kind) }
 
-func (m *resource) configMapsScope() scopes.Scope { return edges.Linked(m.obj, kinds.ConfigMap) }
-func (m *resource) secretsScope() scopes.Scope    { return edges.Linked(m.obj, kinds.Secret) }
-func (m *resource) servicesScope() scopes.Scope   { return edges.Linked(m.obj, kinds.Service) }
-func (m *resource) ingressesScope() scopes.Scope  { return edges.Linked(m.obj, kinds.Ingress) }
+func (m *resource) eventsScope() scopes.Scope { return m.linked(kinds.Event) }
 
-func (m *resource) serviceAccountsScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.ServiceAccount)
-}
-func (m *resource) endpointSlicesScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.EndpointSlice)
-}
-func (m *resource) networkPoliciesScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.NetworkPolicy)
-}
-func (m *resource) persistentVolumesScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.PersistentVolume)
-}
+func (m *resource) configMapsScope() scopes.Scope { return m.linked(kinds.ConfigMap) }
+func (m *resource) secretsScope() scopes.Scope    { return m.linked(kinds.Secret) }
+func (m *resource) servicesScope() scopes.Scope   { return m.linked(kinds.Service) }
+func (m *resource) ingressesScope() scopes.Scope  { return m.linked(kinds.Ingress) }
+
+func (m *resource) serviceAccountsScope() scopes.Scope   { return m.linked(kinds.ServiceAccount) }
+func (m *resource) endpointSlicesScope() scopes.Scope    { return m.linked(kinds.EndpointSlice) }
+func (m *resource) networkPoliciesScope() scopes.Scope   { return m.linked(kinds.NetworkPolicy) }
+func (m *resource) persistentVolumesScope() scopes.Scope { return m.linked(kinds.PersistentVolume) }
 
 func (m *resource) persistentVolumeClaimsScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.PersistentVolumeClaim)
+	return m.linked(kinds.PersistentVolumeClaim)
 }
 
 func (m *resource) podDisruptionBudgetsScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.PodDisruptionBudget)
+	return m.linked(kinds.PodDisruptionBudget)
 }
 
 func (m *resource) horizontalPodAutoscalersScope() scopes.Scope {
-	return edges.Linked(m.obj, kinds.HorizontalPodAutoscaler)
+	return m.linked(kinds.HorizontalPodAutoscaler)
 }
 
-func (m *resource) podsScope() scopes.Scope      { return edges.Linked(m.obj, kinds.Pod) }
+func (m *resource) podsScope() scopes.Scope      { return m.linked(kinds.Pod) }
 func (m *resource) workloadsScope() scopes.Scope { return edges.LinkedWorkloads(m.obj) }
 
 func (m *resource) Children(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ResourceConnection, error) {

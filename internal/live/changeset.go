@@ -43,7 +43,7 @@ func (c *changeSet) add(list *listing.List, t transition) {
 		if t.matches {
 			c.first = append(c.first, delta{Added, t.ref, now, t.weight})
 		}
-	case now == nil && !list.Gone(t.ref):
+	case now == nil && !list.View.Gone(t.ref):
 		c.first = append(c.first, delta{Left, t.ref, t.sent, t.oldWeight})
 	case now == nil || now.UID != t.sent.UID:
 		if t.deleted == nil || t.deleted.UID != t.sent.UID {

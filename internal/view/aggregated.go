@@ -75,7 +75,7 @@ func (c Cluster) fetch(kind *kinds.Kind, key cache.Key) (*cache.Table, *Gap) {
 	if code.Of(err) == code.Forbidden {
 		reason = GapForbidden
 	}
-	return nil, c.gap(reason, "%s objects cannot be read in your name: %v", name, err)
+	return nil, c.gap(reason, "cannot read %s objects by impersonating you: %v", name, err)
 }
 
 func (c Cluster) target(kind *kinds.Kind, key cache.Key) access.Target {
@@ -85,9 +85,9 @@ func (c Cluster) target(kind *kinds.Kind, key cache.Key) access.Target {
 
 // noImpersonationGap is the gap of a kind that can be neither shown from the cache nor fetched.
 func (c Cluster) noImpersonationGap(kind *kinds.Kind) *Gap {
-	why := " objects come from an aggregated API, which may show each user others"
+	why := " objects come from an aggregated API, which may filter them by user"
 	if c.origin(kind) == cache.OriginUnknown {
 		why = " objects may come from an aggregated API, since the gateway cannot list APIServices"
 	}
-	return c.denied(kind, kinds.NameOf(kind.GroupKind)+why+": without impersonation, only those who may do everything in the cluster see them")
+	return c.denied(kind, kinds.NameOf(kind.GroupKind)+why+": without impersonation, only cluster admins can read them")
 }

@@ -21,7 +21,7 @@ type Catalog struct {
 func (c Cluster) Catalog() (Catalog, *Gap) {
 	catalog := c.status().Catalog
 	if catalog == nil {
-		return Catalog{}, cmp.Or(c.StateGap(), c.gap(GapSyncing, "discovery has not answered yet"))
+		return Catalog{}, cmp.Or(c.StateGap(), c.gap(GapSyncing, "API discovery has not finished yet"))
 	}
 	return Catalog{catalog.Kinds, c}, nil
 }

@@ -17,7 +17,7 @@ var clusterStates = [...]ClusterState{
 }
 
 var stateSummaries = [...]string{
-	cache.Syncing: "the first lists are under way", cache.Stale: "it does not answer", cache.Unreachable: "it has never answered",
+	cache.Syncing: "the initial sync is in progress", cache.Stale: "it does not answer", cache.Unreachable: "it has never been reachable",
 }
 
 const registryUnread = "the registry has not been read from Redis yet"

@@ -60,7 +60,7 @@ func ParseID(id string) (Ref, error) {
 	path, err := Encoding.DecodeString(id)
 	ref, ok := ParsePath(string(path))
 	if err != nil || !ok {
-		return Ref{}, BadInput("%.80q is not an ID that this server gave out", id)
+		return Ref{}, BadInput("%.80q is not an ID issued by this gateway", id)
 	}
 	return ref, nil
 }

@@ -57,7 +57,7 @@ func (c Cluster) tableWithoutDemand(kind *kinds.Kind, namespace string) (*cache.
 		return c.fetch(kind, cache.Key{Namespace: namespace})
 	}
 	_, gap := c.cachedTable(kind, "")
-	return nil, cmp.Or(gap, c.gap(GapSyncing, "discovery does not list the kind %s just now", kinds.NameOf(kind.GroupKind)))
+	return nil, cmp.Or(gap, c.gap(GapSyncing, "API discovery does not currently list the kind %s", kinds.NameOf(kind.GroupKind)))
 }
 
 func (c Cluster) cachedTable(kind *kinds.Kind, namespace string) (*cache.Table, *Gap) {
@@ -121,6 +121,6 @@ func tableSummary(kind *kinds.Kind, state cache.TableState) string {
 	case cache.TableNotServed:
 		return "the cluster does not serve the kind " + name
 	default:
-		return name + " objects cannot be listed just now"
+		return name + " objects cannot be listed at the moment"
 	}
 }

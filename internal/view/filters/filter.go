@@ -1,9 +1,10 @@
 // Package filters parses and validates a list's filter, and compiles it into
 // conditions for the planner.
 //
-// To add a filter, add its field to [Filter] and to the schema's input type, and its
-// function to compilers. That function adds a test, and may add index terms to speed it
-// up. If the test reads other objects, it adds a [scopes.Dependency] too.
+// To add a filter, add its field to [Filter] and to the schema's input type, add its function
+// to compilers, and run make generate. That function adds a test, and may add index terms to
+// speed it up. If the test reads other objects, it adds a [scopes.Dependency] too.
+// A field that is a list must also be sorted in [Parse].
 package filters
 
 import (

@@ -44,7 +44,7 @@ type Group struct {
 // is one. An object with several images is in the group of each.
 func Split(plan *planner.Plan, by Field, label *string) ([]Group, error) {
 	if (by == ByLabel || by == ByClusterLabel) != (label != nil) {
-		return nil, view.BadInput("groupBy: give a key when, and only when, grouping by LABEL or CLUSTER_LABEL")
+		return nil, view.BadInput("groupBy: key is required when grouping by LABEL or CLUSTER_LABEL, and not allowed otherwise")
 	}
 	k, groups := key{by, label}, map[value]*Group{}
 	for i := range plan.Ranges {

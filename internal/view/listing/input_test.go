@@ -35,7 +35,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{filter: filters.Filter{Cel: new("object.metadata.name > 1")}, cause: "no such overload"},
 		{filter: filters.Filter{Cel: new(strings.Repeat("true && ", 600) + "true")}, code: code.LimitExceeded, cause: "4096"},
 		{filter: filters.Filter{Cel: &loop}, code: code.LimitExceeded, cause: "costs more than"},
-		{order: &paging.Order{By: paging.ByColumn}, cause: "give a column"},
+		{order: &paging.Order{By: paging.ByColumn}, cause: "column is required"},
 		{order: &paging.Order{By: paging.ByColumn, Column: new("Size")}, cause: `no printer column "Size"`},
 		{args: paging.Args{First: new(-1)}, cause: "first is -1"},
 		{args: paging.Args{Last: new(10_001)}, code: code.LimitExceeded, cause: "at most 10000"},

@@ -85,9 +85,6 @@ func (l *List) Candidates(includes func(cluster string) bool) iter.Seq2[view.Ref
 // Current returns the record that ref names now, whether it matches or not, or nil if there is none.
 func (l *List) Current(ref view.Ref) *cache.Record { return l.View.Current(ref, l.Ranges) }
 
-// Gone is [view.View.Gone].
-func (l *List) Gone(ref view.Ref) bool { return l.View.Gone(ref) }
-
 // Matches reports whether a record, which may be nil or an old version, belongs in
 // the list. Anything else that the filter reads, it reads through v.
 func (l *List) Matches(v *view.View, ref view.Ref, record *cache.Record) bool {

@@ -52,7 +52,7 @@ func (order Order) parseCursor(argument string, text *string) (*sortKey, error) 
 	ref, ok := view.ParsePath(c.Path)
 	switch {
 	case err != nil || !ok:
-		return nil, view.BadInput("%s: %.80q is not a page cursor that this server gave out", argument, *text)
+		return nil, view.BadInput("%s: %.80q is not a page cursor issued by this gateway", argument, *text)
 	case c.Order != order.name():
 		return nil, view.BadInput("%s: the cursor belongs to another order; keep the order while paging, or start again without it", argument)
 	case !c.Known || order.By == "":

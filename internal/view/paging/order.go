@@ -72,7 +72,7 @@ func OrderOf(scope scopes.Scope, given *Order) Order {
 // Validate rejects an order that does not fit a plan.
 func (order Order) Validate(plan *planner.Plan) error {
 	if (order.By == ByColumn) != (order.Column != nil) {
-		return view.BadInput("order: give a column when, and only when, ordering by COLUMN")
+		return view.BadInput("order: column is required when ordering by COLUMN, and not allowed otherwise")
 	}
 	if order.Column != nil {
 		if err := validateColumn(plan.Ranges, *order.Column); err != nil {

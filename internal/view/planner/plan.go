@@ -58,7 +58,7 @@ type Plan struct {
 	// parts has the scope's parts for each of the clusters.
 	parts [][]scopes.Part
 	err   error
-	// gaps of a subset are those of the whole plan. Its affectedBy picks those that apply.
+	// A subset shares the gaps of the whole plan, and affectedBy selects those that apply to it.
 	gaps       []Gap
 	affectedBy func(Gap) bool
 }

@@ -26,7 +26,7 @@ type Scope struct {
 	// overlap, and the gaps in what it had to read to find them.
 	Parts func(view.Cluster) ([]Part, []view.Gap)
 
-	// Kind is set by a scope of one kind that can have a default order.
+	// Kind is set by a scope that lists one kind, such as [All]. It decides the default order.
 	Kind *kinds.Kind
 	// KindFromCaller says that the caller named Kind, and so may have misspelled it.
 	KindFromCaller bool

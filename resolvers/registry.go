@@ -54,8 +54,8 @@ func (m mutation) manage(ctx context.Context, do func(req registry.Request) erro
 }
 
 // token returns the write token of the change that was just made, or nil if it failed.
-func (m mutation) token(expected code.UserErrors, err error) *string {
-	if expected != nil || err != nil {
+func (m mutation) token(userErrors code.UserErrors, err error) *string {
+	if userErrors != nil || err != nil {
 		return nil
 	}
 	return new(writetoken.Token{Registry: m.Registry.Version()}.String())
@@ -100,26 +100,26 @@ func (m mutation) ResourceGroupDelete(ctx context.Context, name string) (*payloa
 
 func (m mutation) remove(ctx context.Context, do func(req registry.Request) (id string, _ error)) (*payload.RemovePayload, error) {
 	var removed *string
-	expected, err := m.manage(ctx, func(req registry.Request) error {
+	userErrors, err := m.manage(ctx, func(req registry.Request) error {
 		id, err := do(req)
 		if err == nil {
 			removed = &id
 		}
 		return err
 	})
-	return &payload.RemovePayload{RemovedID: removed, WriteToken: m.token(expected, err), Errors: expected}, err
+	return &payload.RemovePayload{RemovedID: removed, WriteToken: m.token(userErrors, err), Errors: userErrors}, err
 }
 
 func (m mutation) ClusterTest(ctx context.Context, name *string, input *registry.ClusterInput) (*payload.ClusterTestPayload, error) {
 	result, needed := &payload.ClusterTestPayload{}, check.StartupPermissions(!view.FromContext(ctx).Caller().Local())
-	expected, err := m.manage(ctx, func(req registry.Request) error {
+	userErrors, err := m.manage(ctx, func(req registry.Request) error {
 		target, err := m.targetToTest(ctx, req, name, input)
 		if err == nil {
 			result = payload.NewClusterTestPayload(connection.Check(ctx, target, needed, connection.ProbeTimeout))
 		}
 		return err
 	})
-	result.Errors = expected
+	result.Errors = userErrors
 	return result, err
 }
 
@@ -158,7 +158,7 @@ func (m mutation) ResourceGroupUpdate(ctx context.Context, name string, newName 
 
 func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request) (*registry.Group, error)) (*payload.ResourceGroupPayload, error) {
 	var group *registry.Group
-	expected, err := m.manage(ctx, func(req registry.Request) (err error) {
+	userErrors, err := m.manage(ctx, func(req registry.Request) (err error) {
 		group, err = save(req)
 		return err
 	})
@@ -166,5 +166,5 @@ func (m mutation) saveGroup(ctx context.Context, save func(req registry.Request)
 	if group != nil {
 		saved = groupNamed(view.FromContext(ctx).Fresh(), group.Name)
 	}
-	return &payload.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(expected, err), Errors: expected}, err
+	return &payload.ResourceGroupPayload{ResourceGroup: saved, WriteToken: m.token(userErrors, err), Errors: userErrors}, err
 }

@@ -3,6 +3,7 @@ package executor_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -65,6 +66,31 @@ func TestSlowFieldsWaitTogether(t *testing.T) {
 			newServer(t).run(t, query)
 			assert.Equal(t, seconds*time.Second, time.Since(began), query)
 		})
+	}
+}
+
+// The first element blocks, so the others run on goroutines of their own.
+func TestConcurrentElementsFailAtTheirOwnPaths(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got := newServer(t).run(t, `{ items(n: 3) { blocking panicking } }`)
+		const item = `{"blocking":0,"panicking":null}`
+		assert.ElementsMatch(t,
+			[]string{`{"items":[` + item + "," + item + "," + item + `]}`, "items[0].panicking", "items[1].panicking", "items[2].panicking"},
+			strings.Fields(got[0]))
+
+		got = newServer(t).run(t, `{ items(n: 3) { blocking missing } }`)
+		assert.ElementsMatch(t, []string{`{"items":null}`, "items[0].missing", "items[1].missing", "items[2].missing"}, strings.Fields(got[0]))
+	})
+}
+
+func TestSkippedFieldsAreNotResolved(t *testing.T) {
+	for query, want := range map[string]string{
+		`{ item { failing @skip(if: true) n } }`:                       `{"item":{"n":1}}`,
+		`{ item { ... @include(if: false) { missing } } }`:             `{"item":{}}`,
+		`{ item { n @skip(if: true) n } }`:                             `{"item":{"n":1}}`,
+		`mutation { broken @skip(if: true) @include(if: true) { n } }`: `{}`,
+	} {
+		assert.Equal(t, []string{want}, newServer(t).run(t, query), query)
 	}
 }
 

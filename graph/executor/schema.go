@@ -44,13 +44,20 @@ func (s *Schema) Exec(ctx context.Context) graphql.ResponseHandler {
 	if plan.op.Operation.Operation == ast.Subscription {
 		return plan.Subscribe(ctx)
 	}
+	return Once(func(ctx context.Context) *graphql.Response {
+		return &graphql.Response{Data: plan.Execute(ctx, unmetered{}, nil)}
+	})
+}
+
+// Once is a lazy [graphql.OneShot], so that response interceptors surround the work.
+func Once(respond graphql.ResponseHandler) graphql.ResponseHandler {
 	done := false
 	return func(ctx context.Context) *graphql.Response {
 		if done {
 			return nil
 		}
 		done = true
-		return &graphql.Response{Data: plan.Execute(ctx, unmetered{}, nil)}
+		return respond(ctx)
 	}
 }
 

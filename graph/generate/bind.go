@@ -140,7 +140,7 @@ func (b *binder) walkSlice(v value, steps []string, to *ast.Type) (string, error
 	return fmt.Sprintf("each(%s, func(v *%s) %s { return %s })", v.expr, b.Imports.name(v.typ.Elem()), b.goType(to.Elem), item), err
 }
 
-// nest returns the expression for an object type's model, and binds that type when it first meets it.
+// nest returns the expression for an object type's model, and binds that type at its first use.
 func (b *binder) nest(def *ast.Definition, v value) (string, error) {
 	source, expr := v.typ, v.expr
 	switch source.Kind() {
@@ -153,9 +153,9 @@ func (b *binder) nest(def *ast.Definition, v value) (string, error) {
 	switch known := b.sources[def.Name]; {
 	case b.hand.types[def.Name] || known == source:
 	case known != nil:
-		return "", fmt.Errorf("%s reads %s, and so cannot read %s too", def.Name, known, source)
+		return "", fmt.Errorf("%s is already bound to %s, so it cannot be bound to %s", def.Name, known, source)
 	case source.Kind() != reflect.Struct:
-		return "", fmt.Errorf("%s is no struct, and so cannot be a %s", source, def.Name)
+		return "", fmt.Errorf("%s is not a struct, so it cannot be bound to %s", source, def.Name)
 	default:
 		b.sources[def.Name] = source
 		b.Nested = append(b.Nested, structType{Name: def.Name, Source: b.Imports.name(source)})

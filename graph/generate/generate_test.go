@@ -53,7 +53,7 @@ func TestRefusals(t *testing.T) {
 		`activeDeadlineSeconds: Int`:             "*int64 cannot be a Int",
 		`priority: Int!`:                         "may be absent",
 		`containers: Item`:                       "needs a type of the form [T!]!",
-		`containers: [Item!]! volumes: [Item!]!`: "Item reads v1.Container, and so cannot read v1.Volume",
+		`containers: [Item!]! volumes: [Item!]!`: "Item is already bound to v1.Container, so it cannot be bound to v1.Volume",
 		`things: ThingConnection!`:               "no type Thing",
 	} {
 		if _, err := generatePod(fields); err == nil || !strings.Contains(err.Error(), cause) {

@@ -124,8 +124,8 @@ func (s *schema) served() map[string][]byte {
 	return files
 }
 
-// add renders one of the SDL templates, as if it stood in the same file as
-// beside. What the schema already has by the same name stays.
+// add renders one of the SDL templates into the file that defines beside.
+// It does not replace a definition or a field that the schema already has.
 func (s *schema) add(template string, data any, beside *ast.Definition) error {
 	text, err := render(template, data)
 	if err != nil {

@@ -100,24 +100,12 @@ func (s *Schema) start(ctx context.Context) graphql.ResponseHandler {
 	case request.Operation.Operation == ast.Subscription:
 		return o.subscribe(ctx)
 	case request.Operation.Operation == ast.Mutation:
-		return once(o.mutate)
+		return executor.Once(o.mutate)
 	case directive != nil:
 		patch, _ := directive.ArgumentMap(request.Variables)["patch"].(bool)
 		return s.hub.Query(ctx, o.forHub(""), patch)
 	default:
-		return once(o.query)
-	}
-}
-
-// once is a lazy [graphql.OneShot], so that response interceptors surround the work.
-func once(respond graphql.ResponseHandler) graphql.ResponseHandler {
-	done := false
-	return func(ctx context.Context) *graphql.Response {
-		if done {
-			return nil
-		}
-		done = true
-		return respond(ctx)
+		return executor.Once(o.query)
 	}
 }
 

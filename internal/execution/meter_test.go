@@ -155,16 +155,35 @@ func TestNullArgumentFailsOnlyItsField(t *testing.T) {
 	wantFailure(t, response, code.BadUserInput, "argument filter.names[0]: String! cannot be null")
 }
 
+// withoutMemory runs an operation whose every reservation is refused.
+func (g *gateway) withoutMemory(t *testing.T, query string) *graphql.Response {
+	t.Helper()
+	op, errs := g.pipeline.Prepare(t.Context(), &graphql.RawParams{Query: query})
+	require.Empty(t, errs)
+	ctx := graphql.WithResponseContext(graphql.WithOperationContext(t.Context(), op), graphql.DefaultErrorPresenter, op.RecoverFunc)
+	ctx, cancel := g.limit(ctx, func(context.Context, int64) error { return view.OverLimit("no memory") })
+	defer cancel()
+	return g.start(access.NewContext(ctx, access.Everything.Caller()))(ctx)
+}
+
 func TestAPageReservesItsMemory(t *testing.T) {
 	g := gatewayOver(t, busyFleet(), admission.Limits{})
-	run := func(first int) *graphql.Response {
-		op, errs := g.pipeline.Prepare(t.Context(), &graphql.RawParams{Query: fmt.Sprintf("{ pods(first: %d) { pageInfo { hasNextPage } } }", first)})
-		require.Empty(t, errs)
-		ctx := graphql.WithResponseContext(graphql.WithOperationContext(t.Context(), op), graphql.DefaultErrorPresenter, op.RecoverFunc)
-		ctx, cancel := g.limit(ctx, func(context.Context, int64) error { return view.OverLimit("no memory") })
-		defer cancel()
-		return g.start(access.NewContext(ctx, access.Everything.Caller()))(ctx)
+	require.Empty(t, g.withoutMemory(t, "{ pods(first: 10) { pageInfo { hasNextPage } } }").Errors)
+	wantFailure(t, g.withoutMemory(t, "{ pods(first: 10000) { pageInfo { hasNextPage } } }"), code.LimitExceeded, "no memory")
+}
+
+func TestMutationsAreLimited(t *testing.T) {
+	remove := func(name, fields string) string {
+		return fmt.Sprintf("mutation { clusterRemove(name: %q) { %s } }", name, fields)
 	}
-	require.Empty(t, run(10).Errors)
-	wantFailure(t, run(10_000), code.LimitExceeded, "no memory")
+	g := newGateway(t, admission.Limits{})
+	require.Empty(t, g.withoutMemory(t, remove("a", "removedId")).Errors)
+	wantFailure(t, g.withoutMemory(t, remove(strings.Repeat("a", 8<<10), "removedId")), code.LimitExceeded, "no memory")
+
+	large := remove("a", numbered(100, "a%[1]s: errors { message }"))
+	for text, limits := range map[string]admission.Limits{"units of work": {Work: 1000}, "the response is over": {ResponseBytes: 1000}} {
+		response := newGateway(t, limits).first(t, large, nil)
+		wantFailure(t, response, code.LimitExceeded, text)
+		wantFailure(t, response, code.LimitExceeded, "not rolled back")
+	}
 }

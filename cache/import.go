@@ -260,9 +260,10 @@ func (im *Importer) applyToTable(field string, d *decoder, change *Change) (err 
 	case field[0] == fieldTable && deletion:
 		delete(w.tables, kind)
 	case field[0] == fieldTable:
+		// A follower has only tables in its own format. A dump's are checked later, when a writer takes them.
+		own := t.format
 		d.table(t)
-		// A dump's tables are checked later, when a writer takes them.
-		if own := w.store.format(kind); w.following && t.format != own {
+		if w.following && t.format != own {
 			err = fmt.Errorf("the table has the format %q, and this process reads %q", t.format, own)
 		}
 	case !deletion:

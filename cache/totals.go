@@ -133,7 +133,7 @@ func totalKeysOf(r *Record) (all [4]totalKey, n int) {
 	if r == nil || r.Load == nil {
 		return all, 0
 	}
-	all[1] = (totalKey{onNode, r.Node, ""})
+	all[1] = totalKey{onNode, r.Node, ""}
 	if r.Namespace == "" {
 		return all, 2
 	}

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"reflect"
@@ -51,23 +50,6 @@ func (c Codec) unmarshal(data []byte, into Object) error {
 		return utiljson.Unmarshal(data, &u.Object)
 	}
 	return utiljson.Unmarshal(data, into)
-}
-
-// FormatOf names the way in which this process makes a kind's records: their codec, and the rules
-// that their hot fields come from. It is for [cache.Options.Format], which keeps out records that
-// another build made in another way.
-func FormatOf(kind cache.Kind) string {
-	k := Of(kind)
-	format := fmt.Sprintf("codec=%s version=%s rules=%s", k.Codec, k.Version, k.RulesVersion)
-	if !k.Has(Workload|RevealsWorkloads) && !k.RefersToAny {
-		return format
-	}
-	// The terms for an object's controller, and for a reference to any kind, depend on which kinds are built in.
-	digest := sha256.New()
-	for _, other := range BuiltIn() {
-		_, _ = fmt.Fprintln(digest, other.GroupKind, other.Namespaced, other.Has(Standard), other.Has(Workload)) // A hash never fails.
-	}
-	return fmt.Sprintf("%s kinds=%.6x", format, digest.Sum(nil))
 }
 
 // Encode turns an object of the kind into a record, and scrubs the object in place.

@@ -81,8 +81,8 @@ type Kind struct {
 	// RefersTo lists the kinds that [Kind.Refs] can return, unless RefersToAny is set.
 	RefersTo    []cache.Kind
 	RefersToAny bool
-	// RulesVersion must change whenever the rules give an object other hot fields or index
-	// terms than before. Stored records of another version are then listed again: see [FormatOf].
+	// RulesVersion is for changes to the rules that rules.sum does not show, such as those of a kind
+	// added at start-up. Stored records of another version are listed again: see [FormatOf].
 	RulesVersion string
 
 	// The rest is set by [New].

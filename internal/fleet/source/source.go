@@ -5,6 +5,9 @@
 //   - secrets: the kubeconfig Secrets in a hub cluster, as Cluster API writes them
 //
 // To add a source, write another such package, add it to the acceptance test here, and pass it to the fleet in internal/gateway.
+// Give it a cache.Source, and a value of ClusterSource in the schema. If its clusters become known only after the start,
+// report that in [List]'s Unread. If people other than the operator write them, validate them with package untrusted, and
+// rank them last among aliases (view.Cluster.aliasRank).
 package source
 
 import (

@@ -137,7 +137,10 @@ func TestRootFieldInterceptors(t *testing.T) {
 
 // This fails if gqlgen changes its pass-through middleware so that it is taken for an interceptor.
 func TestFieldsAllocateNothingWithoutInterceptors(t *testing.T) {
-	s := newServer(t)
-	s.AroundResponses(func(ctx context.Context, next graphql.ResponseHandler) *graphql.Response { return next(ctx) })
-	assert.Less(t, testing.AllocsPerRun(5, func() { s.run(t, `{ items(n: 10000) { n } }`) }), 5000.0)
+	// The bubble's clock stands still, so no element counts as slow and gets a goroutine.
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
+		s.AroundResponses(func(ctx context.Context, next graphql.ResponseHandler) *graphql.Response { return next(ctx) })
+		assert.Less(t, testing.AllocsPerRun(5, func() { s.run(t, `{ items(n: 10000) { n } }`) }), 5000.0)
+	})
 }

@@ -54,6 +54,9 @@ func TableTopic(cluster string, kind Kind) Topic {
 // Table returns the [TableTopic] of a topic of records. For any other, it is [Topic.Cluster].
 func (t Topic) Table() Topic { return t &^ detailBits }
 
+// AllRecords returns the topic that is touched by a change to any record in the table of a topic of records.
+func (t Topic) AllRecords() Topic { return t.Table().within(Range{}, "") }
+
 // ChangeTopic is touched by every change of this type and kind, other
 // than one to a record.
 func ChangeTopic(cluster string, change ChangeType, kind Kind) Topic {

@@ -28,6 +28,8 @@ import (
 // Options configures a [Schema]. Store and Want are required.
 type Options struct {
 	Store *cache.Store
+	// Columns is nil if lists are to read every object themselves.
+	Columns *view.Columns
 	// Want starts or renews the watch of an on-demand kind.
 	Want func(cluster string, kind cache.Kind, namespaces ...string)
 	// Configs is how logs reach the clusters. Nil turns them off.
@@ -155,7 +157,7 @@ func (o *operation) subscribe(ctx context.Context) graphql.ResponseHandler {
 }
 
 func (o *operation) viewOptions(ctx context.Context) view.Options {
-	return view.Options{Rights: o.caller.Rights(ctx), Budget: o.schema.opts.Limits.Work, Context: ctx}
+	return view.Options{Rights: o.caller.Rights(ctx), Budget: o.schema.opts.Limits.Work, Context: ctx, Columns: o.schema.opts.Columns}
 }
 
 // requestContext returns the context of a run that serves one request alone, and so may call the clusters.
@@ -174,7 +176,7 @@ func (o *operation) forHub(cursor string) live.Operation {
 	}
 	key, limits := sha256.Sum256(identity), &o.schema.opts.Limits
 	return live.Operation{
-		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work}, Timeout: limits.Time,
+		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work, Columns: o.schema.opts.Columns}, Timeout: limits.Time,
 		Admit: o.schema.admitRun, Reserve: admission.Hold,
 		Execute: o.run, Compiled: o.plan.Size, Panicked: o.request.RecoverFunc,
 	}

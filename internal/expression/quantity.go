@@ -6,10 +6,14 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
+	"strings"
+	"time"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fleetgraph/fleetgraph/internal/value"
 )
 
 // maxQuantity is the largest magnitude of a quantity. Kubernetes' arithmetic
@@ -115,4 +119,26 @@ func (q quantity) ConvertToType(to ref.Type) ref.Val {
 // ConvertToNative implements [ref.Val].
 func (quantity) ConvertToNative(to reflect.Type) (any, error) {
 	return nil, fmt.Errorf("cannot convert a quantity to %v", to)
+}
+
+// Meaning returns a text that is a quantity as a number, with the text beside it, and an RFC 3339 time as a time.
+// It returns any other value as it is.
+func Meaning(v value.Value) value.Value {
+	if v.Kind != value.Text || v.Text == "" || !strings.ContainsAny(v.Text[:1], "0123456789+-.") {
+		return v
+	}
+	if at, err := time.Parse(time.RFC3339, v.Text); err == nil {
+		return value.OfTime(at)
+	}
+	if !IsQuantity(v.Text) {
+		return v
+	}
+	quantity, err := resource.ParseQuantity(v.Text)
+	if err != nil {
+		return v
+	}
+	// Decimal text avoids the library's rounding, which makes 0.7000000000000001 of 700m.
+	digits, exponent := quantity.AsCanonicalBytes(nil)
+	number, _ := strconv.ParseFloat(string(digits)+"e"+strconv.Itoa(int(exponent)), 64) // The syntax bounds the exponent.
+	return value.Value{Kind: value.Number, Number: number, Text: v.Text}
 }

@@ -34,6 +34,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/server"
 	"github.com/fleetgraph/fleetgraph/internal/server/persisted"
 	"github.com/fleetgraph/fleetgraph/internal/telemetry"
+	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
@@ -152,7 +153,9 @@ func (g *gateway) openServer() error {
 		return err
 	}
 
-	executionOptions := execution.Options{Store: g.store, Want: g.fleet.Want, AwaitRegistry: g.awaitRegistry, Limits: cfg.Limits}
+	executionOptions := execution.Options{
+		Store: g.store, Columns: view.NewColumns(g.store, g.columnBytes()), Want: g.fleet.Want, AwaitRegistry: g.awaitRegistry, Limits: cfg.Limits,
+	}
 	// Without authentication, reading logs needs no impersonation, and so no flag.
 	if cfg.EnableLogs || authenticator.Mode() == access.ModeNone {
 		executionOptions.Configs = g.fleet.Config
@@ -226,4 +229,13 @@ func (g *gateway) run(ctx context.Context, foreground task) error {
 		return foreground(ctx)
 	})
 	return group.Wait()
+}
+
+// columnBytes returns the most memory that columns may take: a tenth of the limit, and at most 512Mi.
+func (g *gateway) columnBytes() int64 {
+	const most = 512 << 20
+	if g.memory == nil {
+		return most
+	}
+	return min(g.memory.Limit()/10, most)
 }

@@ -5,9 +5,12 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/columns"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view/internal/sorted"
 )
 
@@ -20,14 +23,43 @@ type Range struct {
 	Term string
 	// Keys, if not nil, are the only keys to look at. They must be sorted.
 	Keys []cache.Key
-	// Keep, if not nil, tests what the index cannot answer.
-	Keep func(Object) bool
 
 	// table is nil for the cluster's own object, and if the range is not available.
 	table     *cache.Table
 	namespace string
 	// except, which is sorted, names namespaces to skip.
 	except []string
+	// where, if not nil, tests what the index cannot answer.
+	where Condition
+	// selected, if not nil, has the positions of the matches. With where it is filled on first use, and only
+	// if the range is columnar. Without, it narrows the range.
+	selected *selection
+}
+
+// selection is the positions of a range's matches, which are found once.
+type selection struct {
+	once sync.Once
+	// find, if not nil, fills rows.
+	find func()
+	rows columns.Rows
+	// gap is why the first object was left out whose result is unknown.
+	gap *Gap
+	// measured guards large, which remembers [Range.isLarge].
+	measured sync.Once
+	large    bool
+}
+
+// Where adds a condition that the matches must meet. Call it after setting Term and Keys.
+func (r *Range) Where(c Condition) {
+	r.where = And(r.where, c)
+	r.reset()
+}
+
+// reset forgets the matches of a condition, which a copy of the range may go on using.
+func (r *Range) reset() {
+	if r.where != nil {
+		r.selected = &selection{}
+	}
 }
 
 // Range returns the range that holds only [Cluster.Object]. Every caller may list clusters.
@@ -43,10 +75,16 @@ func (r *Range) Available() bool { return r.table != nil || r.Kind == ClusterKin
 func (r *Range) Namespace() string { return r.namespace }
 
 // NarrowTo restricts a range of all namespaces to one. Any other range stays as it is.
-func (r *Range) NarrowTo(namespace string) { r.namespace = cmp.Or(r.namespace, namespace) }
+func (r *Range) NarrowTo(namespace string) {
+	r.namespace = cmp.Or(r.namespace, namespace)
+	r.reset()
+}
 
 // Skip leaves out a sorted set of namespaces.
-func (r *Range) Skip(namespaces []string) { r.except = namespaces }
+func (r *Range) Skip(namespaces []string) {
+	r.except = namespaces
+	r.reset()
+}
 
 // Fetched reports whether the records come from an aggregated API, and so are in no change log.
 func (r *Range) Fetched() bool { return r.table != nil && r.table.Detached() }
@@ -54,7 +92,7 @@ func (r *Range) Fetched() bool { return r.table != nil && r.table.Detached() }
 // Exact reports whether the index selects the matches and nothing else, so that
 // its stored count and totals apply.
 func (r *Range) Exact() bool {
-	return r.table != nil && r.Keys == nil && r.Keep == nil && len(r.except) == 0
+	return r.table != nil && r.Keys == nil && r.selected == nil && len(r.except) == 0
 }
 
 func (r *Range) index() cache.Range { return cache.Range{Term: r.Term, Namespace: r.namespace} }
@@ -72,7 +110,7 @@ func (r *Range) Topics(yield func(cache.Topic) bool) {
 }
 
 func (r *Range) read() {
-	if v := r.Cluster.v; v.opts.Live {
+	if v := r.Cluster.v; v.opts.Live || v.recorder != nil {
 		for topic := range r.Topics {
 			v.read(func() cache.Topic { return topic })
 		}
@@ -86,21 +124,122 @@ func (r *Range) All() iter.Seq[Object] { return r.Scan(nil, false) }
 func (r *Range) Scan(from *cache.Key, backward bool) iter.Seq[Object] {
 	return func(yield func(Object) bool) {
 		r.read()
-		for record := range r.candidates(from, backward) {
+		records, where := r.candidates(from, backward), r.where
+		if r.selected != nil && (where == nil || r.Columnar()) {
+			records, where = r.recordsAt(r.matches(), from, backward), nil
+		}
+		for record := range records {
 			o := Object{r.Cluster, r.Kind, record}
-			if !r.Cluster.v.Spend(1) || (r.Keep == nil || r.Keep(o)) && !yield(o) {
+			if !r.Cluster.v.Spend(1) || holds(where, o) && !yield(o) {
 				return
 			}
 		}
 	}
 }
 
-// candidates yields the records that the index selects, before Keep is applied.
+func holds(c Condition, o Object) bool {
+	if c == nil {
+		return true
+	}
+	truth, _ := c.test(o)
+	return truth == value.True
+}
+
+// A range uses columns if it covers one in columnarShare of its table. For a caller from whom the
+// size of the table is hidden, it must have minColumnarRows.
+const columnarShare, minColumnarRows = 8, 1024
+
+// Columnar reports whether the range is large enough to be read through its table's columns.
+func (r *Range) Columnar() bool {
+	if r.Cluster.v.opts.Columns == nil || r.table == nil || r.Keys != nil || r.Fetched() {
+		return false
+	}
+	s := r.selected
+	if s == nil {
+		return r.isLarge()
+	}
+	s.measured.Do(func() { s.large = r.where == nil || r.isLarge() })
+	return s.large
+}
+
+func (r *Range) isLarge() bool {
+	least := minColumnarRows
+	if r.namespace == "" || r.Cluster.MayList(r.Kind, "") {
+		least = max(1, r.table.Count(cache.Range{})/columnarShare)
+	}
+	return r.table.CountUpTo(r.index(), least) == least
+}
+
+// matches returns the positions of the matches. The range must have a table, and no keys.
+func (r *Range) matches() columns.Rows {
+	r.read()
+	s := r.selected
+	if s == nil {
+		return r.candidateRows()
+	}
+	s.once.Do(func() {
+		if s.find != nil {
+			s.find()
+			return
+		}
+		var maybe columns.Rows
+		s.rows, maybe = r.where.split(r, r.candidateRows())
+		for record := range r.recordsAt(maybe, nil, false) {
+			_, s.gap = r.where.test(Object{r.Cluster, r.Kind, record})
+			break
+		}
+	})
+	return s.rows
+}
+
+// candidateRows returns the positions of the records that the index selects.
+func (r *Range) candidateRows() columns.Rows {
+	rows := r.rowsIn(r.index())
+	r.Cluster.v.Spend(len(rows))
+	for _, namespace := range r.except {
+		rows = rows.Minus(r.rowsIn(cache.Range{Namespace: namespace}))
+	}
+	return rows
+}
+
+func (r *Range) rowsIn(in cache.Range) (rows columns.Rows) {
+	for start, end := range r.table.Positions(in) {
+		rows.Add(start, end)
+	}
+	return rows
+}
+
+// recordsAt yields the records at some positions. Given from, it skips the keys before that one.
+func (r *Range) recordsAt(rows columns.Rows, from *cache.Key, backward bool) iter.Seq[*cache.Record] {
+	first, past := 0, math.MaxInt32
+	switch {
+	case from == nil:
+	case backward:
+		past = r.table.Position(cache.Key{Namespace: from.Namespace, Name: from.Name + "\x00"})
+	default:
+		first = r.table.Position(*from)
+	}
+	rows = rows.Touching(first, past)
+	return func(yield func(*cache.Record) bool) {
+		for i, span := range rows {
+			if backward {
+				span = rows[len(rows)-1-i]
+			}
+			for record := range r.table.Between(max(first, int(span.Start)), min(past, int(span.End)), backward) {
+				if !yield(record) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// candidates yields the records that the index selects, before any condition is applied.
 func (r *Range) candidates(from *cache.Key, backward bool) iter.Seq[*cache.Record] {
 	if r.table != nil && r.Keys == nil {
 		return r.skipExcepted(r.table.Scan(r.index(), from, backward))
 	}
-	if r.Kind == ClusterKind {
+	if r.Kind == ClusterKind && (r.Keys == nil || len(r.Keys) > 0) {
 		return slices.Values([]*cache.Record{r.Cluster.Object().Record})
 	}
 	var records []*cache.Record
@@ -139,16 +278,30 @@ func (r *Range) Covers(record *cache.Record) bool {
 	return r.index().Holds(record) && !sorted.Has(r.except, record.Namespace) && (r.Keys == nil || named)
 }
 
-// Materialize scans the range once, and replaces Keep with the keys of the matches.
-func (r *Range) Materialize() {
-	if r.table == nil {
-		return
+// Materialize evaluates the condition once, so that later reads run no test. It returns the
+// gap behind the first object that was left out because its result is unknown, or nil.
+func (r *Range) Materialize() (gap *Gap) {
+	if r.where == nil {
+		return nil
 	}
+	if r.Columnar() {
+		r.matches()
+		return r.selected.gap
+	}
+	r.read()
 	keys := []cache.Key{}
-	for o := range r.All() {
-		keys = append(keys, *o.Key)
+	for record := range r.candidates(nil, false) {
+		if !r.Cluster.v.Spend(1) {
+			break
+		}
+		truth, reason := r.where.test(Object{r.Cluster, r.Kind, record})
+		gap = cmp.Or(gap, reason)
+		if truth == value.True {
+			keys = append(keys, *record.Key)
+		}
 	}
-	r.Keys, r.Keep = keys, nil
+	r.Keys, r.where, r.selected = keys, nil, nil
+	return gap
 }
 
 // Count returns the number of matches.
@@ -156,6 +309,9 @@ func (r *Range) Count() (n int) {
 	if r.Exact() {
 		r.read()
 		return r.CountTerm(r.Term, math.MaxInt)
+	}
+	if r.Columnar() {
+		return r.matches().Count()
 	}
 	for range r.All() {
 		n++

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/columns"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 )
 
@@ -99,6 +100,9 @@ type Ranking struct {
 	cache.Ranking
 	Range   *Range
 	samples *cache.Samples
+	// rows, if the range has been selected, has its matches.
+	rows     columns.Rows
+	selected bool
 }
 
 // minRankedShare is the least share of its table, as a divisor, that a range
@@ -116,7 +120,11 @@ func (r *Range) Ranking(metric cache.Metric, descending bool) (_ Ranking, ok boo
 		return Ranking{}, false
 	}
 	r.read()
-	return Ranking{samples.poll.Ranked(metric, descending), r, samples.poll}, true
+	ranking := Ranking{Ranking: samples.poll.Ranked(metric, descending), Range: r, samples: samples.poll}
+	if r.selected != nil && r.Columnar() {
+		ranking.rows, ranking.selected = r.matches(), true
+	}
+	return ranking, !ranking.selected || ranking.rows.Count() >= least
 }
 
 // Match returns the object with one of the ranking's keys, if it is among the range's matches.
@@ -126,12 +134,15 @@ func (k *Ranking) Match(key cache.Key) (_ Object, ok bool) {
 		return Object{}, false
 	}
 	o := Object{r.Cluster, r.Kind, r.table.Get(key)}
-	return o, o.Record != nil && k.samples.Of(o.Record) != nil && r.Covers(o.Record) && (r.Keep == nil || r.Keep(o))
+	switch {
+	case o.Record == nil || k.samples.Of(o.Record) == nil:
+		return o, false
+	case k.selected:
+		return o, k.rows.Has(r.table.Position(key))
+	default:
+		return o, r.Covers(o.Record) && holds(r.where, o)
+	}
 }
 
-// Unranked returns the range of the matches that have no sample.
-func (k *Ranking) Unranked() *Range {
-	unranked, keep := *k.Range, k.Range.Keep
-	unranked.Keep = func(o Object) bool { return k.samples.Of(o.Record) == nil && (keep == nil || keep(o)) }
-	return &unranked
-}
+// Unranked reports whether one of the range's objects has no sample, and so is not in the ranking.
+func (k *Ranking) Unranked(o Object) bool { return k.samples.Of(o.Record) == nil }

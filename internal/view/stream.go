@@ -59,7 +59,7 @@ func (r *Range) Candidates(yield func(Ref, *cache.Record) bool) {
 
 // Matches reports whether a record that the range covers is a match. Anything else that the test reads, it reads through v.
 func (r *Range) Matches(v *View, record *cache.Record) bool {
-	return r.Keep == nil || r.Keep(Object{Cluster{v, r.Cluster.data}, r.Kind, record})
+	return holds(r.where, Object{Cluster{v, r.Cluster.data}, r.Kind, record})
 }
 
 // Current returns the record that ref names now, or nil if there is none.

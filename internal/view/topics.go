@@ -10,6 +10,10 @@ import (
 
 // read records a topic. It takes a function because only live views need the topic computed.
 func (v *View) read(topic func() cache.Topic) {
+	if v.recorder != nil {
+		v.recorder.topics = append(v.recorder.topics, topic())
+		return
+	}
 	if !v.opts.Live {
 		return
 	}
@@ -33,6 +37,10 @@ func (v *View) DependOnClock() { v.read(cache.TimeTopic) }
 
 // ValidUntil records that the answer may change after this time, even if no object does.
 func (v *View) ValidUntil(until time.Time) {
+	if v.recorder != nil {
+		v.recorder.validUntil(v.now, until)
+		return
+	}
 	if !v.opts.Live {
 		return
 	}
@@ -51,6 +59,10 @@ func (v *View) ValidUntil(until time.Time) {
 }
 
 func (v *View) demand(d Demand, syncing bool) {
+	if v.recorder != nil {
+		v.recorder.col.demands[d] = syncing
+		return
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.demands == nil {

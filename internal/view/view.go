@@ -20,6 +20,7 @@
 //	usage      adds up CPU and memory
 //	groups     splits a list by a value
 //	filters    parses and validates filters
+//	stats      summarizes the numbers at a path
 //	paging     orders a list and reads a page
 //	listing    runs a list through all of these: start reading there
 //	compare    compares a workload across clusters
@@ -46,6 +47,8 @@ type Options struct {
 	// Live marks a view that serves a stream: it records what it reads, and its
 	// lists also need the right to watch.
 	Live bool
+	// Columns, if not nil, keeps the values that large lists are filtered, sorted and grouped by.
+	Columns *Columns
 	// Latest returns the newest snapshot, for [View.Fresh]. Only mutations set it.
 	Latest func() *cache.Snapshot
 }
@@ -66,6 +69,10 @@ type operation struct {
 	now     time.Time
 	spent   atomic.Int64
 	failure atomic.Pointer[error]
+	// recorder is set in a view that builds a column, and takes its topics and demands.
+	recorder *recorder
+	// results has the results of each slow [Comparison].
+	results sync.Map
 
 	mu     sync.Mutex
 	topics map[cache.Topic]struct{}

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"sync/atomic"
 )
 
 // A node has at most this many items or links. One with under a quarter is joined to a neighbour.
@@ -23,6 +24,8 @@ type Tree[T any] struct{ root *node[T] }
 type node[T any] struct {
 	items []T
 	links []link[T]
+	// memo is what [Memo] has computed from the items below the node.
+	memo atomic.Value
 }
 
 type link[T any] struct {
@@ -42,6 +45,35 @@ func (t Tree[T]) Len() int {
 		return 0
 	}
 	return t.root.size()
+}
+
+// Height returns 0 for a tree that is one leaf, 1 for a branch of leaves, and so on. The tree must not be empty.
+func (t Tree[T]) Height() (height int) {
+	for n := t.root; n.links != nil; n = n.links[0].child {
+		height++
+	}
+	return height
+}
+
+// Children yields the subtrees of a branch. An edit leaves all but one or two of them as they are.
+func (t Tree[T]) Children(yield func(Tree[T]) bool) {
+	for _, l := range t.root.links {
+		if !yield(Tree[T]{l.child}) {
+			return
+		}
+	}
+}
+
+// Items returns the items of a leaf, and nil for a branch. The caller must not change them.
+func (t Tree[T]) Items() []T { return t.root.items }
+
+// Memo returns what compute returned the first time that it was called for this subtree, in any tree that shares it.
+// All calls for one item type must use the same M.
+func Memo[T, M any](t Tree[T], compute func() *M) *M {
+	if t.root.memo.Load() == nil {
+		t.root.memo.CompareAndSwap(nil, compute())
+	}
+	return t.root.memo.Load().(*M)
 }
 
 // Search returns an item and its position, or else the position that it would

@@ -67,7 +67,7 @@ func childParts(o view.Object, among []*kinds.Kind, named bool) (parts []scopes.
 		if named || kind != kinds.Event {
 			parts = append(parts,
 				scopes.Part{Kind: kind, In: controlled, Optional: !named},
-				scopes.Part{Kind: kind, In: owned, Keep: uncontrolled, Optional: !named})
+				scopes.Part{Kind: kind, In: owned, Where: view.Func(uncontrolled), Optional: !named})
 		}
 	}
 	return parts

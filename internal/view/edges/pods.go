@@ -31,10 +31,10 @@ func Pods(o view.Object) scopes.Scope {
 // PlanPods returns the plan of [Pods].
 func PlanPods(o view.Object) *planner.Plan { return planner.Unfiltered(o.View(), Pods(o)) }
 
-// ControlledPods is the pods below a workload that pass a test, which may be nil.
-func ControlledPods(o view.Object, name string, keep func(view.Object) bool) scopes.Scope {
+// ControlledPods is the pods below a workload that meet a condition, which may be nil.
+func ControlledPods(o view.Object, name string, where view.Condition) scopes.Scope {
 	return lazy(o, name, func(view.Cluster) (parts []scopes.Part, _ []view.Gap) {
-		gaps, known := o.PodRanges(func(in cache.Range) { parts = append(parts, scopes.Part{Kind: kinds.Pod, In: in, Keep: keep}) })
+		gaps, known := o.PodRanges(func(in cache.Range) { parts = append(parts, scopes.Part{Kind: kinds.Pod, In: in, Where: where}) })
 		if !known {
 			return nil, gaps
 		}
@@ -48,7 +48,7 @@ func selectedPods(o view.Object) []scopes.Part {
 		return nil
 	}
 	part := scopes.Part{Kind: kinds.Pod, In: cache.Range{Namespace: o.Namespace}}
-	part.Keep = func(pod view.Object) bool { return selector.Matches(pod.SharedFields) }
+	part.Where = view.Func(func(pod view.Object) bool { return selector.Matches(pod.SharedFields) })
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
 		if terms := scopes.LabelTerms(requirement); len(terms) == 1 {

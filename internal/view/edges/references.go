@@ -140,7 +140,7 @@ func referenced(o view.Object, kind *kinds.Kind) scopes.Scope {
 		for _, r := range references {
 			i := slices.IndexFunc(parts, func(p scopes.Part) bool { return p.In.Namespace == r.Namespace })
 			if i < 0 {
-				i, parts = len(parts), append(parts, scopes.Part{Kind: kind, In: cache.Range{Namespace: r.Namespace}, Keep: keep})
+				i, parts = len(parts), append(parts, scopes.Part{Kind: kind, In: cache.Range{Namespace: r.Namespace}, Where: view.Func(keep)})
 			}
 			parts[i].Keys = append(parts[i].Keys, r.Key)
 		}
@@ -153,7 +153,7 @@ func referrers(o view.Object, kind *kinds.Kind) scopes.Part {
 	part := scopes.Part{Kind: kind, In: cache.Range{Term: kinds.RefTerm(o.Kind.GroupKind, *o.Key), Namespace: o.Namespace}}
 	if kind.Has(kinds.CrossNamespaceRefs) {
 		// Such references state a UID, and so may mean an earlier object of the same name.
-		part.Keep = func(referrer view.Object) bool { return RefersTo(referrer, o) }
+		part.Where = view.Func(func(referrer view.Object) bool { return RefersTo(referrer, o) })
 		if !o.Cluster.WatchedPerNamespace(kind) && o.Cluster.MayList(kind, "") {
 			part.In.Namespace = ""
 		}
@@ -164,7 +164,7 @@ func referrers(o view.Object, kind *kinds.Kind) scopes.Part {
 func referringWorkloads(o view.Object) []scopes.Part {
 	parts := scopes.WorkloadParts(o.Cluster)
 	for i, part := range parts {
-		parts[i].In, parts[i].Keep = referrers(o, part.Kind).In, scopes.IsTopLevel
+		parts[i].In, parts[i].Where = referrers(o, part.Kind).In, scopes.TopLevel
 	}
 	return parts
 }
@@ -177,10 +177,10 @@ func selectedWorkloads(o view.Object) []scopes.Part {
 	parts := scopes.WorkloadParts(o.Cluster)
 	for i := range parts {
 		parts[i].In.Namespace = o.Namespace
-		parts[i].Narrow(func(workload view.Object) bool {
+		parts[i].Narrow(view.Func(func(workload view.Object) bool {
 			podLabels, ok := podLabelsOf(workload)
 			return ok && selector.Matches(podLabels)
-		})
+		}))
 	}
 	return parts
 }
@@ -193,10 +193,10 @@ func selectors(o view.Object, kind *kinds.Kind) scopes.Scope {
 			return nil, nil
 		}
 		part := scopes.Part{Kind: kind, In: cache.Range{Term: kinds.AnySelector, Namespace: o.Namespace}}
-		part.Keep = func(candidate view.Object) bool {
+		part.Where = view.Func(func(candidate view.Object) bool {
 			selector, ok := kind.PodSelector(candidate.Decode())
 			return ok && selector.Matches(podLabels)
-		}
+		})
 		parts := []scopes.Part{part}
 		for key, value := range podLabels {
 			part.In.Term = kinds.SelectorTerm(key, value)

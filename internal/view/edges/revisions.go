@@ -70,8 +70,8 @@ func revision(o, holder view.Object) Revision {
 	}
 	// A StatefulSet labels its pods with the revision's name, and a DaemonSet with its hash.
 	hash := cmp.Or(holder.Get(appsv1.ControllerRevisionHashLabelKey), holder.Name)
-	r.Pods = To(holder, "pods", scopes.Part{Kind: kinds.Pod, In: o.ControlledRange(), Keep: func(pod view.Object) bool {
+	r.Pods = To(holder, "pods", scopes.Part{Kind: kinds.Pod, In: o.ControlledRange(), Where: view.Func(func(pod view.Object) bool {
 		return pod.Get(appsv1.ControllerRevisionHashLabelKey) == hash
-	}})
+	})})
 	return r
 }

@@ -79,3 +79,39 @@ func validateCEL(predicate *expression.Predicate, among []*kinds.Kind) error {
 	}
 	return predicate.Check(objects...)
 }
+
+func compileFieldSelector(q *Query) error {
+	text := q.Filter.FieldSelector
+	if text == nil {
+		return nil
+	}
+	selector, err := parseFieldSelector(*text)
+	if err == nil && selector.fields != nil {
+		q.add(view.Func(selector.matches))
+		q.validateKinds(selector.validate)
+	}
+	return err
+}
+
+func compileCEL(q *Query) error {
+	if q.Filter.Cel == nil {
+		return nil
+	}
+	predicate, err := expression.Compile(*q.Filter.Cel)
+	if err != nil {
+		return err
+	}
+	q.readsClock, q.canFail = q.readsClock || predicate.ReadsClock(), true
+	q.validateKinds(func(among []*kinds.Kind) error { return validateCEL(predicate, among) })
+	q.add(view.Func(func(o view.Object) bool {
+		if q.failure.Load() != nil {
+			return false
+		}
+		matches, err := evalCEL(predicate, o)
+		if err != nil {
+			q.failure.CompareAndSwap(nil, new(err))
+		}
+		return matches
+	}))
+	return nil
+}

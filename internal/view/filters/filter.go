@@ -2,13 +2,12 @@
 // conditions for the planner.
 //
 // To add a filter, add its field to [Filter] and to the schema's input type, add its function
-// to compilers, and run make generate. That function adds a test, and may add index terms to
-// speed it up. If the test reads other objects, it adds a [scopes.Dependency] too.
-// A field that is a list must also be sorted in [Parse].
+// to compilers, and run make generate. That function adds a [view.Condition], and may add index terms to
+// speed it up. If it reads other objects, it adds a [scopes.Dependency] too.
+// A field that is a list must also be sorted in parse.
 package filters
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetgraph/fleetgraph/cache"
-	"github.com/fleetgraph/fleetgraph/internal/expression"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
 	"github.com/fleetgraph/fleetgraph/internal/view/edges"
@@ -49,6 +48,11 @@ type Filter struct {
 	Images        []string `json:"images"`
 	FieldSelector *string  `json:"fieldSelector"`
 	Cel           *string  `json:"cel"`
+
+	And   []*Filter         `json:"and,omitzero"`
+	Or    []*Filter         `json:"or,omitzero"`
+	Not   *Filter           `json:"not,omitzero"`
+	Where []*view.Predicate `json:"where,omitzero"`
 }
 
 // compilers has a function for each field of a [Filter]. Tests run in this order, so the cheap ones come first.
@@ -61,31 +65,42 @@ var compilers = []func(*Query) error{
 	compileStatuses,
 	compileNodes,
 	compileHealth,
+	compileWhere,
 	// These two decode each object.
 	compileFieldSelector,
 	compileCEL,
 }
 
 // matchAll is shared by all lists without a filter. It has no test, so it never fails.
-var matchAll = &Query{}
+var matchAll = &Query{shared: &shared{}}
 
 // Parse compiles a filter, which may be nil. Whether it fits the kinds of a list is for [Query.Validate] to say.
-func Parse(filter *Filter) (*Query, error) {
+func Parse(filter *Filter, paths view.Paths) (*Query, error) {
 	if filter == nil {
 		return matchAll, nil
 	}
-	q := &Query{Filter: *filter}
+	if err := checkSize(filter); err != nil {
+		return nil, err
+	}
+	return parse(filter, &shared{paths: paths})
+}
+
+func parse(filter *Filter, state *shared) (*Query, error) {
+	q := &Query{Filter: *filter, shared: state}
 	f := &q.Filter
 	for _, list := range []*[]string{&f.Clusters, &f.ResourceGroups, &f.Namespaces, &f.Names, &f.Nodes, &f.Statuses, &f.Kinds, &f.Images} {
 		*list = sorted.Set(*list)
 	}
 	f.Health = sorted.Set(f.Health)
+	if f.Kinds != nil {
+		q.validators = append(q.validators, func(plan *planner.Plan) error { return discovery.CheckNames(plan.View, "filter", f.Kinds) })
+	}
 	for _, compile := range compilers {
 		if err := compile(q); err != nil {
 			return nil, err
 		}
 	}
-	return q, nil
+	return q, compileNested(q)
 }
 
 // Query is a compiled filter. It holds no view, so a stream can apply it to one snapshot after another.
@@ -94,31 +109,41 @@ type Query struct {
 	Filter     Filter
 	Conditions planner.Conditions
 
-	// validators check the filter against the kinds of the list.
-	validators []func([]*kinds.Kind) error
-	readsClock bool
+	*shared
+}
+
+// shared is what a filter has in common with those nested in it.
+type shared struct {
+	paths view.Paths
+	// validators check the filter against the list.
+	validators []func(*planner.Plan) error
+	// canFail says that a test can end in an error, or in an unknown result.
+	readsClock, canFail bool
 	// failure is the first error of a test. Nothing matches after it.
 	failure atomic.Pointer[error]
 }
 
-func (q *Query) addTest(test func(view.Object) bool) {
-	q.Conditions.Tests = append(q.Conditions.Tests, test)
+func (q *Query) add(c view.Condition) { q.Conditions.Tests = append(q.Conditions.Tests, c) }
+
+func (q *Query) validateKinds(validate func([]*kinds.Kind) error) {
+	q.validators = append(q.validators, func(plan *planner.Plan) error { return validate(plan.Kinds()) })
 }
 
 // Validate rejects a filter that names an unknown kind, or a field that none of the plan's kinds has.
 func (q *Query) Validate(plan *planner.Plan) error {
-	err := discovery.CheckNames(plan.View, "filter", q.Filter.Kinds)
 	for _, validate := range q.validators {
-		err = cmp.Or(err, validate(plan.Kinds()))
+		if err := validate(plan); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // ReadsClock reports whether time alone can change what matches.
 func (q *Query) ReadsClock() bool { return q.readsClock }
 
-// CanFail reports whether testing an object can end in an error, which [Query.Err] then returns.
-func (q *Query) CanFail() bool { return q.Filter.Cel != nil }
+// CanFail reports whether testing an object can end in an error, which [Query.Err] then returns, or in an unknown result.
+func (q *Query) CanFail() bool { return q.canFail }
 
 // Err returns the first error of a test, or nil.
 func (q *Query) Err() error {
@@ -145,14 +170,14 @@ func compileLocation(q *Query) (err error) {
 func compileNames(q *Query) error {
 	if names := q.Filter.Names; names != nil {
 		q.Conditions.Names = names
-		q.addTest(func(o view.Object) bool { return sorted.Has(names, o.Name) })
+		q.add(view.Is(view.Name, func(name value.Value) bool { return sorted.Has(names, name.Text) }))
 	}
 	return nil
 }
 
 func compileSearch(q *Query) error {
 	if q.Filter.Search != nil {
-		q.addTest(scopes.NameContains(*q.Filter.Search))
+		q.add(scopes.NameContains(*q.Filter.Search))
 	}
 	return nil
 }
@@ -170,11 +195,18 @@ func compileLabelSelector(q *Query) error {
 		if terms := scopes.LabelTerms(requirement); terms != nil {
 			q.Conditions.Terms = append(q.Conditions.Terms, terms)
 		} else {
-			q.addTest(func(o view.Object) bool { return requirement.Matches(o.SharedFields) })
+			q.add(view.Is(view.Label(requirement.Key()), func(v value.Value) bool { return requirement.Matches(oneLabel(v)) }))
 		}
 	}
 	return nil
 }
+
+// oneLabel is the labels of an object, as far as a requirement on one of them needs to know.
+type oneLabel value.Value
+
+func (l oneLabel) Has(string) bool              { return l.Kind != value.Absent }
+func (l oneLabel) Get(string) string            { return l.Text }
+func (l oneLabel) Lookup(string) (string, bool) { return l.Text, l.Kind != value.Absent }
 
 func compileImages(q *Query) error {
 	if q.Filter.Images == nil {
@@ -184,22 +216,15 @@ func compileImages(q *Query) error {
 	if err != nil {
 		return err
 	}
-	q.addTest(func(o view.Object) bool {
-		for image := range o.Suffixes(kinds.ImagePrefix) {
-			if images.matches(o.View(), image) {
-				return true
-			}
-		}
-		return false
-	})
+	q.add(view.Some(view.Images, func(o view.Object, image value.Value) bool { return images.matches(o.View(), image.Text) }))
 	return nil
 }
 
 func compileStatuses(q *Query) error {
 	if statuses := q.Filter.Statuses; statuses != nil {
-		q.addTest(func(o view.Object) bool {
-			return slices.ContainsFunc(statuses, func(status string) bool { return strings.EqualFold(status, o.Status) })
-		})
+		q.add(view.Is(view.Status, func(v value.Value) bool {
+			return slices.ContainsFunc(statuses, func(status string) bool { return strings.EqualFold(status, v.Text) })
+		}))
 	}
 	return nil
 }
@@ -214,24 +239,35 @@ func compileNodes(q *Query) error {
 		terms = append(terms, cache.NodeTerm(node))
 	}
 	c.PodTerms, c.Dependencies = append(c.PodTerms, terms), append(c.Dependencies, edges.PodDependency{})
-	q.addTest(func(o view.Object) bool { return isOnNode(o, nodes) })
+	q.add(view.Some(nodeNames, func(_ view.Object, node value.Value) bool { return sorted.Has(nodes, node.Text) }))
 	return nil
 }
 
-func isOnNode(o view.Object, nodes []string) bool {
-	switch {
-	case o.Kind == kinds.Pod:
-		return sorted.Has(nodes, o.Node)
-	case o.Kind == kinds.Node:
-		return sorted.Has(nodes, o.Name)
-	case o.IsWorkload():
-		for pod := range edges.PlanPods(o).All() {
-			if sorted.Has(nodes, pod.Node) {
-				return true
-			}
+// nodeNames reads the nodes that an object is, or runs on.
+var nodeNames = view.ForPods(
+	&view.Reader{Key: "nodes", Own: true, Scope: view.PerNode, Read: func(pod view.Object) value.Value { return value.OfList(value.OfText(pod.Node)) }},
+	&view.Reader{Key: "nodes", Read: readNodes},
+)
+
+func readNodes(o view.Object) value.Value {
+	if o.Kind == kinds.Node {
+		return value.OfList(value.OfText(o.Name))
+	}
+	if !o.IsWorkload() {
+		return value.OfList()
+	}
+	var nodes []value.Value
+	pods := edges.PlanPods(o)
+	for pod := range pods.All() {
+		nodes = append(nodes, value.OfText(pod.Node))
+	}
+	for _, gap := range pods.Gaps() {
+		if gap.Reason != view.GapStale {
+			nodes = append(nodes, view.Unknown(gap.Reason, gap.Message))
 		}
 	}
-	return false
+	slices.SortFunc(nodes, value.Compare)
+	return value.OfList(slices.Compact(nodes)...)
 }
 
 func compileHealth(q *Query) error {
@@ -244,42 +280,6 @@ func compileHealth(q *Query) error {
 		c.PodTerms = append(c.PodTerms, []string{cache.UnhealthyTerm})
 	}
 	c.Dependencies = append(c.Dependencies, health.Dependency{})
-	q.addTest(func(o view.Object) bool { return sorted.Has(wanted, health.Of(o)) })
-	return nil
-}
-
-func compileFieldSelector(q *Query) error {
-	text := q.Filter.FieldSelector
-	if text == nil {
-		return nil
-	}
-	selector, err := parseFieldSelector(*text)
-	if err == nil && selector.fields != nil {
-		q.addTest(selector.matches)
-		q.validators = append(q.validators, selector.validate)
-	}
-	return err
-}
-
-func compileCEL(q *Query) error {
-	if q.Filter.Cel == nil {
-		return nil
-	}
-	predicate, err := expression.Compile(*q.Filter.Cel)
-	if err != nil {
-		return err
-	}
-	q.readsClock = predicate.ReadsClock()
-	q.validators = append(q.validators, func(among []*kinds.Kind) error { return validateCEL(predicate, among) })
-	q.addTest(func(o view.Object) bool {
-		if q.failure.Load() != nil {
-			return false
-		}
-		matches, err := evalCEL(predicate, o)
-		if err != nil {
-			q.failure.CompareAndSwap(nil, new(err))
-		}
-		return matches
-	})
+	q.add(view.Is(health.Reader, func(v value.Value) bool { return sorted.Has(wanted, health.Status(v.Text)) }))
 	return nil
 }

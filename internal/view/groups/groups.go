@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/health"
 	"github.com/fleetgraph/fleetgraph/internal/view/planner"
@@ -16,7 +18,7 @@ import (
 // Field is what a list is grouped by.
 type Field string
 
-// The fields to group by. Each has a case in [key.ofRange] or [key.ofObject].
+// The fields to group by. Each has a case in [key.ofRange] or [key.reader].
 const (
 	ByCluster      Field = "CLUSTER"
 	ByClusterLabel Field = "CLUSTER_LABEL"
@@ -27,6 +29,7 @@ const (
 	ByImage        Field = "IMAGE"
 	ByStatus       Field = "STATUS"
 	ByHealth       Field = "HEALTH"
+	ByPath         Field = "PATH"
 )
 
 // maxGroups is the most groups that a list splits into.
@@ -40,35 +43,39 @@ type Group struct {
 	Plan  *planner.Plan
 }
 
-// Split returns a plan's groups, largest first. Label names the label, if the field
-// is one. An object with several images is in the group of each.
-func Split(plan *planner.Plan, by Field, label *string) ([]Group, error) {
-	if (by == ByLabel || by == ByClusterLabel) != (label != nil) {
-		return nil, view.BadInput("groupBy: key is required when grouping by LABEL or CLUSTER_LABEL, and not allowed otherwise")
+// Split returns a plan's groups, largest first. The argument is the label or the path, if the field needs one.
+// An object with several values is in the group of each, and one whose value is unknown is in none.
+func Split(plan *planner.Plan, by Field, argument *string) ([]Group, error) {
+	if (by == ByLabel || by == ByClusterLabel || by == ByPath) != (argument != nil) {
+		return nil, view.BadInput("groupBy: key is required when grouping by LABEL, CLUSTER_LABEL or PATH, and not allowed otherwise")
 	}
-	k, groups := key{by, label}, map[value]*Group{}
-	for i := range plan.Ranges {
-		for v, r := range k.split(&plan.Ranges[i]) {
-			size := len(r.Keys)
-			if r.Keep != nil || r.Keys == nil {
-				size = r.Count()
-			}
-			if size == 0 {
-				continue
-			}
+	k := key{by, argument}
+	reader, err := k.reader(plan)
+	if err != nil {
+		return nil, err
+	}
+	partitions := planner.Map(plan, func(r *view.Range) partition { return k.split(r, reader) })
+	var unknown []view.Gap
+	for _, p := range partitions {
+		unknown = p.gap.AppendTo(unknown)
+	}
+	plan.ReportUnknown(unknown...)
+	groups := map[value.Value]*Group{}
+	for _, p := range partitions {
+		for v, piece := range p.pieces {
 			if groups[v] == nil {
-				groups[v] = k.newGroup(plan, v)
+				groups[v] = k.newGroup(plan, v, unknown)
 			}
-			groups[v].Size += size
-			groups[v].Plan.Add(*r)
+			groups[v].Size += piece.Size
+			groups[v].Plan.Add(piece.Range)
 		}
 		if len(groups) > maxGroups {
 			return nil, view.OverLimit("groupBy: there are more than %d groups: narrow the filter", maxGroups)
 		}
 	}
 	ordered := make([]Group, 0, len(groups))
-	for _, v := range slices.SortedFunc(maps.Keys(groups), func(a, b value) int {
-		return cmp.Or(cmp.Compare(groups[b].Size, groups[a].Size), a.compare(b))
+	for _, v := range slices.SortedFunc(maps.Keys(groups), func(a, b value.Value) int {
+		return cmp.Or(cmp.Compare(groups[b].Size, groups[a].Size), compare(a, b))
 	}) {
 		ordered = append(ordered, *groups[v])
 	}
@@ -76,128 +83,148 @@ func Split(plan *planner.Plan, by Field, label *string) ([]Group, error) {
 	return ordered, plan.View.Err()
 }
 
-// value tells an empty label from a missing one.
-type value struct {
-	text  string
-	known bool
-}
-
-func valueOf(text string) value { return value{text, text != ""} }
-
 // compare orders values by their text, and an empty one before a missing one.
-func (v value) compare(other value) int {
-	switch {
-	case v.text != other.text || v.known == other.known:
-		return cmp.Compare(v.text, other.text)
-	case v.known:
-		return -1
-	default:
-		return 1
-	}
+func compare(a, b value.Value) int {
+	return cmp.Or(strings.Compare(a.Text, b.Text), cmp.Compare(b.Kind, a.Kind))
 }
 
-// key is what to group by.
+// key is what to group by. Its values are texts, or absent.
 type key struct {
-	by    Field
-	label *string
+	by       Field
+	argument *string
 }
 
-func (k key) newGroup(of *planner.Plan, v value) *Group {
+// newGroup returns an empty group. An object whose value is unknown may belong to any, so each has those gaps.
+func (k key) newGroup(of *planner.Plan, v value.Value, unknown []view.Gap) *Group {
 	g := &Group{Plan: of.Subset(func(gap planner.Gap) bool { return k.mayAffect(of.View, gap, v) })}
-	if v.known {
-		g.Value = new(v.text)
+	g.Plan.Lacks(unknown)
+	if v.Present() {
+		g.Value = new(v.Text)
 	}
 	return g
 }
 
-// split divides a range by its objects' values. Where the range alone decides the
-// value it stays whole, so that its stored count and totals still apply.
-func (k key) split(r *view.Range) map[value]*view.Range {
+// partition is the pieces of one range, and the gap behind those of its objects that are in none.
+type partition struct {
+	pieces map[value.Value]*view.Piece
+	gap    *view.Gap
+}
+
+// split divides a range by its objects' values. A piece stays an index range where it can, so that its stored totals apply.
+func (k key) split(r *view.Range, reader *view.Reader) (p partition) {
 	if v, ok := k.ofRange(r); ok {
-		return map[value]*view.Range{v: r}
-	}
-	pieces := map[value]*view.Range{}
-	var values []value
-	for o := range r.All() {
-		values = k.ofObject(values[:0], o)
-		for _, v := range values {
-			piece := pieces[v]
-			if piece == nil {
-				piece = new(*r)
-				piece.Keys, piece.Keep, pieces[v] = nil, nil, piece
-				if k.by == ByNamespace {
-					// The caller may be allowed the usage of this namespace alone.
-					piece.NarrowTo(o.Namespace)
-				}
-			}
-			piece.Keys = append(piece.Keys, *o.Key)
+		if size := r.Count(); size > 0 {
+			p.pieces = map[value.Value]*view.Piece{v: {Range: *r, Size: size}}
 		}
+		return p
 	}
-	return pieces
+	p.pieces, p.gap = r.Partition(reader)
+	if k.by != ByNamespace || r.Kind == kinds.Namespace {
+		return p
+	}
+	for namespace, piece := range p.pieces {
+		if r.Exact() && namespace.Present() {
+			piece.Range = *r
+		}
+		// The caller may be allowed the usage of this namespace alone.
+		piece.Range.NarrowTo(namespace.Text)
+	}
+	return p
 }
 
 // ofRange returns the value that all the objects of a range have, if the field allows that.
-func (k key) ofRange(r *view.Range) (_ value, ok bool) {
+func (k key) ofRange(r *view.Range) (_ value.Value, ok bool) {
 	switch k.by {
 	case ByCluster:
-		return valueOf(r.Cluster.Name()), true
+		return value.OfName(r.Cluster.Name()), true
 	case ByClusterLabel:
 		return k.clusterLabel(r.Cluster), true
 	case ByKind:
-		return valueOf(kinds.NameOf(r.Kind.GroupKind)), true
+		return value.OfName(kinds.NameOf(r.Kind.GroupKind)), true
 	default:
-		return value{}, false
+		return value.Value{}, k.by == ByHealth && r.Kind == view.ClusterKind
 	}
 }
 
-// ofObject appends an object's values, of which there is at least one.
-func (k key) ofObject(values []value, o view.Object) []value {
-	var v value
+// reader returns the reader of the objects' values, or nil if their range decides them.
+func (k key) reader(plan *planner.Plan) (*view.Reader, error) {
+	switch k.by {
+	case ByNamespace:
+		return namespaceName, nil
+	case ByNode:
+		return nodeName, nil
+	case ByLabel:
+		return view.Label(*k.argument), nil
+	case ByStatus:
+		return view.Status, nil
+	case ByImage:
+		return view.Images, nil
+	case ByHealth:
+		return health.Reader.Map("text", asText), nil
+	case ByPath:
+		reader, err := view.CompileReader(plan.Paths, *k.argument, view.Grouping, plan.Kinds)
+		if err != nil {
+			return nil, err
+		}
+		return reader.Map("text", asText), nil
+	default:
+		return nil, nil
+	}
+}
+
+var (
+	namespaceName = nameOr("namespace group", kinds.Namespace, func(o view.Object) string { return o.Namespace })
+	nodeName      = nameOr("node group", kinds.Node, func(o view.Object) string { return o.Node })
+)
+
+// nameOr returns the reader of the name of an object of one kind, and of another text for other kinds.
+func nameOr(key string, kind *kinds.Kind, other func(view.Object) string) *view.Reader {
+	return &view.Reader{Key: key, Own: true, Read: func(o view.Object) value.Value {
+		if o.Kind == kind {
+			return value.OfName(o.Name)
+		}
+		return value.OfName(other(o))
+	}}
+}
+
+// asText returns a value, or each element of a list, as the text that its group shows.
+func asText(v value.Value) value.Value {
 	switch {
-	case k.by == ByNamespace && o.Kind == kinds.Namespace, k.by == ByNode && o.Kind == kinds.Node:
-		v = valueOf(o.Name)
-	case k.by == ByNamespace:
-		v = valueOf(o.Namespace)
-	case k.by == ByNode:
-		v = valueOf(o.Node)
-	case k.by == ByLabel:
-		v.text, v.known = o.Lookup(*k.label)
-	case k.by == ByStatus:
-		v = valueOf(o.Status)
-	case k.by == ByHealth && o.Kind != view.ClusterKind:
-		v = valueOf(string(health.Of(o)))
-	case k.by == ByImage:
-		images := o.Images()
-		for _, image := range images {
-			values = append(values, valueOf(image))
+	case v.Kind == value.List:
+		var elements []value.Value
+		for element := range v.Elements() {
+			elements = append(elements, asText(element))
 		}
-		if len(images) > 0 {
-			return values
-		}
+		return value.OfList(elements...)
+	case v.Present():
+		return value.OfText(v.String())
+	default:
+		return v
 	}
-	return append(values, v)
 }
 
-func (k key) clusterLabel(c view.Cluster) value {
-	text, known := c.Labels()[*k.label]
-	return value{text, known}
+func (k key) clusterLabel(c view.Cluster) value.Value {
+	if text, ok := c.Labels()[*k.argument]; ok {
+		return value.OfText(text)
+	}
+	return value.Value{}
 }
 
 // mayAffect reports whether what a gap hides, or shows out of date, could be in the group with a value.
-func (k key) mayAffect(v *view.View, gap planner.Gap, group value) bool {
+func (k key) mayAffect(v *view.View, gap planner.Gap, group value.Value) bool {
 	switch {
 	case k.by == ByCluster:
-		return gap.Cluster == group.text
+		return gap.Cluster == group.Text
 	case k.by == ByClusterLabel:
 		c, known := v.Cluster(gap.Cluster)
 		return !known || k.clusterLabel(c) == group
 	case gap.Kind == nil:
 		return true
 	case k.by == ByKind:
-		return kinds.NameOf(gap.Kind.GroupKind) == group.text
-	case k.by == ByNamespace && group.known:
+		return kinds.NameOf(gap.Kind.GroupKind) == group.Text
+	case k.by == ByNamespace && group.Present():
 		clusterScoped := !gap.Kind.IsCustom() && !gap.Kind.Namespaced && gap.Kind != kinds.Namespace
-		return !clusterScoped && gap.AffectsNamespace(group.text)
+		return !clusterScoped && gap.AffectsNamespace(group.Text)
 	default:
 		return true
 	}

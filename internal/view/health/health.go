@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/edges"
 )
@@ -81,4 +83,21 @@ func podFailure(o view.Object) *failure {
 		}
 	}
 	return nil
+}
+
+// Reader reads an object's [Severity] as a number, with its [Status] as the text.
+var Reader = view.ByKind(func(kind *kinds.Kind) *view.Reader {
+	if kind.IsCustom() || kind.Has(kinds.Workload) {
+		return derivedHealth
+	}
+	return ownHealth
+})
+
+var (
+	derivedHealth = &view.Reader{Key: "health", Read: func(o view.Object) value.Value { return valueOf(Severity(o)) }}
+	ownHealth     = &view.Reader{Key: "own health", Own: true, Read: func(o view.Object) value.Value { return valueOf(o.Health) }}
+)
+
+func valueOf(severity cache.Health) value.Value {
+	return value.Value{Kind: value.Number, Number: float64(severity), Text: string(statuses[severity])}
 }

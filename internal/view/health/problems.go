@@ -1,8 +1,6 @@
 package health
 
 import (
-	"sync"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetgraph/fleetgraph/cache"
@@ -28,74 +26,38 @@ func FailingPods(o view.Object) scopes.Scope {
 	if !o.IsWorkload() {
 		return edges.To(o, "failing pods")
 	}
-	return edges.ControlledPods(o, "failing pods", isFailing)
+	return edges.ControlledPods(o, "failing pods", view.Func(isFailing))
 }
 
+var (
+	failingWorkload = scopes.Cached("failing workload", func(o view.Object) bool { return o.Health == cache.Degraded || failsBelow(o) })
+	// A pod is listed itself if its workload is gone, or hidden from the caller.
+	withoutWorkload = view.Func(func(pod view.Object) bool {
+		workload, _ := pod.Workload()
+		return workload == nil
+	})
+	failingObject = scopes.Cached("failing object", func(o view.Object) bool {
+		return unhealthy.Holds(o.Record) || failsBelow(o) || reportsNotReady(o)
+	})
+)
+
 func problemParts(c view.Cluster) ([]scopes.Part, []view.Gap) {
-	candidates := &failingAncestors{cluster: c}
-	hasFailingPod := func(o view.Object) bool {
-		// A stream tests objects through other views, each of which must record its own reads.
-		if o.View() == c.View() && c.MayList(kinds.Pod, "") && !candidates.has(o) {
-			return false
-		}
-		return degradedPods(o) > 0
-	}
 	parts := scopes.WorkloadParts(c)
 	for i := range parts {
-		parts[i].Narrow(func(o view.Object) bool { return o.Health == cache.Degraded || hasFailingPod(o) || controllerFails(o) })
+		parts[i].Narrow(failingWorkload)
 	}
 	return append(parts,
 		scopes.Part{Kind: kinds.Node, In: unhealthy},
 		scopes.Part{Kind: kinds.PersistentVolumeClaim, In: unhealthy, Optional: true},
-		scopes.Part{Kind: kinds.Pod, In: unhealthy, Keep: func(pod view.Object) bool {
-			// A pod is listed itself if its workload is gone, or hidden from the caller.
-			workload, _ := pod.Workload()
-			return workload == nil
-		}},
+		scopes.Part{Kind: kinds.Pod, In: unhealthy, Where: withoutWorkload},
 	), nil
-}
-
-// failingAncestors finds the workloads above the failing pods, once for each namespace. For a
-// caller who may list every pod, that saves adding up the pods of each healthy workload.
-type failingAncestors struct {
-	cluster view.Cluster
-
-	mu          sync.Mutex
-	byNamespace map[string]view.Ancestors
-}
-
-func (f *failingAncestors) has(workload view.Object) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	ancestors, ok := f.byNamespace[workload.Namespace]
-	if !ok {
-		ancestors = f.find(workload.Namespace)
-		if f.byNamespace == nil {
-			f.byNamespace = map[string]view.Ancestors{}
-		}
-		f.byNamespace[workload.Namespace] = ancestors
-	}
-	return ancestors.Has(workload)
-}
-
-func (f *failingAncestors) find(namespace string) view.Ancestors {
-	grant, _ := f.cluster.Authorize(kinds.Pod, []string{namespace})
-	for pods := range grant.Ranges {
-		if pods.Available() {
-			pods.Term, pods.Keep = cache.UnhealthyTerm, isFailing
-			return view.AncestorsOf(pods.All())
-		}
-	}
-	return view.Ancestors{}
 }
 
 func problemsOfKinds(s scopes.Scope, names []string) scopes.Scope {
 	s.Parts = func(c view.Cluster) (parts []scopes.Part, _ []view.Gap) {
 		named, gaps := discovery.NamedKinds(c, names)
 		for _, kind := range named {
-			parts = append(parts, scopes.Part{Kind: kind, Keep: func(o view.Object) bool {
-				return unhealthy.Holds(o.Record) || failsBelow(o) || reportsNotReady(o)
-			}})
+			parts = append(parts, scopes.Part{Kind: kind, Where: failingObject})
 		}
 		return parts, gaps
 	}

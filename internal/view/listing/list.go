@@ -18,6 +18,8 @@ type Request struct {
 	Filter *filters.Filter
 	Order  *paging.Order
 	Paging paging.Args
+	// Paths is needed if the filter or the order has a path, or the list is grouped or summarized by one.
+	Paths view.Paths
 }
 
 // List is the objects of a scope that match a filter and that the caller may list.
@@ -31,7 +33,7 @@ type List struct {
 // New returns the list that a request asks for.
 func New(v *view.View, r Request) (*List, error) {
 	// Parse the filter.
-	query, err := filters.Parse(r.Filter)
+	query, err := filters.Parse(r.Filter, r.Paths)
 	if err != nil {
 		return nil, err
 	}
@@ -41,16 +43,17 @@ func New(v *view.View, r Request) (*List, error) {
 
 	// Plan: choose the index ranges, and check the request against the kinds in them.
 	plan.ChooseIndexes()
-	order := paging.OrderOf(r.Scope, r.Order)
-	if err := cmp.Or(plan.Err(), order.Validate(plan), validateKind(v, r.Scope), query.Validate(plan), v.Err()); err != nil {
+	plan.Paths = r.Paths
+	order, orderErr := paging.Compile(plan, r.Order)
+	if err := cmp.Or(plan.Err(), orderErr, validateKind(v, r.Scope), query.Validate(plan), v.Err()); err != nil {
 		return nil, err
 	}
 	if query.ReadsClock() {
 		v.DependOnClock()
 	}
 
-	// Scan: that waits until something is read, unless the filter can fail.
-	// Scanning now, and once, makes such a failure the error of this field alone.
+	// Scan: that waits until something is read, unless the filter can fail or meet unknown values.
+	// Scanning now, and once, makes a failure the error of this field alone, and completes the coverage.
 	if query.CanFail() {
 		plan.Materialize()
 	}

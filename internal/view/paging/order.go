@@ -4,21 +4,23 @@ package paging
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/planner"
-	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
-	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // OrderField is what a list is ordered by.
 type OrderField string
 
-// The fields to order by. Each has a case in [Order.valueFunc].
+// The fields to order by. Each is in fixedOrders, or has a case in [Order.reader].
 const (
 	ByName                  OrderField = "NAME"
 	ByCreatedAt             OrderField = "CREATED_AT"
@@ -31,6 +33,7 @@ const (
 	ByMemoryPercentOfLimits OrderField = "MEMORY_PERCENT_OF_LIMITS"
 	ByLastSeenAt            OrderField = "LAST_SEEN_AT"
 	ByColumn                OrderField = "COLUMN"
+	ByPath                  OrderField = "PATH"
 
 	ByCPUP95PercentOfRequests     OrderField = "CPU_P95_PERCENT_OF_REQUESTS"
 	ByMemoryP95PercentOfRequests  OrderField = "MEMORY_P95_PERCENT_OF_REQUESTS"
@@ -55,91 +58,108 @@ type Order struct {
 	Column *string
 	// Range is how far back an order by history looks, or nil for the default.
 	Range *string
+	// Path leads to the value to order by.
+	Path *string
+	// Then, if not nil, breaks ties.
+	Then *Order
 }
 
-// OrderOf returns the given order, or if that is nil the scope's default: Events come latest first.
-func OrderOf(scope scopes.Scope, given *Order) Order {
+// maxSortKeys is the most keys of an order.
+const maxSortKeys = 5
+
+// Sort is a compiled order. The zero value sorts by cluster, namespace, name, group and kind.
+type Sort struct {
+	// name identifies the order in a cursor, which is valid in no other.
+	name       string
+	readers    []*view.Reader
+	descending []bool
+	// ranked is set if the order is only by a metric, which the tables have a ranking of.
+	ranked *cache.Metric
+}
+
+var rankedOrders = map[OrderField]cache.Metric{ByCPUUsed: cache.CPU, ByMemoryUsed: cache.Memory}
+
+// Compile checks an order against a plan. Without an order Events come latest first.
+func Compile(plan *planner.Plan, given *Order) (s Sort, _ error) {
+	if given == nil && plan.Scope.Kind == kinds.Event {
+		given = &Order{By: ByLastSeenAt, Descending: true}
+	}
+	for order := given; order != nil && order.By != ""; order = order.Then {
+		if len(s.readers) == maxSortKeys {
+			return Sort{}, view.OverLimit("order: it may have at most %d keys", maxSortKeys)
+		}
+		reader, err := order.reader(plan)
+		if err != nil {
+			return Sort{}, err
+		}
+		s.name, s.readers, s.descending = s.name+order.name(), append(s.readers, reader), append(s.descending, order.Descending)
+	}
+	if len(s.readers) != 1 {
+		return s, nil
+	}
+	if metric, ok := rankedOrders[given.By]; ok {
+		s.ranked = &metric
+	}
+	return s, nil
+}
+
+// name returns one key's part of the name of a [Sort].
+func (order *Order) name() string {
+	argument := cmp.Or(ptr.Deref(order.Path, ""), strings.ToLower(ptr.Deref(order.Column, "")), ptr.Deref(order.Range, ""))
+	return fmt.Sprintf("%s %t %d:%s", order.By, order.Descending, len(argument), argument)
+}
+
+// reader returns the reader of one key's values.
+func (order *Order) reader(plan *planner.Plan) (*view.Reader, error) {
+	figure := historyOrders[order.By]
 	switch {
-	case given != nil:
-		return *given
-	case scope.Kind == kinds.Event:
-		return Order{By: ByLastSeenAt, Descending: true}
-	default:
-		return Order{}
-	}
-}
-
-// Validate rejects an order that does not fit a plan.
-func (order Order) Validate(plan *planner.Plan) error {
-	if (order.By == ByColumn) != (order.Column != nil) {
-		return view.BadInput("order: column is required when ordering by COLUMN, and not allowed otherwise")
-	}
-	if order.Column != nil {
-		if err := validateColumn(plan.Ranges, *order.Column); err != nil {
-			return err
+	case (order.By == ByColumn) != (order.Column != nil):
+		return nil, view.BadInput("order: column is required when ordering by COLUMN, and not allowed otherwise")
+	case (order.By == ByPath) != (order.Path != nil):
+		return nil, view.BadInput("order: path is required when ordering by PATH, and not allowed otherwise")
+	case figure != nil:
+		window, err := plan.View.HistoryWindow(order.Range, nil)
+		return historyReader(fmt.Sprint(order.By, window), window, figure), err
+	case order.Range != nil:
+		return nil, view.BadInput("order: give a range only when ordering by a p95 or a peak")
+	case order.Column != nil:
+		return columnReader(*order.Column), validateColumn(plan.Ranges, *order.Column)
+	case order.Path != nil:
+		reader, err := view.CompileReader(plan.Paths, *order.Path, view.Sorting, plan.Kinds)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if historyOrders[order.By] != nil {
-		_, err := plan.View.HistoryWindow(order.Range, nil)
-		return err
-	}
-	if order.Range != nil {
-		return view.BadInput("order: give a range only when ordering by a p95 or a peak")
-	}
-	return nil
-}
-
-// valueFunc returns the function that gives the sort value of each object of a range.
-func (order Order) valueFunc(r *view.Range) func(view.Object) sortValue {
-	switch order.By {
-	case ByName:
-		return func(o view.Object) sortValue { return sortValue{known: true, text: o.Name} }
-	case ByCreatedAt:
-		return func(o view.Object) sortValue { return number(o.Created, o.Created != 0) }
-	case ByLastSeenAt:
-		return func(o view.Object) sortValue { return number(o.Seen, o.Seen != 0) }
-	case ByHealth:
-		return healthValue
-	case ByColumn:
-		return columnValue(r, *order.Column)
-	case ByRestarts:
-		return restartsValue
-	case ByCPUUsed:
-		return usedValue(r, cache.CPU)
-	case ByMemoryUsed:
-		return usedValue(r, cache.Memory)
-	case ByCPURequests:
-		return requestsValue(r, cache.CPU)
-	case ByMemoryRequests:
-		return requestsValue(r, cache.Memory)
-	case ByMemoryPercentOfLimits:
-		return func(o view.Object) sortValue {
-			return optional(usage.Of(o).Memory().Percent(usage.GaugeUsed, usage.GaugeLimits))
-		}
-	case ByCPUP95PercentOfRequests, ByMemoryP95PercentOfRequests, ByCPUPeakPercentOfRequests, ByMemoryPeakPercentOfRequests:
-		return historyValue(r.Cluster.View(), order.Range, historyOrders[order.By])
+		return view.ByMeaning(reader), nil
 	default:
-		return unknownValue
+		return fixedOrders[order.By], nil
 	}
 }
 
-// sortKey is an object's position in an order.
+// sortKey is an object's position in an order. It has a value for each of the order's keys, which is absent where it is unknown.
 type sortKey struct {
-	sortValue
+	values []value.Value
 	view.Ref
 }
 
-func (order Order) compare(a, b *sortKey) int {
-	if a.known != b.known {
-		if a.known {
-			return -1
+// compareValues compares the values of two objects. An absent or unknown value comes last in either direction.
+func (s *Sort) compareValues(a, b []value.Value) (c int) {
+	for key := 0; key < len(a) && c == 0; key++ {
+		switch hasA, hasB := a[key].Present(), b[key].Present(); {
+		case hasA && hasB && s.descending[key]:
+			c = value.Compare(b[key], a[key])
+		case hasA && hasB:
+			c = value.Compare(a[key], b[key])
+		case hasA:
+			c = -1
+		case hasB:
+			c = 1
 		}
-		return 1
 	}
-	if c := cmp.Or(cmp.Compare(a.number, b.number), strings.Compare(a.text, b.text)); c != 0 {
-		if order.Descending {
-			return -c
-		}
+	return c
+}
+
+func (s *Sort) compare(a, b *sortKey) int {
+	if c := s.compareValues(a.values, b.values); c != 0 {
 		return c
 	}
 	return a.Compare(b.Ref)

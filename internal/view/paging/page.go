@@ -27,13 +27,13 @@ type Args struct {
 // Pager is a valid request for one page of a plan. Making one reads nothing.
 type Pager struct {
 	plan          *planner.Plan
-	order         Order
+	order         Sort
 	first, last   *int
 	after, before *sortKey
 }
 
 // New validates the paging arguments.
-func New(plan *planner.Plan, order Order, args Args) (Pager, error) {
+func New(plan *planner.Plan, order Sort, args Args) (Pager, error) {
 	after, afterErr := order.parseCursor("after", args.After)
 	before, beforeErr := order.parseCursor("before", args.Before)
 	err := cmp.Or(validateSize("first", args.First), validateSize("last", args.Last), afterErr, beforeErr)
@@ -71,11 +71,11 @@ func (p *Pager) Read() *Page {
 	if !p.allocate(size) {
 		return page
 	}
-	top := topK{order: p.order, size: size + 1, from: p.after, until: p.before, backward: backward}
+	top := topK{order: &p.order, size: size + 1, from: p.after, until: p.before, backward: backward}
 	if backward {
 		top.from, top.until = p.before, p.after
 	}
-	items := top.run(p.plan.Ranges)
+	items := top.run(p.plan)
 	more := len(items) > size
 	page.items, page.moreBefore, page.moreAfter = items[:min(size, len(items))], more && backward, more && !backward
 	if backward {
@@ -105,8 +105,8 @@ func (p *Pager) anyFrom(cursor *sortKey, backward bool) bool {
 	if cursor == nil {
 		return false
 	}
-	top := topK{order: p.order, size: 1, from: cursor, inclusive: true, backward: backward}
-	return len(top.run(p.plan.Ranges)) > 0
+	top := topK{order: &p.order, size: 1, from: cursor, inclusive: true, backward: backward}
+	return len(top.run(p.plan)) > 0
 }
 
 // Len returns the number of items.

@@ -1,13 +1,13 @@
 package paging
 
 import (
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/expression"
 	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
 	"github.com/fleetgraph/fleetgraph/internal/view/edges"
@@ -16,83 +16,64 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
-// sortValue is an object's value under an order. The zero value is unknown.
-type sortValue struct {
-	known  bool
-	number float64
-	text   string
+// fixedOrders has the reader of each order that takes no argument.
+var fixedOrders = map[OrderField]*view.Reader{
+	ByName:       view.Name,
+	ByCreatedAt:  timeReader("created", func(o view.Object) int64 { return o.Created }),
+	ByLastSeenAt: timeReader("seen", func(o view.Object) int64 { return o.Seen }),
+	ByHealth: health.Reader.Map("known", func(v value.Value) value.Value {
+		if health.Status(v.Text) == health.Unknown {
+			return value.Value{}
+		}
+		return v
+	}),
+	ByRestarts:              view.ForPods(podRestarts, &view.Reader{Key: "restarts of pods", Read: restartsBelow}),
+	ByCPUUsed:               usage.Used(cache.CPU),
+	ByMemoryUsed:            usage.Used(cache.Memory),
+	ByCPURequests:           usage.Requests(cache.CPU),
+	ByMemoryRequests:        usage.Requests(cache.Memory),
+	ByMemoryPercentOfLimits: usage.PercentOfLimits(cache.Memory),
 }
 
-func number[T int32 | int64 | float64 | cache.Health](n T, known bool) sortValue {
-	if !known {
-		return sortValue{}
-	}
-	return sortValue{known: true, number: float64(n)}
+func timeReader(key string, read func(view.Object) int64) *view.Reader {
+	return &view.Reader{Key: key, Own: true, Read: func(o view.Object) value.Value {
+		if at := read(o); at != 0 {
+			return value.OfNumber(at)
+		}
+		return value.Value{}
+	}}
 }
 
-func optional(n *float64) sortValue {
-	if n == nil {
-		return sortValue{}
-	}
-	return number(*n, true)
-}
+var podRestarts = &view.Reader{Key: "restarts", Own: true, Read: func(pod view.Object) value.Value { return value.OfNumber(pod.Restarts) }}
 
-func unknownValue(view.Object) sortValue { return sortValue{} }
-
-func healthValue(o view.Object) sortValue {
-	severity := health.Severity(o)
-	return number(severity, severity != cache.HealthUnknown)
-}
-
-// restartsValue is a pod's count, or the sum over the pods of whatever has some.
-func restartsValue(o view.Object) sortValue {
-	if o.Kind == kinds.Pod {
-		return number(o.Restarts, true)
-	}
+// restartsBelow is the sum over the pods of whatever has some.
+func restartsBelow(o view.Object) value.Value {
 	if !edges.HasPods(o) {
-		return sortValue{}
+		return value.Value{}
 	}
 	pods := edges.PlanPods(o)
-	return number(pods.Totals().Restarts, len(pods.Ranges) > 0)
+	if len(pods.Ranges) == 0 {
+		return value.Value{}
+	}
+	return value.OfNumber(pods.Totals().Restarts)
 }
 
-func usedValue(r *view.Range, metric cache.Metric) func(view.Object) sortValue {
-	samples := r.Samples()
-	if !samples.Visible() {
-		return func(o view.Object) sortValue { return optional(usage.Of(o).Gauge(metric).Used()) }
-	}
-	return func(o view.Object) sortValue {
-		if sample := samples.Of(o); sample != nil {
-			return number(sample.Used[metric].Float(), true)
+// historyReader gives no value for whatever has no history, or none that the caller may see.
+func historyReader(key string, window history.Window, figure func(*history.Series) *float64) *view.Reader {
+	return &view.Reader{Key: key, Read: func(o view.Object) value.Value {
+		if !o.HasHistory() {
+			return value.Value{}
 		}
-		return sortValue{}
-	}
-}
-
-func requestsValue(r *view.Range, metric cache.Metric) func(view.Object) sortValue {
-	if r.Kind != kinds.Pod {
-		return func(o view.Object) sortValue { return optional(usage.Of(o).Gauge(metric).Requests()) }
-	}
-	return func(o view.Object) sortValue {
-		return number(cache.TotalsOf(o.Record, nil).Requests[metric].Float(), true)
-	}
-}
-
-// historyValue leaves unknown whatever has no history, or none that the caller may see.
-func historyValue(v *view.View, span *string, figure func(*history.Series) *float64) func(view.Object) sortValue {
-	window, err := v.HistoryWindow(span, nil)
-	return func(o view.Object) sortValue {
-		if err == nil && o.HasHistory() {
-			if series, _ := o.History(window); series != nil {
-				return optional(figure(series))
-			}
+		series, _ := o.History(window)
+		if series == nil {
+			return value.Value{}
 		}
-		return sortValue{}
-	}
+		return value.OfOptional(figure(series))
+	}}
 }
 
-func findColumn(r *view.Range, name string) (cache.Column, bool) {
-	served, _ := r.Cluster.Served(r.Kind)
+func findColumn(c view.Cluster, kind *kinds.Kind, name string) (cache.Column, bool) {
+	served, _ := c.Served(kind)
 	for _, column := range served.Columns {
 		if strings.EqualFold(column.Name, name) {
 			return column, true
@@ -108,7 +89,7 @@ func validateColumn(ranges []view.Range, name string) error {
 	}
 	var names []string
 	for _, r := range ranges {
-		if _, ok := findColumn(&r, name); ok {
+		if _, ok := findColumn(r.Cluster, r.Kind, name); ok {
 			return nil
 		}
 		served, _ := r.Cluster.Served(r.Kind)
@@ -119,33 +100,38 @@ func validateColumn(ranges []view.Range, name string) error {
 	return view.BadInput("order: there is no printer column %.100q; the kind has %q", name, sorted.Set(names))
 }
 
-func columnValue(r *view.Range, name string) func(view.Object) sortValue {
-	column, ok := findColumn(r, name)
-	if !ok {
-		return unknownValue
-	}
-	read := discovery.ColumnReader(column)
-	return func(o view.Object) sortValue {
-		// Numbers sort as numbers, even in a column of strings.
-		raw := read(o.Decode())
-		if column.Type != "string" {
-			raw = discovery.AsColumnType(column, raw)
+// columnReader reads a printer column. Quantities and times sort by what they mean, even in a column of strings.
+func columnReader(name string) *view.Reader {
+	open := func(c view.Cluster, kind *kinds.Kind) func(view.Object) value.Value {
+		column, ok := findColumn(c, kind, name)
+		if !ok {
+			return func(view.Object) value.Value { return value.Value{} }
 		}
-		switch value := raw.(type) {
-		case int64:
-			return number(value, true)
-		case float64:
-			return number(value, true)
-		case bool:
-			return sortValue{known: true, text: strconv.FormatBool(value)}
-		case string:
-			if column.Type == "date" {
-				at, err := time.Parse(time.RFC3339, value)
-				return number(at.UnixMicro(), err == nil)
-			}
-			return sortValue{known: true, text: value}
-		default:
-			return sortValue{}
+		read := discovery.ColumnReader(column)
+		return func(o view.Object) value.Value { return cellValue(column, read(o.Decode())) }
+	}
+	return &view.Reader{
+		Key:   "printer column " + strings.ToLower(name),
+		Read:  func(o view.Object) value.Value { return open(o.Cluster, o.Kind)(o) },
+		Batch: func(r *view.Range) func(view.Object) value.Value { return open(r.Cluster, r.Kind) },
+	}
+}
+
+func cellValue(column cache.Column, raw any) value.Value {
+	if column.Type != "string" {
+		raw = discovery.AsColumnType(column, raw)
+	}
+	switch cell := raw.(type) {
+	case int64:
+		return value.OfNumber(cell)
+	case float64:
+		return value.OfNumber(cell)
+	case bool:
+		return value.OfBool(cell)
+	case string:
+		if meant := expression.Meaning(value.OfText(cell)); column.Type != "date" || meant.Kind == value.Time {
+			return meant
 		}
 	}
+	return value.Value{}
 }

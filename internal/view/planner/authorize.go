@@ -75,15 +75,25 @@ func (p *Plan) selectClusters() {
 	}
 }
 
+// CheckGroups rejects the name of a resource group that does not exist.
+func CheckGroups(v *view.View, groups []string) error {
+	for _, name := range groups {
+		if _, ok := v.ResourceGroup(name); !ok {
+			return cmp.Or(v.GroupsUnread(), view.BadInput("there is no resource group %.100q", name))
+		}
+	}
+	return nil
+}
+
 // narrowToGroups keeps those of the cluster names that are in any of the resource groups.
 func (p *Plan) narrowToGroups(groups []string) {
 	members, names := []string{}, p.ClusterNames
+	if err := CheckGroups(p.View, groups); err != nil {
+		p.ClusterNames, p.err = []string{}, err
+		return
+	}
 	for _, name := range groups {
-		g, ok := p.View.ResourceGroup(name)
-		if !ok {
-			p.ClusterNames, p.err = []string{}, cmp.Or(p.View.GroupsUnread(), view.BadInput("there is no resource group %.100q", name))
-			return
-		}
+		g, _ := p.View.ResourceGroup(name)
 		p.View.Spend(len(g.Clusters))
 		members = append(members, g.Clusters...)
 	}
@@ -109,7 +119,7 @@ func (p *Plan) partsIn(c view.Cluster) (kept []scopes.Part) {
 			}
 			if p.Scope.OfKinds == nil {
 				// The kind may run pods in only one of the named namespaces.
-				part.Narrow(view.Object.IsWorkload)
+				part.Narrow(view.Func(view.Object.IsWorkload))
 			}
 		}
 		kept = append(kept, part)
@@ -192,7 +202,7 @@ func (p *Plan) addRanges(c view.Cluster, part scopes.Part, grant view.Grant) {
 	if kind == kinds.Namespace {
 		// Naming namespaces selects the Namespace objects of those names.
 		if named := sorted.Narrow(p.Namespaces(), part.In.Namespace); named != nil {
-			part.Narrow(func(o view.Object) bool { return sorted.Has(named, o.Name) })
+			part.Narrow(view.Func(func(o view.Object) bool { return sorted.Has(named, o.Name) }))
 		}
 	}
 	if part.Keys != nil {
@@ -218,7 +228,8 @@ func (p *Plan) addRanges(c view.Cluster, part scopes.Part, grant view.Grant) {
 			dependency.ReportGaps(r, func(gap *view.Gap, namespaces, except []string) { p.addGap(gap, kind, namespaces, except) })
 		}
 		if p.View.Spend(view.CostSeek) {
-			r.Term, r.Keys, r.Keep = part.In.Term, part.Keys, part.Keep
+			r.Term, r.Keys = part.In.Term, part.Keys
+			r.Where(part.Where)
 			p.Ranges = append(p.Ranges, r)
 		}
 	}

@@ -49,7 +49,7 @@ func (p *Plan) addNarrowest(r view.Range) {
 		r.Keys = p.namedKeys(&r)
 	}
 	if r.Kind == view.ClusterKind || r.Keys != nil || r.Term != "" || len(termSets) == 0 {
-		r.Keep = p.residualTest(termSets, r.Keep)
+		r.Where(p.residual(termSets))
 		p.Ranges = append(p.Ranges, r)
 		return
 	}
@@ -57,8 +57,9 @@ func (p *Plan) addNarrowest(r view.Range) {
 	if !ok {
 		return
 	}
-	r.Keep = p.residualTest(slices.Concat(termSets[:best], termSets[best+1:]), r.Keep)
+	r.Where(p.residual(slices.Concat(termSets[:best], termSets[best+1:])))
 	for _, r.Term = range termSets[best] {
+		r.Where(nil) // Each range finds its own matches.
 		p.Ranges = append(p.Ranges, r)
 	}
 }
@@ -100,31 +101,14 @@ func mostSelective(r *view.Range, termSets [][]string) (best int, ok bool) {
 	return best, true
 }
 
-// residualTest returns what remains to be tested on each record, or nil if nothing
-// does: the term sets that the index does not answer, the scope's test, and the filter's.
-func (p *Plan) residualTest(termSets [][]string, scopeTest func(view.Object) bool) func(view.Object) bool {
-	if len(termSets) == 0 && len(p.where.Tests) == 0 {
-		return scopeTest
+// residual returns what remains of the filter once an index is chosen, or nil if nothing does.
+func (p *Plan) residual(termSets [][]string) view.Condition {
+	if len(termSets) == 0 {
+		return view.And(p.where.Tests...)
 	}
-	var tests []func(view.Object) bool
+	var all []view.Condition
 	for _, terms := range termSets {
-		tests = append(tests, func(o view.Object) bool {
-			return slices.ContainsFunc(terms, func(term string) bool { return cache.Range{Term: term}.Holds(o.Record) })
-		})
+		all = append(all, view.HasTerm(terms...))
 	}
-	if scopeTest != nil {
-		tests = append(tests, scopeTest)
-	}
-	tests = append(tests, p.where.Tests...)
-	if len(tests) == 1 {
-		return tests[0]
-	}
-	return func(o view.Object) bool {
-		for _, passes := range tests {
-			if !passes(o) {
-				return false
-			}
-		}
-		return true
-	}
+	return view.And(append(all, p.where.Tests...)...)
 }

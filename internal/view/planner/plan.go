@@ -6,6 +6,7 @@ package planner
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -30,13 +31,58 @@ type Conditions struct {
 	Terms, PodTerms [][]string
 
 	// Tests are applied to each candidate, in order.
-	Tests []func(view.Object) bool
+	Tests []view.Condition
 	// Dependencies say what the tests read besides the object itself.
 	Dependencies []scopes.Dependency
 }
 
 func (c *Conditions) allowsKind(kind *kinds.Kind) bool {
 	return c.Kinds == nil || discovery.IsNamed(kind.GroupKind, c.Kinds)
+}
+
+// Condition returns all of the conditions as one, for a filter that is part of another. It is nil if everything matches.
+func (c *Conditions) Condition() view.Condition {
+	var all []view.Condition
+	if c.Clusters != nil || c.ResourceGroups != nil || c.ClusterSelector != nil || c.Kinds != nil {
+		all = append(all, view.InTable(func(cluster view.Cluster, kind *kinds.Kind) bool {
+			return c.allowsKind(kind) && c.allowsCluster(cluster)
+		}))
+	}
+	if c.Namespaces != nil {
+		all = append(all, inNamespaces(c.Namespaces))
+	}
+	for _, terms := range c.Terms {
+		all = append(all, view.HasTerm(terms...))
+	}
+	for _, terms := range c.PodTerms {
+		all = append(all, view.Or(view.Not(ofKind(kinds.Pod)), view.HasTerm(terms...)))
+	}
+	return view.And(append(all, c.Tests...)...)
+}
+
+func (c *Conditions) allowsCluster(cluster view.Cluster) bool {
+	inGroup := func(name string) bool {
+		g, ok := cluster.View().ResourceGroup(name)
+		return ok && sorted.Has(g.Clusters, cluster.Name())
+	}
+	return (c.Clusters == nil || sorted.Has(c.Clusters, cluster.Name())) &&
+		(c.ResourceGroups == nil || slices.ContainsFunc(c.ResourceGroups, inGroup)) &&
+		(c.ClusterSelector == nil || c.ClusterSelector.Matches(labels.Set(cluster.Labels())))
+}
+
+func ofKind(kind *kinds.Kind) view.Condition {
+	return view.InTable(func(_ view.Cluster, other *kinds.Kind) bool { return other == kind })
+}
+
+// inNamespaces matches the objects in some namespaces, and the Namespace objects of those names.
+func inNamespaces(names []string) view.Condition {
+	var ranges view.InIndex
+	for _, name := range names {
+		if name != "" {
+			ranges = append(ranges, cache.Range{Namespace: name})
+		}
+	}
+	return view.Or(ranges, view.And(ofKind(kinds.Namespace), view.Func(func(o view.Object) bool { return sorted.Has(names, o.Name) })))
 }
 
 // Plan is the ranges of a list, and what they lack. Once built it is safe for concurrent use.
@@ -51,6 +97,8 @@ type Plan struct {
 	AliasSets [][]view.Cluster
 	// Ranges do not overlap, and are in the order of their clusters.
 	Ranges []view.Range
+	// Paths compiles the paths by which the plan is grouped or summarized.
+	Paths view.Paths
 
 	where *Conditions
 	// dependencies are those of the conditions and of the scope.
@@ -61,6 +109,14 @@ type Plan struct {
 	// A subset shares the gaps of the whole plan, and affectedBy selects those that apply to it.
 	gaps       []Gap
 	affectedBy func(Gap) bool
+	// lacks has the gaps behind the objects that may belong to a subset, but whose value is unknown.
+	lacks []view.Gap
+	// parent is the plan that this is a subset of, or nil.
+	parent *Plan
+
+	mu sync.Mutex
+	// unknown has the gaps behind the unknown values that orders, groups and statistics have met.
+	unknown []view.Gap
 }
 
 // Gap is a gap in a plan, with the part of the plan that it affects.
@@ -92,6 +148,9 @@ func (p *Plan) Namespaces() []string { return sorted.Narrow(p.where.Namespaces, 
 
 // Kinds returns the kinds that the plan is about, whether or not the caller may list them.
 func (p *Plan) Kinds() (found []*kinds.Kind) {
+	if p.parent != nil {
+		return p.parent.Kinds()
+	}
 	seen := map[*kinds.Kind]bool{}
 	p.eachPart(func(_ view.Cluster, part scopes.Part) {
 		if !seen[part.Kind] {
@@ -127,8 +186,14 @@ func (p *Plan) All() iter.Seq[view.Object] {
 
 // Count returns the number of matches.
 func (p *Plan) Count() (n int) {
-	for i := range p.Ranges {
-		n += p.Ranges[i].Count()
+	if !p.parallel() {
+		for i := range p.Ranges {
+			n += p.Ranges[i].Count()
+		}
+		return n
+	}
+	for _, count := range Map(p, (*view.Range).Count) {
+		n += count
 	}
 	return n
 }
@@ -141,10 +206,39 @@ func (p *Plan) Totals() (sum cache.Totals) {
 	return sum
 }
 
-// Materialize scans every range once, so that later reads run no test.
+// Materialize evaluates the conditions once, so that later reads run no test. Where a result is unknown, the plan gets a gap.
 func (p *Plan) Materialize() {
-	for i := range p.Ranges {
-		p.Ranges[i].Materialize()
+	for i, gap := range Map(p, (*view.Range).Materialize) {
+		p.addGap(gap, p.Ranges[i].Kind, []string{p.Ranges[i].Namespace()}, nil)
+	}
+}
+
+// Blocks returns all matches with their values, in the order of the ranges, and the gaps behind unknown values.
+func (p *Plan) Blocks(readers ...*view.Reader) (blocks []view.Block, gaps []view.Gap) {
+	type result struct {
+		blocks []view.Block
+		gap    *view.Gap
+	}
+	results, size := Map(p, func(r *view.Range) (res result) {
+		res.blocks, res.gap = r.Blocks(readers...)
+		return res
+	}), 0
+	for _, r := range results {
+		size += len(r.blocks)
+	}
+	blocks = make([]view.Block, 0, size)
+	for _, r := range results {
+		blocks, gaps = append(blocks, r.blocks...), r.gap.AppendTo(gaps)
+	}
+	return blocks, gaps
+}
+
+// ReportUnknown adds the gaps behind unknown values to the coverage of the plan, and of those that it is a subset of.
+func (p *Plan) ReportUnknown(gaps ...view.Gap) {
+	for ; p != nil && len(gaps) > 0; p = p.parent {
+		p.mu.Lock()
+		p.unknown = append(p.unknown, gaps...)
+		p.mu.Unlock()
 	}
 }
 
@@ -156,18 +250,21 @@ func (p *Plan) Gaps() (gaps []view.Gap) {
 		}
 	}
 	// Consecutive namespaces often have the same gap.
-	return slices.Compact(gaps)
+	return append(slices.Compact(gaps), p.lacks...)
 }
 
 // Coverage says what the list lacks: its gaps, and the custom kinds that it does not look in.
 // Those kinds have no usage, so they are not among the gaps of a sum.
 func (p *Plan) Coverage() view.Coverage {
+	p.mu.Lock()
+	unknown := slices.Clip(p.unknown)
+	p.mu.Unlock()
 	if p.Scope.OfKinds == nil || p.where.Kinds != nil {
-		return view.CoverageOf(p.Gaps())
+		return view.CoverageOf(p.Gaps(), unknown)
 	}
 	namespaces := p.Namespaces()
 	omitted := discovery.Omission{Clusters: p.Clusters, Namespaces: namespaces, Namespaced: namespaces != nil, Argument: "filter.kinds"}
-	return view.CoverageOf(p.Gaps(), omitted.Gaps())
+	return view.CoverageOf(p.Gaps(), unknown, omitted.Gaps())
 }
 
 // RequireComplete fails unless the plan has all of its objects, which may be stale.
@@ -184,12 +281,15 @@ func (p *Plan) RequireComplete() error {
 // Subset returns a plan without ranges, to which the caller adds some of p's objects.
 // It has those of p's gaps for which affectedBy is true.
 func (p *Plan) Subset(affectedBy func(Gap) bool) *Plan {
-	subset := &Plan{View: p.View, Scope: scopes.Scope{Nested: p.Scope.Nested}, where: p.where, gaps: p.gaps, affectedBy: affectedBy}
+	subset := &Plan{View: p.View, Scope: scopes.Scope{Nested: p.Scope.Nested}, Paths: p.Paths, where: p.where, gaps: p.gaps, affectedBy: affectedBy, lacks: p.lacks, parent: p}
 	if p.affectedBy != nil {
 		subset.affectedBy = func(g Gap) bool { return p.affectedBy(g) && affectedBy(g) }
 	}
 	return subset
 }
+
+// Lacks adds gaps to a subset.
+func (p *Plan) Lacks(gaps []view.Gap) { p.lacks = append(slices.Clip(p.lacks), gaps...) }
 
 // Add adds a range to a subset. Ranges must be added in the order of their clusters.
 func (p *Plan) Add(r view.Range) {

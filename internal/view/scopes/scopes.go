@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/discovery"
 	"github.com/fleetgraph/fleetgraph/internal/view/internal/sorted"
@@ -47,21 +48,15 @@ type Part struct {
 	In   cache.Range
 	// Keys, if not nil, names the only objects to consider.
 	Keys []cache.Key
-	// Keep, if not nil, narrows the part further.
-	Keep func(view.Object) bool
+	// Where, if not nil, narrows the part further.
+	Where view.Condition
 	// Optional parts are of a kind that the caller did not name. They cause no gap
 	// where the kind is not served, or is one that the operator has not opted in to.
 	Optional bool
 }
 
-// Narrow adds a test that the part's objects must pass.
-func (p *Part) Narrow(test func(view.Object) bool) {
-	first := p.Keep
-	p.Keep = test
-	if first != nil {
-		p.Keep = func(o view.Object) bool { return first(o) && test(o) }
-	}
-}
+// Narrow adds a condition that the part's objects must meet.
+func (p *Part) Narrow(c view.Condition) { p.Where = view.And(p.Where, c) }
 
 // Dependency describes what a test reads through edges, such as a workload's pods.
 // Where that is hidden or not synced the test's result is not known, so the list must report a gap.
@@ -123,21 +118,27 @@ func Workloads() Scope {
 // WorkloadParts returns a cluster's top-level workloads, one part for each kind.
 func WorkloadParts(c view.Cluster) (parts []Part) {
 	custom := c.CustomWorkloads(view.AllNamespaces)
-	var keep func(view.Object) bool
+	var keep view.Condition
 	if len(custom) > 0 {
-		keep = IsTopLevel
+		keep = TopLevel
 	}
 	for _, kind := range kinds.With(kinds.Workload) {
-		parts = append(parts, Part{Kind: kind, In: cache.Range{Term: kinds.TopLevel}, Keep: keep})
+		parts = append(parts, Part{Kind: kind, In: cache.Range{Term: kinds.TopLevel}, Where: keep})
 	}
 	for _, kind := range custom {
-		parts = append(parts, Part{Kind: kinds.Of(kind), Keep: keep, Optional: true})
+		parts = append(parts, Part{Kind: kinds.Of(kind), Where: keep, Optional: true})
 	}
 	return parts
 }
 
-// IsTopLevel reports whether no workload controls the object.
-func IsTopLevel(o view.Object) bool { return o.WorkloadController() == nil }
+// TopLevel is the condition that no workload controls the object.
+var TopLevel = Cached("top-level", func(o view.Object) bool { return o.WorkloadController() == nil })
+
+// Cached returns the condition of a test that takes no arguments, so that its results can be kept in a column.
+func Cached(name string, test func(view.Object) bool) view.Condition {
+	reader := &view.Reader{Key: name, Read: func(o view.Object) value.Value { return value.OfBool(test(o)) }}
+	return view.Is(reader, func(v value.Value) bool { return v.Number != 0 })
+}
 
 // AnyKind makes s a scope of the kinds that the list's filter names, or else of the
 // default kinds. The function parts is told which of the two it is given.
@@ -164,18 +165,22 @@ func Search(text string) Scope {
 	return AnyKind(Scope{Name: "search/" + strings.ToLower(text)}, func(among []*kinds.Kind, named bool) (parts []Part) {
 		for _, kind := range among {
 			if named || !kind.Has(kinds.DerivedNames) {
-				parts = append(parts, Part{Kind: kind, Keep: keep, Optional: !named})
+				parts = append(parts, Part{Kind: kind, Where: keep, Optional: !named})
 			}
 		}
 		return parts
 	})
 }
 
-// NameContains returns the test that an object's name contains text, in any letter case.
-func NameContains(text string) func(view.Object) bool {
+// NameContains returns the condition that an object's name contains text, in any letter case.
+func NameContains(text string) view.Condition {
 	text = strings.ToLower(text)
-	return func(o view.Object) bool { return strings.Contains(strings.ToLower(o.Name), text) }
+	return &view.Comparison{Reader: lowerName, Test: func(_ view.Object, name value.Value) value.Truth {
+		return value.TruthOf(strings.Contains(name.Text, text))
+	}}
 }
+
+var lowerName = &view.Reader{Key: "lower-case name", Own: true, Read: func(o view.Object) value.Value { return value.OfText(strings.ToLower(o.Name)) }}
 
 // LabelTerms returns the index terms of which a match must have one, or nil if the index cannot answer the requirement.
 func LabelTerms(requirement labels.Requirement) (terms []string) {

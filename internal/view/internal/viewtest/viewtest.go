@@ -4,6 +4,7 @@ package viewtest
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -28,7 +29,17 @@ type failer interface {
 }
 
 // View returns a view of the fleet with every right.
-func View(f *fakefleet.Fleet) *view.View { return view.New(f.Store.Snapshot(), view.Options{}) }
+func View(f *fakefleet.Fleet) *view.View {
+	return view.New(f.Store.Snapshot(), view.Options{Columns: Columns(f)})
+}
+
+var columns sync.Map
+
+// Columns returns the one cache of columns that all views of a fleet share.
+func Columns(f *fakefleet.Fleet) *view.Columns {
+	found, _ := columns.LoadOrStore(f, view.NewColumns(f.Store, 64<<20))
+	return found.(*view.Columns)
+}
 
 // RandomFleet returns random objects of some kinds. All clusters but the first have usage.
 func RandomFleet(t *rapid.T, among []*kinds.Kind, clusters ...string) *fakefleet.Fleet {
@@ -45,7 +56,7 @@ func RandomFleet(t *rapid.T, among []*kinds.Kind, clusters ...string) *fakefleet
 // Listing is a list that can be paged more than once.
 type Listing struct {
 	*listing.List
-	order paging.Order
+	order paging.Sort
 }
 
 // List returns a list that must be valid.
@@ -55,7 +66,8 @@ func List(t failer, v *view.View, scope scopes.Scope, filter *filters.Filter, or
 	if err != nil {
 		t.Fatalf("list: %v", err)
 	}
-	return &Listing{l, paging.OrderOf(scope, order)}
+	sort, _ := paging.Compile(l.Plan, order) // New has checked it.
+	return &Listing{l, sort}
 }
 
 // Page reads any page of the list.

@@ -173,10 +173,12 @@ type SubscriptionResolver interface {
 func Part(query QueryResolver, mutation MutationResolver, subscription SubscriptionResolver) fields.Part {
 	return fields.Part{Sources: Sources(), Types: []fields.Type{
 		{Name: "AggregationRule", Model: (*model.AggregationRule)(nil), Fields: fieldsOfAggregationRule},
+		{Name: "AppArmorProfile", Model: (*model.AppArmorProfile)(nil), Fields: fieldsOfAppArmorProfile},
 		{Name: "ApplyPayload", Model: (*payload.ApplyPayload)(nil), Fields: fieldsOfApplyPayload},
 		{Name: "ApplyResult", Model: (*payload.ApplyResult)(nil), Fields: fieldsOfApplyResult},
 		{Name: "AutoscalerMetric", Model: (*model.AutoscalerMetric)(nil), Fields: fieldsOfAutoscalerMetric},
 		{Name: "CSIPersistentVolumeSource", Model: (*model.CSIPersistentVolumeSource)(nil), Fields: fieldsOfCSIPersistentVolumeSource},
+		{Name: "Capabilities", Model: (*model.Capabilities)(nil), Fields: fieldsOfCapabilities},
 		{Name: "Cluster", Model: (*model.Cluster)(nil), Fields: fieldsOfCluster},
 		{Name: "ClusterChange", Model: (*lists.Change[*model.Cluster])(nil), Fields: fieldsOfClusterChange},
 		{Name: "ClusterChanges", Model: (*lists.Changes[*model.Cluster])(nil), Fields: fieldsOfClusterChanges},
@@ -356,6 +358,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "PodDisruptionBudgetConnection", Model: (*lists.Connection[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetConnection},
 		{Name: "PodDisruptionBudgetEdge", Model: (*lists.Edge[*model.PodDisruptionBudget])(nil), Fields: fieldsOfPodDisruptionBudgetEdge},
 		{Name: "PodEdge", Model: (*lists.Edge[*model.Pod])(nil), Fields: fieldsOfPodEdge},
+		{Name: "PodSecurityContext", Model: (*model.PodSecurityContext)(nil), Fields: fieldsOfPodSecurityContext},
 		{Name: "PodTemplate", Model: (*model.PodTemplate)(nil), Fields: fieldsOfPodTemplate},
 		{Name: "PolicyRule", Model: (*model.PolicyRule)(nil), Fields: fieldsOfPolicyRule},
 		{Name: "Probe", Model: (*model.Probe)(nil), Fields: fieldsOfProbe},
@@ -405,6 +408,8 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "RolloutProgress", Model: (*model.RolloutProgress)(nil), Fields: fieldsOfRolloutProgress},
 		{Name: "RolloutStatus", Model: (*model.RolloutStatus)(nil), Fields: fieldsOfRolloutStatus},
 		{Name: "RolloutStrategy", Model: (*model.RolloutStrategy)(nil), Fields: fieldsOfRolloutStrategy},
+		{Name: "SELinuxOptions", Model: (*model.SELinuxOptions)(nil), Fields: fieldsOfSELinuxOptions},
+		{Name: "SeccompProfile", Model: (*model.SeccompProfile)(nil), Fields: fieldsOfSeccompProfile},
 		{Name: "Secret", Model: (*model.Secret)(nil), Fields: fieldsOfSecret},
 		{Name: "SecretChange", Model: (*lists.Change[*model.Secret])(nil), Fields: fieldsOfSecretChange},
 		{Name: "SecretChanges", Model: (*lists.Changes[*model.Secret])(nil), Fields: fieldsOfSecretChanges},
@@ -416,6 +421,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "SecretRevealPayload", Model: (*payload.SecretRevealPayload)(nil), Fields: fieldsOfSecretRevealPayload},
 		{Name: "SecretValue", Model: (*payload.SecretValue)(nil), Fields: fieldsOfSecretValue},
 		{Name: "SecretVolumeSource", Model: (*model.SecretVolumeSource)(nil), Fields: fieldsOfSecretVolumeSource},
+		{Name: "SecurityContext", Model: (*model.SecurityContext)(nil), Fields: fieldsOfSecurityContext},
 		{Name: "ServedKind", Model: (*model.ServedKind)(nil), Fields: fieldsOfServedKind},
 		{Name: "ServedKinds", Model: (*model.ServedKinds)(nil), Fields: fieldsOfServedKinds},
 		{Name: "Service", Model: (*model.Service)(nil), Fields: fieldsOfService},
@@ -442,6 +448,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "StorageClassEdge", Model: (*lists.Edge[*model.StorageClass])(nil), Fields: fieldsOfStorageClassEdge},
 		{Name: "Subject", Model: (*model.Subject)(nil), Fields: fieldsOfSubject},
 		{Name: "Subscription", Model: subscription, Fields: fieldsOfSubscription},
+		{Name: "Sysctl", Model: (*model.Sysctl)(nil), Fields: fieldsOfSysctl},
 		{Name: "TCPSocketAction", Model: (*model.TCPSocketAction)(nil), Fields: fieldsOfTCPSocketAction},
 		{Name: "Taint", Model: (*model.Taint)(nil), Fields: fieldsOfTaint},
 		{Name: "Toleration", Model: (*model.Toleration)(nil), Fields: fieldsOfToleration},
@@ -456,6 +463,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "VolumeClaimTemplate", Model: (*model.VolumeClaimTemplate)(nil), Fields: fieldsOfVolumeClaimTemplate},
 		{Name: "VolumeMount", Model: (*model.VolumeMount)(nil), Fields: fieldsOfVolumeMount},
 		{Name: "VolumeProjection", Model: (*model.VolumeProjection)(nil), Fields: fieldsOfVolumeProjection},
+		{Name: "WindowsSecurityContextOptions", Model: (*model.WindowsSecurityContextOptions)(nil), Fields: fieldsOfWindowsSecurityContextOptions},
 		{Name: "WorkloadChange", Model: (*lists.Change[model.Workload])(nil), Fields: fieldsOfWorkloadChange},
 		{Name: "WorkloadChanges", Model: (*lists.Changes[model.Workload])(nil), Fields: fieldsOfWorkloadChanges},
 		{Name: "WorkloadConnection", Model: (*lists.Connection[model.Workload])(nil), Fields: fieldsOfWorkloadConnection},
@@ -474,6 +482,20 @@ var fieldsOfAggregationRule = []fields.Field{
 	{Name: "clusterRoleSelectors", Path: "clusterRoleSelectors", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.AggregationRule).ClusterRoleSelectors()
 		return fields.List(v), nil
+	}},
+}
+
+var fieldsOfAppArmorProfile = []fields.Field{
+	{Name: "type", Path: "type", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.AppArmorProfile).Type()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "localhostProfile", Path: "localhostProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.AppArmorProfile).LocalhostProfile()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
 	}},
 }
 
@@ -616,6 +638,17 @@ var fieldsOfCSIPersistentVolumeSource = []fields.Field{
 	{Name: "readOnly", Path: "readOnly", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CSIPersistentVolumeSource).ReadOnly()
 		return fields.Bool(bool(v)), nil
+	}},
+}
+
+var fieldsOfCapabilities = []fields.Field{
+	{Name: "add", Path: "add", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Capabilities).Add()
+		return fields.List(v), nil
+	}},
+	{Name: "drop", Path: "drop", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Capabilities).Drop()
+		return fields.List(v), nil
 	}},
 }
 
@@ -2443,6 +2476,10 @@ var fieldsOfContainer = []fields.Field{
 	}},
 	{Name: "resources", Path: "resources", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Container).Resources()
+		return fields.Object(v), nil
+	}},
+	{Name: "securityContext", Path: "securityContext", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Container).SecurityContext()
 		return fields.Object(v), nil
 	}},
 	{Name: "restartPolicy", Path: "restartPolicy", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -8836,6 +8873,10 @@ var fieldsOfPod = []fields.Field{
 		v := m.(*model.Pod).PodResources()
 		return fields.Object(v), nil
 	}},
+	{Name: "podSecurityContext", Path: "spec.securityContext", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Pod).PodSecurityContext()
+		return fields.Object(v), nil
+	}},
 	{Name: "statusText", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).StatusText()
 		return fields.String(string(v)), nil
@@ -9358,6 +9399,82 @@ var fieldsOfPodEdge = []fields.Field{
 	}},
 }
 
+var fieldsOfPodSecurityContext = []fields.Field{
+	{Name: "runAsNonRoot", Path: "runAsNonRoot", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).RunAsNonRoot()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "runAsUser", Path: "runAsUser", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).RunAsUser()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "runAsGroup", Path: "runAsGroup", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).RunAsGroup()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "supplementalGroups", Path: "supplementalGroups", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).SupplementalGroups()
+		return fields.List(v), nil
+	}},
+	{Name: "supplementalGroupsPolicy", Path: "supplementalGroupsPolicy", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).SupplementalGroupsPolicy()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "fsGroup", Path: "fsGroup", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).FsGroup()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "fsGroupChangePolicy", Path: "fsGroupChangePolicy", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).FsGroupChangePolicy()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "sysctls", Path: "sysctls", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).Sysctls()
+		return fields.List(v), nil
+	}},
+	{Name: "seccompProfile", Path: "seccompProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).SeccompProfile()
+		return fields.Object(v), nil
+	}},
+	{Name: "appArmorProfile", Path: "appArmorProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).AppArmorProfile()
+		return fields.Object(v), nil
+	}},
+	{Name: "seLinuxOptions", Path: "seLinuxOptions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).SeLinuxOptions()
+		return fields.Object(v), nil
+	}},
+	{Name: "seLinuxChangePolicy", Path: "seLinuxChangePolicy", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).SeLinuxChangePolicy()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "windowsOptions", Path: "windowsOptions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodSecurityContext).WindowsOptions()
+		return fields.Object(v), nil
+	}},
+}
+
 var fieldsOfPodTemplate = []fields.Field{
 	{Name: "containers", Path: "spec.containers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodTemplate).Containers()
@@ -9424,6 +9541,10 @@ var fieldsOfPodTemplate = []fields.Field{
 	}},
 	{Name: "podResources", Path: "spec.resources", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodTemplate).PodResources()
+		return fields.Object(v), nil
+	}},
+	{Name: "podSecurityContext", Path: "spec.securityContext", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.PodTemplate).PodSecurityContext()
 		return fields.Object(v), nil
 	}},
 	{Name: "labels", Path: "metadata.labels", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -11512,6 +11633,51 @@ var fieldsOfRolloutStrategy = []fields.Field{
 	}},
 }
 
+var fieldsOfSELinuxOptions = []fields.Field{
+	{Name: "user", Path: "user", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SELinuxOptions).User()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "role", Path: "role", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SELinuxOptions).Role()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "type", Path: "type", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SELinuxOptions).Type()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "level", Path: "level", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SELinuxOptions).Level()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+}
+
+var fieldsOfSeccompProfile = []fields.Field{
+	{Name: "type", Path: "type", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SeccompProfile).Type()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "localhostProfile", Path: "localhostProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SeccompProfile).LocalhostProfile()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+}
+
 var fieldsOfSecret = []fields.Field{
 	{Name: "id", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).ID()
@@ -11876,6 +12042,78 @@ var fieldsOfSecretVolumeSource = []fields.Field{
 	{Name: "optional", Path: "optional", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.SecretVolumeSource).Optional()
 		return fields.Bool(bool(v)), nil
+	}},
+}
+
+var fieldsOfSecurityContext = []fields.Field{
+	{Name: "privileged", Path: "privileged", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).Privileged()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "runAsNonRoot", Path: "runAsNonRoot", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).RunAsNonRoot()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "allowPrivilegeEscalation", Path: "allowPrivilegeEscalation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).AllowPrivilegeEscalation()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "readOnlyRootFilesystem", Path: "readOnlyRootFilesystem", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).ReadOnlyRootFilesystem()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "runAsUser", Path: "runAsUser", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).RunAsUser()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "runAsGroup", Path: "runAsGroup", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).RunAsGroup()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Int(int64(*v)), nil
+	}},
+	{Name: "capabilities", Path: "capabilities", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).Capabilities()
+		return fields.Object(v), nil
+	}},
+	{Name: "procMount", Path: "procMount", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).ProcMount()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "seccompProfile", Path: "seccompProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).SeccompProfile()
+		return fields.Object(v), nil
+	}},
+	{Name: "appArmorProfile", Path: "appArmorProfile", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).AppArmorProfile()
+		return fields.Object(v), nil
+	}},
+	{Name: "seLinuxOptions", Path: "seLinuxOptions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).SeLinuxOptions()
+		return fields.Object(v), nil
+	}},
+	{Name: "windowsOptions", Path: "windowsOptions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.SecurityContext).WindowsOptions()
+		return fields.Object(v), nil
 	}},
 }
 
@@ -13388,6 +13626,17 @@ var fieldsOfSubscription = []fields.Field{
 	}},
 }
 
+var fieldsOfSysctl = []fields.Field{
+	{Name: "name", Path: "name", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Sysctl).Name()
+		return fields.String(string(v)), nil
+	}},
+	{Name: "value", Path: "value", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.Sysctl).Value()
+		return fields.String(string(v)), nil
+	}},
+}
+
 var fieldsOfTCPSocketAction = []fields.Field{
 	{Name: "host", Path: "host", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.TCPSocketAction).Host()
@@ -13778,6 +14027,37 @@ var fieldsOfVolumeProjection = []fields.Field{
 	{Name: "serviceAccountToken", Path: "serviceAccountToken", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.VolumeProjection).ServiceAccountToken()
 		return fields.Object(v), nil
+	}},
+}
+
+var fieldsOfWindowsSecurityContextOptions = []fields.Field{
+	{Name: "hostProcess", Path: "hostProcess", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.WindowsSecurityContextOptions).HostProcess()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Bool(bool(*v)), nil
+	}},
+	{Name: "runAsUserName", Path: "runAsUserName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.WindowsSecurityContextOptions).RunAsUserName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "gmsaCredentialSpecName", Path: "gmsaCredentialSpecName", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.WindowsSecurityContextOptions).GmsaCredentialSpecName()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
+	}},
+	{Name: "gmsaCredentialSpec", Path: "gmsaCredentialSpec", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*model.WindowsSecurityContextOptions).GmsaCredentialSpec()
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.String(string(*v)), nil
 	}},
 }
 

@@ -293,6 +293,78 @@ func newResourceRequirements(of *resource, src *corev1.ResourceRequirements) *Re
 	return &ResourceRequirements{of, src}
 }
 
+type SecurityContext struct {
+	of  *resource
+	src *corev1.SecurityContext
+}
+
+func newSecurityContext(of *resource, src *corev1.SecurityContext) *SecurityContext {
+	if src == nil {
+		return nil
+	}
+	return &SecurityContext{of, src}
+}
+
+type Capabilities struct {
+	of  *resource
+	src *corev1.Capabilities
+}
+
+func newCapabilities(of *resource, src *corev1.Capabilities) *Capabilities {
+	if src == nil {
+		return nil
+	}
+	return &Capabilities{of, src}
+}
+
+type SeccompProfile struct {
+	of  *resource
+	src *corev1.SeccompProfile
+}
+
+func newSeccompProfile(of *resource, src *corev1.SeccompProfile) *SeccompProfile {
+	if src == nil {
+		return nil
+	}
+	return &SeccompProfile{of, src}
+}
+
+type AppArmorProfile struct {
+	of  *resource
+	src *corev1.AppArmorProfile
+}
+
+func newAppArmorProfile(of *resource, src *corev1.AppArmorProfile) *AppArmorProfile {
+	if src == nil {
+		return nil
+	}
+	return &AppArmorProfile{of, src}
+}
+
+type SELinuxOptions struct {
+	of  *resource
+	src *corev1.SELinuxOptions
+}
+
+func newSELinuxOptions(of *resource, src *corev1.SELinuxOptions) *SELinuxOptions {
+	if src == nil {
+		return nil
+	}
+	return &SELinuxOptions{of, src}
+}
+
+type WindowsSecurityContextOptions struct {
+	of  *resource
+	src *corev1.WindowsSecurityContextOptions
+}
+
+func newWindowsSecurityContextOptions(of *resource, src *corev1.WindowsSecurityContextOptions) *WindowsSecurityContextOptions {
+	if src == nil {
+		return nil
+	}
+	return &WindowsSecurityContextOptions{of, src}
+}
+
 type Probe struct {
 	of  *resource
 	src *corev1.Probe
@@ -555,6 +627,30 @@ func newToleration(of *resource, src *corev1.Toleration) *Toleration {
 		return nil
 	}
 	return &Toleration{of, src}
+}
+
+type PodSecurityContext struct {
+	of  *resource
+	src *corev1.PodSecurityContext
+}
+
+func newPodSecurityContext(of *resource, src *corev1.PodSecurityContext) *PodSecurityContext {
+	if src == nil {
+		return nil
+	}
+	return &PodSecurityContext{of, src}
+}
+
+type Sysctl struct {
+	of  *resource
+	src *corev1.Sysctl
+}
+
+func newSysctl(of *resource, src *corev1.Sysctl) *Sysctl {
+	if src == nil {
+		return nil
+	}
+	return &Sysctl{of, src}
 }
 
 type ContainerStatus struct {
@@ -1205,6 +1301,86 @@ func (m *Container) Resources() *ResourceRequirements {
 	return newResourceRequirements(m.of, &m.src.Resources)
 }
 
+func (m *SecurityContext) Privileged() *bool { return m.src.Privileged }
+
+func (m *SecurityContext) RunAsNonRoot() *bool { return m.src.RunAsNonRoot }
+
+func (m *SecurityContext) AllowPrivilegeEscalation() *bool { return m.src.AllowPrivilegeEscalation }
+
+func (m *SecurityContext) ReadOnlyRootFilesystem() *bool { return m.src.ReadOnlyRootFilesystem }
+
+func (m *SecurityContext) RunAsUser() *int64 { return m.src.RunAsUser }
+
+func (m *SecurityContext) RunAsGroup() *int64 { return m.src.RunAsGroup }
+
+func (m *Capabilities) Add() []string {
+	return each(m.src.Add, func(v *corev1.Capability) string { return string(*v) })
+}
+
+func (m *Capabilities) Drop() []string {
+	return each(m.src.Drop, func(v *corev1.Capability) string { return string(*v) })
+}
+
+func (m *SecurityContext) Capabilities() *Capabilities {
+	return newCapabilities(m.of, m.src.Capabilities)
+}
+
+func (m *SecurityContext) ProcMount() *string { return optional(string(*orZero(m.src.ProcMount))) }
+
+func (m *SeccompProfile) Type() string { return string(m.src.Type) }
+
+func (m *SeccompProfile) LocalhostProfile() *string {
+	return optional(string(*orZero(m.src.LocalhostProfile)))
+}
+
+func (m *SecurityContext) SeccompProfile() *SeccompProfile {
+	return newSeccompProfile(m.of, m.src.SeccompProfile)
+}
+
+func (m *AppArmorProfile) Type() string { return string(m.src.Type) }
+
+func (m *AppArmorProfile) LocalhostProfile() *string {
+	return optional(string(*orZero(m.src.LocalhostProfile)))
+}
+
+func (m *SecurityContext) AppArmorProfile() *AppArmorProfile {
+	return newAppArmorProfile(m.of, m.src.AppArmorProfile)
+}
+
+func (m *SELinuxOptions) User() *string { return optional(string(m.src.User)) }
+
+func (m *SELinuxOptions) Role() *string { return optional(string(m.src.Role)) }
+
+func (m *SELinuxOptions) Type() *string { return optional(string(m.src.Type)) }
+
+func (m *SELinuxOptions) Level() *string { return optional(string(m.src.Level)) }
+
+func (m *SecurityContext) SeLinuxOptions() *SELinuxOptions {
+	return newSELinuxOptions(m.of, m.src.SELinuxOptions)
+}
+
+func (m *WindowsSecurityContextOptions) HostProcess() *bool { return m.src.HostProcess }
+
+func (m *WindowsSecurityContextOptions) RunAsUserName() *string {
+	return optional(string(*orZero(m.src.RunAsUserName)))
+}
+
+func (m *WindowsSecurityContextOptions) GmsaCredentialSpecName() *string {
+	return optional(string(*orZero(m.src.GMSACredentialSpecName)))
+}
+
+func (m *WindowsSecurityContextOptions) GmsaCredentialSpec() *string {
+	return optional(string(*orZero(m.src.GMSACredentialSpec)))
+}
+
+func (m *SecurityContext) WindowsOptions() *WindowsSecurityContextOptions {
+	return newWindowsSecurityContextOptions(m.of, m.src.WindowsOptions)
+}
+
+func (m *Container) SecurityContext() *SecurityContext {
+	return newSecurityContext(m.of, m.src.SecurityContext)
+}
+
 func (m *Container) RestartPolicy() *string { return optional(string(*orZero(m.src.RestartPolicy))) }
 
 func (m *ExecAction) Command() []string {
@@ -1445,6 +1621,58 @@ func (m *Pod) PodResources() *ResourceRequirements {
 	return newResourceRequirements(&m.resource, m.src().Spec.Resources)
 }
 
+func (m *PodSecurityContext) RunAsNonRoot() *bool { return m.src.RunAsNonRoot }
+
+func (m *PodSecurityContext) RunAsUser() *int64 { return m.src.RunAsUser }
+
+func (m *PodSecurityContext) RunAsGroup() *int64 { return m.src.RunAsGroup }
+
+func (m *PodSecurityContext) SupplementalGroups() []int64 {
+	return each(m.src.SupplementalGroups, func(v *int64) int64 { return (*v) })
+}
+
+func (m *PodSecurityContext) SupplementalGroupsPolicy() *string {
+	return optional(string(*orZero(m.src.SupplementalGroupsPolicy)))
+}
+
+func (m *PodSecurityContext) FsGroup() *int64 { return m.src.FSGroup }
+
+func (m *PodSecurityContext) FsGroupChangePolicy() *string {
+	return optional(string(*orZero(m.src.FSGroupChangePolicy)))
+}
+
+func (m *Sysctl) Name() string { return string(m.src.Name) }
+
+func (m *Sysctl) Value() string { return string(m.src.Value) }
+
+func (m *PodSecurityContext) Sysctls() []*Sysctl {
+	return each(m.src.Sysctls, func(v *corev1.Sysctl) *Sysctl { return newSysctl(m.of, v) })
+}
+
+func (m *PodSecurityContext) SeccompProfile() *SeccompProfile {
+	return newSeccompProfile(m.of, m.src.SeccompProfile)
+}
+
+func (m *PodSecurityContext) AppArmorProfile() *AppArmorProfile {
+	return newAppArmorProfile(m.of, m.src.AppArmorProfile)
+}
+
+func (m *PodSecurityContext) SeLinuxOptions() *SELinuxOptions {
+	return newSELinuxOptions(m.of, m.src.SELinuxOptions)
+}
+
+func (m *PodSecurityContext) SeLinuxChangePolicy() *string {
+	return optional(string(*orZero(m.src.SELinuxChangePolicy)))
+}
+
+func (m *PodSecurityContext) WindowsOptions() *WindowsSecurityContextOptions {
+	return newWindowsSecurityContextOptions(m.of, m.src.WindowsOptions)
+}
+
+func (m *Pod) PodSecurityContext() *PodSecurityContext {
+	return newPodSecurityContext(&m.resource, m.src().Spec.SecurityContext)
+}
+
 func (m *Pod) Phase() *string { return optional(string(m.src().Status.Phase)) }
 
 func (m *Pod) PodPhase() *PodPhase {
@@ -1673,6 +1901,10 @@ func (m *PodTemplate) TerminationGracePeriodSeconds() *int64 {
 
 func (m *PodTemplate) PodResources() *ResourceRequirements {
 	return newResourceRequirements(m.of, m.src.Spec.Resources)
+}
+
+func (m *PodTemplate) PodSecurityContext() *PodSecurityContext {
+	return newPodSecurityContext(m.of, m.src.Spec.SecurityContext)
 }
 
 func (m *PodTemplate) Labels() map[string]string { return stringMap(m.src.ObjectMeta.Labels) }

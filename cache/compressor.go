@@ -113,19 +113,55 @@ func (r *Record) setBody(body []byte) {
 }
 
 // Body returns the object's encoded form, decompressed.
-func (r *Record) Body() ([]byte, error) {
-	s := scratchPool.Get().(*scratch)
-	defer s.release()
-	err := r.expand(s)
-	if err == nil {
-		s.window = r.appendIdentity(s.window)
-		start := len(s.window)
-		s.window, err = delta.Apply(s.window, []byte(r.body))
-		if err == nil {
-			return slices.Clone(s.window[start:]), nil
-		}
+func (r *Record) Body() (body []byte, err error) {
+	err = r.ReadBody(func(borrowed []byte) error {
+		body = slices.Clone(borrowed)
+		return nil
+	})
+	return body, err
+}
+
+// decompressor keeps the last delta base expanded, since the next record is usually a sibling.
+type decompressor struct {
+	base deltaBase
+	// window starts with the expanded base, which has baseSize bytes.
+	window   []byte
+	baseSize int
+}
+
+var decompressors = sync.Pool{New: func() any { return new(decompressor) }}
+
+// ReadBody calls read with the object's encoded form, which it must neither change nor keep.
+func (r *Record) ReadBody(read func(body []byte) error) error {
+	d := decompressors.Get().(*decompressor)
+	body, err := d.decompress(r)
+	if err != nil {
+		return fmt.Errorf("decompress %s: %w", r.Name, err)
 	}
-	return nil, fmt.Errorf("decompress %s: %w", r.Name, err)
+	err = read(body)
+	if cap(d.window) <= maxScratch {
+		decompressors.Put(d)
+	}
+	return err
+}
+
+// decompress returns a body that is valid until the next call. After an error, d must not be used again.
+func (d *decompressor) decompress(r *Record) (body []byte, err error) {
+	if d.base != r.deltaBase {
+		d.window, err = r.expand(d.window)
+		if err != nil {
+			return nil, err
+		}
+		d.baseSize = len(d.window)
+	}
+	// Even an equal base is replaced, as strings at the same address compare at once.
+	d.base, d.window = r.deltaBase, r.appendIdentity(d.window[:d.baseSize])
+	start := len(d.window)
+	d.window, err = delta.Apply(d.window, []byte(r.body))
+	if err != nil {
+		return nil, err
+	}
+	return d.window[start:], nil
 }
 
 // Same reports whether two records hold the same version of the same object. It compares the bodies too, because a
@@ -142,23 +178,25 @@ func (r *Record) Same(other *Record) bool {
 	return err == nil && otherErr == nil && slices.Equal(body, otherBody)
 }
 
-// expand fills the window with the reference body or, if there is none, with the dictionary.
-func (b deltaBase) expand(s *scratch) (err error) {
-	s.window = append(s.window[:0], b.dictionary...)
+// expand overwrites a buffer with the reference body or, if there is none, with the dictionary.
+func (b deltaBase) expand(buffer []byte) ([]byte, error) {
+	buffer = append(buffer[:0], b.dictionary...)
 	if b.reference == "" {
-		return nil
+		return buffer, nil
 	}
-	s.window, err = delta.Apply(s.window, []byte(b.reference))
-	if err == nil {
-		s.window = append(s.window[:0], s.window[len(b.dictionary):]...)
+	buffer, err := delta.Apply(buffer, []byte(b.reference))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return append(buffer[:0], buffer[len(b.dictionary):]...), nil
 }
 
 // fits expands the base, and reports whether it is a good one for a body. A controller's first pod is often still
 // pending, and so lacks the status that its running siblings have in common.
 func (b deltaBase) fits(body []byte, s *scratch) bool {
-	return b.expand(s) == nil && (b.reference == "" || min(len(body), maxReference) <= len(s.window)*9/8)
+	var err error
+	s.window, err = b.expand(s.window)
+	return err == nil && (b.reference == "" || min(len(body), maxReference) <= len(s.window)*9/8)
 }
 
 // share sets the delta base of shared. If a sibling has equal shared fields, it returns those instead. It leaves

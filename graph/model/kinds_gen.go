@@ -229,7 +229,7 @@ func NewConfigMap(o view.Object) *ConfigMap {
 	return m
 }
 
-func (m *ConfigMap) src() *corev1.ConfigMap { return m.body().(*corev1.ConfigMap) }
+func (m *ConfigMap) src() *corev1.ConfigMap { return m.source().(*corev1.ConfigMap) }
 
 type Event struct{ resource }
 
@@ -239,7 +239,7 @@ func NewEvent(o view.Object) *Event {
 	return m
 }
 
-func (m *Event) src() *corev1.Event { return m.body().(*corev1.Event) }
+func (m *Event) src() *corev1.Event { return m.source().(*corev1.Event) }
 
 type LimitRange struct{ resource }
 
@@ -249,7 +249,7 @@ func NewLimitRange(o view.Object) *LimitRange {
 	return m
 }
 
-func (m *LimitRange) src() *corev1.LimitRange { return m.body().(*corev1.LimitRange) }
+func (m *LimitRange) src() *corev1.LimitRange { return m.source().(*corev1.LimitRange) }
 
 type Namespace struct{ resource }
 
@@ -259,7 +259,7 @@ func NewNamespace(o view.Object) *Namespace {
 	return m
 }
 
-func (m *Namespace) src() *corev1.Namespace { return m.body().(*corev1.Namespace) }
+func (m *Namespace) src() *corev1.Namespace { return m.source().(*corev1.Namespace) }
 
 type ClusterNode struct{ resource }
 
@@ -269,7 +269,7 @@ func NewClusterNode(o view.Object) *ClusterNode {
 	return m
 }
 
-func (m *ClusterNode) src() *corev1.Node { return m.body().(*corev1.Node) }
+func (m *ClusterNode) src() *corev1.Node { return m.source().(*corev1.Node) }
 
 type PersistentVolume struct{ resource }
 
@@ -279,7 +279,7 @@ func NewPersistentVolume(o view.Object) *PersistentVolume {
 	return m
 }
 
-func (m *PersistentVolume) src() *corev1.PersistentVolume { return m.body().(*corev1.PersistentVolume) }
+func (m *PersistentVolume) src() *corev1.PersistentVolume { return m.source().(*corev1.PersistentVolume) }
 
 type PersistentVolumeClaim struct{ resource }
 
@@ -290,7 +290,7 @@ func NewPersistentVolumeClaim(o view.Object) *PersistentVolumeClaim {
 }
 
 func (m *PersistentVolumeClaim) src() *corev1.PersistentVolumeClaim {
-	return m.body().(*corev1.PersistentVolumeClaim)
+	return m.source().(*corev1.PersistentVolumeClaim)
 }
 
 type Pod struct{ resource }
@@ -301,7 +301,7 @@ func NewPod(o view.Object) *Pod {
 	return m
 }
 
-func (m *Pod) src() *corev1.Pod { return m.body().(*corev1.Pod) }
+func (m *Pod) src() *corev1.Pod { return m.source().(*corev1.Pod) }
 
 type ResourceQuota struct{ resource }
 
@@ -311,7 +311,7 @@ func NewResourceQuota(o view.Object) *ResourceQuota {
 	return m
 }
 
-func (m *ResourceQuota) src() *corev1.ResourceQuota { return m.body().(*corev1.ResourceQuota) }
+func (m *ResourceQuota) src() *corev1.ResourceQuota { return m.source().(*corev1.ResourceQuota) }
 
 type Secret struct{ resource }
 
@@ -321,7 +321,7 @@ func NewSecret(o view.Object) *Secret {
 	return m
 }
 
-func (m *Secret) src() *corev1.Secret { return m.body().(*corev1.Secret) }
+func (m *Secret) src() *corev1.Secret { return m.source().(*corev1.Secret) }
 
 type Service struct{ resource }
 
@@ -331,7 +331,7 @@ func NewService(o view.Object) *Service {
 	return m
 }
 
-func (m *Service) src() *corev1.Service { return m.body().(*corev1.Service) }
+func (m *Service) src() *corev1.Service { return m.source().(*corev1.Service) }
 
 type ServiceAccount struct{ resource }
 
@@ -341,7 +341,7 @@ func NewServiceAccount(o view.Object) *ServiceAccount {
 	return m
 }
 
-func (m *ServiceAccount) src() *corev1.ServiceAccount { return m.body().(*corev1.ServiceAccount) }
+func (m *ServiceAccount) src() *corev1.ServiceAccount { return m.source().(*corev1.ServiceAccount) }
 
 type ControllerRevision struct{ resource }
 
@@ -352,7 +352,7 @@ func NewControllerRevision(o view.Object) *ControllerRevision {
 }
 
 func (m *ControllerRevision) src() *appsv1.ControllerRevision {
-	return m.body().(*appsv1.ControllerRevision)
+	return m.source().(*appsv1.ControllerRevision)
 }
 
 type DaemonSet struct{ workload }
@@ -363,7 +363,7 @@ func NewDaemonSet(o view.Object) *DaemonSet {
 	return m
 }
 
-func (m *DaemonSet) src() *appsv1.DaemonSet { return m.body().(*appsv1.DaemonSet) }
+func (m *DaemonSet) src() *appsv1.DaemonSet { return m.source().(*appsv1.DaemonSet) }
 
 type Deployment struct{ workload }
 
@@ -373,7 +373,7 @@ func NewDeployment(o view.Object) *Deployment {
 	return m
 }
 
-func (m *Deployment) src() *appsv1.Deployment { return m.body().(*appsv1.Deployment) }
+func (m *Deployment) src() *appsv1.Deployment { return m.source().(*appsv1.Deployment) }
 
 type ReplicaSet struct{ workload }
 
@@ -383,7 +383,7 @@ func NewReplicaSet(o view.Object) *ReplicaSet {
 	return m
 }
 
-func (m *ReplicaSet) src() *appsv1.ReplicaSet { return m.body().(*appsv1.ReplicaSet) }
+func (m *ReplicaSet) src() *appsv1.ReplicaSet { return m.source().(*appsv1.ReplicaSet) }
 
 type StatefulSet struct{ workload }
 
@@ -393,7 +393,7 @@ func NewStatefulSet(o view.Object) *StatefulSet {
 	return m
 }
 
-func (m *StatefulSet) src() *appsv1.StatefulSet { return m.body().(*appsv1.StatefulSet) }
+func (m *StatefulSet) src() *appsv1.StatefulSet { return m.source().(*appsv1.StatefulSet) }
 
 type HorizontalPodAutoscaler struct{ resource }
 
@@ -404,7 +404,7 @@ func NewHorizontalPodAutoscaler(o view.Object) *HorizontalPodAutoscaler {
 }
 
 func (m *HorizontalPodAutoscaler) src() *autoscalingv2.HorizontalPodAutoscaler {
-	return m.body().(*autoscalingv2.HorizontalPodAutoscaler)
+	return m.source().(*autoscalingv2.HorizontalPodAutoscaler)
 }
 
 type CronJob struct{ workload }
@@ -415,7 +415,7 @@ func NewCronJob(o view.Object) *CronJob {
 	return m
 }
 
-func (m *CronJob) src() *batchv1.CronJob { return m.body().(*batchv1.CronJob) }
+func (m *CronJob) src() *batchv1.CronJob { return m.source().(*batchv1.CronJob) }
 
 type Job struct{ workload }
 
@@ -425,7 +425,7 @@ func NewJob(o view.Object) *Job {
 	return m
 }
 
-func (m *Job) src() *batchv1.Job { return m.body().(*batchv1.Job) }
+func (m *Job) src() *batchv1.Job { return m.source().(*batchv1.Job) }
 
 type EndpointSlice struct{ resource }
 
@@ -436,7 +436,7 @@ func NewEndpointSlice(o view.Object) *EndpointSlice {
 }
 
 func (m *EndpointSlice) src() *discoveryv1.EndpointSlice {
-	return m.body().(*discoveryv1.EndpointSlice)
+	return m.source().(*discoveryv1.EndpointSlice)
 }
 
 type Ingress struct{ resource }
@@ -447,7 +447,7 @@ func NewIngress(o view.Object) *Ingress {
 	return m
 }
 
-func (m *Ingress) src() *networkingv1.Ingress { return m.body().(*networkingv1.Ingress) }
+func (m *Ingress) src() *networkingv1.Ingress { return m.source().(*networkingv1.Ingress) }
 
 type NetworkPolicy struct{ resource }
 
@@ -458,7 +458,7 @@ func NewNetworkPolicy(o view.Object) *NetworkPolicy {
 }
 
 func (m *NetworkPolicy) src() *networkingv1.NetworkPolicy {
-	return m.body().(*networkingv1.NetworkPolicy)
+	return m.source().(*networkingv1.NetworkPolicy)
 }
 
 type PodDisruptionBudget struct{ resource }
@@ -470,7 +470,7 @@ func NewPodDisruptionBudget(o view.Object) *PodDisruptionBudget {
 }
 
 func (m *PodDisruptionBudget) src() *policyv1.PodDisruptionBudget {
-	return m.body().(*policyv1.PodDisruptionBudget)
+	return m.source().(*policyv1.PodDisruptionBudget)
 }
 
 type ClusterRole struct{ resource }
@@ -481,7 +481,7 @@ func NewClusterRole(o view.Object) *ClusterRole {
 	return m
 }
 
-func (m *ClusterRole) src() *rbacv1.ClusterRole { return m.body().(*rbacv1.ClusterRole) }
+func (m *ClusterRole) src() *rbacv1.ClusterRole { return m.source().(*rbacv1.ClusterRole) }
 
 type ClusterRoleBinding struct{ resource }
 
@@ -492,7 +492,7 @@ func NewClusterRoleBinding(o view.Object) *ClusterRoleBinding {
 }
 
 func (m *ClusterRoleBinding) src() *rbacv1.ClusterRoleBinding {
-	return m.body().(*rbacv1.ClusterRoleBinding)
+	return m.source().(*rbacv1.ClusterRoleBinding)
 }
 
 type Role struct{ resource }
@@ -503,7 +503,7 @@ func NewRole(o view.Object) *Role {
 	return m
 }
 
-func (m *Role) src() *rbacv1.Role { return m.body().(*rbacv1.Role) }
+func (m *Role) src() *rbacv1.Role { return m.source().(*rbacv1.Role) }
 
 type RoleBinding struct{ resource }
 
@@ -513,7 +513,7 @@ func NewRoleBinding(o view.Object) *RoleBinding {
 	return m
 }
 
-func (m *RoleBinding) src() *rbacv1.RoleBinding { return m.body().(*rbacv1.RoleBinding) }
+func (m *RoleBinding) src() *rbacv1.RoleBinding { return m.source().(*rbacv1.RoleBinding) }
 
 type StorageClass struct{ resource }
 
@@ -523,7 +523,7 @@ func NewStorageClass(o view.Object) *StorageClass {
 	return m
 }
 
-func (m *StorageClass) src() *storagev1.StorageClass { return m.body().(*storagev1.StorageClass) }
+func (m *StorageClass) src() *storagev1.StorageClass { return m.source().(*storagev1.StorageClass) }
 
 func (m *CustomResource) Events(filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*EventConnection, error) {
 	return lists.New(m.obj.View(), m.eventsScope(), filter, order, paging.Args{First: first, After: after, Last: last, Before: before}, NewEvent)

@@ -23,7 +23,7 @@ type Node interface{ ID() string }
 // Resource is a Kubernetes object.
 type Resource interface {
 	Node
-	isResource()
+	base() *resource
 }
 
 // NewNode returns the model of a cluster or a Kubernetes object.
@@ -62,9 +62,11 @@ type CustomResource struct{ resource }
 type resource struct {
 	obj     view.Object
 	decoded lazyBody
+	// part is set only in a partial model: see [NewPartial].
+	part kinds.Object
 }
 
-func (*resource) isResource() {}
+func (m *resource) base() *resource { return m }
 
 // body returns the whole object, which is decoded when it is first needed.
 // The caller must not change it.

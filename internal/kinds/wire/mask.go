@@ -29,11 +29,8 @@ func MaskOf(message reflect.Type, dropped ...Fields) (m Mask) {
 		return nil
 	}
 	for field := range message.Fields() {
-		// A tag reads bytes,17,rep,name=managedFields.
-		_, rest, _ := strings.Cut(field.Tag.Get("protobuf"), ",")
-		digits, _, _ := strings.Cut(rest, ",")
-		number, err := strconv.Atoi(digits)
-		if err != nil {
+		number, stored := fieldNumber(field)
+		if !stored {
 			continue
 		}
 		drop := slices.ContainsFunc(dropped, func(f Fields) bool { return slices.Contains(f[message], field.Name) })
@@ -43,6 +40,14 @@ func MaskOf(message reflect.Type, dropped ...Fields) (m Mask) {
 		}
 	}
 	return m
+}
+
+// fieldNumber returns the number of a field, from a tag such as bytes,17,rep,name=managedFields.
+func fieldNumber(field reflect.StructField) (number int, ok bool) {
+	_, rest, _ := strings.Cut(field.Tag.Get("protobuf"), ",")
+	digits, _, _ := strings.Cut(rest, ",")
+	number, err := strconv.Atoi(digits)
+	return number, err == nil
 }
 
 // lengthBytes is the size of each length that Apply writes. A varint may be

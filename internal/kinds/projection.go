@@ -1,0 +1,61 @@
+package kinds
+
+import (
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds/wire"
+)
+
+// Path leads to a part of an object, by JSON names and map keys. At a list it goes on in every element.
+type Path = []string
+
+// Elements is an optional step of a [Path], for every element of a list. On anything else it stands for all of it.
+const Elements = wire.Elements
+
+// Projection reads some fields of a kind's records, at a fraction of the cost of decoding them. It is immutable.
+type Projection struct {
+	kind      *Kind
+	version   schema.GroupVersionKind
+	selection wire.Selection
+}
+
+// Projection returns the projection to the values at some paths. A name that the kind lacks selects nothing.
+// It is nil if objects must be decoded whole: for a path to all of the object, for a kind that is stored as JSON,
+// and for one that is stored in another form than it is shown in.
+func (k *Kind) Projection(paths ...Path) *Projection {
+	if k.Codec != Protobuf || k.goType == nil || k.rules.Present != nil {
+		return nil
+	}
+	p := &Projection{kind: k, version: k.WithVersion(k.Version)}
+	for _, path := range paths {
+		p.selection.Add(k.goType, path)
+	}
+	if p.selection.Whole() {
+		return nil
+	}
+	return p
+}
+
+// Append appends to dst a record's protobuf with only the projection's fields.
+func (p *Projection) Append(dst []byte, r *cache.Record) ([]byte, error) {
+	err := r.ReadBody(func(body []byte) (err error) {
+		dst, err = p.selection.Append(dst, body)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("project %s %s: %w", p.kind.Kind, r.Name, err)
+	}
+	return dst, nil
+}
+
+// Decode overwrites an object from [Kind.New] with what Append wrote. It does not keep projected, and does not
+// change what the object's fields pointed to.
+func (p *Projection) Decode(projected []byte, into Object) error {
+	reflect.ValueOf(into).Elem().SetZero()
+	into.GetObjectKind().SetGroupVersionKind(p.version)
+	return into.(protoMessage).Unmarshal(projected)
+}

@@ -1,0 +1,29 @@
+package view
+
+import "github.com/fleetgraph/fleetgraph/internal/kinds"
+
+// costProject is the work of picking some fields out of a record, and that of decoding a few.
+const costProject = 5
+
+// Project appends to dst the object's protobuf with only some fields. Like [Object.Decode], it panics on a bad record.
+func (o Object) Project(p *kinds.Projection, dst []byte) []byte {
+	o.View().Spend(costProject)
+	dst, err := p.Append(dst, o.Record)
+	if err != nil {
+		panic(err)
+	}
+	return dst
+}
+
+// DecodeProjected overwrites an object of o's kind with what [Object.Project] wrote.
+// If there is no memory for that the view fails, and the object is left empty.
+func (o Object) DecodeProjected(p *kinds.Projection, projected []byte, into kinds.Object) {
+	const bytesPerUnit = 64
+	o.View().Spend(min(costProject+len(projected)/bytesPerUnit, costDecode-costProject))
+	if !o.View().Allocate(decodedSize(o.Kind, projected)) {
+		projected = nil
+	}
+	if err := p.Decode(projected, into); err != nil {
+		panic(err)
+	}
+}

@@ -40,8 +40,9 @@ type lagProbe struct {
 type rawWatch struct {
 	remote
 	watch.Interface
-	from   uint64
-	events atomic.Uint64
+	// from is the version at which it began, and reached that of its latest event.
+	from    uint64
+	reached atomic.Uint64
 }
 
 // version returns the cluster's present resourceVersion. In a simulated cluster each change adds one.
@@ -66,6 +67,7 @@ func (r *testbed) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
 			_, _ = p.finish()
 			return nil, err
 		}
+		w.reached.Store(w.from)
 		p.watches = append(p.watches, w)
 		p.group.Go(func() error { return p.read(ctx, w) })
 	}
@@ -76,9 +78,14 @@ func (r *testbed) startLagProbe(ctx context.Context) (_ *lagProbe, err error) {
 func (p *lagProbe) read(ctx context.Context, w *rawWatch) error {
 	var following errgroup.Group
 	for event := range w.ResultChan() {
-		w.events.Add(1)
 		pod, ok := event.Object.(*corev1.Pod)
-		if seen := time.Now(); ok && event.Type == watch.Modified && seen.UnixNano() > p.next.Load() {
+		if !ok {
+			continue
+		}
+		if version, err := strconv.ParseUint(pod.ResourceVersion, 10, 64); err == nil {
+			w.reached.Store(version)
+		}
+		if seen := time.Now(); event.Type == watch.Modified && seen.UnixNano() > p.next.Load() {
 			p.next.Store(seen.Add(lagInterval).UnixNano())
 			following.Go(func() error { return p.follow(ctx, w, pod, seen) })
 		}
@@ -93,7 +100,7 @@ func (p *lagProbe) read(ctx context.Context, w *rawWatch) error {
 func (p *lagProbe) delivered(ctx context.Context) (float64, error) {
 	var had, made uint64
 	for _, w := range p.watches {
-		had += w.events.Load()
+		had += w.reached.Load() - w.from
 	}
 	for _, w := range p.watches {
 		now, err := w.version(ctx)

@@ -18,7 +18,11 @@ const (
 	firstVersion = 48_000_000
 )
 
-// podState is all that is stored of the pod in a slot. The zero value is the pod that the cluster began with.
+// Of a hundred changes, so many are to nodes and to Deployments. The rest are to pods.
+const nodeChanges, deploymentChanges = 2, 8
+
+// podState is all that is stored of the object in a slot. The zero value is the one that the cluster began with.
+// Nodes and Deployments use only change and changed.
 type podState struct {
 	// change is the number of the cluster's change that made this state.
 	change uint32
@@ -52,14 +56,14 @@ type cluster struct {
 	history        []change
 	// unready holds the slots whose pods were made unready, oldest first.
 	unready []int
-	// changed is closed by the next change. It is nil while nobody waits.
-	changed chan struct{}
+	// changed is closed by the next change to a band. It is nil while nobody waits.
+	changed [bands]chan struct{}
 }
 
 func newCluster(index int, seed uint64, p *plan, history int, now time.Time) *cluster {
 	d := roll(seed, forCluster, uint64(index))
 	c := &cluster{
-		plan: p, name: Name(index), seed: d.next(), start: now.Unix(), states: make([]podState, p.pods), capacity: history,
+		plan: p, name: Name(index), seed: d.next(), start: now.Unix(), states: make([]podState, p.firstSlot(bands)), capacity: history,
 		region: pick(&d, []string{"eu-west-1", "eu-central-1", "us-east-1", "us-west-2", "ap-south-1"}),
 	}
 	c.machines = c.newMachines()
@@ -77,10 +81,23 @@ func version(changes int) string { return strconv.Itoa(firstVersion + changes) }
 // oldVersion returns a resourceVersion from before the start.
 func oldVersion(d *random) string { return version(-d.intn(firstVersion / 2)) }
 
-// change alters one pod, and returns the number of events that this made.
+// change alters one object, and returns the number of events that this made.
 func (c *cluster) change(d *random, now time.Time) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	touched := podState{changed: uint32(max(0, now.Unix()-c.start))}
+	switch share, index := d.intn(100), d.intn(len(c.apps)); {
+	case share < nodeChanges:
+		c.record(watch.Modified, c.firstSlot(nodeBand)+d.intn(c.nodes), touched)
+	case share < nodeChanges+deploymentChanges && c.apps[index].kind == deployment:
+		c.record(watch.Modified, c.firstSlot(appBand)+index, touched)
+	default:
+		return c.changePod(d, touched.changed)
+	}
+	return 1
+}
+
+func (c *cluster) changePod(d *random, second uint32) int {
 	slot, action := d.intn(c.pods), d.intn(100)
 	// Pods recover in turn, so that the share of unready ones holds still.
 	recovering := len(c.unready) > c.pods/200
@@ -88,7 +105,7 @@ func (c *cluster) change(d *random, now time.Time) int {
 		slot, c.unready = c.unready[0], c.unready[1:]
 	}
 	state := c.states[slot]
-	state.changed = uint32(max(0, now.Unix()-c.start))
+	state.changed = second
 	switch behavior := c.behaviorOf(c.appOf(slot), slot); {
 	case recovering && state.unready:
 		state.unready = false
@@ -116,9 +133,9 @@ func (c *cluster) record(kind watch.EventType, slot int, state podState) {
 	}
 	c.states[slot] = state
 	c.made++
-	if c.changed != nil {
-		close(c.changed)
-		c.changed = nil
+	if b := c.bandOf(slot); c.changed[b] != nil {
+		close(c.changed[b])
+		c.changed[b] = nil
 	}
 }
 
@@ -137,7 +154,7 @@ func (c *cluster) remembers(moment int) error {
 	return nil
 }
 
-// statesAt returns the pods of a range of slots as they were after that many changes.
+// statesAt returns the objects of a range of slots as they were after that many changes.
 func (c *cluster) statesAt(moment, from, to int) ([]podState, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -153,8 +170,8 @@ func (c *cluster) statesAt(moment, from, to int) ([]podState, error) {
 	return states, nil
 }
 
-// since appends the changes after a moment, and returns a channel that the next one closes.
-func (c *cluster) since(moment int, changes []change) ([]change, <-chan struct{}, error) {
+// since appends the changes after a moment, and returns a channel that the next one to a band closes.
+func (c *cluster) since(moment int, b band, changes []change) ([]change, <-chan struct{}, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.remembers(moment); err != nil {
@@ -163,8 +180,8 @@ func (c *cluster) since(moment int, changes []change) ([]change, <-chan struct{}
 	for n := moment; n < c.made; n++ {
 		changes = append(changes, c.history[n%c.capacity])
 	}
-	if c.changed == nil {
-		c.changed = make(chan struct{})
+	if c.changed[b] == nil {
+		c.changed[b] = make(chan struct{})
 	}
-	return changes, c.changed, nil
+	return changes, c.changed[b], nil
 }

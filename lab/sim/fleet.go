@@ -2,7 +2,7 @@
 // It speaks the read side of their protocol on loopback, so any client connects to it by kubeconfig.
 //
 // It stores 16 bytes for each pod, and derives every object from the seed whenever it is asked for.
-// Only pods change. docs/lab.md lists what it leaves out.
+// Pods, nodes and Deployments change. docs/lab.md lists what it leaves out.
 package sim
 
 import (
@@ -28,6 +28,8 @@ const (
 	Namespace = "shop"
 	// Selector matches the pods of one template, in Namespace, in every cluster that has pods.
 	Selector = "app=checkout-api"
+	// GPU is the extended resource that some nodes have and some pods request.
+	GPU = "nvidia.com/gpu"
 
 	maxPodsPerCluster = 1_000_000
 	// fleetHistory is how many changes the clusters remember between them, by default.
@@ -168,7 +170,7 @@ func (f *Fleet) SetChurn(perSecond float64) {
 // Changes returns how many changes have been made. Replacing a pod makes two.
 func (f *Fleet) Changes() uint64 { return f.changes.Load() }
 
-// churn changes pods in the first clusters, which are those that have any.
+// churn changes objects in the first clusters, which are those that have pods.
 func (f *Fleet) churn(ctx context.Context, clusters int) {
 	ticker := time.NewTicker(churnTick)
 	defer ticker.Stop()

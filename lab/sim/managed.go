@@ -82,8 +82,13 @@ func (f fieldSet) podSpec(spec *corev1.PodSpec, ofPod bool) fieldSet {
 	for i := range spec.Containers {
 		f = f.addIf(i > 0, `,`).container(&spec.Containers[i])
 	}
+	for i := range spec.InitContainers {
+		f = f.addIf(i == 0, `},"f:initContainers":{`).addIf(i > 0, `,`).container(&spec.InitContainers[i])
+	}
 	return f.add(`},"f:dnsPolicy":{},`).addIf(ofPod, `"f:enableServiceLinks":{},`).addIf(spec.NodeSelector != nil, `"f:nodeSelector":{},`).add(
-		`"f:restartPolicy":{},"f:schedulerName":{},"f:securityContext":{},"f:serviceAccount":{},"f:serviceAccountName":{},`,
+		`"f:restartPolicy":{},"f:schedulerName":{},"f:securityContext":{`).
+		addIf(spec.SecurityContext.FSGroup != nil, `".":{},"f:fsGroup":{},"f:runAsNonRoot":{}`).add(
+		`},"f:serviceAccount":{},"f:serviceAccountName":{},`,
 		`"f:terminationGracePeriodSeconds":{},"f:volumes":{".":{},"k:{\"name\":\"config\"}":{".":{},`,
 		`"f:configMap":{".":{},"f:defaultMode":{},"f:name":{}},"f:name":{}}}}`)
 }

@@ -55,6 +55,17 @@ var machineTypes = []hardware{
 	{"c6i.8xlarge", nodeResources("32", "64758412Ki"), nodeResources("31850m", "61760140Ki")},
 }
 
+// gpuMachine is the type of one node in twenty.
+var gpuMachine = hardware{"g5.12xlarge", withGPUs(nodeResources("48", "195911328Ki")), withGPUs(nodeResources("47810m", "187216544Ki"))}
+
+// kubelets are the versions that nodes run. Most have the API server's.
+var kubelets = []string{release, release, release, release, "v1.33.5", "v1.33.2", "v1.32.9"}
+
+func withGPUs(resources corev1.ResourceList) corev1.ResourceList {
+	resources[GPU] = quantities("4")[0]
+	return resources
+}
+
 func nodeResources(cpu, memory string) corev1.ResourceList {
 	q := quantities(cpu, memory, "110", "104779756Ki", "0")
 	return corev1.ResourceList{
@@ -85,6 +96,9 @@ var (
 func (c *cluster) nodeMeta(index int) (metav1.ObjectMeta, hardware, random) {
 	d, name := c.roll(forNode, index), c.machines[index].name
 	kind := pick(&d, machineTypes)
+	if d.percent(5) {
+		kind = gpuMachine
+	}
 	return metav1.ObjectMeta{
 		Name: name, UID: d.uid(), ResourceVersion: oldVersion(&d), CreationTimestamp: c.at(-61*day - d.intn(30*day)),
 		Annotations: map[string]string{"node.alpha.kubernetes.io/ttl": "0", "volumes.kubernetes.io/controller-managed-attach-detach": "true"},
@@ -96,9 +110,13 @@ func (c *cluster) nodeMeta(index int) (metav1.ObjectMeta, hardware, random) {
 	}, kind, d
 }
 
-func (c *cluster) node(index int) object {
+// node changes when its kubelet reports.
+func (c *cluster) node(index int, state podState) object {
 	meta, kind, d := c.nodeMeta(index)
 	host, heartbeat := c.machines[index], c.at(-d.intn(300))
+	if state.change > 0 {
+		meta.ResourceVersion, heartbeat = version(int(state.change)), c.at(int(state.changed))
+	}
 	meta.ManagedFields = []metav1.ManagedFieldsEntry{
 		managed("kubelet", "v1", "", meta.CreationTimestamp, fieldSet(`{`).metadata(meta.Annotations, meta.Labels, false, "").add(nodeFields)),
 		managed("kubelet", "v1", "status", heartbeat, nodeStatusFields),
@@ -113,7 +131,7 @@ func (c *cluster) node(index int) object {
 			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: 10250}},
 			NodeInfo: corev1.NodeSystemInfo{
 				MachineID: d.hex("", 32), SystemUUID: string(d.uid()), BootID: string(d.uid()), KernelVersion: "6.8.0-1031", OSImage: "Ubuntu 24.04.2 LTS",
-				ContainerRuntimeVersion: "containerd://2.1.4", KubeletVersion: release, OperatingSystem: "linux", Architecture: "amd64",
+				ContainerRuntimeVersion: "containerd://2.1.4", KubeletVersion: pick(&d, kubelets), OperatingSystem: "linux", Architecture: "amd64",
 			},
 		},
 	}

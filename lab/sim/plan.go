@@ -153,3 +153,26 @@ func (p *plan) slotsIn(namespace string) (from, to int) {
 	}
 	return p.apps[first].first, p.apps[end-1].first + p.apps[end-1].pods
 }
+
+// band is the slots of one kind of object that changes. Those of pods come first.
+type band int
+
+const (
+	podBand band = iota
+	nodeBand
+	appBand
+	bands
+)
+
+// firstSlot returns where a band begins, or for bands the number of all slots.
+func (p *plan) firstSlot(b band) int {
+	return [...]int{0, p.pods, p.pods + p.nodes, p.pods + p.nodes + len(p.apps)}[b]
+}
+
+func (p *plan) bandOf(slot int) band {
+	b := podBand
+	for slot >= p.firstSlot(b+1) {
+		b++
+	}
+	return b
+}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"iter"
 	"maps"
 	"strconv"
 
@@ -63,6 +64,12 @@ func (c *cluster) nodeOf(a *app, slot int, state podState) int {
 	return d.intn(c.nodes)
 }
 
+// The network plugin gives each pod on a node these annotations, with values of its own.
+const (
+	sandboxAnnotation = "cni.projectcalico.org/containerID"
+	addressAnnotation = "cni.projectcalico.org/podIP"
+)
+
 // What admission adds to every pod.
 var (
 	tokenSource = corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{DefaultMode: new(int32(0o644)), Sources: []corev1.VolumeProjection{
@@ -97,7 +104,8 @@ type podMaker struct {
 func (m *podMaker) load(index int) {
 	t := m.templateOf(index)
 	m.template = t
-	meta := metav1.ObjectMeta{Namespace: t.namespace, GenerateName: t.prefix, Generation: 1, Labels: t.labels, Annotations: t.annotations}
+	meta := metav1.ObjectMeta{Namespace: t.namespace, GenerateName: t.prefix, Generation: 1, Labels: t.labels, Annotations: maps.Clone(t.annotations)}
+	meta.Annotations[sandboxAnnotation], meta.Annotations[addressAnnotation] = "", ""
 	manager, owner := "kube-controller-manager", t.ownerUID
 	switch t.kind {
 	case deployment:
@@ -120,12 +128,24 @@ func (m *podMaker) load(index int) {
 	spec.Tolerations, spec.Priority, spec.EnableServiceLinks = tolerations, new(int32(0)), new(true)
 	spec.PreemptionPolicy = new(corev1.PreemptLowerPriority)
 	spec.Volumes = append(spec.Volumes, corev1.Volume{VolumeSource: tokenSource})
-	for i := range spec.Containers {
-		container := &spec.Containers[i]
+	for container := range containersOf(&spec) {
 		container.VolumeMounts = append(container.VolumeMounts,
 			corev1.VolumeMount{MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true})
 	}
 	m.pod.ObjectMeta, m.pod.Spec = meta, spec
+}
+
+// containersOf yields the init containers too.
+func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, list := range [...][]corev1.Container{spec.InitContainers, spec.Containers} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func labelOrdinal(labels map[string]string, pod string, ordinal int) {
@@ -159,9 +179,8 @@ func (m *podMaker) build(slot int, state podState) *corev1.Pod {
 	}
 	token := suffixed("kube-api-access-", d.intn(suffixes))
 	pod.Spec.Volumes[len(pod.Spec.Volumes)-1].Name = token
-	for i := range pod.Spec.Containers {
-		mounts := pod.Spec.Containers[i].VolumeMounts
-		mounts[len(mounts)-1].Name = token
+	for container := range containersOf(&pod.Spec) {
+		container.VolumeMounts[len(container.VolumeMounts)-1].Name = token
 	}
 	if behavior := m.behaviorOf(t.index, slot); behavior == pending {
 		m.leavePending()

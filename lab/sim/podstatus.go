@@ -11,7 +11,9 @@ import (
 func (m *podMaker) leavePending() {
 	pod, nodes := &m.pod, strconv.Itoa(m.nodes)
 	pod.Spec.NodeName = ""
-	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: corev1.PodQOSBurstable, Conditions: []corev1.PodCondition{{
+	delete(pod.Annotations, sandboxAnnotation)
+	delete(pod.Annotations, addressAnnotation)
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: m.template.qos, Conditions: []corev1.PodCondition{{
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, LastTransitionTime: pod.CreationTimestamp,
 		Reason: corev1.PodReasonUnschedulable, Message: "0/" + nodes + " nodes are available: " + nodes + " Insufficient memory.",
 	}}}
@@ -55,11 +57,13 @@ func (m *podMaker) run(d *random, node int, c timeline) {
 	ip := host.subnet + strconv.Itoa(2+d.intn(253))
 	old := pod.Status
 	pod.Spec.NodeName = host.name
+	pod.Annotations[sandboxAnnotation], pod.Annotations[addressAnnotation] = d.hex("", 64), ip+"/32"
 	pod.Status = corev1.PodStatus{
-		Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBurstable, StartTime: &pod.CreationTimestamp,
+		Phase: corev1.PodRunning, QOSClass: m.template.qos, StartTime: &pod.CreationTimestamp,
 		PodIP: ip, PodIPs: append(old.PodIPs[:0], corev1.PodIP{IP: ip}),
 		HostIP: host.ip, HostIPs: append(old.HostIPs[:0], corev1.HostIP{IP: host.ip}),
-		ContainerStatuses: slices.Grow(old.ContainerStatuses[:0], 3)[:len(pod.Spec.Containers)],
+		ContainerStatuses:     slices.Grow(old.ContainerStatuses[:0], 3)[:len(pod.Spec.Containers)],
+		InitContainerStatuses: slices.Grow(old.InitContainerStatuses[:0], 1)[:len(pod.Spec.InitContainers)],
 	}
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.changed)}
 	switch {
@@ -77,8 +81,12 @@ func (m *podMaker) run(d *random, node int, c timeline) {
 		ready, containersReady,
 		corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: m.at(c.born)},
 	)
-	for i := range pod.Status.ContainerStatuses {
-		m.reportContainer(d.next(), i, c)
+	for i := range pod.Spec.InitContainers {
+		done := timeline{behavior: completed, started: c.born, changed: c.started, ready: true}
+		m.reportContainer(d.next(), &pod.Spec.InitContainers[i], &pod.Status.InitContainerStatuses[i], m.template.imageIDs[len(pod.Spec.Containers)+i], done)
+	}
+	for i := range pod.Spec.Containers {
+		m.reportContainer(d.next(), &pod.Spec.Containers[i], &pod.Status.ContainerStatuses[i], m.template.imageIDs[i], c)
 		c.restarts, c.ready = 0, c.behavior != completed
 		if c.behavior == crashing {
 			c.behavior = running
@@ -88,8 +96,7 @@ func (m *podMaker) run(d *random, node int, c timeline) {
 	m.signStatus("kubelet", m.at(c.changed), m.kubelet)
 }
 
-func (m *podMaker) reportContainer(seed uint64, i int, c timeline) {
-	spec, status := &m.pod.Spec.Containers[i], &m.pod.Status.ContainerStatuses[i]
+func (m *podMaker) reportContainer(seed uint64, spec *corev1.Container, status *corev1.ContainerStatus, imageID string, c timeline) {
 	id := func(run int) string {
 		d := roll(seed, forRun, uint64(run))
 		return d.hex("containerd://", 64)
@@ -102,7 +109,7 @@ func (m *podMaker) reportContainer(seed uint64, i int, c timeline) {
 		mounts = append(mounts, corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: true, RecursiveReadOnly: notRecursive})
 	}
 	*status = corev1.ContainerStatus{
-		Name: spec.Name, Image: spec.Image, ImageID: m.template.imageIDs[i], ContainerID: id(c.restarts),
+		Name: spec.Name, Image: spec.Image, ImageID: imageID, ContainerID: id(c.restarts),
 		Ready: c.ready, Started: new(c.behavior == running), RestartCount: int32(c.restarts), VolumeMounts: mounts,
 	}
 	since := c.started

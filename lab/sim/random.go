@@ -30,6 +30,9 @@ const (
 	forPod
 	forRun
 	forUsage
+	forBudget
+	forConfigMap
+	forEvent
 )
 
 // roll returns the generator that the keys name.

@@ -31,7 +31,13 @@ type source struct {
 	span func(p *plan, namespace string) (from, to int)
 	// open reads a range as it was after that many changes.
 	open func(c *cluster, moment, from, to int) (reader, error)
+	// builder is nil for a kind that never changes. The states of one that does are in band.
+	builder func(*cluster) builder
+	band    band
 }
+
+// builder returns the object at an index in one of its states, or nil if there is none. It is valid until the next call.
+type builder func(index int, state podState) object
 
 // collection is a kind that the clusters serve.
 type collection struct {
@@ -43,23 +49,24 @@ type collection struct {
 const metricsAPI = "metrics.k8s.io/v1beta1"
 
 var (
-	podCollection = &collection{"v1", "Pod", "pods", "po", true, source{(*plan).slotsIn, pods}}
+	podCollection = &collection{"v1", "Pod", "pods", "po", true, changing((*plan).slotsIn, podBand, pods)}
 
 	collections = []*collection{
 		podCollection,
-		{"v1", "Namespace", "namespaces", "ns", false, source{allNamespaces, fixed((*cluster).namespace)}},
-		{"v1", "Node", "nodes", "no", false, source{allNodes, fixed((*cluster).node)}},
+		{"v1", "Namespace", "namespaces", "ns", false, source{span: allNamespaces, open: fixed((*cluster).namespace)}},
+		{"v1", "Node", "nodes", "no", false, changing(allNodes, nodeBand, func(c *cluster) builder { return c.node })},
 		{"v1", "Service", "services", "svc", true, perApp((*cluster).service, deployment, statefulSet)},
-		{"apps/v1", "Deployment", "deployments", "deploy", true, perApp((*cluster).deployment, deployment)},
+		{"apps/v1", "Deployment", "deployments", "deploy", true, changing((*plan).appsIn, appBand, func(c *cluster) builder { return c.deployment })},
 		{"apps/v1", "ReplicaSet", "replicasets", "rs", true, perApp((*cluster).replicaSet, deployment)},
 		{"apps/v1", "StatefulSet", "statefulsets", "sts", true, perApp((*cluster).statefulSet, statefulSet)},
 		{"apps/v1", "DaemonSet", "daemonsets", "ds", true, perApp((*cluster).daemonSet, daemonSet)},
 		{"batch/v1", "Job", "jobs", "", true, perApp((*cluster).job, job)},
-		{metricsAPI, "PodMetrics", "pods", "", true, source{(*plan).slotsIn, podMetrics}},
-		{metricsAPI, "NodeMetrics", "nodes", "", false, source{allNodes, nodeMetrics}},
+		{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", true, perApp((*cluster).budget, deployment, statefulSet)},
+		{"v1", "ConfigMap", "configmaps", "cm", true, source{span: configMapsIn, open: fixed((*cluster).configMap)}},
+		{"v1", "Event", "events", "ev", true, perApp((*cluster).event, deployment)},
+		{metricsAPI, "PodMetrics", "pods", "", true, source{span: (*plan).slotsIn, open: podMetrics}},
+		{metricsAPI, "NodeMetrics", "nodes", "", false, source{span: allNodes, open: nodeMetrics}},
 
-		{"v1", "ConfigMap", "configmaps", "cm", true, source{}},
-		{"v1", "Event", "events", "ev", true, source{}},
 		{"v1", "LimitRange", "limitranges", "limits", true, source{}},
 		{"v1", "PersistentVolume", "persistentvolumes", "pv", false, source{}},
 		{"v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc", true, source{}},
@@ -73,7 +80,6 @@ var (
 		{"discovery.k8s.io/v1", "EndpointSlice", "endpointslices", "", true, source{}},
 		{"networking.k8s.io/v1", "Ingress", "ingresses", "ing", true, source{}},
 		{"networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", "netpol", true, source{}},
-		{"policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", true, source{}},
 		{"rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", "", false, source{}},
 		{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", "", false, source{}},
 		{"rbac.authorization.k8s.io/v1", "Role", "roles", "", true, source{}},
@@ -85,10 +91,18 @@ var (
 func allNamespaces(p *plan, _ string) (from, to int) { return 0, len(p.namespaces) }
 func allNodes(p *plan, _ string) (from, to int)      { return 0, p.nodes }
 
-func pods(c *cluster, moment, from, to int) (reader, error) {
-	states, err := c.statesAt(moment, from, to)
+func pods(c *cluster) builder {
 	maker := &podMaker{cluster: c}
-	return func(slot int) object { return maker.build(slot, states[slot-from]) }, err
+	return func(slot int, state podState) object { return maker.build(slot, state) }
+}
+
+// changing yields objects whose states are in a band.
+func changing(span func(*plan, string) (int, int), b band, newBuilder func(*cluster) builder) source {
+	return source{span: span, band: b, builder: newBuilder, open: func(c *cluster, moment, from, to int) (reader, error) {
+		states, err := c.statesAt(moment, c.firstSlot(b)+from, c.firstSlot(b)+to)
+		build := newBuilder(c)
+		return func(index int) object { return build(index, states[index-from]) }, err
+	}}
 }
 
 // fixed opens objects that never change.
@@ -100,7 +114,7 @@ func fixed(build func(*cluster, int) object) func(*cluster, int, int, int) (read
 
 // perApp has an object for each app of these kinds.
 func perApp(build func(*cluster, int) object, kinds ...controller) source {
-	return source{(*plan).appsIn, fixed(func(c *cluster, index int) object {
+	return source{span: (*plan).appsIn, open: fixed(func(c *cluster, index int) object {
 		if !slices.Contains(kinds, c.apps[index].kind) {
 			return nil
 		}

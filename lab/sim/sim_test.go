@@ -63,7 +63,8 @@ func TestObjectsAreUniqueAndInKeyOrder(t *testing.T) {
 		c := newClusters(Options{Clusters: 1, Pods: 4500, PodsPerTemplate: perTemplate}, epoch)[0]
 		churn(c, 3000)
 		uids := map[types.UID]bool{}
-		for _, kind := range []string{"Pod", "Node", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "Service"} {
+		for _, kind := range []string{"Pod", "Node", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "Service",
+			"PodDisruptionBudget", "ConfigMap", "Event"} {
 			last := ""
 			for _, o := range all[object](t, c, kind, c.now()) {
 				key := o.GetNamespace() + "/" + o.GetName()
@@ -121,6 +122,46 @@ func TestPodsAreVaried(t *testing.T) {
 	}
 }
 
+func TestPodsHaveWhatQuestionsAskAbout(t *testing.T) {
+	c := newClusters(Options{Clusters: 1, Pods: 5000}, epoch)[0]
+	have, sandboxes := map[string]bool{}, map[string]bool{}
+	note := func(what string, present bool) { have[what] = have[what] || present }
+	for _, pod := range all[*corev1.Pod](t, c, "Pod", 0) {
+		main := pod.Spec.Containers[0]
+		note("an init container", len(pod.Status.InitContainerStatuses) > 0)
+		note("a GPU", !main.Resources.Requests.Name(GPU, "").IsZero())
+		note("privileges", main.SecurityContext != nil && main.SecurityContext.Privileged != nil)
+		note("a security context", pod.Spec.SecurityContext.RunAsNonRoot != nil)
+		note("guarantees", pod.Status.QOSClass == corev1.PodQOSGuaranteed)
+		if pod.Spec.NodeName != "" {
+			require.False(t, sandboxes[pod.Annotations[sandboxAnnotation]], pod.Name)
+			sandboxes[pod.Annotations[sandboxAnnotation]] = true
+		}
+	}
+	for what, present := range have {
+		assert.True(t, present, "no pod has %s", what)
+	}
+}
+
+func TestWatchesFollowNodesAndDeployments(t *testing.T) {
+	f, err := Start(Options{Clusters: 1, Pods: 200, Churn: 2000, History: 200_000})
+	require.NoError(t, err)
+	defer f.Close()
+	client, options := kubernetes.NewForConfigOrDie(f.Config(0)), metav1.ListOptions{ResourceVersion: version(0)}
+	for _, events := range []watch.Interface{
+		must(client.CoreV1().Nodes().Watch(t.Context(), options)), must(client.AppsV1().Deployments(Namespace).Watch(t.Context(), options)),
+	} {
+		last := version(0)
+		for range 10 {
+			event := <-events.ResultChan()
+			require.Equal(t, watch.Modified, event.Type)
+			require.Greater(t, event.Object.(object).GetResourceVersion(), last)
+			last = event.Object.(object).GetResourceVersion()
+		}
+		events.Stop()
+	}
+}
+
 func TestPodsThatShareNothing(t *testing.T) {
 	images := map[string]bool{}
 	for _, c := range newClusters(Options{Clusters: 2, Pods: 400, PodsPerTemplate: 1}, epoch) {
@@ -157,7 +198,7 @@ func TestHistoryIsBounded(t *testing.T) {
 	churn(c, 2)
 	_, err := c.statesAt(moment, 0, 50)
 	assert.True(t, apierrors.IsResourceExpired(err), err)
-	_, _, err = c.since(moment, nil)
+	_, _, err = c.since(moment, podBand, nil)
 	assert.True(t, apierrors.IsResourceExpired(err), err)
 	assert.Len(t, c.history, 100)
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,12 +14,13 @@ import (
 )
 
 var (
-	sidecars   = [][]string{{"envoy", "linkerd-proxy", "oauth-proxy", "sql-proxy"}, {"fluent-bit", "otel-agent", "config-reloader"}}
-	registries = []string{"registry.example.com/", "images.example.net/prod/", "mirror.example.org/apps/"}
-	ports      = []int32{80, 3000, 5000, 8000, 8080, 8443, 9000, 9090, 15001, 50051}
-	probePaths = []string{"/healthz", "/ready", "/health", "/-/ready", "/actuator/health", "/ping", "/livez"}
-	settings   = []string{"URL", "HOST", "TIMEOUT", "POOL_SIZE", "TOKEN", "ENABLED", "TOPIC", "BUCKET", "RETRIES", "KEY_ID"}
-	variables  = func() (names []string) {
+	sidecars     = [][]string{{"envoy", "linkerd-proxy", "oauth-proxy", "sql-proxy"}, {"fluent-bit", "otel-agent", "config-reloader"}}
+	initializers = []string{"migrate", "wait-for-database", "fetch-secrets"}
+	registries   = []string{"registry.example.com/", "images.example.net/prod/", "mirror.example.org/apps/"}
+	ports        = []int32{80, 3000, 5000, 8000, 8080, 8443, 9000, 9090, 15001, 50051}
+	probePaths   = []string{"/healthz", "/ready", "/health", "/-/ready", "/actuator/health", "/ping", "/livez"}
+	settings     = []string{"URL", "HOST", "TIMEOUT", "POOL_SIZE", "TOKEN", "ENABLED", "TOPIC", "BUCKET", "RETRIES", "KEY_ID"}
+	variables    = func() (names []string) {
 		for _, subject := range subjects {
 			for _, setting := range settings {
 				names = append(names, strings.ToUpper(subject)+"_"+setting)
@@ -26,6 +28,7 @@ var (
 		}
 		return names
 	}()
+	gpuSteps    = quantities("1", "2", "4")
 	cpuSteps    = quantities("10m", "25m", "50m", "75m", "100m", "150m", "200m", "250m", "300m", "500m", "750m", "1", "2")
 	memorySteps = quantities("32Mi", "64Mi", "96Mi", "128Mi", "192Mi", "256Mi", "384Mi", "512Mi", "768Mi", "1Gi", "1536Mi", "2Gi", "4Gi")
 )
@@ -43,14 +46,16 @@ func quantities(texts ...string) []resource.Quantity {
 type size struct {
 	name        string
 	cpu, memory int
+	// guaranteed means that its limits are its requests.
+	guaranteed bool
 }
 
 // sizesOf returns an app's containers. Usage needs no more of a template than this.
 func (c *cluster) sizesOf(index int) []size {
 	d := c.roll(forSizes, index)
-	sizes := append(make([]size, 0, 3), size{c.apps[index].name, 2 + d.intn(8), 2 + d.intn(8)})
+	sizes := append(make([]size, 0, 3), size{c.apps[index].name, 2 + d.intn(8), 2 + d.intn(8), d.percent(10)})
 	for i := range pick(&d, []int{0, 0, 0, 0, 0, 0, 1, 1, 1, 2}) {
-		sizes = append(sizes, size{pick(&d, sidecars[i]), d.intn(5), d.intn(4)})
+		sizes = append(sizes, size{pick(&d, sidecars[i]), d.intn(5), d.intn(4), sizes[0].guaranteed})
 	}
 	return sizes
 }
@@ -110,7 +115,8 @@ type template struct {
 	identity
 	annotations map[string]string
 	spec        corev1.PodSpec
-	// imageIDs has one entry for each container.
+	qos         corev1.PodQOSClass
+	// imageIDs has one entry for each container, and then for each init container.
 	imageIDs []string
 }
 
@@ -139,6 +145,19 @@ func (c *cluster) templateOf(index int) *template {
 		t.imageIDs = append(t.imageIDs, d.hex(repository+"@sha256:", 64))
 	}
 	t.equip(&d, &t.spec.Containers[0])
+	if d.percent(20) {
+		s := size{name: pick(&d, initializers), guaranteed: sizes[0].guaranteed}
+		repository := pick(&d, registries) + "tools/" + s.name
+		t.spec.InitContainers = []corev1.Container{newContainer(&d, s, repository+":1."+strconv.Itoa(d.intn(9)), 9901)}
+		t.imageIDs = append(t.imageIDs, d.hex(repository+"@sha256:", 64))
+	}
+	if d.percent(40) {
+		t.spec.SecurityContext = &corev1.PodSecurityContext{RunAsNonRoot: new(true), FSGroup: new(int64(1000 + d.intn(9000)))}
+	}
+	t.qos = corev1.PodQOSBurstable
+	if sizes[0].guaranteed {
+		t.qos = corev1.PodQOSGuaranteed
+	}
 	return t
 }
 
@@ -154,6 +173,9 @@ func newContainer(d *random, s size, image string, port int32) corev1.Container 
 	}
 	if d.percent(50) {
 		container.Resources.Limits[corev1.ResourceCPU] = cpuSteps[s.cpu+d.intn(4)]
+	}
+	if s.guaranteed {
+		container.Resources.Limits = maps.Clone(container.Resources.Requests)
 	}
 	return container
 }
@@ -176,6 +198,12 @@ func (t *template) equip(d *random, main *corev1.Container) {
 	}
 	if d.percent(30) {
 		main.SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(1000 + d.intn(9000))), AllowPrivilegeEscalation: new(false)}
+	} else if d.percent(4) {
+		main.SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(0)), AllowPrivilegeEscalation: new(true), Privileged: new(true)}
+	}
+	if d.percent(3) {
+		gpus := pick(d, gpuSteps)
+		main.Resources.Requests[GPU], main.Resources.Limits[GPU] = gpus, gpus
 	}
 	if d.percent(50) {
 		t.annotations["prometheus.io/scrape"], t.annotations["prometheus.io/port"] = "true", strconv.Itoa(int(port))

@@ -34,6 +34,9 @@ func (c *cluster) usageOf(slot int, state podState, container int, s size, now i
 	drift := roll(level.next(), uint64(now))
 	vary := func(request int64, percent int) int64 {
 		share := float64(100+level.intn(1100)) / 1000
+		if s.guaranteed {
+			share *= 0.8 // It stays below its limits.
+		}
 		return int64(float64(request) * share * (1 + float64(percent)*float64(drift.intn(2_000_001)-1e6)/1e8))
 	}
 	return usage{vary(cpuSteps[s.cpu].MilliValue()*1e6, 30), vary(memorySteps[s.memory].Value()>>10, 3)}

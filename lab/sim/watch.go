@@ -102,9 +102,12 @@ func (s *stream) follow(ctx context.Context) error {
 		seconds = defaultWatchSeconds
 	}
 	timeout, bookmarks := time.After(time.Duration(seconds)*time.Second), time.Tick(bookmarkInterval)
-	maker := &podMaker{cluster: s.cluster}
+	var build builder
+	if s.kind.builder != nil {
+		build = s.kind.builder(s.cluster)
+	}
 	for !s.broken {
-		changed, err := s.catchUp(maker)
+		changed, err := s.catchUp(build)
 		if err != nil {
 			return err
 		}
@@ -123,20 +126,21 @@ func (s *stream) follow(ctx context.Context) error {
 	return nil
 }
 
-// catchUp sends the changes so far, and returns a channel that tells of the next.
-func (s *stream) catchUp(maker *podMaker) (<-chan struct{}, error) {
-	if s.kind != podCollection {
+// catchUp sends the changes so far, and returns a channel that tells of the next. A kind that never changes has no builder.
+func (s *stream) catchUp(build builder) (<-chan struct{}, error) {
+	if build == nil {
 		s.moment = max(s.moment, s.cluster.now())
 		return nil, nil
 	}
-	changes, changed, err := s.cluster.since(s.moment, make([]change, 0, 8))
-	from, to := s.cluster.slotsIn(s.namespace)
+	changes, changed, err := s.cluster.since(s.moment, s.kind.band, make([]change, 0, 8))
+	from, to := s.kind.span(s.cluster.plan, s.namespace)
 	for _, entry := range changes {
-		if entry.slot < from || entry.slot >= to || s.broken {
+		index := entry.slot - s.cluster.firstSlot(s.kind.band)
+		if index < from || index >= to || s.broken {
 			continue
 		}
-		if pod := maker.build(entry.slot, entry.after); s.matches(pod) {
-			s.send(entry.kind, pod)
+		if o := build(index, entry.after); s.matches(o) {
+			s.send(entry.kind, o)
 		}
 	}
 	s.moment += len(changes)

@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -73,9 +74,17 @@ var (
 	replicaSetStatusFields = leaves("availableReplicas fullyLabeledReplicas observedGeneration readyReplicas replicas")
 )
 
-func (c *cluster) deployment(index int) object {
+// deployment changes as when a delivery tool syncs it again, which rolls nothing out.
+func (c *cluster) deployment(index int, state podState) object {
+	if c.apps[index].kind != deployment {
+		return nil
+	}
 	w := c.workloadOf(index, appsv1.DefaultDeploymentUniqueLabelKey)
 	w.meta.Annotations[revisionAnnotation] = "1"
+	if state.change > 0 {
+		w.meta.ResourceVersion = version(int(state.change))
+		w.meta.Annotations["example.com/synced-at"] = c.at(int(state.changed)).UTC().Format(time.RFC3339)
+	}
 	at, quarter := w.meta.CreationTimestamp, new(intstr.FromString("25%"))
 	available := appsv1.DeploymentCondition{
 		Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, LastUpdateTime: at, LastTransitionTime: at,

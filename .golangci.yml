@@ -41,7 +41,7 @@ linters:
           files:
             - "${base-path}/**"
             - "!${base-path}/{cache,graph,resolvers,cmd,lab,e2e,bench}/**"
-            - "!${base-path}/internal/{kinds,fakefleet,fleet,registry,history,access,view,live,writetoken,actions,check}/**"
+            - "!${base-path}/internal/{kinds,columns,fakefleet,fleet,registry,history,access,view,live,writetoken,actions,check}/**"
             - "!${base-path}/internal/{admission,execution,server,telemetry,config,gateway,client,cli}/**"
             - "!$test"
           deny:
@@ -49,6 +49,7 @@ linters:
           allow:
             - &async github.com/fleetgraph/fleetgraph/internal/async
             - &code github.com/fleetgraph/fleetgraph/internal/code
+            - &value github.com/fleetgraph/fleetgraph/internal/value
         cache:
           list-mode: lax
           files: ["${base-path}/cache/**", "!$test"]
@@ -63,11 +64,12 @@ linters:
             - &textfile github.com/fleetgraph/fleetgraph/internal/textfile
         kinds:
           list-mode: lax
-          files: ["${base-path}/internal/{kinds,fakefleet}/**", "!$test"]
+          files: ["${base-path}/internal/{kinds,columns,fakefleet}/**", "!$test"]
           deny: [*module]
           allow:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
+            - *value
         connection:
           list-mode: lax
           files: ["${base-path}/internal/fleet/connection/**", "!$test"]
@@ -150,6 +152,8 @@ linters:
           deny: [*module]
           allow:
             - &view github.com/fleetgraph/fleetgraph/internal/view
+            - github.com/fleetgraph/fleetgraph/internal/columns
+            - *value
             - &expression github.com/fleetgraph/fleetgraph/internal/expression
             - &history github.com/fleetgraph/fleetgraph/internal/history
             - *access
@@ -204,6 +208,8 @@ linters:
             - &fleet github.com/fleetgraph/fleetgraph/internal/fleet
             - &check github.com/fleetgraph/fleetgraph/internal/check
             - &jsonpath github.com/fleetgraph/fleetgraph/internal/jsonpath
+            - *expression
+            - *value
             - *actions
             - *live
             - *writetoken

@@ -52,7 +52,8 @@ type gateway struct {
 	memory  *memory.Budget
 	tracer  trace.Tracer
 
-	store *cache.Store
+	store   *cache.Store
+	columns *view.Columns
 	// redis and replica are nil without Redis.
 	redis    *redis.Client
 	replica  *replication.Replica
@@ -87,14 +88,19 @@ func (g *gateway) addBackground(tasks ...func(context.Context)) {
 	}
 }
 
+// maxColumnBytes is the most memory that columns take, even where a tenth of the limit is more.
+const maxColumnBytes = 512 << 20
+
 // openFleet creates the cache, and finds the clusters that fill it.
 func (g *gateway) openFleet(ctx context.Context) (err error) {
 	cfg := g.cfg
 	storeOptions := cache.Options{Format: kinds.FormatOf}
+	columnBytes := int64(maxColumnBytes)
 	if g.memory != nil {
-		storeOptions.LogBytes = g.memory.Limit() / 16
+		storeOptions.LogBytes, columnBytes = g.memory.Limit()/16, min(g.memory.Limit()/10, columnBytes)
 	}
 	g.store = cache.NewStore(storeOptions)
+	g.columns = view.NewColumns(g.store, columnBytes)
 
 	configured, err := kubeconfig.New(kubeconfig.Options{Files: cfg.Kubeconfigs, Contexts: cfg.Contexts, MayBeEmpty: registryRequested(cfg), Logger: g.log})
 	if err != nil {
@@ -154,7 +160,7 @@ func (g *gateway) openServer() error {
 	}
 
 	executionOptions := execution.Options{
-		Store: g.store, Columns: view.NewColumns(g.store, g.columnBytes()), Want: g.fleet.Want, AwaitRegistry: g.awaitRegistry, Limits: cfg.Limits,
+		Store: g.store, Columns: g.columns, Want: g.fleet.Want, AwaitRegistry: g.awaitRegistry, Limits: cfg.Limits,
 	}
 	// Without authentication, reading logs needs no impersonation, and so no flag.
 	if cfg.EnableLogs || authenticator.Mode() == access.ModeNone {
@@ -211,7 +217,9 @@ func (g *gateway) openTelemetry() *telemetry.Operations {
 		opts.Log = g.log
 	}
 	observer := telemetry.NewOperations(opts)
-	g.metrics = telemetry.NewMetrics(telemetry.MetricsOptions{Version: g.version, Store: g.store, Replica: g.replica, Operations: observer, Memory: g.memory})
+	g.metrics = telemetry.NewMetrics(telemetry.MetricsOptions{
+		Version: g.version, Store: g.store, Replica: g.replica, Operations: observer, Memory: g.memory, ColumnBytes: g.columns.Bytes,
+	})
 	return observer
 }
 
@@ -229,13 +237,4 @@ func (g *gateway) run(ctx context.Context, foreground task) error {
 		return foreground(ctx)
 	})
 	return group.Wait()
-}
-
-// columnBytes returns the most memory that columns may take: a tenth of the limit, and at most 512Mi.
-func (g *gateway) columnBytes() int64 {
-	const most = 512 << 20
-	if g.memory == nil {
-		return most
-	}
-	return min(g.memory.Limit()/10, most)
 }

@@ -27,6 +27,8 @@ type MetricsOptions struct {
 	Operations *Operations
 	// Memory is nil if nothing limits it.
 	Memory *memory.Budget
+	// ColumnBytes may be nil. It returns the memory that columns take.
+	ColumnBytes func() int64
 }
 
 // Metrics serves Prometheus metrics.
@@ -50,6 +52,10 @@ func NewMetrics(opts MetricsOptions) *Metrics {
 	}).Set(1)
 	if opts.Memory != nil {
 		m.general.MustRegister(memoryCollectors(opts.Memory)...)
+	}
+	if opts.ColumnBytes != nil {
+		gauge := prometheus.GaugeOpts{Name: "fleetgraph_columns_bytes", Help: "Memory taken by the columns that large lists are filtered, sorted and grouped by."}
+		m.general.MustRegister(prometheus.NewGaugeFunc(gauge, func() float64 { return float64(opts.ColumnBytes()) }))
 	}
 	m.named.MustRegister(clusterCollector{opts.Store, opts.Replica})
 	return m

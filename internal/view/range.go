@@ -145,9 +145,9 @@ func holds(c Condition, o Object) bool {
 	return truth == value.True
 }
 
-// A range uses columns if it covers one in columnarShare of its table. For a caller from whom the
-// size of the table is hidden, it must have minColumnarRows.
-const columnarShare, minColumnarRows = 8, 1024
+// A range uses columns if it has minColumnarRows, and covers one in columnarShare of its table. Where
+// the size of the table is hidden from the caller, it must have minRowsOfHiddenTable.
+const minColumnarRows, columnarShare, minRowsOfHiddenTable = 8, 8, 1024
 
 // Columnar reports whether the range is large enough to be read through its table's columns.
 func (r *Range) Columnar() bool {
@@ -163,9 +163,9 @@ func (r *Range) Columnar() bool {
 }
 
 func (r *Range) isLarge() bool {
-	least := minColumnarRows
+	least := minRowsOfHiddenTable
 	if r.namespace == "" || r.Cluster.MayList(r.Kind, "") {
-		least = max(1, r.table.Count(cache.Range{})/columnarShare)
+		least = max(minColumnarRows, r.table.Count(cache.Range{})/columnarShare)
 	}
 	return r.table.CountUpTo(r.index(), least) == least
 }

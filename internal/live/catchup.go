@@ -63,7 +63,7 @@ func (c *checkpoint) catchUp(ctx context.Context, t *task, selection listing.Sel
 	u := &catchUp{checkpoint: c, ctx: ctx, task: t, list: list, budget: budget, edits: map[view.Ref]*edit{}}
 	// Topics are expanded before the total cost is known, so limit what may be wasted on that.
 	u.touched = newTouchedTopics(c.snapshot, logs, max(budget/4, costReset*maxPayloadChanges)/costTopics)
-	ok = u.sameRanges(v.Topics()) && u.readLogs(logs) && u.addAffected() && u.addEdited() && u.withinBudget()
+	ok = u.sameRanges(v.Topics()) && u.sameSweeps() && u.readLogs(logs) && u.addAffected() && u.addEdited() && u.withinBudget()
 	return &u.changes, ok && list.Err() == nil
 }
 
@@ -91,6 +91,11 @@ func (u *catchUp) sameRanges(inputs []cache.Topic) bool {
 		statuses[cache.ChangeTopic(cluster.Name, cache.ClusterStatusChanged, cache.Kind{})] = struct{}{}
 	}
 	return !slices.ContainsFunc(inputs, func(topic cache.Topic) bool { return !statuses.Has(topic) && u.touched.has(topic) })
+}
+
+// sameSweeps reports whether all that the sweeps read was the same at the cursor.
+func (u *catchUp) sameSweeps() bool {
+	return !slices.ContainsFunc(u.objects.sweeps, func(s *sweep) bool { return u.touched.hasAny(s.reader.reads.filterTopics) })
 }
 
 // readLogs collects the objects that changed within the list's ranges.
@@ -151,7 +156,7 @@ func (u *catchUp) addEdited() bool {
 			return false
 		}
 		t := transition{ref: ref, deleted: e.deleted, matches: e.now.sentRecord() != nil, differs: true, oldWeight: u.objects.meanWeight}
-		if u.list.Matches(v, ref, e.earliest) {
+		if matched, _ := u.list.Matches(v, ref, e.earliest); matched {
 			t.sent = e.earliest
 		}
 		if t.matches {

@@ -50,7 +50,7 @@ type batch struct {
 func (s *changeStream) refresh(t *task, latest update, request *syncRequest) error {
 	v := s.op.newView(s.ctx, latest.snapshot) // The list outlasts a time slice.
 	list := s.selection.In(v)
-	at := listState{latest.snapshot, list.Cursor(), list.Coverage()}
+	cursor, planned := list.Cursor(), list.Coverage()
 	now := plan{inputs: sets.New(v.Topics()...), ranges: sets.New(list.Topics()...), aliases: list.Aliases()}
 
 	u := &updater{changeStream: s, task: t, list: list, latest: latest}
@@ -63,6 +63,7 @@ func (s *changeStream) refresh(t *task, latest update, request *syncRequest) err
 	if err := u.apply(rescans(s.plan, now, latest.invalidation)); err != nil {
 		return err
 	}
+	at := listState{latest.snapshot, cursor, view.CoverageOf(planned.Gaps, s.tracker.gaps())}
 	s.updateTopics(latest.snapshot, now)
 	s.updateDemands(v)
 	covered := s.coverageChanged(t, at, first)

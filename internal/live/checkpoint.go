@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -20,6 +21,7 @@ type checkpoint struct {
 // entryList is a tracker's entries at one time.
 type entryList struct {
 	entries []*entry
+	sweeps  []*sweep
 	// matching counts those that are in the list, and meanWeight is theirs.
 	matching   int
 	meanWeight float32
@@ -34,12 +36,14 @@ func (t *tracker) entryList() *entryList {
 	if t.listed != nil {
 		return t.listed
 	}
-	l := &entryList{entries: make([]*entry, 0, t.entries)}
+	l := &entryList{entries: make([]*entry, 0, t.entries), sweeps: slices.Collect(maps.Values(t.sweeps))}
 	var weight float64
-	for e := range t.in(func(string) bool { return true }) {
-		l.entries = append(l.entries, e)
-		if e.matches {
-			l.matching, weight = l.matching+1, weight+float64(e.weight)
+	for _, tracked := range t.tables {
+		for _, e := range tracked.entries {
+			l.entries = append(l.entries, e)
+			if e.matches {
+				l.matching, weight = l.matching+1, weight+float64(e.weight)
+			}
 		}
 	}
 	l.meanWeight = float32(weight / float64(max(l.matching, 1)))

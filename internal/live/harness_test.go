@@ -21,6 +21,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/execution"
 	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 	"github.com/fleetgraph/fleetgraph/internal/testseed"
+	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
@@ -66,9 +67,17 @@ type gateway struct {
 }
 
 func newGateway(t failer, logSize int, clusters ...string) *gateway {
+	return newGatewayWith(t, logSize, true, clusters...)
+}
+
+func newGatewayWith(t failer, logSize int, withColumns bool, clusters ...string) *gateway {
 	g := &gateway{Fleet: fakefleet.New(cache.Options{LogSize: logSize}, clusters...), t: t}
 	g.ctx, g.stop = context.WithCancel(access.NewContext(context.WithValue(context.Background(), executionsKey{}, &g.executions), access.Everything.Caller()))
-	served := execution.New(schema, execution.Options{Store: g.Store, Want: func(cluster string, kind cache.Kind, _ ...string) {
+	var columns *view.Columns
+	if withColumns {
+		columns = view.NewColumns(g.Store, 1<<30)
+	}
+	served := execution.New(schema, execution.Options{Store: g.Store, Columns: columns, Want: func(cluster string, kind cache.Kind, _ ...string) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if g.onWant != nil {

@@ -50,7 +50,7 @@ func disturb(t *rapid.T, g *gateway) {
 }
 
 func randomGateway(t *rapid.T) *gateway {
-	g := newGateway(t, fakefleet.Pick(t, 4096, 4096, 60, 3), "one", "two")
+	g := newGatewayWith(t, fakefleet.Pick(t, 4096, 4096, 60, 3), fakefleet.Pick(t, true, true, false), "one", "two")
 	for range 60 {
 		g.Mutate(t, mutable)
 	}

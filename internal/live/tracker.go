@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -81,6 +83,8 @@ type tracker struct {
 	tables  map[table]*trackedTable
 	readers map[cache.Topic]map[*entry]struct{}
 	demands map[view.Demand]*demandUse
+	// sweeps are by cluster.
+	sweeps map[string]*sweep
 	// changed lists the topics that gained their first reader or lost their last.
 	changed []cache.Topic
 	// entries and reads count those of all tables.
@@ -96,7 +100,10 @@ type trackedTable struct {
 }
 
 func newTracker() *tracker {
-	return &tracker{tables: map[table]*trackedTable{}, readers: map[cache.Topic]map[*entry]struct{}{}, demands: map[view.Demand]*demandUse{}}
+	return &tracker{
+		tables: map[table]*trackedTable{}, readers: map[cache.Topic]map[*entry]struct{}{},
+		demands: map[view.Demand]*demandUse{}, sweeps: map[string]*sweep{},
+	}
 }
 
 // bytes estimates the tracker's memory.
@@ -111,11 +118,20 @@ func (t *tracker) get(ref view.Ref) *entry {
 	return nil
 }
 
-// in yields the entries of the clusters that pass a test.
-func (t *tracker) in(includes func(cluster string) bool) iter.Seq[*entry] {
+// clusters returns those that have an entry or a sweep.
+func (t *tracker) clusters() sets.Set[string] {
+	clusters := sets.KeySet(t.sweeps)
+	for name := range t.tables {
+		clusters.Insert(name.cluster)
+	}
+	return clusters
+}
+
+// in yields the entries of a cluster.
+func (t *tracker) in(cluster string) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
 		for name, tracked := range t.tables {
-			if !includes(name.cluster) {
+			if name.cluster != cluster {
 				continue
 			}
 			for _, e := range tracked.entries {
@@ -139,20 +155,26 @@ func (t *tracker) put(ref view.Ref, x evaluation) {
 	if len(x.filterTopics)+len(x.selectionTopics)+len(x.demands) > 0 {
 		next.reads = &reads{filterTopics: slices.Clone(x.filterTopics), selectionTopics: slices.Clone(x.selectionTopics), demands: t.use(x.demands)}
 	}
-	for topic := range next.reads.topics {
+	t.retain(next)
+	if old := tracked.entries[ref.Key]; old != nil {
+		t.release(old)
+	} else {
+		t.entries++
+	}
+	tracked.entries[ref.Key] = next
+	t.listed = nil
+}
+
+// retain indexes an entry by what it read.
+func (t *tracker) retain(e *entry) {
+	for topic := range e.reads.topics {
 		if t.readers[topic] == nil {
 			t.readers[topic] = map[*entry]struct{}{}
 			t.changed = append(t.changed, topic)
 		}
-		t.readers[topic][next] = struct{}{}
+		t.readers[topic][e] = struct{}{}
 		t.reads++
 	}
-	if old := tracked.entries[ref.Key]; old != nil {
-		t.release(old)
-	}
-	tracked.entries[ref.Key] = next
-	t.entries++
-	t.listed = nil
 }
 
 // forget drops an object's entry, if it has one.
@@ -162,6 +184,7 @@ func (t *tracker) forget(ref view.Ref) {
 		return
 	}
 	t.release(old)
+	t.entries--
 	entries := t.tables[*old.table].entries
 	delete(entries, ref.Key)
 	if len(entries) == 0 {
@@ -183,9 +206,8 @@ func (t *tracker) use(demands map[view.Demand]bool) (uses []*demandUse) {
 	return uses
 }
 
-// release undoes what put counted for an entry.
+// release undoes retain and use.
 func (t *tracker) release(old *entry) {
-	t.entries--
 	if old.reads == nil {
 		return
 	}

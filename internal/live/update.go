@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/listing"
@@ -16,6 +18,8 @@ type evaluation struct {
 	matches     bool
 	fingerprint fingerprint
 	weight      float32
+	// gap is set if it does not match because the filter's result is unknown.
+	gap *view.Gap
 	// The topics are as in [reads].
 	filterTopics, selectionTopics []cache.Topic
 	demands                       map[view.Demand]bool
@@ -24,7 +28,8 @@ type evaluation struct {
 // evaluate applies the filter to a record, which may be nil, and the selection if it matches.
 func (op Operation) evaluate(ctx context.Context, list *listing.List, snapshot *cache.Snapshot, ref view.Ref, record *cache.Record) (evaluation, error) {
 	v := op.newView(ctx, snapshot)
-	x := evaluation{record: record, matches: list.Matches(v, ref, record)}
+	x := evaluation{record: record}
+	x.matches, x.gap = list.Matches(v, ref, record)
 	x.filterTopics, x.demands = v.Topics(), v.Demands()
 	if !x.matches || v.Err() != nil {
 		return x, v.Err()
@@ -48,24 +53,31 @@ type updater struct {
 	latest update
 	// dirty holds the objects that must be evaluated again.
 	dirty map[view.Ref]struct{}
+	// unswept holds the clusters whose gaps an evaluation has changed.
+	unswept sets.Set[string]
 	// changes is nil in the first refresh, which has no subscriber to notify.
 	changes *changeSet
 }
 
 // apply evaluates the invalidated objects again. In the clusters that pass rescans,
-// it also reconciles the entries with the list.
+// and those whose sweep is invalidated, it also reconciles the entries with the list.
 func (u *updater) apply(rescans func(cluster string) bool) error {
-	u.dirty = map[view.Ref]struct{}{}
+	u.dirty, u.unswept = map[view.Ref]struct{}{}, sets.Set[string]{}
 	for ref := range u.latest.records {
 		u.dirty[ref] = struct{}{}
 	}
+	stale := u.clustersPassing(rescans)
 	for topic := range u.latest.topics {
 		for e := range u.tracker.readers[topic] {
-			u.dirty[e.ref()] = struct{}{}
+			if e.record == nil {
+				stale.Insert(e.table.cluster)
+			} else {
+				u.dirty[e.ref()] = struct{}{}
+			}
 		}
 	}
-	if rescans != nil {
-		if err := u.rescan(rescans); err != nil {
+	for cluster := range stale {
+		if err := u.rescan(cluster); err != nil {
 			return err
 		}
 	}
@@ -74,23 +86,71 @@ func (u *updater) apply(rescans func(cluster string) bool) error {
 			return err
 		}
 	}
+	for cluster := range u.unswept {
+		// The entries are right by now, so only the gaps are needed.
+		if _, err := u.sweep(cluster); err != nil {
+			return err
+		}
+	}
 	return u.list.Err()
 }
 
-// rescan visits the candidates that have no entry. It marks as dirty
-// the entries whose record has changed, or is no longer a candidate.
-func (u *updater) rescan(includes func(cluster string) bool) error {
+// clustersPassing returns those of the list's and the tracker's clusters that pass a test, which may be nil.
+func (u *updater) clustersPassing(test func(cluster string) bool) sets.Set[string] {
+	if test == nil {
+		return sets.Set[string]{}
+	}
+	clusters := u.tracker.clusters()
+	for _, c := range u.list.Clusters {
+		clusters.Insert(c.Name())
+	}
+	maps.DeleteFunc(clusters, func(name string, _ sets.Empty) bool { return !test(name) })
+	return clusters
+}
+
+// sweep applies the filter to all of a cluster's candidates, and returns the matches.
+func (u *updater) sweep(cluster string) (listing.Records, error) {
+	if err := u.task.yieldIfDue(); err != nil {
+		return nil, err
+	}
+	v := u.op.newView(u.task.ctx, u.latest.snapshot)
+	matches, unknown := u.list.Select(v, cluster)
+	u.tracker.putSweep(cluster, v, unknown)
+	return matches, v.Err()
+}
+
+// rescan reconciles a cluster's entries with the list, by a sweep wherever one is fast or needed.
+func (u *updater) rescan(cluster string) error {
+	fast := u.list.FiltersByColumns(cluster)
+	if !fast && u.tracker.sweeps[cluster] == nil {
+		return u.reconcile(cluster, u.list.Candidates(cluster), u.latest.everything)
+	}
+	matches, err := u.sweep(cluster)
+	if err != nil {
+		return err
+	}
+	if fast || len(u.tracker.sweeps[cluster].unknown) > 0 {
+		return u.reconcile(cluster, matches, u.latest.everything)
+	}
+	// Each entry must again record what the filter reads for it.
+	u.tracker.forgetSweep(cluster)
+	return u.reconcile(cluster, u.list.Candidates(cluster), true)
+}
+
+// reconcile visits those of a cluster's records that have no entry. It marks as dirty
+// the entries whose record has changed or is not among them, or else all of them.
+func (u *updater) reconcile(cluster string, records listing.Records, all bool) error {
 	unconfirmed := map[*entry]struct{}{}
-	for e := range u.tracker.in(includes) {
+	for e := range u.tracker.in(cluster) {
 		unconfirmed[e] = struct{}{}
 	}
-	for ref, record := range u.list.Candidates(includes) {
+	for ref, record := range records {
 		e := u.tracker.get(ref)
 		if _, dirty := u.dirty[ref]; e == nil && !dirty {
 			if err := u.visit(ref, record); err != nil {
 				return err
 			}
-		} else if e != nil && e.record == record && !u.latest.everything {
+		} else if e != nil && e.record == record && !all {
 			delete(unconfirmed, e)
 		}
 	}
@@ -116,7 +176,14 @@ func (u *updater) visit(ref view.Ref, record *cache.Record) error {
 		}
 		u.changes.add(u.list, t)
 	}
-	if x.matches || len(x.filterTopics) > 0 {
+	swept := u.tracker.sweeps[ref.Cluster]
+	if !swept.hasGapsAfter(ref, x.gap) {
+		u.unswept.Insert(ref.Cluster)
+	}
+	if swept != nil {
+		x.filterTopics = slices.DeleteFunc(x.filterTopics, swept.covers)
+	}
+	if x.matches || len(x.filterTopics) > 0 && !u.unswept.Has(ref.Cluster) {
 		u.tracker.put(ref, x)
 	} else {
 		u.tracker.forget(ref)

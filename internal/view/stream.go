@@ -1,11 +1,13 @@
 package view
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
 )
 
 // A change stream tracks a list one record at a time, including records that have left it.
@@ -49,18 +51,58 @@ func (r *Range) Holds(cluster string, kind cache.Kind) bool {
 }
 
 // Candidates yields the records that the index selects, whether they match or not.
-func (r *Range) Candidates(yield func(Ref, *cache.Record) bool) {
-	for record := range r.candidates(nil, false) {
-		if !yield(Object{r.Cluster, r.Kind, record}.Ref(), record) {
-			return
-		}
+func (r *Range) Candidates() iter.Seq[*cache.Record] { return r.candidates(nil, false) }
+
+// Matches reports whether a record that the range covers is a match and, if that is
+// unknown, the gap behind it. Anything else that the test reads, it reads through v.
+func (r *Range) Matches(v *View, record *cache.Record) (bool, *Gap) {
+	if r.where == nil {
+		return true, nil
 	}
+	truth, gap := r.where.test(Object{Cluster{v, r.Cluster.data}, r.Kind, record})
+	return truth == value.True, gap
 }
 
-// Matches reports whether a record that the range covers is a match. Anything else that the test reads, it reads through v.
-func (r *Range) Matches(v *View, record *cache.Record) bool {
-	return holds(r.where, Object{Cluster{v, r.Cluster.data}, r.Kind, record})
+// FiltersByColumns reports whether the range has a condition, which can be read from the columns that callers share.
+func (r *Range) FiltersByColumns() bool {
+	return r.where != nil && r.Columnar() && r.Cluster.MayList(r.Kind, "")
 }
+
+// Undecided is an object that a list leaves out because the result of its filter is unknown.
+type Undecided struct {
+	Ref Ref
+	Gap Gap
+}
+
+// Select is [Range.Matches] for all candidates. It returns the matches, and the first whose result is unknown, if any.
+func (r *Range) Select(v *View) (matches []*cache.Record, unknown *Undecided) {
+	through := *r
+	through.Cluster.v = v
+	undecided := r.candidates(nil, false)
+	if r.where != nil && r.Columnar() {
+		yes, maybe := r.where.split(&through, through.candidateRows())
+		matches = slices.AppendSeq(make([]*cache.Record, 0, yes.Count()), r.recordsAt(yes, nil, false))
+		if len(maybe) == 0 {
+			return matches, nil
+		}
+		undecided = r.table.Between(int(maybe[0].Start), int(maybe[0].Start)+1, false)
+	}
+	for record := range undecided {
+		if !v.Spend(1) {
+			break
+		}
+		switch holds, gap := r.Matches(v, record); {
+		case holds:
+			matches = append(matches, record)
+		case gap != nil && unknown == nil:
+			unknown = &Undecided{r.RefOf(record), *gap}
+		}
+	}
+	return matches, unknown
+}
+
+// RefOf returns the name of one of the range's records.
+func (r *Range) RefOf(record *cache.Record) Ref { return Object{r.Cluster, r.Kind, record}.Ref() }
 
 // Current returns the record that ref names now, or nil if there is none.
 // A kind that bypasses the cache is looked up in the ranges, which hold what was fetched.

@@ -3,6 +3,7 @@ package listing
 import (
 	"iter"
 	"slices"
+	"sort"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -47,15 +48,10 @@ func (l *List) Aliases() (names []string) {
 
 // Within yields those of a cluster's changes whose record is, or was, one of the list's candidates.
 func (l *List) Within(cluster string, changes []cache.Change) iter.Seq[cache.Change] {
-	var ranges []*view.Range
-	for i := range l.Ranges {
-		if r := &l.Ranges[i]; r.Cluster.Name() == cluster {
-			ranges = append(ranges, r)
-		}
-	}
+	ranges := l.rangesIn(cluster)
 	return func(yield func(cache.Change) bool) {
 		for _, c := range changes {
-			covered := slices.ContainsFunc(ranges, func(r *view.Range) bool {
+			covered := slices.ContainsFunc(ranges, func(r view.Range) bool {
 				return r.Kind.GroupKind == c.Kind && (c.New != nil && r.Covers(c.New) || c.Old != nil && r.Covers(c.Old))
 			})
 			if covered && !yield(c) {
@@ -65,16 +61,27 @@ func (l *List) Within(cluster string, changes []cache.Change) iter.Seq[cache.Cha
 	}
 }
 
-// Candidates yields the records that the index cannot rule out, in the clusters that pass a test.
-func (l *List) Candidates(includes func(cluster string) bool) iter.Seq2[view.Ref, *cache.Record] {
+// rangesIn returns the ranges of one cluster.
+func (l *List) rangesIn(cluster string) []view.Range {
+	start := sort.Search(len(l.Ranges), func(i int) bool { return l.Ranges[i].Cluster.Name() >= cluster })
+	rest := l.Ranges[start:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Cluster.Name() > cluster })]
+}
+
+// Records is some of a list's records, with their names.
+type Records = iter.Seq2[view.Ref, *cache.Record]
+
+// Candidates yields the records in a cluster that the index cannot rule out.
+func (l *List) Candidates(cluster string) Records {
+	ranges := l.rangesIn(cluster)
+	return recordsOf(ranges, func(i int) iter.Seq[*cache.Record] { return ranges[i].Candidates() })
+}
+
+func recordsOf(ranges []view.Range, in func(i int) iter.Seq[*cache.Record]) Records {
 	return func(yield func(view.Ref, *cache.Record) bool) {
-		for i := range l.Ranges {
-			r := &l.Ranges[i]
-			if !includes(r.Cluster.Name()) {
-				continue
-			}
-			for ref, record := range r.Candidates {
-				if !yield(ref, record) {
+		for i := range ranges {
+			for record := range in(i) {
+				if !yield(ranges[i].RefOf(record), record) {
 					return
 				}
 			}
@@ -82,19 +89,42 @@ func (l *List) Candidates(includes func(cluster string) bool) iter.Seq2[view.Ref
 	}
 }
 
-// Current returns the record that ref names now, whether it matches or not, or nil if there is none.
-func (l *List) Current(ref view.Ref) *cache.Record { return l.View.Current(ref, l.Ranges) }
+// FiltersByColumns reports whether [List.Select] can read a cluster's matches from columns.
+func (l *List) FiltersByColumns(cluster string) bool {
+	return slices.ContainsFunc(l.rangesIn(cluster), func(r view.Range) bool { return r.FiltersByColumns() })
+}
 
-// Matches reports whether a record, which may be nil or an old version, belongs in
-// the list. Anything else that the filter reads, it reads through v.
-func (l *List) Matches(v *view.View, ref view.Ref, record *cache.Record) bool {
-	if record == nil {
-		return false
+// Select returns the matches in a cluster, and an object behind each gap that unknown
+// results leave there. Anything else that the filter reads, it reads through v.
+func (l *List) Select(v *view.View, cluster string) (_ Records, unknown []view.Undecided) {
+	ranges := l.rangesIn(cluster)
+	matches := make([][]*cache.Record, len(ranges))
+	for i := range ranges {
+		var first *view.Undecided
+		matches[i], first = ranges[i].Select(v)
+		if first != nil {
+			unknown = append(unknown, *first)
+		}
 	}
-	for i := range l.Ranges {
-		if r := &l.Ranges[i]; r.Holds(ref.Cluster, ref.Kind) && r.Covers(record) {
+	return recordsOf(ranges, func(i int) iter.Seq[*cache.Record] { return slices.Values(matches[i]) }), unknown
+}
+
+// Current returns the record that ref names now, whether it matches or not, or nil if there is none.
+func (l *List) Current(ref view.Ref) *cache.Record {
+	return l.View.Current(ref, l.rangesIn(ref.Cluster))
+}
+
+// Matches reports whether a record, which may be nil or an old version, belongs in the list and, if
+// that is unknown, the gap behind it. Anything else that the filter reads, it reads through v.
+func (l *List) Matches(v *view.View, ref view.Ref, record *cache.Record) (bool, *view.Gap) {
+	if record == nil {
+		return false, nil
+	}
+	ranges := l.rangesIn(ref.Cluster)
+	for i := range ranges {
+		if r := &ranges[i]; r.Holds(ref.Cluster, ref.Kind) && r.Covers(record) {
 			return r.Matches(v, record)
 		}
 	}
-	return false
+	return false, nil
 }

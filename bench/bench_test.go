@@ -1,8 +1,10 @@
 package main
 
 import (
+	"math"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +22,7 @@ func TestMain(m *testing.M) {
 func TestTinyRun(t *testing.T) {
 	cfg := config{
 		gateway: filepath.Join(t.TempDir(), "fleetgraph"), pods: 50, clusters: 2, subscribers: 60, operations: 3, writes: 40,
-		large: 1000, small: 200, simClusters: 10, churn: 300, queries: 8, window: 1500 * time.Millisecond,
+		large: 1000, small: 200, simClusters: 10, churn: 300, queries: 8, window: 1500 * time.Millisecond, baselines: "duckdb,sqlite3",
 	}
 	out, err := exec.Command("go", "build", "-o", cfg.gateway, "../cmd/fleetgraph").CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -35,6 +37,17 @@ func TestTinyRun(t *testing.T) {
 		assert.Greater(t, rows["million"][0].ours, float64(cfg.large), "nodes and workloads are counted too")
 		assert.Positive(t, rows["churn"][0].ours, "the fleet changed")
 		assert.EqualValues(t, cfg.large, rows["churn"][5].baseline, "every pod was compared")
+	})
+	t.Run("questions", func(t *testing.T) {
+		t.Parallel()
+		cfg := cfg
+		cfg.large = 12_000 // Each cluster then has enough pods for columns.
+		rows := runGroups(t, cfg, "questions,live")
+		require.Len(t, rows["questions"], 4*(1+len(catalog))+9)
+		for _, r := range rows["questions"] {
+			assert.False(t, math.IsInf(r.ours, 0) || math.IsNaN(r.baseline), "%s, against %s", r.what, r.against)
+		}
+		assert.Len(t, rows["live"], 2)
 	})
 	t.Run("fleet", func(t *testing.T) {
 		t.Parallel()
@@ -123,4 +136,32 @@ func TestPercentile(t *testing.T) {
 	}
 	assert.InDelta(t, 198, percentile(times, 99), 1e-9)
 	assert.InDelta(t, 100, percentile(times, 50), 1e-9)
+}
+
+func TestAnswersThatDifferFromSQLFail(t *testing.T) {
+	split := func(text string) (rows [][]string) {
+		for line := range strings.FieldsSeq(text) {
+			rows = append(rows, strings.Split(line, "|"))
+		}
+		return rows
+	}
+	chosen, err := chooseQuestions("zone,by-namespace")
+	require.NoError(t, err)
+	page, groups := chosen[0], chosen[1]
+	require.NoError(t, page.check(split("2 c|n|a c|n|b"), split("2 c|n|a|shown c|n|b|shown")))
+	for _, wrong := range []string{"3 c|n|a c|n|b", "2 c|n|b c|n|a", "2 c|n|a"} {
+		require.Error(t, page.check(split(wrong), split("2 c|n|a c|n|b")), wrong)
+	}
+	require.NoError(t, groups.check(split("b|100|103 a|1|5"), split("a|1|5 b|100|100")))
+	for _, wrong := range []string{"a|1|5 b|101|100", "a|1|5 b|100|110", "a|1|5 b|100|"} {
+		require.Error(t, groups.check(split(wrong), split("a|1|5 b|100|100")), wrong)
+	}
+}
+
+func TestAFailedQuestionIsAMissedRow(t *testing.T) {
+	answered := &trial{fleetQuestion: fleetQuestion{title: "answered"}, runs: []questionRun{{took: 2 * time.Millisecond}}}
+	refused := &trial{fleetQuestion: fleetQuestion{title: "refused"}, failure: assert.AnError}
+	table := markdown(compareTrials([]*trial{refused, answered, answered}, "", "page", func(int) float64 { return 1 }, atMost(25), atMost(5)))
+	assert.Contains(t, table, "| **The median of 3 questions** | 2.00 ms | 1.00 ms | page | 2.00× | ≤ 5.00× | met |\n")
+	assert.Contains(t, table, "| refused | failed | 1.00 ms | page | unknown | ≤ 25.00× | **missed** |\n")
 }

@@ -33,7 +33,7 @@ func (s *suite) measureChurn(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	log.Print("timing queries at rest")
-	idle, err := s.load(ctx, r)
+	idle, err := s.load(ctx, r, pages...)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (cfg config) loadUnderChurn(ctx context.Context, r *testbed) (busy load, la
 	}
 	started := time.Now()
 	before, startErr := r.src.setChurn(ctx, cfg.churn)
-	busy, err = cfg.load(ctx, r)
+	busy, err = cfg.load(ctx, r, pages...)
 	after, stopErr := r.src.setChurn(ctx, 0)
 	took := time.Since(started)
 	// A source that is short of processor time makes its changes on schedule, but sends them late.
@@ -89,7 +89,7 @@ func (cfg config) loadUnderChurn(ctx context.Context, r *testbed) (busy load, la
 }
 
 // load asks for the pages in turn, on a fixed schedule. A slow answer holds back no other query, which would hide it.
-func (cfg config) load(ctx context.Context, r *testbed) (l load, err error) {
+func (cfg config) load(ctx context.Context, r *testbed, pages ...page) (l load, err error) {
 	interval := time.Duration(float64(time.Second) / cfg.queries)
 	l.times = make([]time.Duration, cfg.window/interval)
 	before, err := r.cpuSeconds(ctx)

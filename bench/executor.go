@@ -19,10 +19,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/lab/sim"
 )
 
-// A table's columns. The gateway has the first ten at hand; for podIP it must decode each pod.
+// A table's columns. The gateway keeps tableFields decoded, and must read coldFields from each pod's encoding.
 const (
 	tableFields = "id name namespaceName uid createdAt health statusText readyText restarts nodeName"
-	coldFields  = "id name namespaceName podIP createdAt health statusText readyText restarts nodeName"
+	coldFields  = "phase podIP hostIP qosClass priority startTime serviceAccountName restartPolicy dnsPolicy terminationGracePeriodSeconds"
 	longPage    = 1000
 	// turns is how often each server is loaded. Taking turns spreads noise over all of them.
 	turns = 5
@@ -62,7 +62,7 @@ func (s *suite) measureExecutor(ctx context.Context) ([]row, error) {
 	defer r.stop()
 	length := min(longPage, s.small)
 	var data json.RawMessage
-	if err := r.query(ctx, tableQuery(length, tableFields+" podIP"), &data); err != nil {
+	if err := r.query(ctx, tableQuery(length, tableFields+" "+coldFields), &data); err != nil {
 		return nil, err
 	}
 	if err := r.src.checkTable(ctx, data, length); err != nil {
@@ -94,7 +94,7 @@ func (s *suite) measureExecutor(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return rows, err
 	}
-	return append(rows, row{what + ", of which one decodes the pod", "plain gqlgen over prebuilt structs", coldRates[0], coldRates[1], "%.0f/s", nil}), nil
+	return append(rows, row{what + ", all of them cold", "plain gqlgen over prebuilt structs", coldRates[0], coldRates[1], "%.0f/s", atLeast(3)}), nil
 }
 
 type route struct {

@@ -19,12 +19,14 @@ type group struct {
 	large bool
 }
 
-// Churn is the last of the large groups, because it changes their fleet.
+// The large groups from questions on change their fleet, so those that need it still come before.
 var groups = []group{
 	{name: "sync", measure: (*suite).measureSync},
 	{name: "million", measure: (*suite).measureMillion, large: true},
 	{name: "pages", measure: (*suite).measurePages, large: true},
+	{name: "questions", measure: (*suite).measureQuestions, large: true},
 	{name: "churn", measure: (*suite).measureChurn, large: true},
+	{name: "live", measure: (*suite).measureLive, large: true},
 	{name: "executor", measure: (*suite).measureExecutor},
 	{name: "growth", measure: (*suite).measureGrowth},
 	{name: "fleet", measure: (*suite).measureFleet},
@@ -46,7 +48,7 @@ func choose(list string) ([]group, error) {
 	if list == "" {
 		return groups, nil
 	}
-	names := strings.Split(strings.ReplaceAll(list, " ", ""), ",")
+	names := commaList(list)
 	for _, name := range names {
 		if !slices.ContainsFunc(groups, func(g group) bool { return g.name == name }) {
 			return nil, fmt.Errorf("-only: no group is called %q; there are %s", name, groupNames())

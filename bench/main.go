@@ -25,6 +25,8 @@ type config struct {
 	churn, queries float64
 	// window is how long queries are timed with churn, and without. Other spans on simulated fleets are parts of it.
 	window time.Duration
+	// questions names those of the catalog that are asked, and baselines the SQL shells that answer them too.
+	questions, baselines string
 	// pods is the size of the fleet of real API servers, over clusters.
 	pods, clusters int
 	// subscribers is the client pool whose watches and processor time are counted. A fifth of it measures delay.
@@ -59,6 +61,8 @@ func run() error {
 	flag.IntVar(&cfg.subscribers, "subscribers", 5_000, "subscribers in the large client pool; a fifth as many measure delay")
 	flag.IntVar(&cfg.operations, "operations", 50, "distinct operations that measure delay, and subscribers in the small client pool")
 	flag.IntVar(&cfg.writes, "writes", 1_000, "changes in each measurement of streams, at 100 a second")
+	flag.StringVar(&cfg.questions, "questions", "", "ask only these questions, separated by commas: "+questionNames())
+	flag.StringVar(&cfg.baselines, "baselines", "duckdb,sqlite3", "the databases that answer the questions too; with none, the answers are not checked")
 	only := flag.String("only", "", "run only these groups, separated by commas: "+groupNames())
 	write := flag.Bool("write", false, "put each group's table and plot into "+documentPath)
 	flag.Parse()
@@ -101,8 +105,14 @@ func (c config) check() error {
 	case c.window < time.Second:
 		return errors.New("-window must be at least 1s")
 	}
+	for _, shell := range commaList(c.baselines) {
+		if _, known := engines[shell]; !known {
+			return fmt.Errorf("-baselines: no database is called %q; there are duckdb and sqlite3", shell)
+		}
+	}
+	_, questionsErr := chooseQuestions(c.questions)
 	_, err := os.Stat(c.gateway)
-	return err
+	return errors.Join(questionsErr, err)
 }
 
 // patience bounds every wait but a first sync.

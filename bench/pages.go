@@ -22,9 +22,10 @@ type question interface {
 const pageRows = 100
 
 var (
+	indexedPage  = page{name: "default order", rows: pageRows}
 	heaviestPage = page{name: "top by memory", rows: pageRows, heaviest: true}
 	pages        = []page{
-		{name: "default order", rows: pageRows},
+		indexedPage,
 		heaviestPage,
 		{name: "one namespace", rows: pageRows, namespace: sim.Namespace},
 		{name: "a selective label", rows: pageRows, selector: sim.Selector},

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"html"
+	"math"
 	"strings"
 )
 
@@ -20,12 +21,12 @@ const (
 	targetColor   = "#d9730d"
 )
 
-// plot draws each row that has a target as two bars. Each pair has its own linear scale, from zero.
+// plot draws each row that has a target and both its figures as two bars. Each pair has its own linear scale, from zero.
 func plot(rows []row) string {
 	var pairs strings.Builder
 	height := 0
 	for _, r := range rows {
-		if r.target != nil {
+		if sum := r.ours + r.baseline; r.target != nil && !math.IsInf(sum, 0) && !math.IsNaN(sum) {
 			fmt.Fprintf(&pairs, "<g transform=\"translate(2 %d)\">\n%s</g>\n", height, pair(r))
 			height += pairHeight
 		}
@@ -51,7 +52,7 @@ func pair(r row) string {
 			y, length(value), barHeight, color, longestBar+10, y+barHeight-1, label)
 	}
 	verdict := strings.Trim(r.target.verdict(r.ours, r.baseline), "*")
-	out := fmt.Sprintf(`<text y="13" font-weight="600">%s</text>`+"\n", html.EscapeString(r.what)) +
+	out := fmt.Sprintf(`<text y="13" font-weight="600">%s</text>`+"\n", html.EscapeString(strings.NewReplacer("*", "", "`", "").Replace(r.what))) +
 		bar(21, r.ours, oursColor, fmt.Sprintf(`<tspan fill="%s" font-weight="600">%s</tspan> · <tspan fill="%s">target %s</tspan> · %s`,
 			oursColor, fmt.Sprintf(r.unit, r.ours), targetColor, html.EscapeString(r.target.text), verdict)) +
 		bar(37, r.baseline, baselineColor, fmt.Sprintf(r.unit, r.baseline)+" · "+html.EscapeString(r.against))

@@ -173,14 +173,24 @@ func (rc *reconnects) join(ctx context.Context, document, cursor string) (_ *eve
 const partialCursorLength = 18
 
 // eventStream is a subscription over server-sent events, which cost a client less to read than a websocket's frames.
-type eventStream struct{ lines *bufio.Scanner }
+type eventStream struct {
+	lines *bufio.Scanner
+	// good tells a payload from an error.
+	good func(payload []byte) bool
+}
 
-// subscribe starts a subscription that lasts until ctx ends. The cursor may be empty.
+// subscribe starts a subscription to pods that lasts until ctx ends. The cursor may be empty.
 func (e endpoint) subscribe(ctx context.Context, document, cursor string) (*eventStream, error) {
 	variables := map[string]string{}
 	if cursor != "" {
 		variables["since"] = cursor
 	}
+	text, _ := json.Marshal(variables) // Strings always encode.
+	return e.stream(ctx, document, text, func(payload []byte) bool { return gjson.GetBytes(payload, "data.pods.synced").Exists() })
+}
+
+// stream starts an operation that lasts until ctx ends.
+func (e endpoint) stream(ctx context.Context, document string, variables json.RawMessage, good func(payload []byte) bool) (*eventStream, error) {
 	body, err := json.Marshal(map[string]any{"query": document, "variables": variables})
 	if err != nil {
 		return nil, err
@@ -200,7 +210,7 @@ func (e endpoint) subscribe(ctx context.Context, document, cursor string) (*even
 	}
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, 64<<20)
-	return &eventStream{lines}, nil
+	return &eventStream{lines, good}, nil
 }
 
 // next returns the next payload, which is good until the next call.
@@ -209,7 +219,7 @@ func (s *eventStream) next() ([]byte, error) {
 		data, isData := bytes.CutPrefix(s.lines.Bytes(), []byte("data: "))
 		switch {
 		case !isData:
-		case gjson.GetBytes(data, "data.pods.synced").Exists():
+		case s.good(data):
 			return data, nil
 		default:
 			return nil, fmt.Errorf("the gateway sent %.300s", data)

@@ -22,6 +22,18 @@ type row struct {
 	target *target
 }
 
+// format writes one of the row's figures. One that is infinite stands for a refusal or a wrong answer.
+func (r row) format(figure float64) string {
+	switch {
+	case math.IsInf(figure, 0):
+		return "failed"
+	case math.IsNaN(figure):
+		return "unknown"
+	default:
+		return fmt.Sprintf(r.unit, figure)
+	}
+}
+
 type target struct {
 	text string
 	met  func(ours, baseline float64) bool
@@ -35,7 +47,7 @@ func (t *target) verdict(ours, baseline float64) string {
 	switch {
 	case t.overloaded:
 		return "**no verdict: overloaded**"
-	case t.met(ours, baseline):
+	case !math.IsInf(ours, 0) && t.met(ours, baseline):
 		return "met"
 	default:
 		return "**missed**"
@@ -94,7 +106,7 @@ func markdown(rows []row) string {
 			goal, result = r.target.text, r.target.verdict(r.ours, r.baseline)
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s | %s |\n", r.what,
-			fmt.Sprintf(r.unit, r.ours), fmt.Sprintf(r.unit, r.baseline), r.against, ratioText(r.ours/r.baseline), goal, result)
+			r.format(r.ours), r.format(r.baseline), r.against, ratioText(r.ours/r.baseline), goal, result)
 	}
 	return out.String()
 }

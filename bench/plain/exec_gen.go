@@ -36,17 +36,26 @@ type DirectiveRoot struct {
 
 type ComplexityRoot struct {
 	Pod struct {
-		CreatedAt     func(childComplexity int) int
-		Health        func(childComplexity int) int
-		ID            func(childComplexity int) int
-		Name          func(childComplexity int) int
-		NamespaceName func(childComplexity int) int
-		NodeName      func(childComplexity int) int
-		PodIP         func(childComplexity int) int
-		ReadyText     func(childComplexity int) int
-		Restarts      func(childComplexity int) int
-		StatusText    func(childComplexity int) int
-		UID           func(childComplexity int) int
+		CreatedAt                     func(childComplexity int) int
+		DNSPolicy                     func(childComplexity int) int
+		Health                        func(childComplexity int) int
+		HostIP                        func(childComplexity int) int
+		ID                            func(childComplexity int) int
+		Name                          func(childComplexity int) int
+		NamespaceName                 func(childComplexity int) int
+		NodeName                      func(childComplexity int) int
+		Phase                         func(childComplexity int) int
+		PodIP                         func(childComplexity int) int
+		Priority                      func(childComplexity int) int
+		QosClass                      func(childComplexity int) int
+		ReadyText                     func(childComplexity int) int
+		RestartPolicy                 func(childComplexity int) int
+		Restarts                      func(childComplexity int) int
+		ServiceAccountName            func(childComplexity int) int
+		StartTime                     func(childComplexity int) int
+		StatusText                    func(childComplexity int) int
+		TerminationGracePeriodSeconds func(childComplexity int) int
+		UID                           func(childComplexity int) int
 	}
 
 	PodConnection struct {
@@ -90,12 +99,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Pod.CreatedAt(childComplexity), true
+	case "Pod.dnsPolicy":
+		if e.ComplexityRoot.Pod.DNSPolicy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.DNSPolicy(childComplexity), true
 	case "Pod.health":
 		if e.ComplexityRoot.Pod.Health == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Pod.Health(childComplexity), true
+	case "Pod.hostIP":
+		if e.ComplexityRoot.Pod.HostIP == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.HostIP(childComplexity), true
 	case "Pod.id":
 		if e.ComplexityRoot.Pod.ID == nil {
 			break
@@ -120,30 +141,72 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Pod.NodeName(childComplexity), true
+	case "Pod.phase":
+		if e.ComplexityRoot.Pod.Phase == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.Phase(childComplexity), true
 	case "Pod.podIP":
 		if e.ComplexityRoot.Pod.PodIP == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Pod.PodIP(childComplexity), true
+	case "Pod.priority":
+		if e.ComplexityRoot.Pod.Priority == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.Priority(childComplexity), true
+	case "Pod.qosClass":
+		if e.ComplexityRoot.Pod.QosClass == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.QosClass(childComplexity), true
 	case "Pod.readyText":
 		if e.ComplexityRoot.Pod.ReadyText == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Pod.ReadyText(childComplexity), true
+	case "Pod.restartPolicy":
+		if e.ComplexityRoot.Pod.RestartPolicy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.RestartPolicy(childComplexity), true
 	case "Pod.restarts":
 		if e.ComplexityRoot.Pod.Restarts == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Pod.Restarts(childComplexity), true
+	case "Pod.serviceAccountName":
+		if e.ComplexityRoot.Pod.ServiceAccountName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.ServiceAccountName(childComplexity), true
+	case "Pod.startTime":
+		if e.ComplexityRoot.Pod.StartTime == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.StartTime(childComplexity), true
 	case "Pod.statusText":
 		if e.ComplexityRoot.Pod.StatusText == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Pod.StatusText(childComplexity), true
+	case "Pod.terminationGracePeriodSeconds":
+		if e.ComplexityRoot.Pod.TerminationGracePeriodSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Pod.TerminationGracePeriodSeconds(childComplexity), true
 	case "Pod.uid":
 		if e.ComplexityRoot.Pod.UID == nil {
 			break
@@ -280,8 +343,26 @@ func (ec *executionContext) childFields_Pod(ctx context.Context, field graphql.C
 		return ec.fieldContext_Pod_restarts(ctx, field)
 	case "nodeName":
 		return ec.fieldContext_Pod_nodeName(ctx, field)
+	case "phase":
+		return ec.fieldContext_Pod_phase(ctx, field)
 	case "podIP":
 		return ec.fieldContext_Pod_podIP(ctx, field)
+	case "hostIP":
+		return ec.fieldContext_Pod_hostIP(ctx, field)
+	case "qosClass":
+		return ec.fieldContext_Pod_qosClass(ctx, field)
+	case "priority":
+		return ec.fieldContext_Pod_priority(ctx, field)
+	case "startTime":
+		return ec.fieldContext_Pod_startTime(ctx, field)
+	case "serviceAccountName":
+		return ec.fieldContext_Pod_serviceAccountName(ctx, field)
+	case "restartPolicy":
+		return ec.fieldContext_Pod_restartPolicy(ctx, field)
+	case "dnsPolicy":
+		return ec.fieldContext_Pod_dnsPolicy(ctx, field)
+	case "terminationGracePeriodSeconds":
+		return ec.fieldContext_Pod_terminationGracePeriodSeconds(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Pod", field.Name)
 }
@@ -742,6 +823,29 @@ func (ec *executionContext) fieldContext_Pod_nodeName(_ context.Context, field g
 	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
 }
 
+func (ec *executionContext) _Pod_phase(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_phase(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Phase, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_phase(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
 func (ec *executionContext) _Pod_podIP(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -763,6 +867,190 @@ func (ec *executionContext) _Pod_podIP(ctx context.Context, field graphql.Collec
 }
 func (ec *executionContext) fieldContext_Pod_podIP(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_hostIP(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_hostIP(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HostIP, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_hostIP(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_qosClass(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_qosClass(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QosClass, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_qosClass(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_priority(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_priority(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Priority, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_priority(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Pod_startTime(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_startTime(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.StartTime, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_startTime(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Pod_serviceAccountName(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_serviceAccountName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ServiceAccountName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_serviceAccountName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_restartPolicy(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_restartPolicy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RestartPolicy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_restartPolicy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_dnsPolicy(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_dnsPolicy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DNSPolicy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_dnsPolicy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "String")
+}
+
+func (ec *executionContext) _Pod_terminationGracePeriodSeconds(ctx context.Context, field graphql.CollectedField, obj *Pod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Pod_terminationGracePeriodSeconds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TerminationGracePeriodSeconds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Pod_terminationGracePeriodSeconds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Pod", field, false, false, "Int")
 }
 
 func (ec *executionContext) _PodConnection_items(ctx context.Context, field graphql.CollectedField, obj *PodConnection) (ret graphql.Marshaler) {
@@ -2059,8 +2347,53 @@ func (ec *executionContext) _Pod(ctx context.Context, sel ast.SelectionSet, obj 
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "phase":
+			out.Values[i] = ec._Pod_phase(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "podIP":
 			out.Values[i] = ec._Pod_podIP(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "hostIP":
+			out.Values[i] = ec._Pod_hostIP(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "qosClass":
+			out.Values[i] = ec._Pod_qosClass(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "priority":
+			out.Values[i] = ec._Pod_priority(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "startTime":
+			out.Values[i] = ec._Pod_startTime(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "serviceAccountName":
+			out.Values[i] = ec._Pod_serviceAccountName(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "restartPolicy":
+			out.Values[i] = ec._Pod_restartPolicy(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "dnsPolicy":
+			out.Values[i] = ec._Pod_dnsPolicy(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "terminationGracePeriodSeconds":
+			out.Values[i] = ec._Pod_terminationGracePeriodSeconds(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -2781,6 +3114,24 @@ func (ec *executionContext) marshalOBoolean2ᚖbool(ctx context.Context, sel ast
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalBoolean(*v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOInt2ᚖint(ctx context.Context, v any) (*int, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalInt(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOInt2ᚖint(ctx context.Context, sel ast.SelectionSet, v *int) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalInt(*v)
 	return res
 }
 

@@ -7,17 +7,26 @@ import (
 )
 
 type Pod struct {
-	ID            string     `json:"id"`
-	Name          string     `json:"name"`
-	NamespaceName *string    `json:"namespaceName,omitempty"`
-	UID           *string    `json:"uid,omitempty"`
-	CreatedAt     *time.Time `json:"createdAt,omitempty"`
-	Health        string     `json:"health"`
-	StatusText    string     `json:"statusText"`
-	ReadyText     string     `json:"readyText"`
-	Restarts      int        `json:"restarts"`
-	NodeName      *string    `json:"nodeName,omitempty"`
-	PodIP         *string    `json:"podIP,omitempty"`
+	ID                            string     `json:"id"`
+	Name                          string     `json:"name"`
+	NamespaceName                 *string    `json:"namespaceName,omitempty"`
+	UID                           *string    `json:"uid,omitempty"`
+	CreatedAt                     *time.Time `json:"createdAt,omitempty"`
+	Health                        string     `json:"health"`
+	StatusText                    string     `json:"statusText"`
+	ReadyText                     string     `json:"readyText"`
+	Restarts                      int        `json:"restarts"`
+	NodeName                      *string    `json:"nodeName,omitempty"`
+	Phase                         *string    `json:"phase,omitempty"`
+	PodIP                         *string    `json:"podIP,omitempty"`
+	HostIP                        *string    `json:"hostIP,omitempty"`
+	QosClass                      *string    `json:"qosClass,omitempty"`
+	Priority                      *int       `json:"priority,omitempty"`
+	StartTime                     *time.Time `json:"startTime,omitempty"`
+	ServiceAccountName            *string    `json:"serviceAccountName,omitempty"`
+	RestartPolicy                 *string    `json:"restartPolicy,omitempty"`
+	DNSPolicy                     *string    `json:"dnsPolicy,omitempty"`
+	TerminationGracePeriodSeconds *int       `json:"terminationGracePeriodSeconds,omitempty"`
 }
 
 type PodConnection struct {

@@ -67,6 +67,7 @@ type Predicate struct {
 	source  ast.Expr
 	program cel.Program
 	clock   clockUse
+	paths   [][]string
 	// checked holds the schemas with which Check last succeeded.
 	checked atomic.Pointer[[]*schema]
 }
@@ -96,7 +97,7 @@ func Compile(text string) (*Predicate, error) {
 	}
 	tree := checked.NativeRep()
 	p := &Predicate{source: ast.NewExprFactory().CopyExpr(tree.Expr())}
-	p.clock = clockUseOf(p.source)
+	p.clock, p.paths = clockUseOf(p.source), pathsOf(p.source)
 	p.program, err = plan(env, tree, p.clock)
 	if err != nil {
 		return nil, badExpression("%.300s", err.Error())

@@ -64,7 +64,7 @@ func TestAGoTypeWithoutProtobufIsStoredAsJSON(t *testing.T) {
 		assert.JSONEq(t, `{"metadata": {"namespace": "shop", "name": "g"}, "spec": {"settings": "tuning", "jammed": true}}`, string(body))
 		require.IsType(t, typed, decoded)
 		assert.Equal(t, "example.com/v1", decoded.(*gadget).APIVersion)
-		values, ok := k.FieldValues(decoded, []string{"spec.jammed", "spec.absent"})
+		values, ok := fieldValues(k, decoded, []string{"spec.jammed", "spec.absent"})
 		assert.True(t, ok)
 		assert.Equal(t, fields.Set{"spec.jammed": "true"}, values)
 	}

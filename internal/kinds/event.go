@@ -17,8 +17,9 @@ var Event = builtIn(Kind{
 	Traits:      Standard | DerivedNames | CrossNamespaceRefs,
 	RefersToAny: true,
 }, Rules[*corev1.Event]{
-	HotFields: eventHotFields,
-	Refs:      func(e *corev1.Event, refs *RefList) { refs.AddRef(eventRef(e)) },
+	HotFields:  eventHotFields,
+	Refs:       func(e *corev1.Event, refs *RefList) { refs.AddRef(eventRef(e)) },
+	FieldPaths: map[string][]Path{"source": {{"source", "component"}, {"reportingComponent"}}},
 	Fields: map[string]func(*corev1.Event) string{
 		"involvedObject.apiVersion":      func(e *corev1.Event) string { return e.InvolvedObject.APIVersion },
 		"involvedObject.fieldPath":       func(e *corev1.Event) string { return e.InvolvedObject.FieldPath },

@@ -20,9 +20,10 @@ var Job = builtIn(Kind{
 	Traits:   Standard | Workload,
 	RefersTo: podTargets,
 }, Rules[*batchv1.Job]{
-	HotFields: jobHotFields,
-	Health:    jobHealth,
-	Template:  func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
+	HotFields:  jobHotFields,
+	Health:     jobHealth,
+	Template:   func(job *batchv1.Job) *corev1.PodTemplateSpec { return &job.Spec.Template },
+	FieldPaths: map[string][]Path{"status.successful": {{"status", "succeeded"}}},
 	Fields: map[string]func(*batchv1.Job) string{
 		"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
 	},

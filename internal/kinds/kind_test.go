@@ -135,7 +135,7 @@ func TestAnyObjectIsIndexedUnderWhatItRefersTo(t *testing.T) {
 			if health, why := k.Health(o); health != r.Health || (why == "") != (health == cache.Healthy) || strings.Contains(why, "\n") {
 				t.Fatalf("%s is stored with health %d, and decodes to %d, %q", k.Kind, r.Health, health, why)
 			}
-			values, _ := k.FieldValues(o, k.FieldNames())
+			values, _ := fieldValues(k, o, k.FieldNames())
 			if got := slices.Sorted(maps.Keys(values)); !k.AcceptsAnyField() && !slices.Equal(got, k.FieldNames()) {
 				t.Fatalf("%s has the fields %q, not %q", k.Kind, got, k.FieldNames())
 			}
@@ -160,7 +160,7 @@ func TestFields(t *testing.T) {
 			"type=Warning,reason=BackOff,source=kubelet,reportingComponent=kubelet,involvedObject.kind=Pod,involvedObject.name=p,involvedObject.uid=u"},
 		{widget, `{}`, "metadata.name=it,metadata.namespace=ns"},
 	} {
-		if got, ok := c.kind.FieldValues(parse(t, c.kind, c.text), c.kind.FieldNames()); !ok || !fields.ParseSelectorOrDie(c.selector).Matches(got) {
+		if got, ok := fieldValues(c.kind, parse(t, c.kind, c.text), c.kind.FieldNames()); !ok || !fields.ParseSelectorOrDie(c.selector).Matches(got) {
 			t.Errorf("%s: %v does not match %s", c.kind.Kind, got, c.selector)
 		}
 	}
@@ -210,4 +210,19 @@ func TestEventTimesAndCount(t *testing.T) {
 			t.Errorf("%s: %d times from %v to %v, seen at %d", c.text, EventCount(e), EventFirstSeen(e), EventLastSeen(e), r.Seen)
 		}
 	}
+}
+
+// fieldValues returns the fields that have a value, and whether the kind supports all of them.
+func fieldValues(k *Kind, o Object, names []string) (fields.Set, bool) {
+	values := fields.Set{}
+	for _, name := range names {
+		text, ok := k.FieldValue(o, name)
+		if !ok {
+			return nil, false
+		}
+		if text != "" || !k.AcceptsAnyField() {
+			values[name] = text
+		}
+	}
+	return values, true
 }

@@ -20,6 +20,7 @@ var Pod = builtIn(Kind{
 	Health:        podHealth,
 	Refs:          podRefs,
 	encodePartial: (*Kind).encodePod,
+	FieldPaths:    map[string][]Path{"spec.host": {{"spec", "nodeName"}}},
 	Fields: map[string]func(*corev1.Pod) string{
 		"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
 		"spec.host":                func(p *corev1.Pod) string { return p.Spec.NodeName },

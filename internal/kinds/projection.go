@@ -3,6 +3,7 @@ package kinds
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -58,4 +59,25 @@ func (p *Projection) Decode(projected []byte, into Object) error {
 	reflect.ValueOf(into).Elem().SetZero()
 	into.GetObjectKind().SetGroupVersionKind(p.version)
 	return into.(protoMessage).Unmarshal(projected)
+}
+
+// Projections holds each kind's projection to the same paths. It is safe for concurrent use.
+type Projections struct {
+	paths  []Path
+	byKind sync.Map
+}
+
+// NewProjections returns projections that are made as they are needed.
+func NewProjections(paths ...Path) *Projections { return &Projections{paths: paths} }
+
+// Of returns what [Kind.Projection] does.
+func (ps *Projections) Of(k *Kind) *Projection {
+	if k.Codec != Protobuf {
+		return nil // Custom kinds are too many to remember.
+	}
+	p, known := ps.byKind.Load(k)
+	if !known {
+		p, _ = ps.byKind.LoadOrStore(k, k.Projection(ps.paths...))
+	}
+	return p.(*Projection)
 }

@@ -25,6 +25,8 @@ type Rules[T Object] struct {
 	Selector func(T) labels.Selector
 	// Fields reads a [Standard] kind's field selectors, other than name and namespace.
 	Fields map[string]func(T) string
+	// FieldPaths has what one of Fields reads, unless that is the path that it is named after.
+	FieldPaths map[string][]Path
 
 	// encodePartial replaces [Kind.encodeMasked] for a kind that has a faster way.
 	encodePartial func(*Kind, *cache.Compressor, *Partial) (*cache.Record, error)
@@ -41,6 +43,7 @@ func (r Rules[T]) untyped() Rules[Object] {
 		Selector:  untypedGetter(r.Selector),
 		Fields:    map[string]func(Object) string{"metadata.name": Object.GetName, "metadata.namespace": Object.GetNamespace},
 
+		FieldPaths:    r.FieldPaths,
 		encodePartial: r.encodePartial,
 	}
 	if r.Scrub != nil {

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -39,26 +38,27 @@ func (k *Kind) FieldNames() []string { return slices.Sorted(maps.Keys(k.rules.Fi
 // AcceptsAnyField reports whether a field selector may name any path in the kind's objects, and not only [Kind.FieldNames].
 func (k *Kind) AcceptsAnyField() bool { return !k.Has(Standard) }
 
-// FieldValues returns an object's values for a field selector that names these fields.
-// It is false if the kind does not support one of them.
-func (k *Kind) FieldValues(o Object, names []string) (fields.Set, bool) {
-	values := make(fields.Set, len(names))
+// FieldPaths returns the parts of an object that [Kind.FieldValue] reads for a field.
+func (k *Kind) FieldPaths(field string) []Path {
+	if paths := k.rules.FieldPaths[field]; paths != nil {
+		return paths
+	}
+	return []Path{strings.Split(field, ".")}
+}
+
+// FieldValue returns the text that a field selector compares with. It is false if the kind does not support the field.
+func (k *Kind) FieldValue(o Object, field string) (text string, ok bool) {
 	if !k.AcceptsAnyField() {
-		for _, name := range names {
-			read := k.rules.Fields[name]
-			if read == nil {
-				return nil, false
-			}
-			values[name] = read(o)
+		read := k.rules.Fields[field]
+		if read == nil {
+			return "", false
 		}
-		return values, true
+		return read(o), true
 	}
 	// An unstructured object is returned as it is, without a copy.
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(k.Present(o))
-	for _, name := range names {
-		if value, _, _ := unstructured.NestedFieldNoCopy(content, strings.Split(name, ".")...); value != nil {
-			values[name] = fmt.Sprint(value)
-		}
+	if value, _, _ := unstructured.NestedFieldNoCopy(content, strings.Split(field, ".")...); value != nil {
+		text = fmt.Sprint(value)
 	}
-	return values, err == nil
+	return text, err == nil
 }

@@ -1,6 +1,11 @@
 package view
 
-import "github.com/fleetgraph/fleetgraph/internal/kinds"
+import (
+	"bytes"
+
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/value"
+)
 
 // costProject is the work of picking some fields out of a record, and that of decoding a few.
 const costProject = 5
@@ -25,5 +30,22 @@ func (o Object) DecodeProjected(p *kinds.Projection, projected []byte, into kind
 	}
 	if err := p.Decode(projected, into); err != nil {
 		panic(err)
+	}
+}
+
+// ReadProjected returns a [Reader]'s Read for one goroutine, whose values are computed from projected bytes alone.
+// Siblings are neighbors and usually agree, so it calls convert only when the bytes differ from the last ones.
+func ReadProjected(p *kinds.Projection, convert func(o Object, projected []byte) value.Value) func(Object) value.Value {
+	var (
+		current, previous []byte
+		last              value.Value
+		started           bool
+	)
+	return func(o Object) value.Value {
+		current, previous = o.Project(p, previous[:0]), current
+		if !started || !bytes.Equal(current, previous) {
+			last, started = convert(o, current), true
+		}
+		return last
 	}
 }

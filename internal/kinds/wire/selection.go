@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -49,43 +50,51 @@ func (s *Selection) Add(t reflect.Type, path []string) {
 }
 
 func (s *Selection) addField(message reflect.Type, path []string) {
+	m, found := membersOf(message)[path[0]]
+	if !found {
+		return
+	}
+	s.fields = append(s.fields, make([]*Selection, max(0, m.number+1-len(s.fields)))...)
+	if s.fields[m.number] == nil {
+		s.fields[m.number] = &Selection{}
+	}
+	if !m.inline {
+		path = path[1:]
+	}
+	s.fields[m.number].Add(m.goType, path)
+}
+
+// member is the field of a message that holds a JSON name.
+type member struct {
+	number int
+	goType reflect.Type
+	// inline says that the field is a message, whose own fields JSON shows in its place.
+	inline bool
+}
+
+// members caches the results of membersOf.
+var members sync.Map
+
+func membersOf(message reflect.Type) map[string]member {
+	if known, ok := members.Load(message); ok {
+		return known.(map[string]member)
+	}
+	byName := map[string]member{}
 	for field := range message.Fields() {
 		number, stored := fieldNumber(field)
-		if !stored || !hasJSONName(field, path[0]) {
-			continue
-		}
-		s.fields = append(s.fields, make([]*Selection, max(0, number+1-len(s.fields)))...)
-		if s.fields[number] == nil {
-			s.fields[number] = &Selection{}
-		}
-		if isInline(field) {
-			s.fields[number].Add(field.Type, path)
-		} else {
-			s.fields[number].Add(field.Type, path[1:])
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
+		case !stored:
+		case name != "":
+			byName[name] = member{number, field.Type, false}
+		case field.Type.Kind() == reflect.Struct:
+			for inner := range membersOf(field.Type) {
+				byName[inner] = member{number, field.Type, true}
+			}
 		}
 	}
-}
-
-func jsonName(field reflect.StructField) string {
-	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return name
-}
-
-func isInline(field reflect.StructField) bool {
-	return field.Anonymous && field.Type.Kind() == reflect.Struct && jsonName(field) == ""
-}
-
-// hasJSONName reports whether a field has a name, or is an inline struct with such a field.
-func hasJSONName(field reflect.StructField, name string) bool {
-	if !isInline(field) {
-		return jsonName(field) == name
-	}
-	for inner := range field.Type.Fields() {
-		if hasJSONName(inner, name) {
-			return true
-		}
-	}
-	return false
+	members.Store(message, byName)
+	return byName
 }
 
 var errMalformed = errors.New("malformed protobuf")

@@ -13,20 +13,37 @@ var workers = make(chan struct{}, maxWorkers)
 // concurrently calls write for each index in [from, to), each with a run of its
 // own, and appends their outputs in order. It reports whether all are valid.
 func (r *run) concurrently(from, to int, write func(*run, int) (valid bool)) bool {
-	texts := make([][]byte, to-from)
-	var invalid atomic.Bool
-	forEach(len(texts), r.meter, func(i int) {
-		child := r.fork()
-		if !write(child, from+i) {
-			invalid.Store(true)
-		}
-		texts[i] = child.finish(nil)
+	parts := make(parts, to-from)
+	forEach(to-from, r.meter, func(i int) {
+		parts.write(r, i, func(r *run) bool { return write(r, from+i) })
 	})
-	for i, text := range texts {
-		r.appendReported(text)
-		texts[i] = nil
+	return parts.appendTo(r)
+}
+
+// parts holds consecutive pieces of a run's output, which may be written in any order, and concurrently.
+type parts []struct {
+	text  []byte
+	valid bool
+	// blocked is the count of the run that wrote the part.
+	blocked int
+}
+
+func (p parts) write(parent *run, i int, write func(*run) (valid bool)) {
+	child := parent.fork()
+	p[i].valid = write(child)
+	p[i].blocked = child.blocked
+	p[i].text = child.finish(nil)
+}
+
+// appendTo appends the parts to a run's output, and reports whether all are valid.
+func (p parts) appendTo(r *run) (valid bool) {
+	valid = true
+	for i := range p {
+		r.appendReported(p[i].text)
+		r.blocked += p[i].blocked
+		p[i].text, valid = nil, valid && p[i].valid
 	}
-	return !invalid.Load()
+	return valid
 }
 
 // forEach calls do for each index below n, on this goroutine and on as many

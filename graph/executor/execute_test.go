@@ -144,3 +144,16 @@ func TestFieldsAllocateNothingWithoutInterceptors(t *testing.T) {
 		assert.Less(t, testing.AllocsPerRun(5, func() { s.run(t, `{ items(n: 10000) { n } }`) }), 5000.0)
 	})
 }
+
+func TestALastFieldIsReadAfterItsSiblingsAndKeepsItsPlace(t *testing.T) {
+	for query, want := range map[string]string{
+		`{ item { blocking reads } }`:                 `{"item":{"blocking":1,"reads":1}}`,
+		`{ item { reads next { blocking } } }`:        `{"item":{"reads":1,"next":{"blocking":2}}}`,
+		`{ item { a: blocking reads b: blocking } }`:  `{"item":{"a":1,"reads":2,"b":1}}`,
+		`{ item { a: blocking b: blocking reads } }`:  `{"item":{"a":1,"b":1,"reads":2}}`,
+		`{ item { a: reads b: reads blocking n } }`:   `{"item":{"a":1,"b":1,"blocking":1,"n":1}}`,
+		`{ item { n reads missing } required { n } }`: `{"item":null,"required":{"n":1}} item.missing`,
+	} {
+		synctest.Test(t, func(t *testing.T) { assert.Equal(t, []string{want}, newServer(t).run(t, query), query) })
+	}
+}

@@ -26,7 +26,7 @@ const sdl = `
 	type Subscription { items: Item! }
 	interface Left { next: Item }
 	interface Right { next: Item }
-	type Item implements Left & Right { n: Int!, next: Item, slow: Int!, blocking: Int!, failing: Int, missing: Int!, panicking: Int }`
+	type Item implements Left & Right { n: Int!, next: Item, slow: Int!, blocking: Int!, failing: Int, missing: Int!, panicking: Int, reads: Int! }`
 
 // introspection has the entries of the types that every schema has.
 var introspection = fields.Part{
@@ -70,6 +70,11 @@ func blocks(field fields.Field) fields.Field {
 	return field
 }
 
+func last(field fields.Field) fields.Field {
+	field.Last = true
+	return field
+}
+
 func newServer(t *testing.T) *server {
 	s, n := new(server), fields.Arg("n", fields.Scalar(graphql.UnmarshalInt))
 	schema, err := executor.New(introspection, fields.Part{Sources: []*ast.Source{{Input: sdl}}, Types: []fields.Type{
@@ -97,6 +102,7 @@ func newServer(t *testing.T) *server {
 			entry("next", func(m *item, _ []any) any { return &item{m.n + 1} }),
 			entry("slow", func(m *item, _ []any) any { time.Sleep(time.Second); return m.n }),
 			blocks(entry("blocking", func(m *item, _ []any) any { time.Sleep(time.Second); s.note("read %d", m.n); return m.n })),
+			last(entry("reads", func(*item, []any) any { return len(s.log) })),
 			constant("failing", errors.New("failed")), constant("missing", nil),
 			entry("panicking", func(*item, []any) any { panic("a bug") }),
 		}},

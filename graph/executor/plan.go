@@ -35,6 +35,11 @@ type selection struct {
 	concurrent bool
 	// serial is set for the root fields of a mutation.
 	serial bool
+	// reordered is set if a field that must be read last would not be, were the fields simply read in turn.
+	reordered bool
+	// copies is set if a step does. Such steps read from a stand-in, if there is a projector. That is set at first use.
+	copies    bool
+	projector atomic.Pointer[fields.Projector]
 }
 
 // step is one field of a selection.
@@ -48,6 +53,8 @@ type step struct {
 	typ   *ast.Type
 	// possible is nil for a scalar or an enum.
 	possible *fields.PossibleTypes
+	// copies says that the entry has a Path, and last that it is Last.
+	copies, last bool
 
 	// The rest is filled in at first use. Two goroutines may both do so, with the same result.
 	args atomic.Pointer[[]any]
@@ -116,7 +123,7 @@ func (p *Plan) compile(object *fields.Type, set ast.SelectionSet) (_ *selection,
 		if field.Name == "__typename" {
 			s.key += `"` + object.Name + `"`
 		} else {
-			s.typ = s.entry.Definition.Type
+			s.typ, s.copies, s.last = s.entry.Definition.Type, s.entry.Path != "", s.entry.Last
 			s.possible = p.table.PossibleTypes(s.typ.Name())
 			if s.possible != nil {
 				s.selections = make([]atomic.Pointer[selection], len(s.possible.Types))
@@ -127,8 +134,14 @@ func (p *Plan) compile(object *fields.Type, set ast.SelectionSet) (_ *selection,
 		}
 		size += stepBytes + len(s.key) + possibleTypeBytes*len(s.selections)
 	}
-	serial := object == p.root && p.op.Operation.Operation == ast.Mutation
-	return &selection{steps: steps, concurrent: blocking > 1 && !serial, serial: serial}, size
+	selected := &selection{steps: steps, serial: object == p.root && p.op.Operation.Operation == ast.Mutation}
+	selected.concurrent = blocking > 1 && !selected.serial
+	for i := range steps {
+		s := &steps[i]
+		early := s.last && (selected.concurrent || i+1 < len(steps) && !steps[i+1].last)
+		selected.copies, selected.reordered = selected.copies || s.copies, selected.reordered || early
+	}
+	return selected, size
 }
 
 // mergeByKey merges the fields that have one response key. gqlgen leaves them

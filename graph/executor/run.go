@@ -71,17 +71,61 @@ func (r *run) release() {
 // selectionSet writes an object. After a null that must propagate it still
 // reads the other fields, for their errors, but it starts no further mutation.
 func (r *run) selectionSet(selected *selection, model any) (written bool) {
+	from := source{model, model}
+	if selected.copies && !r.meter.Stopped() {
+		if projector := r.plan.projector(selected, model); projector != nil {
+			from.standIn = projector.Borrow(model)
+			defer projector.Return(from.standIn)
+		}
+	}
 	r.out, written = append(r.out, '{'), true
-	if steps := selected.steps; selected.concurrent {
-		r.blocked++
-		written = r.concurrently(0, len(steps), func(r *run, i int) bool { return r.field(&steps[i], model) })
+	if selected.concurrent || selected.reordered {
+		written = r.fieldsApart(selected, from)
 	} else {
-		for i := 0; i < len(steps) && (written || !selected.serial); i++ {
-			written = r.field(&steps[i], model) && written
+		for i, steps := 0, selected.steps; i < len(steps) && (written || !selected.serial); i++ {
+			written = r.field(&steps[i], from.modelFor(&steps[i])) && written
 		}
 	}
 	r.out = append(r.out, '}')
 	return written
+}
+
+// source is what an object's fields are read from.
+type source struct{ model, standIn any }
+
+func (from source) modelFor(s *step) any {
+	if s.copies {
+		return from.standIn
+	}
+	return from.model
+}
+
+// fieldsApart writes each field with a run of its own, those that are last after all others, and then joins their outputs.
+func (r *run) fieldsApart(selected *selection, from source) (valid bool) {
+	steps := selected.steps
+	parts := make(parts, len(steps))
+	write := func(i int) {
+		parts.write(r, i, func(r *run) bool { return r.field(&steps[i], from.modelFor(&steps[i])) })
+	}
+	writeUnlessLast := func(i int) {
+		if !steps[i].last {
+			write(i)
+		}
+	}
+	if selected.concurrent {
+		r.blocked++
+		forEach(len(steps), r.meter, writeUnlessLast)
+	} else {
+		for i := range steps {
+			writeUnlessLast(i)
+		}
+	}
+	for i := range steps {
+		if steps[i].last {
+			write(i)
+		}
+	}
+	return parts.appendTo(r)
 }
 
 func (r *run) field(s *step, model any) (valid bool) {

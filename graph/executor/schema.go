@@ -7,6 +7,7 @@
 // entry, charges a [Meter], and appends JSON to its output.
 //
 // A query's root fields run concurrently, and a mutation's one after another.
+// Fields that only copy from an object share one partial decoding of it.
 // A list's elements run in order until they prove slow, and then concurrently.
 package executor
 

@@ -31,6 +31,9 @@ type Field struct {
 	Binding Binding
 	// Blocks says that Read uses its context, and may wait. Other fields ignore it.
 	Blocks bool
+	// Last says that the field reports on what its siblings have read, so it is read after them.
+	// It keeps its place in the response.
+	Last bool
 	// Path is set if the field only copies from the Kubernetes object. It is the JSON
 	// path to the source, such as "spec.dnsPolicy", from the part that the model wraps.
 	Path string

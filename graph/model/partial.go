@@ -1,6 +1,9 @@
 package model
 
 import (
+	"sync"
+
+	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
@@ -14,10 +17,49 @@ func NewPartial(o view.Object, part kinds.Object) Resource {
 	return m
 }
 
-// source returns what the generated accessors copy from.
+// source returns what the fields that have a path copy from.
 func (m *resource) source() kinds.Object {
 	if m.part != nil {
 		return m.part
 	}
 	return m.body()
+}
+
+// Projector implements [fields.Projectable].
+func (m *resource) Projector(paths [][]string) fields.Projector {
+	projection := m.obj.Kind.Projection(paths...)
+	if projection == nil || newBuiltIn(m.obj) == nil {
+		return nil
+	}
+	pool, _ := standIns.LoadOrStore(m.obj.Kind, new(sync.Pool))
+	return &projector{projection, pool.(*sync.Pool)}
+}
+
+// standIns has a pool of partial models for each built-in kind.
+var standIns sync.Map
+
+// projector refills a few partial models, so a page allocates only the values that it shows.
+type projector struct {
+	projection *kinds.Projection
+	pool       *sync.Pool
+}
+
+// Borrow implements [fields.Projector].
+func (p *projector) Borrow(model any) any {
+	o := model.(Resource).base().obj
+	standIn := p.pool.Get()
+	if standIn == nil {
+		standIn = NewPartial(o, o.Kind.New())
+	}
+	m := standIn.(Resource).base()
+	m.obj = o
+	o.DecodePart(p.projection, m.part)
+	return standIn
+}
+
+// Return implements [fields.Projector].
+func (p *projector) Return(standIn any) {
+	m := standIn.(Resource).base()
+	*m = resource{part: m.part}
+	p.pool.Put(standIn)
 }

@@ -40,6 +40,9 @@ func lookup(m meter, container, key ref.Val) (value ref.Val, set bool) {
 		value = c.Get(key)
 		return value, !isNull(value)
 	}
+	if !isKey(key) {
+		return types.NewErr("%s cannot be a field or an index", describe(key)), false
+	}
 	return types.NewErr("a value of type %s has no field or index %v", container.Type().TypeName(), key.Value()), false
 }
 

@@ -2,6 +2,7 @@ package view
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/value"
@@ -31,6 +32,16 @@ func (o Object) DecodeProjected(p *kinds.Projection, projected []byte, into kind
 	if err := p.Decode(projected, into); err != nil {
 		panic(err)
 	}
+}
+
+var projectionBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// DecodePart overwrites an object of o's kind with the fields of a projection.
+func (o Object) DecodePart(p *kinds.Projection, into kinds.Object) {
+	buffer := projectionBuffers.Get().(*[]byte)
+	*buffer = o.Project(p, (*buffer)[:0])
+	o.DecodeProjected(p, *buffer, into)
+	projectionBuffers.Put(buffer)
 }
 
 // ReadProjected returns a [Reader]'s Read for one goroutine, whose values are computed from projected bytes alone.

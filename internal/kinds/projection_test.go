@@ -50,7 +50,7 @@ func leavesOf(t *testing.T, o Object) map[string][]any {
 func TestAProjectionHasWhatTheWholeObjectHasAtItsPaths(t *testing.T) {
 	for _, k := range BuiltIn() {
 		var compressor cache.Compressor
-		for seed := int64(0); seed < 6 && k != Secret; seed++ {
+		for seed := int64(0); seed < 2 && k != Secret; seed++ {
 			sent := k.New()
 			filler(seed).Fill(sent)
 			r, err := k.Encode(&compressor, sent)

@@ -59,14 +59,13 @@ func (t *trial) fail(err error) {
 type questioning struct {
 	config
 	*testbed
-	chosen    []fleetQuestion
 	constants *constants
 }
 
 // measureQuestions times the suite on the large fleet, which it leaves changed.
 func (s *suite) measureQuestions(ctx context.Context) (rows []row, err error) {
 	q := &questioning{config: s.config}
-	q.chosen, err = chooseQuestions(s.questions)
+	chosen, err := chooseQuestions(s.questions)
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +87,13 @@ func (s *suite) measureQuestions(ctx context.Context) (rows []row, err error) {
 	}
 
 	log.Print("asking each question once, which builds its columns")
-	first, _ := q.rotate(ctx, q.chosen, 1)
+	first := make([]*trial, len(chosen))
+	for i, question := range chosen {
+		first[i] = &trial{fleetQuestion: question}
+	}
+	first, _ = q.rotate(ctx, first, 1)
 	log.Print("timing the questions at rest")
-	idle, indexed := q.rotate(ctx, q.chosen, q.questionRounds())
+	idle, indexed := q.rotate(ctx, first, q.questionRounds())
 	for i, t := range idle {
 		log.Printf("%-18s first %8.1f ms, then %7.2f ms, %5.1f pages", t.name, first[i].median(), t.median(), t.median()/indexed)
 	}
@@ -99,7 +102,11 @@ func (s *suite) measureQuestions(ctx context.Context) (rows []row, err error) {
 	baselines, baselinesErr := q.compareWithSQL(ctx, first, idle)
 	firstUses, firstUsesErr := q.measureFirstUses(ctx, indexed, first)
 	churn, churnErr := q.measureUnderChurn(ctx, idle)
-	budget, budgetErr := s.measureColumnBudget(ctx)
+	var budget []row
+	var budgetErr error
+	if s.questions == "" {
+		budget, budgetErr = s.measureColumnBudget(ctx)
+	}
 	rows = compareTrials(idle, "", "the indexed page of 100", func(int) float64 { return indexed }, atMost(25), atMost(5))
 	return slices.Concat(rows, baselines, firstUses, memory, budget, churn),
 		errors.Join(memoryErr, baselinesErr, firstUsesErr, churnErr, budgetErr, context.Cause(ctx))
@@ -108,11 +115,12 @@ func (s *suite) measureQuestions(ctx context.Context) (rows []row, err error) {
 // questionRounds is how often a question is timed: once for each second of the window, within bounds.
 func (cfg config) questionRounds() int { return min(max(3, int(cfg.window/time.Second)), 21) }
 
-// rotate asks the questions in turn, each time with new constants, so that changes pile up between a question's runs.
-// One that has taken a tenth of the window is not asked again. It also returns the indexed page's median milliseconds.
-func (q *questioning) rotate(ctx context.Context, questions []fleetQuestion, rounds int) (trials []*trial, indexed float64) {
-	for _, question := range questions {
-		trials = append(trials, &trial{fleetQuestion: question})
+// rotate repeats earlier trials. It asks their questions in turn, each time with new constants, so that changes pile up
+// between a question's runs. One that has failed, or has taken a tenth of the window, is not asked again.
+// It also returns the indexed page's median milliseconds.
+func (q *questioning) rotate(ctx context.Context, earlier []*trial, rounds int) (trials []*trial, indexed float64) {
+	for _, t := range earlier {
+		trials = append(trials, &trial{fleetQuestion: t.fleetQuestion, failure: t.failure})
 	}
 	var pageTimes []time.Duration
 	var body bytes.Buffer
@@ -132,8 +140,10 @@ func (q *questioning) rotate(ctx context.Context, questions []fleetQuestion, rou
 	return trials, percentile(pageTimes, 50)
 }
 
-// ask adds a run to a trial.
+// ask adds a run to a trial. It gives up on one that would hold up the rest.
 func (q *questioning) ask(ctx context.Context, t *trial, body *bytes.Buffer) {
+	ctx, cancel := context.WithTimeout(ctx, max(20*time.Second, q.window))
+	defer cancel()
 	run := questionRun{constants: q.constants.draw()}
 	request := requestBody(run.constants.Replace(t.graphQL()))
 	started := time.Now()
@@ -143,7 +153,7 @@ func (q *questioning) ask(ctx context.Context, t *trial, body *bytes.Buffer) {
 		run.cells, err = t.cells(body.Bytes())
 	}
 	if err != nil {
-		t.fail(fmt.Errorf("%s: %w", request, err))
+		t.fail(fmt.Errorf("%w, for %s", err, request))
 		return
 	}
 	t.runs = append(t.runs, run)
@@ -238,14 +248,11 @@ func (q *questioning) measureUnderChurn(ctx context.Context, idle []*trial) ([]r
 		return nil, err
 	}
 	moving, loadErr := q.load(ctx, q.testbed, indexedPage)
-	busy, _ := q.rotate(ctx, q.chosen, q.questionRounds())
+	busy, _ := q.rotate(ctx, idle, q.questionRounds())
 	if _, err := q.src.setChurn(ctx, 0); err != nil || loadErr != nil {
 		return nil, errors.Join(err, loadErr)
 	}
 	under := fmt.Sprintf(", under %s changes a second", thousands(int(q.churn)))
-	for i, t := range busy {
-		t.failure = cmp.Or(t.failure, idle[i].failure)
-	}
 	return append(compareTrials(busy, under, "at rest", func(i int) float64 { return idle[i].median() }, atMost(3), atMost(3)),
 		row{"The indexed page's p99" + under, "at rest", percentile(moving.times, 99), percentile(still.times, 99), "%.1f ms", atMost(2)}), nil
 }

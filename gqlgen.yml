@@ -53,8 +53,10 @@ models:
   MetricsState: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.MetricsState}
   Order: {model: github.com/fleetgraph/fleetgraph/internal/view/paging.Order}
   OrderField: {model: github.com/fleetgraph/fleetgraph/internal/view/paging.OrderField}
+  Predicate: {model: github.com/fleetgraph/fleetgraph/internal/view.Predicate}
   Propagation: {model: github.com/fleetgraph/fleetgraph/graph/scalar.Propagation}
   Relation: {model: github.com/fleetgraph/fleetgraph/internal/kinds.Relation}
+  Stats: {model: github.com/fleetgraph/fleetgraph/internal/view/stats.Stats}
   Usage: {model: github.com/fleetgraph/fleetgraph/internal/view/usage.Usage}
 
   HistoryFigures: {model: github.com/fleetgraph/fleetgraph/internal/history.Figures}

@@ -53,9 +53,13 @@ func (query) Cluster(ctx context.Context, name string) (*model.Cluster, error) {
 	return nil, view.FromContext(ctx).ClustersUnread()
 }
 
-func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
+func (query) Clusters(ctx context.Context, selector *string, resourceGroups []string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.ClusterConnection, error) {
+	filter, err := lists.ClusterFilter(selector, resourceGroups, filter)
+	if err != nil {
+		return nil, err
+	}
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return lists.New(view.FromContext(ctx), scopes.Clusters(), &filters.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, order, args, model.NewCluster)
+	return lists.New(view.FromContext(ctx), scopes.Clusters(), filter, order, args, model.NewCluster)
 }
 
 func (query) Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*model.WorkloadConnection, error) {

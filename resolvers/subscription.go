@@ -14,11 +14,16 @@ import (
 type subscription struct{}
 
 func subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, since *string, wrap func(view.Object) T) (<-chan *lists.Changes[T], error) {
-	return live.Subscribe(ctx, scope, filter, since, func(p *live.Payload) *lists.Changes[T] { return lists.NewChanges(p, wrap) })
+	paths := lists.PathsOf[T](view.FromContext(ctx))
+	return live.Subscribe(ctx, scope, filter, paths, since, func(p *live.Payload) *lists.Changes[T] { return lists.NewChanges(p, wrap) })
 }
 
-func (subscription) Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *model.ClusterChanges, error) {
-	return subscribe(ctx, scopes.Clusters(), &filters.Filter{ClusterSelector: selector, ResourceGroups: resourceGroups}, since, model.NewCluster)
+func (subscription) Clusters(ctx context.Context, selector *string, resourceGroups []string, filter *filters.Filter, since *string) (<-chan *model.ClusterChanges, error) {
+	filter, err := lists.ClusterFilter(selector, resourceGroups, filter)
+	if err != nil {
+		return nil, err
+	}
+	return subscribe(ctx, scopes.Clusters(), filter, since, model.NewCluster)
 }
 
 func (subscription) Workloads(ctx context.Context, filter *filters.Filter, since *string) (<-chan *model.WorkloadChanges, error) {

@@ -98,9 +98,9 @@ func (s *schema) completeList(field *ast.FieldDefinition) error {
 			return fmt.Errorf("there is no type %s to make %s of", item, field.Type.Name())
 		}
 		data := struct {
-			Type               string
-			HasUsage, Filtered bool
-		}{item, def.Fields.ForName("usage") != nil, item != "Cluster"}
+			Type     string
+			HasUsage bool
+		}{item, def.Fields.ForName("usage") != nil}
 		if err := addArguments(field, suffix+"Arguments.graphqls", data); err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/groups"
 	"github.com/fleetgraph/fleetgraph/internal/view/health"
 	"github.com/fleetgraph/fleetgraph/internal/view/paging"
+	"github.com/fleetgraph/fleetgraph/internal/view/stats"
 	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 	"k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -36,7 +37,7 @@ type QueryResolver interface {
 	Node(ctx context.Context, id string) (model.Node, error)
 	NodesByIds(ctx context.Context, ids []string) ([]model.Node, error)
 	Cluster(ctx context.Context, name string) (*model.Cluster, error)
-	Clusters(ctx context.Context, selector *string, resourceGroups []string, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Cluster], error)
+	Clusters(ctx context.Context, selector *string, resourceGroups []string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[*model.Cluster], error)
 	Workloads(ctx context.Context, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[model.Workload], error)
 	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*lists.Connection[model.Resource], error)
 	Viewer(ctx context.Context) (*model.Viewer, error)
@@ -132,7 +133,7 @@ type MutationResolver interface {
 
 // SubscriptionResolver resolves the fields of Subscription.
 type SubscriptionResolver interface {
-	Clusters(ctx context.Context, selector *string, resourceGroups []string, since *string) (<-chan *lists.Changes[*model.Cluster], error)
+	Clusters(ctx context.Context, selector *string, resourceGroups []string, filter *filters.Filter, since *string) (<-chan *lists.Changes[*model.Cluster], error)
 	Workloads(ctx context.Context, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Workload], error)
 	Resources(ctx context.Context, group string, kind string, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Resource], error)
 	Search(ctx context.Context, text string, filter *filters.Filter, since *string) (<-chan *lists.Changes[model.Resource], error)
@@ -441,6 +442,7 @@ func Part(query QueryResolver, mutation MutationResolver, subscription Subscript
 		{Name: "StatefulSetChanges", Model: (*lists.Changes[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetChanges},
 		{Name: "StatefulSetConnection", Model: (*lists.Connection[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetConnection},
 		{Name: "StatefulSetEdge", Model: (*lists.Edge[*model.StatefulSet])(nil), Fields: fieldsOfStatefulSetEdge},
+		{Name: "Stats", Model: (*stats.Stats)(nil), Fields: fieldsOfStats},
 		{Name: "StorageClass", Model: (*model.StorageClass)(nil), Fields: fieldsOfStorageClass},
 		{Name: "StorageClassChange", Model: (*lists.Change[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChange},
 		{Name: "StorageClassChanges", Model: (*lists.Changes[*model.StorageClass])(nil), Fields: fieldsOfStorageClassChanges},
@@ -1079,6 +1081,10 @@ var fieldsOfClusterConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Cluster]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Cluster]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Cluster]).Usage()
 		return fields.Object(v), nil
@@ -1194,7 +1200,7 @@ var fieldsOfClusterNode = []fields.Field{
 		v := m.(*model.ClusterNode).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ClusterNode).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -1397,6 +1403,10 @@ var fieldsOfClusterNodeConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ClusterNode]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ClusterNode]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ClusterNode]).Usage()
 		return fields.Object(v), nil
@@ -1545,7 +1555,7 @@ var fieldsOfClusterRole = []fields.Field{
 		v := m.(*model.ClusterRole).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ClusterRole).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -1710,7 +1720,7 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 		v := m.(*model.ClusterRoleBinding).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ClusterRoleBinding).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -1844,6 +1854,10 @@ var fieldsOfClusterRoleBindingConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfClusterRoleBindingEdge = []fields.Field{
@@ -1923,6 +1937,10 @@ var fieldsOfClusterRoleConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.ClusterRole]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ClusterRole]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -2198,7 +2216,7 @@ var fieldsOfConfigMap = []fields.Field{
 		v := m.(*model.ConfigMap).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ConfigMap).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -2347,6 +2365,10 @@ var fieldsOfConfigMapConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.ConfigMap]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ConfigMap]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -2780,7 +2802,7 @@ var fieldsOfControllerRevision = []fields.Field{
 		v := m.(*model.ControllerRevision).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ControllerRevision).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -2913,6 +2935,10 @@ var fieldsOfControllerRevisionConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ControllerRevision]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ControllerRevision]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfControllerRevisionEdge = []fields.Field{
@@ -3035,7 +3061,7 @@ var fieldsOfCronJob = []fields.Field{
 		v := m.(*model.CronJob).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.CronJob).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -3308,6 +3334,10 @@ var fieldsOfCronJobConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.CronJob]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.CronJob]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.CronJob]).Usage()
 		return fields.Object(v), nil
@@ -3441,7 +3471,7 @@ var fieldsOfCustomResource = []fields.Field{
 		v := m.(*model.CustomResource).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.CustomResource).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -3602,7 +3632,7 @@ var fieldsOfCustomWorkload = []fields.Field{
 		v := m.(*model.CustomWorkload).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.CustomWorkload).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -3845,7 +3875,7 @@ var fieldsOfDaemonSet = []fields.Field{
 		v := m.(*model.DaemonSet).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.DaemonSet).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -4064,6 +4094,10 @@ var fieldsOfDaemonSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.DaemonSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.DaemonSet]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.DaemonSet]).Usage()
 		return fields.Object(v), nil
@@ -4190,7 +4224,7 @@ var fieldsOfDeployment = []fields.Field{
 		v := m.(*model.Deployment).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Deployment).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -4423,6 +4457,10 @@ var fieldsOfDeploymentConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.Deployment]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Deployment]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Deployment]).Usage()
@@ -4695,7 +4733,7 @@ var fieldsOfEndpointSlice = []fields.Field{
 		v := m.(*model.EndpointSlice).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.EndpointSlice).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -4847,6 +4885,10 @@ var fieldsOfEndpointSliceConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.EndpointSlice]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.EndpointSlice]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -5014,7 +5056,7 @@ var fieldsOfEvent = []fields.Field{
 		v := m.(*model.Event).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Event).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -5220,6 +5262,10 @@ var fieldsOfEventConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Event]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Event]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfEventEdge = []fields.Field{
@@ -5364,6 +5410,14 @@ var fieldsOfGroup = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Group).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Group).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
+	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*lists.Group).Coverage()
+		return fields.Object(&v), nil
 	}},
 }
 
@@ -5553,7 +5607,7 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		v := m.(*model.HorizontalPodAutoscaler).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.HorizontalPodAutoscaler).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -5727,6 +5781,10 @@ var fieldsOfHorizontalPodAutoscalerConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfHorizontalPodAutoscalerEdge = []fields.Field{
@@ -5863,7 +5921,7 @@ var fieldsOfIngress = []fields.Field{
 		v := m.(*model.Ingress).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Ingress).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -6041,6 +6099,10 @@ var fieldsOfIngressConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Ingress]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Ingress]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfIngressEdge = []fields.Field{
@@ -6201,7 +6263,7 @@ var fieldsOfJob = []fields.Field{
 		v := m.(*model.Job).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Job).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -6481,6 +6543,10 @@ var fieldsOfJobConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Job]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Job]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Job]).Usage()
 		return fields.Object(v), nil
@@ -6644,7 +6710,7 @@ var fieldsOfLimitRange = []fields.Field{
 		v := m.(*model.LimitRange).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.LimitRange).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -6773,6 +6839,10 @@ var fieldsOfLimitRangeConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.LimitRange]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.LimitRange]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -7108,7 +7178,7 @@ var fieldsOfNamespace = []fields.Field{
 		v := m.(*model.Namespace).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Namespace).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -7441,6 +7511,10 @@ var fieldsOfNamespaceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Namespace]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Namespace]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Namespace]).Usage()
 		return fields.Object(v), nil
@@ -7578,7 +7652,7 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		v := m.(*model.NetworkPolicy).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.NetworkPolicy).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -7727,6 +7801,10 @@ var fieldsOfNetworkPolicyConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.NetworkPolicy]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.NetworkPolicy]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -8123,7 +8201,7 @@ var fieldsOfPersistentVolume = []fields.Field{
 		v := m.(*model.PersistentVolume).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.PersistentVolume).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -8399,7 +8477,7 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		v := m.(*model.PersistentVolumeClaim).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.PersistentVolumeClaim).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -8585,6 +8663,10 @@ var fieldsOfPersistentVolumeClaimConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfPersistentVolumeClaimEdge = []fields.Field{
@@ -8637,6 +8719,10 @@ var fieldsOfPersistentVolumeConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.PersistentVolume]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.PersistentVolume]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -8749,7 +8835,7 @@ var fieldsOfPod = []fields.Field{
 		v := m.(*model.Pod).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Pod).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -9096,6 +9182,10 @@ var fieldsOfPodConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Pod]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Pod]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Pod]).Usage()
 		return fields.Object(v), nil
@@ -9200,7 +9290,7 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		v := m.(*model.PodDisruptionBudget).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.PodDisruptionBudget).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -9374,6 +9464,10 @@ var fieldsOfPodDisruptionBudgetConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -9716,6 +9810,10 @@ var fieldsOfProblemConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Problem]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Problem]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfProblemEdge = []fields.Field{
@@ -9768,7 +9866,7 @@ var fieldsOfQuery = []fields.Field{
 		return fields.Object(v), err
 	}},
 	{Name: "clusters", Binding: fields.Resolver, Blocks: true, Args: argsOfQueryClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(QueryResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*paging.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
+		v, err := m.(QueryResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*filters.Filter), args[3].(*paging.Order), args[4].(*int), args[5].(*string), args[6].(*int), args[7].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "workloads", Binding: fields.Resolver, Blocks: true, Args: argsOfClusterWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10239,7 +10337,7 @@ var fieldsOfReplicaSet = []fields.Field{
 		v := m.(*model.ReplicaSet).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ReplicaSet).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -10451,6 +10549,10 @@ var fieldsOfReplicaSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ReplicaSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ReplicaSet]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ReplicaSet]).Usage()
 		return fields.Object(v), nil
@@ -10550,6 +10652,10 @@ var fieldsOfResourceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[model.Resource]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[model.Resource]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfResourceEdge = []fields.Field{
@@ -10616,7 +10722,7 @@ var fieldsOfResourceGroup = []fields.Field{
 		return fields.List(v), nil
 	}},
 	{Name: "clusters", Args: argsOfResourceGroupClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(*model.ResourceGroup).Clusters(args[0].(*string), args[1].(*paging.Order), args[2].(*int), args[3].(*string), args[4].(*int), args[5].(*string))
+		v, err := m.(*model.ResourceGroup).Clusters(args[0].(*string), args[1].(*filters.Filter), args[2].(*paging.Order), args[3].(*int), args[4].(*string), args[5].(*int), args[6].(*string))
 		return fields.Object(v), err
 	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -10790,7 +10896,7 @@ var fieldsOfResourceQuota = []fields.Field{
 		v := m.(*model.ResourceQuota).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ResourceQuota).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -10931,6 +11037,10 @@ var fieldsOfResourceQuotaConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.ResourceQuota]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ResourceQuota]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -11091,7 +11201,7 @@ var fieldsOfRole = []fields.Field{
 		v := m.(*model.Role).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Role).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -11252,7 +11362,7 @@ var fieldsOfRoleBinding = []fields.Field{
 		v := m.(*model.RoleBinding).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.RoleBinding).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -11386,6 +11496,10 @@ var fieldsOfRoleBindingConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.RoleBinding]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.RoleBinding]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfRoleBindingEdge = []fields.Field{
@@ -11465,6 +11579,10 @@ var fieldsOfRoleConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.Role]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Role]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -11776,7 +11894,7 @@ var fieldsOfSecret = []fields.Field{
 		v := m.(*model.Secret).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Secret).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -11932,6 +12050,10 @@ var fieldsOfSecretConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.Secret]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Secret]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -12261,7 +12383,7 @@ var fieldsOfService = []fields.Field{
 		v := m.(*model.Service).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.Service).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -12521,7 +12643,7 @@ var fieldsOfServiceAccount = []fields.Field{
 		v := m.(*model.ServiceAccount).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.ServiceAccount).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -12674,6 +12796,10 @@ var fieldsOfServiceAccountConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ServiceAccount]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.ServiceAccount]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfServiceAccountEdge = []fields.Field{
@@ -12774,6 +12900,10 @@ var fieldsOfServiceConnection = []fields.Field{
 	{Name: "groupBy", Args: argsOfClusterConnectionGroupBy, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*lists.Connection[*model.Service]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
+	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.Service]).Stats(args[0].(string))
+		return fields.Object(v), err
 	}},
 }
 
@@ -12925,7 +13055,7 @@ var fieldsOfStatefulSet = []fields.Field{
 		v := m.(*model.StatefulSet).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.StatefulSet).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -13162,6 +13292,10 @@ var fieldsOfStatefulSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.StatefulSet]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.StatefulSet]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.StatefulSet]).Usage()
 		return fields.Object(v), nil
@@ -13176,6 +13310,52 @@ var fieldsOfStatefulSetEdge = []fields.Field{
 	{Name: "cursor", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Edge[*model.StatefulSet]).Cursor()
 		return fields.String(string(v)), nil
+	}},
+}
+
+var fieldsOfStats = []fields.Field{
+	{Name: "count", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Count
+		return fields.Int(int64(v)), nil
+	}},
+	{Name: "sum", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Sum
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Float(float64(*v)), nil
+	}},
+	{Name: "min", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Min
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Float(float64(*v)), nil
+	}},
+	{Name: "max", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Max
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Float(float64(*v)), nil
+	}},
+	{Name: "mean", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Mean
+		if v == nil {
+			return fields.Value{}, nil
+		}
+		return fields.Float(float64(*v)), nil
+	}},
+	{Name: "percentile", Args: argsOfStatsPercentile, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*stats.Stats).Percentile(args[0].(float64))
+		if v == nil {
+			return fields.Value{}, err
+		}
+		return fields.Float(float64(*v)), err
+	}},
+	{Name: "coverage", Binding: fields.Member, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v := m.(*stats.Stats).Coverage
+		return fields.Object(&v), nil
 	}},
 }
 
@@ -13277,7 +13457,7 @@ var fieldsOfStorageClass = []fields.Field{
 		v := m.(*model.StorageClass).Owners()
 		return fields.List(v), nil
 	}},
-	{Name: "field", Args: argsOfClusterNodeField, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "field", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v, err := m.(*model.StorageClass).Field(args[0].(string))
 		return fields.JSON(v), err
 	}},
@@ -13445,6 +13625,10 @@ var fieldsOfStorageClassConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.StorageClass]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[*model.StorageClass]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 }
 
 var fieldsOfStorageClassEdge = []fields.Field{
@@ -13485,7 +13669,7 @@ var fieldsOfSubject = []fields.Field{
 
 var fieldsOfSubscription = []fields.Field{
 	{Name: "clusters", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionClusters, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
-		v, err := m.(SubscriptionResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*string))
+		v, err := m.(SubscriptionResolver).Clusters(ctx, args[0].(*string), args[1].([]string), args[2].(*filters.Filter), args[3].(*string))
 		return fields.Stream(v), err
 	}},
 	{Name: "workloads", Binding: fields.Resolver, Blocks: true, Args: argsOfSubscriptionWorkloads, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
@@ -14128,6 +14312,10 @@ var fieldsOfWorkloadConnection = []fields.Field{
 		v, err := m.(*lists.Connection[model.Workload]).GroupBy(args[0].(groups.Field), args[1].(*string))
 		return fields.List(v), err
 	}},
+	{Name: "stats", Args: argsOfClusterConnectionStats, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*lists.Connection[model.Workload]).Stats(args[0].(string))
+		return fields.Object(v), err
+	}},
 	{Name: "usage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[model.Workload]).Usage()
 		return fields.Object(v), nil
@@ -14429,7 +14617,7 @@ var argsOfClusterConnectionGroupBy = []fields.Argument{
 	fields.Arg("key", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 }
 
-var argsOfClusterNodeField = []fields.Argument{
+var argsOfClusterConnectionStats = []fields.Argument{
 	fields.Arg("path", fields.Scalar(graphql.UnmarshalString)),
 }
 
@@ -14562,6 +14750,7 @@ var argsOfQueryNodesByIds = []fields.Argument{
 var argsOfQueryClusters = []fields.Argument{
 	fields.Arg("selector", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 	fields.Arg("resourceGroups", fields.Slice(fields.Scalar(graphql.UnmarshalString))),
+	fields.Arg("filter", fields.Pointer(parseFilter)),
 	fields.Arg("order", fields.Pointer(parseOrder)),
 	fields.Arg("first", fields.Pointer(fields.Scalar(graphql.UnmarshalInt))),
 	fields.Arg("after", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
@@ -14612,6 +14801,7 @@ var argsOfQueryNamespace = []fields.Argument{
 
 var argsOfResourceGroupClusters = []fields.Argument{
 	fields.Arg("selector", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+	fields.Arg("filter", fields.Pointer(parseFilter)),
 	fields.Arg("order", fields.Pointer(parseOrder)),
 	fields.Arg("first", fields.Pointer(fields.Scalar(graphql.UnmarshalInt))),
 	fields.Arg("after", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
@@ -14619,9 +14809,14 @@ var argsOfResourceGroupClusters = []fields.Argument{
 	fields.Arg("before", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 }
 
+var argsOfStatsPercentile = []fields.Argument{
+	fields.Arg("p", fields.Scalar(scalar.UnmarshalFloat)),
+}
+
 var argsOfSubscriptionClusters = []fields.Argument{
 	fields.Arg("selector", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 	fields.Arg("resourceGroups", fields.Slice(fields.Scalar(graphql.UnmarshalString))),
+	fields.Arg("filter", fields.Pointer(parseFilter)),
 	fields.Arg("since", fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 }
 
@@ -14734,6 +14929,10 @@ func parseFilter(ctx context.Context, raw any) (in filters.Filter, err error) {
 		fields.Set(ctx, object, "images", &in.Images, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "fieldSelector", &in.FieldSelector, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "cel", &in.Cel, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "and", &in.And, fields.Slice(fields.Pointer(parseFilter))),
+		fields.Set(ctx, object, "or", &in.Or, fields.Slice(fields.Pointer(parseFilter))),
+		fields.Set(ctx, object, "not", &in.Not, fields.Pointer(parseFilter)),
+		fields.Set(ctx, object, "where", &in.Where, fields.Slice(fields.Pointer(parsePredicate))),
 		fields.Set(ctx, object, "resourceGroups", &in.ResourceGroups, fields.Slice(fields.Scalar(graphql.UnmarshalString))),
 	)
 	return in, err
@@ -14749,6 +14948,28 @@ func parseOrder(ctx context.Context, raw any) (in paging.Order, err error) {
 		fields.Set(ctx, object, "descending", &in.Descending, fields.Scalar(graphql.UnmarshalBoolean)),
 		fields.Set(ctx, object, "column", &in.Column, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
 		fields.Set(ctx, object, "range", &in.Range, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "path", &in.Path, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "then", &in.Then, fields.Pointer(parseOrder)),
+	)
+	return in, err
+}
+
+func parsePredicate(ctx context.Context, raw any) (in view.Predicate, err error) {
+	object := fields.WithDefaults(raw, map[string]any{"path": ""})
+	err = cmp.Or(
+		fields.Set(ctx, object, "path", &in.Path, fields.Scalar(graphql.UnmarshalString)),
+		fields.Set(ctx, object, "eq", &in.Eq, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "ne", &in.Ne, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "in", &in.In, fields.Slice(fields.Scalar(scalar.UnmarshalJSON))),
+		fields.Set(ctx, object, "gt", &in.Gt, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "gte", &in.Gte, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "lt", &in.Lt, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "lte", &in.Lte, fields.Scalar(scalar.UnmarshalJSON)),
+		fields.Set(ctx, object, "contains", &in.Contains, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "matches", &in.Matches, fields.Pointer(fields.Scalar(graphql.UnmarshalString))),
+		fields.Set(ctx, object, "exists", &in.Exists, fields.Pointer(fields.Scalar(graphql.UnmarshalBoolean))),
+		fields.Set(ctx, object, "some", &in.Some, fields.Slice(fields.Pointer(parsePredicate))),
+		fields.Set(ctx, object, "every", &in.Every, fields.Slice(fields.Pointer(parsePredicate))),
 	)
 	return in, err
 }

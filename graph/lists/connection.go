@@ -2,6 +2,7 @@
 package lists
 
 import (
+	"reflect"
 	"sync"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -9,6 +10,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view/listing"
 	"github.com/fleetgraph/fleetgraph/internal/view/paging"
 	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+	"github.com/fleetgraph/fleetgraph/internal/view/stats"
 	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
@@ -26,12 +28,15 @@ type Connection[T any] struct {
 
 // New returns a page of a scope. The function wrap makes each item's model.
 func New[T any](v *view.View, scope scopes.Scope, filter *filters.Filter, order *paging.Order, args paging.Args, wrap func(view.Object) T) (*Connection[T], error) {
-	list, err := listing.New(v, listing.Request{Scope: scope, Filter: filter, Order: order, Paging: args})
+	list, err := listing.New(v, listing.Request{Scope: scope, Filter: filter, Order: order, Paging: args, Paths: PathsOf[T](v)})
 	if err != nil {
 		return nil, err
 	}
 	return &Connection[T]{list: list, wrap: wrap}, nil
 }
+
+// PathsOf returns what compiles the paths of a list of T.
+func PathsOf[T any](v *view.View) view.Paths { return v.Paths(reflect.TypeFor[*Connection[T]]()) }
 
 func (c *Connection[T]) load() error {
 	c.once.Do(func() {
@@ -77,6 +82,27 @@ func (c *Connection[T]) Coverage() view.Coverage { return c.list.Coverage() }
 
 // Usage adds up the matches on all pages.
 func (c *Connection[T]) Usage() *usage.Usage { return usage.OfPlan(c.list.Plan) }
+
+// Stats summarizes the numbers at a path, over the matches on all pages.
+func (c *Connection[T]) Stats(path string) (*stats.Stats, error) { return stats.Of(c.list.Plan, path) }
+
+// EachModel yields the model of each match on all pages, in no particular order.
+func (c *Connection[T]) EachModel(yield func(model any) bool) {
+	for o := range c.list.All() {
+		if !yield(c.wrap(o)) {
+			return
+		}
+	}
+}
+
+// Gap returns a reason why the list may lack objects, or nil. Stale objects are not lacking.
+func (c *Connection[T]) Gap() *view.Gap {
+	gaps := c.Coverage().Gaps
+	if len(gaps) > 0 && len(c.list.Ranges) == 0 {
+		return &gaps[0]
+	}
+	return view.FirstMissing(gaps)
+}
 
 // ChangesCursor says where a subscription continues from this answer.
 func (c *Connection[T]) ChangesCursor() string { return c.list.Cursor().String() }

@@ -1,8 +1,10 @@
 package lists
 
 import (
+	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/groups"
 	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/stats"
 	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
@@ -35,3 +37,9 @@ func (m *Group) GroupBy(by groups.Field, key *string) ([]*Group, error) {
 
 // Usage adds up the group.
 func (m *Group) Usage() *usage.Usage { return usage.OfPlan(m.plan) }
+
+// Stats summarizes the numbers at a path, over the group.
+func (m *Group) Stats(path string) (*stats.Stats, error) { return stats.Of(m.plan, path) }
+
+// Coverage reports the group's gaps.
+func (m *Group) Coverage() view.Coverage { return m.plan.Coverage() }

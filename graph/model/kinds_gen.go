@@ -279,7 +279,9 @@ func NewPersistentVolume(o view.Object) *PersistentVolume {
 	return m
 }
 
-func (m *PersistentVolume) src() *corev1.PersistentVolume { return m.source().(*corev1.PersistentVolume) }
+func (m *PersistentVolume) src() *corev1.PersistentVolume {
+	return m.source().(*corev1.PersistentVolume)
+}
 
 type PersistentVolumeClaim struct{ resource }
 

@@ -89,9 +89,13 @@ func (m *ResourceGroup) CreatedAt() time.Time { return m.group.CreatedAt }
 func (m *ResourceGroup) ClusterNames() []string { return m.group.Clusters }
 
 // Clusters lists the members.
-func (m *ResourceGroup) Clusters(selector *string, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
+func (m *ResourceGroup) Clusters(selector *string, filter *filters.Filter, order *paging.Order, first *int, after *string, last *int, before *string) (*ClusterConnection, error) {
+	filter, err := lists.ClusterFilter(selector, nil, filter)
+	if err != nil {
+		return nil, err
+	}
 	args := paging.Args{First: first, After: after, Last: last, Before: before}
-	return lists.New(m.group.View(), scopes.Members(m.group), &filters.Filter{ClusterSelector: selector}, order, args, NewCluster)
+	return lists.New(m.group.View(), scopes.Members(m.group), filter, order, args, NewCluster)
 }
 
 // Usage adds up the members.

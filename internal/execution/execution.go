@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/graph/executor"
+	"github.com/fleetgraph/fleetgraph/graph/paths"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/actions/remote"
@@ -44,6 +45,7 @@ type Options struct {
 type Schema struct {
 	graphql.ExecutableSchema
 	executor *executor.Schema
+	paths    *paths.Schema
 	opts     Options
 	hub      *live.Hub
 }
@@ -51,7 +53,7 @@ type Schema struct {
 // New wraps a schema. Its streams need [Schema.Run].
 func New(schema *executor.Schema, opts Options) *Schema {
 	opts.Limits = opts.Limits.WithDefaults(false)
-	return &Schema{ExecutableSchema: schema, executor: schema, opts: opts, hub: live.NewHub(opts.Store, opts.Want)}
+	return &Schema{ExecutableSchema: schema, executor: schema, paths: paths.NewSchema(schema.Table), opts: opts, hub: live.NewHub(opts.Store, opts.Want)}
 }
 
 // Run feeds the streams until ctx ends.
@@ -86,6 +88,7 @@ type operation struct {
 	request *graphql.OperationContext
 	caller  *access.Caller
 	plan    *executor.Plan
+	paths   *paths.Compiler
 }
 
 func (s *Schema) start(ctx context.Context) graphql.ResponseHandler {
@@ -97,7 +100,7 @@ func (s *Schema) start(ctx context.Context) graphql.ResponseHandler {
 	if errs := s.awaitWrites(ctx, request, caller); errs != nil {
 		return graphql.OneShot(&graphql.Response{Errors: errs})
 	}
-	o := &operation{schema: s, request: request, caller: caller, plan: s.executor.Plan(request)}
+	o := &operation{schema: s, request: request, caller: caller, plan: s.executor.Plan(request), paths: s.paths.NewCompiler()}
 	switch directive := request.Operation.Directives.ForName("live"); {
 	case request.Operation.Operation == ast.Subscription:
 		return o.subscribe(ctx)
@@ -157,7 +160,7 @@ func (o *operation) subscribe(ctx context.Context) graphql.ResponseHandler {
 }
 
 func (o *operation) viewOptions(ctx context.Context) view.Options {
-	return view.Options{Rights: o.caller.Rights(ctx), Budget: o.schema.opts.Limits.Work, Context: ctx, Columns: o.schema.opts.Columns}
+	return view.Options{Rights: o.caller.Rights(ctx), Budget: o.schema.opts.Limits.Work, Context: ctx, Columns: o.schema.opts.Columns, Paths: o.paths.Paths}
 }
 
 // requestContext returns the context of a run that serves one request alone, and so may call the clusters.
@@ -176,7 +179,7 @@ func (o *operation) forHub(cursor string) live.Operation {
 	}
 	key, limits := sha256.Sum256(identity), &o.schema.opts.Limits
 	return live.Operation{
-		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work, Columns: o.schema.opts.Columns}, Timeout: limits.Time,
+		Key: string(key[:]), Caller: o.caller, View: view.Options{Budget: limits.Work, Columns: o.schema.opts.Columns, Paths: o.paths.Paths}, Timeout: limits.Time,
 		Admit: o.schema.admitRun, Reserve: admission.Hold,
 		Execute: o.run, Compiled: o.plan.Size, Panicked: o.request.RecoverFunc,
 	}

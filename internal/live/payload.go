@@ -74,14 +74,14 @@ func WithRequest(ctx context.Context, r *Request) context.Context {
 // The resolver runs once to say what it asks for, and then once for each
 // payload, which is all that its channel holds. That way every payload is
 // resolved against a snapshot of its own, and can be shared.
-func Subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, since *string, wrap func(*Payload) T) (<-chan T, error) {
+func Subscribe[T any](ctx context.Context, scope scopes.Scope, filter *filters.Filter, paths view.Paths, since *string, wrap func(*Payload) T) (<-chan T, error) {
 	out := make(chan T, 1)
 	defer close(out)
 	if payload, ok := ctx.Value(payloadKey{}).(*Payload); ok {
 		out <- wrap(payload)
 		return out, nil
 	}
-	list, err := listing.New(view.FromContext(ctx), listing.Request{Scope: scope, Filter: filter})
+	list, err := listing.New(view.FromContext(ctx), listing.Request{Scope: scope, Filter: filter, Paths: paths})
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func (r *hubFixture) operation(document string, execute func(context.Context) st
 }
 
 func resolvePods(ctx context.Context, since *string) (<-chan *live.Payload, error) {
-	return live.Subscribe(ctx, scopes.All(kinds.Pod), nil, since, func(p *live.Payload) *live.Payload { return p })
+	return live.Subscribe(ctx, scopes.All(kinds.Pod), nil, nil, since, func(p *live.Payload) *live.Payload { return p })
 }
 
 // subscriber reads all that it is sent.

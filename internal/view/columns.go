@@ -241,7 +241,7 @@ func newRecorder(r *Range, reader *Reader, col *column, derived bool) *recorder 
 	rec := &recorder{Rights: v.opts.Rights, col: col, derived: derived, scope: reader.Scope, shared: map[scopeKey]rowResult{}}
 
 	// Building is limited by time and by the column's size. It does not count as the operation's work.
-	opts := Options{Rights: rec, Budget: v.opts.Budget + maxRowWork*int64(r.table.Count(cache.Range{})), Context: v.opts.Context, Live: v.opts.Live}
+	opts := Options{Rights: rec, Budget: v.opts.Budget + maxRowWork*int64(r.table.Count(cache.Range{})), Context: v.opts.Context, Live: v.opts.Live, Paths: v.opts.Paths}
 	recording := &View{snapshot: v.snapshot, opts: opts, operation: &operation{now: v.now, recorder: rec}}
 	rec.whole = Range{Cluster: Cluster{recording, r.Cluster.data}, Kind: r.Kind, table: r.table}
 	rec.read = reader.batch(&rec.whole)

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/internal/code"
@@ -40,12 +41,19 @@ type Gap struct {
 }
 
 // Err returns the gap as the error of a field that has no coverage to put it in.
-func (g *Gap) Err() error {
-	reason := code.Unavailable
-	if g.Reason == GapForbidden {
-		reason = code.Forbidden
+func (g *Gap) Err() error { return GapError{*g} }
+
+// GapError is a gap as an error.
+type GapError struct{ Gap }
+
+func (e GapError) Error() string { return fmt.Sprintf("cluster %q: %s", e.Cluster, e.Message) }
+
+// Code returns the error's extensions.code.
+func (e GapError) Code() string {
+	if e.Reason == GapForbidden {
+		return code.Forbidden
 	}
-	return code.Errorf(reason, "cluster %q: %s", g.Cluster, g.Message)
+	return code.Unavailable
 }
 
 // AppendTo appends the gap to gaps, unless it is nil.
@@ -54,6 +62,14 @@ func (g *Gap) AppendTo(gaps []Gap) []Gap {
 		return gaps
 	}
 	return append(gaps, *g)
+}
+
+// FirstMissing returns the first gap that means missing data and not only stale data, or nil.
+func FirstMissing(gaps []Gap) *Gap {
+	if i := slices.IndexFunc(gaps, func(g Gap) bool { return g.Reason != GapStale }); i >= 0 {
+		return &gaps[i]
+	}
+	return nil
 }
 
 // Coverage says whether an answer holds everything that was asked for, and is current.

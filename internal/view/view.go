@@ -28,6 +28,7 @@ package view
 
 import (
 	"context"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,8 @@ type Options struct {
 	Live bool
 	// Columns, if not nil, keeps the values that large lists are filtered, sorted and grouped by.
 	Columns *Columns
+	// Paths returns the compiler of paths for the lists of one Go type. It is needed if any list uses a path.
+	Paths func(list reflect.Type) Paths
 	// Latest returns the newest snapshot, for [View.Fresh]. Only mutations set it.
 	Latest func() *cache.Snapshot
 }
@@ -124,6 +127,14 @@ func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
 
 // Now returns the operation's time. A stream whose answer depends on it must call [View.ValidUntil].
 func (v *View) Now() time.Time { return v.now }
+
+// Paths returns the compiler of paths for the lists of one Go type, or nil if the view has none.
+func (v *View) Paths(list reflect.Type) Paths {
+	if v.opts.Paths == nil {
+		return nil
+	}
+	return v.opts.Paths(list)
+}
 
 type contextKey struct{}
 

@@ -1,0 +1,103 @@
+package paths
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fleetgraph/fleetgraph/graph/fields"
+	"github.com/fleetgraph/fleetgraph/graph/model"
+	"github.com/fleetgraph/fleetgraph/internal/expression"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+)
+
+// item is the type of a list's items.
+type item struct {
+	shape *shape
+	wrap  func(view.Object) any
+	// types has the object type of each built-in kind that the list can have. It is empty unless the items are resources.
+	types map[*kinds.Kind]*fields.Type
+}
+
+func newItem(s *shape) *item {
+	it := &item{shape: s, types: map[*kinds.Kind]*fields.Type{}}
+	switch s.name {
+	case "Cluster":
+		it.wrap = func(o view.Object) any { return model.NewCluster(o) }
+		return it
+	case "Problem":
+		it.wrap = func(o view.Object) any { return model.NewProblem(o) }
+		return it
+	case "Workload":
+		it.wrap = func(o view.Object) any { return model.NewWorkload(o) }
+	default:
+		it.wrap = func(o view.Object) any { return model.NewResource(o) }
+	}
+	for _, kind := range kinds.BuiltIn() {
+		if t := typeOfKind(s.possible, kind); t != nil {
+			it.types[kind] = t
+		}
+	}
+	return it
+}
+
+// typeOfKind returns the one of some types that a built-in kind has, or nil.
+func typeOfKind(among *fields.PossibleTypes, kind *kinds.Kind) *fields.Type {
+	empty := model.NewResource(view.Object{Kind: kind})
+	if i, found := among.Index(empty); found && reflect.TypeOf(among.Types[i].Model) == reflect.TypeOf(empty) {
+		return among.Types[i]
+	}
+	return nil
+}
+
+// typeDocuments gives the json of each built-in kind the shape of its Go type.
+func (s *Schema) typeDocuments() {
+	for _, kind := range kinds.BuiltIn() {
+		if t := typeOfKind(s.table.PossibleTypes("Resource"), kind); t != nil {
+			s.results[t.Field("json")] = documentShape(expression.TypeOf(kind.New()))
+		}
+	}
+}
+
+// narrowed returns the item's shape, with only the members that objects of some kinds can be.
+func (it *item) narrowed(among []*kinds.Kind) *shape {
+	hasCustom := slices.ContainsFunc(among, (*kinds.Kind).IsCustom)
+	builtIn := map[*fields.Type]bool{}
+	for kind, t := range it.types {
+		builtIn[t] = slices.Contains(among, kind)
+	}
+	s := *it.shape
+	s.members = slices.DeleteFunc(slices.Clone(s.members), func(t *fields.Type) bool {
+		listed, isBuiltIn := builtIn[t]
+		return !listed && (isBuiltIn || !hasCustom)
+	})
+	if len(s.members) == 1 {
+		s.name = s.members[0].Name
+	}
+	return &s
+}
+
+// validator returns a [view.Compiled.Validate] that compiles again for a list's own kinds. It is nil unless the item is an interface.
+func validator[T any](it *item, compile func(shapes) (T, error)) func([]*kinds.Kind) error {
+	if len(it.shape.members) == 1 {
+		return nil
+	}
+	// passed has the sets of kinds that fit, since a nested list asks once for each parent.
+	var passed sync.Map
+	return func(among []*kinds.Kind) error {
+		var key strings.Builder
+		for _, kind := range among {
+			key.WriteString(kind.Kind + "." + kind.Group + " ")
+		}
+		if _, ok := passed.Load(key.String()); ok || len(among) == 0 {
+			return nil
+		}
+		_, err := compile(shapes{it.narrowed(among)})
+		if err == nil {
+			passed.Store(key.String(), true)
+		}
+		return err
+	}
+}

@@ -40,9 +40,21 @@ type value struct {
 	absent bool
 }
 
+// commonPaths has the fields that one hand-written method copies for all kinds, with their JSON paths.
+var commonPaths = map[string]string{
+	"annotations":       "metadata.annotations",
+	"deletionTimestamp": "metadata.deletionTimestamp",
+	"finalizers":        "metadata.finalizers",
+	"generation":        "metadata.generation",
+	"conditions":        "status.conditions",
+}
+
 func bind(s *schema, hand *handwritten, paths map[string]string) (*binder, error) {
 	b := &binder{Imports: imports{}, schema: s, hand: hand, paths: paths, sources: map[string]reflect.Type{}}
 	for _, k := range s.kinds {
+		for name, path := range commonPaths {
+			paths[k.Type+"."+name] = path
+		}
 		b.bindFields(s.definition(k.Type), value{expr: "m.src()", typ: k.goType(), owner: "&m.resource"})
 	}
 	return b, errors.Join(b.errs...)

@@ -106,6 +106,10 @@ func (f *tableFile) Entry(field *codegen.Field) (string, error) {
 	if takesContext(field) {
 		code += "Blocks: true, "
 	}
+	// A list's coverage includes the gaps that its other fields have met.
+	if field.Name == "coverage" && (field.Object.Name == "Group" || strings.HasSuffix(field.Object.Name, "Connection")) {
+		code += "Last: true, "
+	}
 	if path := f.paths[coordinate]; path != "" {
 		code += fmt.Sprintf("Path: %q, ", path)
 	}

@@ -1069,7 +1069,7 @@ var fieldsOfClusterConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Cluster]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Cluster]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -1148,7 +1148,7 @@ var fieldsOfClusterNode = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterNode).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -1162,14 +1162,14 @@ var fieldsOfClusterNode = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterNode).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterNode).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -1177,7 +1177,7 @@ var fieldsOfClusterNode = []fields.Field{
 		v := m.(*model.ClusterNode).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterNode).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -1192,7 +1192,7 @@ var fieldsOfClusterNode = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterNode).Conditions()
 		return fields.List(v), nil
 	}},
@@ -1391,7 +1391,7 @@ var fieldsOfClusterNodeConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ClusterNode]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ClusterNode]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -1503,7 +1503,7 @@ var fieldsOfClusterRole = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRole).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -1517,14 +1517,14 @@ var fieldsOfClusterRole = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRole).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRole).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -1532,7 +1532,7 @@ var fieldsOfClusterRole = []fields.Field{
 		v := m.(*model.ClusterRole).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRole).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -1547,7 +1547,7 @@ var fieldsOfClusterRole = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRole).Conditions()
 		return fields.List(v), nil
 	}},
@@ -1668,7 +1668,7 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRoleBinding).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -1682,14 +1682,14 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRoleBinding).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRoleBinding).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -1697,7 +1697,7 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 		v := m.(*model.ClusterRoleBinding).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRoleBinding).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -1712,7 +1712,7 @@ var fieldsOfClusterRoleBinding = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ClusterRoleBinding).Conditions()
 		return fields.List(v), nil
 	}},
@@ -1842,7 +1842,7 @@ var fieldsOfClusterRoleBindingConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ClusterRoleBinding]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ClusterRoleBinding]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -1926,7 +1926,7 @@ var fieldsOfClusterRoleConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ClusterRole]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ClusterRole]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -2164,7 +2164,7 @@ var fieldsOfConfigMap = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ConfigMap).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -2178,14 +2178,14 @@ var fieldsOfConfigMap = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ConfigMap).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ConfigMap).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -2193,7 +2193,7 @@ var fieldsOfConfigMap = []fields.Field{
 		v := m.(*model.ConfigMap).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ConfigMap).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -2208,7 +2208,7 @@ var fieldsOfConfigMap = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ConfigMap).Conditions()
 		return fields.List(v), nil
 	}},
@@ -2354,7 +2354,7 @@ var fieldsOfConfigMapConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ConfigMap]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ConfigMap]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -2750,7 +2750,7 @@ var fieldsOfControllerRevision = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ControllerRevision).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -2764,14 +2764,14 @@ var fieldsOfControllerRevision = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ControllerRevision).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ControllerRevision).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -2779,7 +2779,7 @@ var fieldsOfControllerRevision = []fields.Field{
 		v := m.(*model.ControllerRevision).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ControllerRevision).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -2794,7 +2794,7 @@ var fieldsOfControllerRevision = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ControllerRevision).Conditions()
 		return fields.List(v), nil
 	}},
@@ -2923,7 +2923,7 @@ var fieldsOfControllerRevisionConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ControllerRevision]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ControllerRevision]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -3009,7 +3009,7 @@ var fieldsOfCronJob = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CronJob).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -3023,14 +3023,14 @@ var fieldsOfCronJob = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CronJob).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CronJob).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -3038,7 +3038,7 @@ var fieldsOfCronJob = []fields.Field{
 		v := m.(*model.CronJob).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CronJob).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -3053,7 +3053,7 @@ var fieldsOfCronJob = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.CronJob).Conditions()
 		return fields.List(v), nil
 	}},
@@ -3322,7 +3322,7 @@ var fieldsOfCronJobConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.CronJob]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.CronJob]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -3823,7 +3823,7 @@ var fieldsOfDaemonSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.DaemonSet).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -3837,14 +3837,14 @@ var fieldsOfDaemonSet = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.DaemonSet).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.DaemonSet).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -3852,7 +3852,7 @@ var fieldsOfDaemonSet = []fields.Field{
 		v := m.(*model.DaemonSet).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.DaemonSet).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -3867,7 +3867,7 @@ var fieldsOfDaemonSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.DaemonSet).Conditions()
 		return fields.List(v), nil
 	}},
@@ -4082,7 +4082,7 @@ var fieldsOfDaemonSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.DaemonSet]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.DaemonSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -4172,7 +4172,7 @@ var fieldsOfDeployment = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Deployment).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -4186,14 +4186,14 @@ var fieldsOfDeployment = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Deployment).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Deployment).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -4201,7 +4201,7 @@ var fieldsOfDeployment = []fields.Field{
 		v := m.(*model.Deployment).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Deployment).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -4216,7 +4216,7 @@ var fieldsOfDeployment = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Deployment).Conditions()
 		return fields.List(v), nil
 	}},
@@ -4446,7 +4446,7 @@ var fieldsOfDeploymentConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Deployment]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Deployment]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -4681,7 +4681,7 @@ var fieldsOfEndpointSlice = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.EndpointSlice).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -4695,14 +4695,14 @@ var fieldsOfEndpointSlice = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.EndpointSlice).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.EndpointSlice).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -4710,7 +4710,7 @@ var fieldsOfEndpointSlice = []fields.Field{
 		v := m.(*model.EndpointSlice).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.EndpointSlice).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -4725,7 +4725,7 @@ var fieldsOfEndpointSlice = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.EndpointSlice).Conditions()
 		return fields.List(v), nil
 	}},
@@ -4874,7 +4874,7 @@ var fieldsOfEndpointSliceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.EndpointSlice]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.EndpointSlice]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -5004,7 +5004,7 @@ var fieldsOfEvent = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Event).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -5018,14 +5018,14 @@ var fieldsOfEvent = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Event).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Event).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -5033,7 +5033,7 @@ var fieldsOfEvent = []fields.Field{
 		v := m.(*model.Event).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Event).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -5048,7 +5048,7 @@ var fieldsOfEvent = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Event).Conditions()
 		return fields.List(v), nil
 	}},
@@ -5250,7 +5250,7 @@ var fieldsOfEventConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Event]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Event]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -5555,7 +5555,7 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.HorizontalPodAutoscaler).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -5569,14 +5569,14 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.HorizontalPodAutoscaler).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.HorizontalPodAutoscaler).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -5584,7 +5584,7 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		v := m.(*model.HorizontalPodAutoscaler).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.HorizontalPodAutoscaler).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -5599,7 +5599,7 @@ var fieldsOfHorizontalPodAutoscaler = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.HorizontalPodAutoscaler).Conditions()
 		return fields.List(v), nil
 	}},
@@ -5769,7 +5769,7 @@ var fieldsOfHorizontalPodAutoscalerConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.HorizontalPodAutoscaler]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -5869,7 +5869,7 @@ var fieldsOfIngress = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Ingress).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -5883,14 +5883,14 @@ var fieldsOfIngress = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Ingress).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Ingress).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -5898,7 +5898,7 @@ var fieldsOfIngress = []fields.Field{
 		v := m.(*model.Ingress).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Ingress).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -5913,7 +5913,7 @@ var fieldsOfIngress = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Ingress).Conditions()
 		return fields.List(v), nil
 	}},
@@ -6087,7 +6087,7 @@ var fieldsOfIngressConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Ingress]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Ingress]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -6211,7 +6211,7 @@ var fieldsOfJob = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Job).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -6225,14 +6225,14 @@ var fieldsOfJob = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Job).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Job).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -6240,7 +6240,7 @@ var fieldsOfJob = []fields.Field{
 		v := m.(*model.Job).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Job).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -6255,7 +6255,7 @@ var fieldsOfJob = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Job).Conditions()
 		return fields.List(v), nil
 	}},
@@ -6531,7 +6531,7 @@ var fieldsOfJobConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Job]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Job]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -6658,7 +6658,7 @@ var fieldsOfLimitRange = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.LimitRange).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -6672,14 +6672,14 @@ var fieldsOfLimitRange = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.LimitRange).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.LimitRange).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -6687,7 +6687,7 @@ var fieldsOfLimitRange = []fields.Field{
 		v := m.(*model.LimitRange).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.LimitRange).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -6702,7 +6702,7 @@ var fieldsOfLimitRange = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.LimitRange).Conditions()
 		return fields.List(v), nil
 	}},
@@ -6828,7 +6828,7 @@ var fieldsOfLimitRangeConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.LimitRange]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.LimitRange]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -7126,7 +7126,7 @@ var fieldsOfNamespace = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Namespace).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -7140,14 +7140,14 @@ var fieldsOfNamespace = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Namespace).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Namespace).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -7155,7 +7155,7 @@ var fieldsOfNamespace = []fields.Field{
 		v := m.(*model.Namespace).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Namespace).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -7170,7 +7170,7 @@ var fieldsOfNamespace = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Namespace).Conditions()
 		return fields.List(v), nil
 	}},
@@ -7499,7 +7499,7 @@ var fieldsOfNamespaceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Namespace]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Namespace]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -7600,7 +7600,7 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.NetworkPolicy).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -7614,14 +7614,14 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.NetworkPolicy).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.NetworkPolicy).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -7629,7 +7629,7 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		v := m.(*model.NetworkPolicy).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.NetworkPolicy).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -7644,7 +7644,7 @@ var fieldsOfNetworkPolicy = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.NetworkPolicy).Conditions()
 		return fields.List(v), nil
 	}},
@@ -7790,7 +7790,7 @@ var fieldsOfNetworkPolicyConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.NetworkPolicy]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.NetworkPolicy]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -8149,7 +8149,7 @@ var fieldsOfPersistentVolume = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolume).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -8163,14 +8163,14 @@ var fieldsOfPersistentVolume = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolume).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolume).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -8178,7 +8178,7 @@ var fieldsOfPersistentVolume = []fields.Field{
 		v := m.(*model.PersistentVolume).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolume).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -8193,7 +8193,7 @@ var fieldsOfPersistentVolume = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolume).Conditions()
 		return fields.List(v), nil
 	}},
@@ -8425,7 +8425,7 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolumeClaim).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -8439,14 +8439,14 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolumeClaim).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolumeClaim).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -8454,7 +8454,7 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		v := m.(*model.PersistentVolumeClaim).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolumeClaim).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -8469,7 +8469,7 @@ var fieldsOfPersistentVolumeClaim = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PersistentVolumeClaim).Conditions()
 		return fields.List(v), nil
 	}},
@@ -8651,7 +8651,7 @@ var fieldsOfPersistentVolumeClaimConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.PersistentVolumeClaim]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.PersistentVolumeClaim]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -8708,7 +8708,7 @@ var fieldsOfPersistentVolumeConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.PersistentVolume]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.PersistentVolume]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -8783,7 +8783,7 @@ var fieldsOfPod = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -8797,14 +8797,14 @@ var fieldsOfPod = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -8812,7 +8812,7 @@ var fieldsOfPod = []fields.Field{
 		v := m.(*model.Pod).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -8827,7 +8827,7 @@ var fieldsOfPod = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Pod).Conditions()
 		return fields.List(v), nil
 	}},
@@ -9170,7 +9170,7 @@ var fieldsOfPodConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Pod]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Pod]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -9238,7 +9238,7 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodDisruptionBudget).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -9252,14 +9252,14 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodDisruptionBudget).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodDisruptionBudget).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -9267,7 +9267,7 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		v := m.(*model.PodDisruptionBudget).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodDisruptionBudget).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -9282,7 +9282,7 @@ var fieldsOfPodDisruptionBudget = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.PodDisruptionBudget).Conditions()
 		return fields.List(v), nil
 	}},
@@ -9453,7 +9453,7 @@ var fieldsOfPodDisruptionBudgetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.PodDisruptionBudget]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.PodDisruptionBudget]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -9798,7 +9798,7 @@ var fieldsOfProblemConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Problem]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Problem]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -10285,7 +10285,7 @@ var fieldsOfReplicaSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ReplicaSet).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -10299,14 +10299,14 @@ var fieldsOfReplicaSet = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ReplicaSet).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ReplicaSet).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -10314,7 +10314,7 @@ var fieldsOfReplicaSet = []fields.Field{
 		v := m.(*model.ReplicaSet).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ReplicaSet).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -10329,7 +10329,7 @@ var fieldsOfReplicaSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ReplicaSet).Conditions()
 		return fields.List(v), nil
 	}},
@@ -10537,7 +10537,7 @@ var fieldsOfReplicaSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ReplicaSet]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ReplicaSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -10640,7 +10640,7 @@ var fieldsOfResourceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[model.Resource]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[model.Resource]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -10844,7 +10844,7 @@ var fieldsOfResourceQuota = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ResourceQuota).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -10858,14 +10858,14 @@ var fieldsOfResourceQuota = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ResourceQuota).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ResourceQuota).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -10873,7 +10873,7 @@ var fieldsOfResourceQuota = []fields.Field{
 		v := m.(*model.ResourceQuota).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ResourceQuota).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -10888,7 +10888,7 @@ var fieldsOfResourceQuota = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ResourceQuota).Conditions()
 		return fields.List(v), nil
 	}},
@@ -11026,7 +11026,7 @@ var fieldsOfResourceQuotaConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ResourceQuota]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ResourceQuota]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -11149,7 +11149,7 @@ var fieldsOfRole = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Role).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -11163,14 +11163,14 @@ var fieldsOfRole = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Role).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Role).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -11178,7 +11178,7 @@ var fieldsOfRole = []fields.Field{
 		v := m.(*model.Role).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Role).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -11193,7 +11193,7 @@ var fieldsOfRole = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Role).Conditions()
 		return fields.List(v), nil
 	}},
@@ -11310,7 +11310,7 @@ var fieldsOfRoleBinding = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.RoleBinding).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -11324,14 +11324,14 @@ var fieldsOfRoleBinding = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.RoleBinding).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.RoleBinding).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -11339,7 +11339,7 @@ var fieldsOfRoleBinding = []fields.Field{
 		v := m.(*model.RoleBinding).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.RoleBinding).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -11354,7 +11354,7 @@ var fieldsOfRoleBinding = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.RoleBinding).Conditions()
 		return fields.List(v), nil
 	}},
@@ -11484,7 +11484,7 @@ var fieldsOfRoleBindingConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.RoleBinding]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.RoleBinding]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -11568,7 +11568,7 @@ var fieldsOfRoleConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Role]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Role]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -11842,7 +11842,7 @@ var fieldsOfSecret = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -11856,14 +11856,14 @@ var fieldsOfSecret = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -11871,7 +11871,7 @@ var fieldsOfSecret = []fields.Field{
 		v := m.(*model.Secret).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -11886,7 +11886,7 @@ var fieldsOfSecret = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Secret).Conditions()
 		return fields.List(v), nil
 	}},
@@ -12039,7 +12039,7 @@ var fieldsOfSecretConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Secret]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Secret]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -12331,7 +12331,7 @@ var fieldsOfService = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Service).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -12345,14 +12345,14 @@ var fieldsOfService = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Service).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Service).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -12360,7 +12360,7 @@ var fieldsOfService = []fields.Field{
 		v := m.(*model.Service).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Service).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -12375,7 +12375,7 @@ var fieldsOfService = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.Service).Conditions()
 		return fields.List(v), nil
 	}},
@@ -12591,7 +12591,7 @@ var fieldsOfServiceAccount = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ServiceAccount).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -12605,14 +12605,14 @@ var fieldsOfServiceAccount = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ServiceAccount).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ServiceAccount).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -12620,7 +12620,7 @@ var fieldsOfServiceAccount = []fields.Field{
 		v := m.(*model.ServiceAccount).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ServiceAccount).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -12635,7 +12635,7 @@ var fieldsOfServiceAccount = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.ServiceAccount).Conditions()
 		return fields.List(v), nil
 	}},
@@ -12784,7 +12784,7 @@ var fieldsOfServiceAccountConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.ServiceAccount]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.ServiceAccount]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -12889,7 +12889,7 @@ var fieldsOfServiceConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.Service]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.Service]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -13003,7 +13003,7 @@ var fieldsOfStatefulSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StatefulSet).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -13017,14 +13017,14 @@ var fieldsOfStatefulSet = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StatefulSet).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StatefulSet).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -13032,7 +13032,7 @@ var fieldsOfStatefulSet = []fields.Field{
 		v := m.(*model.StatefulSet).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StatefulSet).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -13047,7 +13047,7 @@ var fieldsOfStatefulSet = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StatefulSet).Conditions()
 		return fields.List(v), nil
 	}},
@@ -13280,7 +13280,7 @@ var fieldsOfStatefulSetConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.StatefulSet]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.StatefulSet]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -13405,7 +13405,7 @@ var fieldsOfStorageClass = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "generation", Path: "metadata.generation", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StorageClass).Generation()
 		if v == nil {
 			return fields.Value{}, nil
@@ -13419,14 +13419,14 @@ var fieldsOfStorageClass = []fields.Field{
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "deletionTimestamp", Path: "metadata.deletionTimestamp", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StorageClass).DeletionTimestamp()
 		if v == nil {
 			return fields.Value{}, nil
 		}
 		return fields.Time(v), nil
 	}},
-	{Name: "finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "finalizers", Path: "metadata.finalizers", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StorageClass).Finalizers()
 		return fields.List(v), nil
 	}},
@@ -13434,7 +13434,7 @@ var fieldsOfStorageClass = []fields.Field{
 		v := m.(*model.StorageClass).Labels()
 		return fields.StringMap(v), nil
 	}},
-	{Name: "annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "annotations", Path: "metadata.annotations", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StorageClass).Annotations()
 		return fields.StringMap(v), nil
 	}},
@@ -13449,7 +13449,7 @@ var fieldsOfStorageClass = []fields.Field{
 		}
 		return fields.String(string(*v)), nil
 	}},
-	{Name: "conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "conditions", Path: "status.conditions", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*model.StorageClass).Conditions()
 		return fields.List(v), nil
 	}},
@@ -13613,7 +13613,7 @@ var fieldsOfStorageClassConnection = []fields.Field{
 		v, err := m.(*lists.Connection[*model.StorageClass]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[*model.StorageClass]).Coverage()
 		return fields.Object(&v), nil
 	}},
@@ -14300,7 +14300,7 @@ var fieldsOfWorkloadConnection = []fields.Field{
 		v, err := m.(*lists.Connection[model.Workload]).PageInfo()
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Connection[model.Workload]).Coverage()
 		return fields.Object(&v), nil
 	}},

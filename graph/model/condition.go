@@ -22,9 +22,9 @@ type Condition struct {
 // own for its conditions, with the same names in it.
 func (m *resource) Conditions() []*Condition {
 	var list reflect.Value
-	if custom, ok := m.body().(*unstructured.Unstructured); ok {
+	if custom, ok := m.source().(*unstructured.Unstructured); ok {
 		list = reflect.ValueOf(kinds.Conditions(custom))
-	} else if status := reflect.ValueOf(m.body()).Elem().FieldByName("Status"); status.IsValid() {
+	} else if status := reflect.ValueOf(m.source()).Elem().FieldByName("Status"); status.IsValid() {
 		list = status.FieldByName("Conditions")
 	}
 	if !list.IsValid() {

@@ -79,13 +79,13 @@ func (m *resource) Name() string             { return m.obj.Name }
 func (m *resource) NamespaceName() *string   { return optional(m.obj.Namespace) }
 func (m *resource) UID() *string             { return optional(m.obj.UID) }
 func (m *resource) ResourceVersion() *string { return optional(m.obj.ResourceVersion) }
-func (m *resource) Generation() *int64       { return optional(m.body().GetGeneration()) }
-func (m *resource) Finalizers() []string     { return m.body().GetFinalizers() }
+func (m *resource) Generation() *int64       { return optional(m.source().GetGeneration()) }
+func (m *resource) Finalizers() []string     { return m.source().GetFinalizers() }
 func (m *resource) Health() health.Status    { return health.Of(m.obj) }
 func (m *resource) HealthMessage() *string   { return optional(health.Message(m.obj)) }
 
 func (m *resource) Labels() map[string]string      { return maps.Collect(m.obj.Labels()) }
-func (m *resource) Annotations() map[string]string { return stringMap(m.body().GetAnnotations()) }
+func (m *resource) Annotations() map[string]string { return stringMap(m.source().GetAnnotations()) }
 
 func (m *resource) APIVersion() string {
 	if m.obj.Kind.Version != "" {
@@ -107,7 +107,7 @@ func (m *resource) CreatedAt() *time.Time {
 }
 
 func (m *resource) DeletionTimestamp() *time.Time {
-	return timestamp(orZero(m.body().GetDeletionTimestamp()).Time)
+	return timestamp(orZero(m.source().GetDeletionTimestamp()).Time)
 }
 
 func (m *resource) Owners() []*OwnerReference {

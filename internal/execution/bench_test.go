@@ -73,7 +73,7 @@ func BenchmarkExecutors(b *testing.B) {
 		{"edges100", `{ pods(first: 100) ` + edges},
 		{"rows1000", rows("name namespaceName uid kind statusText readyText restarts nodeName createdAt health")},
 		{"labels1000", rows("id labels")},
-		{"cold1000", rows("name phase podIP")},
+		{"cold1000", rows("phase podIP hostIP qosClass priority startTime serviceAccountName restartPolicy dnsPolicy terminationGracePeriodSeconds")},
 	} {
 		b.Run(query[0]+"/direct", func(b *testing.B) {
 			handler, err := server.New(server.Options{Schema: gatewayOver(b, fleet, admission.Limits{}).Schema, Logger: slog.New(slog.DiscardHandler)})

@@ -117,7 +117,7 @@ func nthPath(n int) string {
 	if n < 60 {
 		return fmt.Sprintf("containers[%d].env[%d].%s", n/20, n/2%10, []string{"name", "value"}[n%2])
 	}
-	return fmt.Sprintf("%s['key-%d']", []string{"labels", "annotations", "node.labels", "workload.labels"}[n%4], n)
+	return fmt.Sprintf("%s['key-%d']", []string{"labels", "node.labels", "workload.labels"}[n%3], n)
 }
 
 // measureColumnBudget asks a gateway with little memory for more columns than it may keep.

@@ -199,11 +199,12 @@ func (q *questioning) compareWithSQL(ctx context.Context, first, trials []*trial
 		log.Printf("timing the questions in %s", db.title)
 		for j, t := range trials {
 			// The first database checks every run. The others stop when they have taken long enough for a figure.
-			limit := q.window / 30
+			limit := q.window / 50
+			var firstErr error
 			if i == 0 {
 				limit = math.MaxInt64
+				_, firstErr = db.repeat(first[j], limit)
 			}
-			_, firstErr := db.repeat(first[j], limit) // It warms the database up, too.
 			median, err := db.repeat(t, limit)
 			times[i], t.failure = append(times[i], median), cmp.Or(t.failure, first[j].failure)
 			failures = append(failures, firstErr, err)

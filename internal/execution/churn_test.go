@@ -25,6 +25,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/fleet"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/connection"
 	"github.com/fleetgraph/fleetgraph/internal/fleet/source"
+	"github.com/fleetgraph/fleetgraph/internal/history"
 	"github.com/fleetgraph/fleetgraph/internal/server/pipeline"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/lab/sim"
@@ -44,6 +45,8 @@ func simulatedGateway(b *testing.B) (*gateway, *sim.Fleet) {
 	require.NoError(b, err)
 	var running sync.WaitGroup
 	running.Go(func() { watched.Run(b.Context()) })
+	record := watched.RecordHistory(history.NewRecorder(history.DefaultRetention, slog.New(slog.DiscardHandler)))
+	running.Go(func() { record(b.Context()) })
 	b.Cleanup(running.Wait)
 	require.Eventually(b, watched.Ready, 10*timeout, 10*time.Millisecond)
 	g := gatewayOver(b, &fakefleet.Fleet{Store: store}, admission.Limits{})

@@ -13,27 +13,23 @@ import (
 	"sync/atomic"
 )
 
-// A node has at most this many items or links. One with under a quarter is joined to a neighbour.
-const maxItems, maxLinks = 32, 16
+// A node has at most this many items or children. One with under a quarter is joined to a neighbour.
+const maxItems, maxChildren = 32, 16
 
 // Tree is a sequence that its user keeps sorted. The zero value is empty. Edits
 // return a new tree, so one is safe for concurrent use.
 type Tree[T any] struct{ root *node[T] }
 
-// node is a leaf, which has items, or a branch, which has links. It is never empty.
+// node is a leaf, or a branch if it has children. It is never empty. Its
+// slices are separate so that the next version can share those that stay the same.
 type node[T any] struct {
-	items []T
-	links []link[T]
+	// items are those of a leaf. A branch has the first item below each child.
+	items    []T
+	children []*node[T]
+	// ends counts the items below each child and those before it.
+	ends []int32
 	// memo is what [Memo] has computed from the items below the node.
 	memo atomic.Value
-}
-
-type link[T any] struct {
-	// first is the first item below child.
-	first T
-	child *node[T]
-	// end counts the items below this link and those before it.
-	end int
 }
 
 // Of returns a tree of a copy of items.
@@ -49,7 +45,7 @@ func (t Tree[T]) Len() int {
 
 // Height returns 0 for a tree that is one leaf, 1 for a branch of leaves, and so on. The tree must not be empty.
 func (t Tree[T]) Height() (height int) {
-	for n := t.root; n.links != nil; n = n.links[0].child {
+	for n := t.root; n.children != nil; n = n.children[0] {
 		height++
 	}
 	return height
@@ -57,15 +53,20 @@ func (t Tree[T]) Height() (height int) {
 
 // Children yields the subtrees of a branch. An edit leaves all but one or two of them as they are.
 func (t Tree[T]) Children(yield func(Tree[T]) bool) {
-	for _, l := range t.root.links {
-		if !yield(Tree[T]{l.child}) {
+	for _, child := range t.root.children {
+		if !yield(Tree[T]{child}) {
 			return
 		}
 	}
 }
 
 // Items returns the items of a leaf, and nil for a branch. The caller must not change them.
-func (t Tree[T]) Items() []T { return t.root.items }
+func (t Tree[T]) Items() []T {
+	if t.root.children != nil {
+		return nil
+	}
+	return t.root.items
+}
 
 // Memo returns what compute returned the first time that it was called for this subtree, in any tree that shares it.
 // All calls for one item type must use the same M.
@@ -83,10 +84,10 @@ func (t Tree[T]) Search(compare func(T) int) (item T, at int, found bool) {
 	if n == nil {
 		return item, 0, false
 	}
-	for n.links != nil {
-		links := n.links
-		i := sort.Search(len(links)-1, func(i int) bool { return compare(links[i+1].first) > 0 })
-		at, n = at+n.start(i), links[i].child
+	for n.children != nil {
+		firsts := n.items
+		i := sort.Search(len(firsts)-1, func(i int) bool { return compare(firsts[i+1]) > 0 })
+		at, n = at+n.start(i), n.children[i]
 	}
 	low, high := 0, len(n.items)
 	for low < high {
@@ -114,9 +115,9 @@ func (t Tree[T]) At(at int) (item T) {
 
 func (t Tree[T]) leaf(at int) ([]T, int) {
 	n := t.root
-	for n.links != nil {
-		i := n.linkTo(at)
-		at, n = at-n.start(i), n.links[i].child
+	for n.children != nil {
+		i := n.childAt(at)
+		at, n = at-n.start(i), n.children[i]
 	}
 	return n.items, at
 }
@@ -152,66 +153,73 @@ func (t Tree[T]) splice(at, remove int, add ...T) Tree[T] {
 	if t.root == nil {
 		return Of(add)
 	}
+	items, _ := t.leaf(at)
+	if size := len(items) + len(add) - remove; size == len(items) || maxItems/4 <= size && size <= maxItems {
+		return Tree[T]{t.root.edit(at, remove, add)}
+	}
 	return rootOf(t.root.splice(at, remove, add))
+}
+
+// edit is splice for the usual case, in which no node is split or joined.
+func (n *node[T]) edit(at, remove int, add []T) *node[T] {
+	growth := len(add) - remove
+	if n.children == nil {
+		items := make([]T, 0, len(n.items)+growth)
+		return &node[T]{items: append(append(append(items, n.items[:at]...), add...), n.items[at+remove:]...)}
+	}
+	i := n.childAt(at)
+	next := &node[T]{items: n.items, children: exact(n.children), ends: n.ends}
+	next.children[i] = n.children[i].edit(at-n.start(i), remove, add)
+	if at == n.start(i) {
+		next.items = exact(n.items)
+		next.items[i] = next.children[i].items[0]
+	}
+	if growth != 0 {
+		next.ends = exact(n.ends)
+		for ; i < len(next.ends); i++ {
+			next.ends[i] += int32(growth)
+		}
+	}
+	return next
 }
 
 // splice returns the nodes that replace n: none, one or two.
 func (n *node[T]) splice(at, remove int, add []T) []*node[T] {
-	if n.links == nil {
-		var items [maxItems + 1]T
-		return leaves(append(append(append(items[:0], n.items[:at]...), add...), n.items[at+remove:]...))
+	if n.children == nil {
+		return leaves(slices.Concat(n.items[:at], add, n.items[at+remove:]))
 	}
-	from := n.linkTo(at)
+	from := n.childAt(at)
 	to := from + 1
-	edited := n.links[from].child.splice(at-n.start(from), remove, add)
+	edited := n.children[from].splice(at-n.start(from), remove, add)
 	if len(edited) == 1 && edited[0].sparse() {
 		if from > 0 {
 			from--
-			edited = join(n.links[from].child, edited[0])
-		} else if to < len(n.links) {
-			edited = join(edited[0], n.links[to].child)
+			edited = join(n.children[from], edited[0])
+		} else if to < len(n.children) {
+			edited = join(edited[0], n.children[to])
 			to++
 		}
 	}
-	var buffer [maxLinks + 1]link[T]
-	links := appendLinks(append(buffer[:0], n.links[:from]...), edited)
-	return branches(appendShifted(links, n, to))
+	return branches(slices.Concat(n.children[:from], edited, n.children[to:]))
 }
 
 func join[T any](left, right *node[T]) []*node[T] {
-	if left.links == nil {
+	if left.children == nil {
 		return leaves(slices.Concat(left.items, right.items))
 	}
-	return branches(appendShifted(slices.Clone(left.links), right, 0))
-}
-
-// appendShifted appends n.links[from:] and adjusts their counts, without reading their children.
-func appendShifted[T any](links []link[T], n *node[T], from int) []link[T] {
-	shift := endOf(links) - n.start(from)
-	for _, l := range n.links[from:] {
-		l.end += shift
-		links = append(links, l)
-	}
-	return links
-}
-
-func appendLinks[T any](links []link[T], children []*node[T]) []link[T] {
-	for _, child := range children {
-		links = append(links, link[T]{child.first(), child, endOf(links) + child.size()})
-	}
-	return links
+	return branches(slices.Concat(left.children, right.children))
 }
 
 func rootOf[T any](level []*node[T]) Tree[T] {
 	for len(level) > 1 {
-		level = branches(appendLinks(nil, level))
+		level = branches(level)
 	}
 	if len(level) == 0 {
 		return Tree[T]{}
 	}
 	root := level[0]
-	for len(root.links) == 1 {
-		root = root.links[0].child
+	for len(root.children) == 1 {
+		root = root.children[0]
 	}
 	return Tree[T]{root}
 }
@@ -225,45 +233,47 @@ func leaves[T any](items []T) []*node[T] {
 	return nodes
 }
 
-// branches is leaves for links.
-func branches[T any](links []link[T]) []*node[T] {
-	nodes := make([]*node[T], (len(links)+maxLinks-1)/maxLinks)
+// branches is leaves for children.
+func branches[T any](children []*node[T]) []*node[T] {
+	nodes := make([]*node[T], (len(children)+maxChildren-1)/maxChildren)
 	for i := range nodes {
-		from := i * len(links) / len(nodes)
-		nodes[i] = &node[T]{links: exact(links[from : (i+1)*len(links)/len(nodes)])}
-		for j, before := 0, endOf(links[:from]); j < len(nodes[i].links); j++ {
-			nodes[i].links[j].end -= before
+		own := exact(children[i*len(children)/len(nodes) : (i+1)*len(children)/len(nodes)])
+		n := &node[T]{items: make([]T, len(own)), children: own, ends: make([]int32, len(own))}
+		for j, child := range own {
+			n.items[j], n.ends[j] = child.items[0], int32(n.start(j)+child.size())
 		}
+		nodes[i] = n
 	}
 	return nodes
 }
 
 func exact[T any](items []T) []T { return append(make([]T, 0, len(items)), items...) }
 
-func endOf[T any](links []link[T]) int {
-	if len(links) == 0 {
+func (n *node[T]) size() int {
+	if n.children == nil {
+		return len(n.items)
+	}
+	return n.start(len(n.children))
+}
+
+func (n *node[T]) sparse() bool {
+	if n.children == nil {
+		return len(n.items) < maxItems/4
+	}
+	return len(n.children) < maxChildren/4
+}
+
+// start returns the position of the first item below child i.
+func (n *node[T]) start(i int) int {
+	if i == 0 {
 		return 0
 	}
-	return links[len(links)-1].end
+	return int(n.ends[i-1])
 }
 
-func (n *node[T]) size() int { return len(n.items) + endOf(n.links) }
-
-func (n *node[T]) sparse() bool { return len(n.items) < maxItems/4 && len(n.links) < maxLinks/4 }
-
-func (n *node[T]) first() T {
-	if n.links == nil {
-		return n.items[0]
-	}
-	return n.links[0].first
-}
-
-// start returns the position of the first item below link i.
-func (n *node[T]) start(i int) int { return endOf(n.links[:i]) }
-
-// linkTo returns the link that leads to a position, or the last for one beyond the end.
-func (n *node[T]) linkTo(at int) (i int) {
-	for i < len(n.links)-1 && n.links[i].end <= at {
+// childAt returns the child that holds a position, or the last for one beyond the end.
+func (n *node[T]) childAt(at int) (i int) {
+	for i < len(n.ends)-1 && int(n.ends[i]) <= at {
 		i++
 	}
 	return i

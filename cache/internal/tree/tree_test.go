@@ -10,8 +10,8 @@ import (
 )
 
 func (n *node[T]) count() (nodes int) {
-	for _, l := range n.links {
-		nodes += l.child.count()
+	for _, child := range n.children {
+		nodes += child.count()
 	}
 	return nodes + 1
 }

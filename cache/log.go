@@ -164,7 +164,7 @@ func (w *Writer) publishHalvedLog() {
 	trimmed.log.trim(len(trimmed.log.changes), trimmed.log.bytes/2)
 	uncommitted := int(w.cluster.Position.Sequence - committed.Position.Sequence)
 	w.cluster.log.trim(len(trimmed.log.changes)+uncommitted, w.cluster.log.bytes)
-	w.store.commit(w, &trimmed)
+	w.store.commit(draft{w, &trimmed})
 }
 
 // logToTrim returns the writer of the largest log, or nil if the logs are

@@ -35,6 +35,7 @@ type Store struct {
 	logBytes int64
 	format   func(Kind) string
 	current  atomic.Pointer[Snapshot]
+	batch    batch
 
 	mu sync.Mutex
 	// writers holds the one writer that may publish each cluster.
@@ -83,12 +84,27 @@ func (s *Store) Remove(name string) {
 	s.publishCluster(name, nil)
 }
 
-func (s *Store) commit(w *Writer, cluster *Cluster) {
+// draft is a version of a cluster that its writer wants published.
+type draft struct {
+	writer  *Writer
+	cluster *Cluster
+}
+
+// commit publishes drafts in one snapshot, except those whose writer has been replaced.
+func (s *Store) commit(drafts ...draft) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.writers[cluster.Name] == w {
-		s.publishCluster(cluster.Name, cluster)
+	drafts = slices.DeleteFunc(drafts, func(d draft) bool { return s.writers[d.cluster.Name] != d.writer })
+	if len(drafts) == 0 {
+		return
 	}
+	old := s.current.Load()
+	clusters := slices.Clone(old.Clusters)
+	for _, d := range drafts {
+		i, _ := old.find(d.cluster.Name)
+		clusters[i] = d.cluster
+	}
+	s.publishSnapshot(clusters, old.Groups, old.History)
 }
 
 // publishCluster sets or, given nil, removes one cluster.

@@ -109,12 +109,15 @@ func (c Change) Topics(cluster string) iter.Seq[Topic] {
 		if !yield(table.within(Range{Namespace: key.Namespace}, key.Name)) || !touch("") {
 			return
 		}
-		for _, r := range [...]*Record{c.Old, c.New} {
-			for term := range r.allTerms {
-				if !touch(term) {
-					return
-				}
+		for term := range c.Old.allTerms {
+			if !touch(term) {
+				return
 			}
 		}
+		added := (*Record).allTerms
+		if c.Old != nil && c.New != nil && c.Old.SharedFields == c.New.SharedFields {
+			added = (*Record).ownTerms
+		}
+		added(c.New, touch)
 	}
 }

@@ -4,12 +4,9 @@ import (
 	"maps"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 )
-
-// batchWindow is the least time between two commits by [Writer.CommitSoon]. Each commit wakes the streams, so
-// batching makes a busy cluster cheaper.
-const batchWindow = 10 * time.Millisecond
 
 // Writer edits one cluster. Readers see nothing until it commits. It is safe
 // for concurrent use, and edits that would change nothing are not logged.
@@ -27,9 +24,10 @@ type Writer struct {
 	edited map[Kind]bool
 	dirty  bool
 	// following is set while the log comes from another process.
-	following    bool
-	committedAt  time.Time
-	commitQueued bool
+	following bool
+
+	// commitQueued is set while the writer is in the store's batch.
+	commitQueued atomic.Bool
 }
 
 // Put creates or updates a record. It takes ownership of r.
@@ -192,26 +190,14 @@ func (w *Writer) Commit() {
 	w.commit()
 }
 
-// CommitSoon commits at once if the cluster has been quiet, and else within
-// a few milliseconds, together with the edits that follow.
-func (w *Writer) CommitSoon() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch wait := batchWindow - time.Since(w.committedAt); {
-	case w.commitQueued:
-	case wait <= 0:
-		w.commit()
-	default:
-		w.commitQueued = true
-		time.AfterFunc(wait, w.Commit)
+func (w *Writer) commit() {
+	if w.dirty {
+		w.store.commit(w.seal())
 	}
 }
 
-func (w *Writer) commit() {
-	w.commitQueued = false
-	if !w.dirty {
-		return
-	}
+// seal returns the cluster with the edits so far. The caller must publish it before it releases the lock.
+func (w *Writer) seal() draft {
 	if len(w.edited) > 0 {
 		tables := make(map[Kind]*Table, len(w.tables))
 		maps.Copy(tables, w.cluster.tables)
@@ -225,10 +211,9 @@ func (w *Writer) commit() {
 		w.cluster.tables = tables
 		clear(w.edited)
 	}
-	w.dirty, w.committedAt = false, time.Now()
+	w.dirty = false
 	w.trimLogs()
-	published := w.cluster
-	w.store.commit(w, &published)
+	return draft{w, new(w.cluster)}
 }
 
 func (w *Writer) table(kind Kind) *Table {

@@ -125,6 +125,26 @@ func TestCommitSoonBatchesOnlyABusyCluster(t *testing.T) {
 	})
 }
 
+func TestCommitSoonPublishesBusyClustersTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := cache.NewStore(cache.Options{})
+		for _, name := range []string{"first", "a", "removed", "b"} {
+			w := store.Add(name, cache.ClusterStatus{})
+			w.Put(pods, record("web", "1", nil))
+			w.CommitSoon()
+		}
+		store.Remove("removed")
+		before := store.Snapshot()
+		if before.Cluster("first").Table(pods) == nil || before.Cluster("a").Table(pods) != nil {
+			t.Error("only the first commit should be published at once")
+		}
+		<-before.Superseded()
+		if next := store.Snapshot(); len(next.Clusters) != 3 || next.Cluster("a").Table(pods) == nil || next.Cluster("b").Table(pods) == nil {
+			t.Errorf("the next snapshot has %+v, want the pods of a and b", next.Clusters)
+		}
+	})
+}
+
 func TestReplacedAndRemovedWritersHaveNoEffect(t *testing.T) {
 	store := cache.NewStore(cache.Options{})
 	empty := store.Snapshot()

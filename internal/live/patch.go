@@ -1,25 +1,17 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/wI2L/jsondiff"
 
 	"github.com/fleetgraph/fleetgraph/internal/memory"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// maxAlignedSize is the largest answer, in bytes, whose lists are aligned
-// before they are compared. That makes a row that enters a sorted page one
-// operation, but takes time by the square of the list's length.
-const maxAlignedSize = 64 << 10
-
-// patch is patchBetween, once there is memory to decode both answers. Where there is none, the patch replaces the whole.
+// patch is patchBetween, once there is memory to compare both answers. Where there is none, the patch replaces the whole.
 func (op Operation) patch(ctx context.Context, from, to *graphql.Response) *graphql.Response {
 	size := memory.DecodedJSON(from.Data) + memory.DecodedJSON(to.Data) + 3*len(to.Data)
 	if size < view.LargeAllocation {
@@ -42,19 +34,8 @@ func (op Operation) patch(ctx context.Context, from, to *graphql.Response) *grap
 // patchBetween returns the response whose extensions.patch turns one
 // response's data into another's. It carries the errors of the second.
 func patchBetween(from, to *graphql.Response) *graphql.Response {
-	before, after := dataOf(from), dataOf(to)
-	options := []jsondiff.Option{jsondiff.UnmarshalFunc(decodeExactly)}
-	if max(len(before), len(after)) <= maxAlignedSize {
-		options = append(options, jsondiff.LCS())
-	}
-	operations, err := jsondiff.CompareJSON(before, after, options...)
-	if err != nil {
-		return Failure(fmt.Errorf("compare answers: %w", err))
-	}
-	patch, err := json.Marshal(append(jsondiff.Patch{}, operations...))
-	if err != nil {
-		return Failure(fmt.Errorf("encode a patch: %w", err))
-	}
+	after := dataOf(to)
+	patch := diff(dataOf(from), after)
 	if len(patch) > len(after) {
 		patch = replacement(after)
 	}
@@ -75,11 +56,4 @@ func dataOf(r *graphql.Response) []byte {
 		return []byte("null")
 	}
 	return r.Data
-}
-
-// decodeExactly keeps numbers as they were written, since a float64 cannot hold every int64.
-func decodeExactly(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }

@@ -19,6 +19,7 @@ type Hub struct {
 	changeStreams executionPool[*changeStream]
 	queries       executionPool[*liveQuery]
 	syncQueue     *syncQueue
+	pacer         pacer
 
 	mu sync.Mutex
 	// snapshot is the latest whose changes have been dispatched.

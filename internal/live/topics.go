@@ -10,6 +10,25 @@ import (
 
 type topicSet = sets.Set[cache.Topic]
 
+// withoutCovered drops the topics of records whose whole table is among the topics too.
+func withoutCovered(topics []cache.Topic) []cache.Topic {
+	// whole has the topic of all records for each table, and read the tables for which that is among the topics.
+	whole, read := map[cache.Topic]cache.Topic{}, topicSet{}
+	for _, topic := range topics {
+		table := topic.Table()
+		if table == topic.Cluster() {
+			continue
+		}
+		if whole[table] == 0 {
+			whole[table] = topic.AllRecords()
+		}
+		if topic == whole[table] {
+			read.Insert(table)
+		}
+	}
+	return slices.DeleteFunc(topics, func(topic cache.Topic) bool { return read.Has(topic.Table()) && topic != whole[topic.Table()] })
+}
+
 // touchedTopics is the topics that some logs touch. A change to a record has
 // dozens, so those of a table are computed only once one of them is asked for.
 type touchedTopics struct {

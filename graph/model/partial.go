@@ -17,6 +17,13 @@ func NewPartial(o view.Object, part kinds.Object) Resource {
 	return m
 }
 
+// NewFromPart is [NewPartial] for a caller who knows that part has all that it will read. The model never decodes the object.
+func NewFromPart(o view.Object, part kinds.Object) Resource {
+	m := NewPartial(o, part)
+	m.base().partOnly = true
+	return m
+}
+
 // source returns what the fields that have a path copy from.
 func (m *resource) source() kinds.Object {
 	if m.part != nil {

@@ -64,13 +64,20 @@ type resource struct {
 	decoded lazyBody
 	// part is set only in a partial model: see [NewPartial].
 	part kinds.Object
+	// partOnly says that part stands for the whole object too: see [NewFromPart].
+	partOnly bool
 }
 
 func (m *resource) base() *resource { return m }
 
 // body returns the whole object, which is decoded when it is first needed.
 // The caller must not change it.
-func (m *resource) body() kinds.Object { return m.decoded.of(m.obj) }
+func (m *resource) body() kinds.Object {
+	if m.partOnly {
+		return m.part
+	}
+	return m.decoded.of(m.obj)
+}
 
 func (m *resource) ID() string               { return m.obj.ID() }
 func (m *resource) Cluster() *Cluster        { return NewCluster(m.obj.Cluster.Object()) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/internal/jsonpath"
+	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
 // pageArguments are those that choose a connection's page.
@@ -45,13 +46,18 @@ func (s *Schema) arguments(field *fields.Field, given map[string]any) ([]any, er
 			return nil, fmt.Errorf("argument %s of %s: %w", argument.Name, field.Name, err)
 		}
 	}
-	// This is the one argument with a syntax of its own that an item's field would otherwise reject only once it is read.
-	if path, ok := raw["path"].(string); ok && field.Name == "field" {
-		if _, err := jsonpath.Parse(path); err != nil {
-			return nil, err
-		}
-	}
 	return field.ParseArgs(context.Background(), raw)
+}
+
+// checkValues rejects the arguments that a field would otherwise reject only once it is read.
+func (s *Schema) checkValues(of *shape, field *fields.Field, args []any) (err error) {
+	switch {
+	case field.Name == "field" && len(args) == 1:
+		_, err = jsonpath.Parse(args[0].(string))
+	case field.Name == "stats" && of.isConnection():
+		_, err = s.selectorFor(view.Numbers, args[0].(string), shapes{of.element})
+	}
+	return err
 }
 
 // coerce checks a literal against a named input type.

@@ -122,6 +122,9 @@ func (s *Schema) bind(h *hop, from *shape) (ends shapes, failure error) {
 			continue
 		}
 		args, err := s.arguments(field, h.arguments)
+		if err == nil {
+			err = s.checkValues(from, field, args)
+		}
 		if err := cmp.Or(refusal(from, field), err); err != nil {
 			failure = err
 			continue

@@ -146,8 +146,8 @@ func ordering(r *route, constant any, wanted sides) (*term, error) {
 	t, ends := &term{selector: &selector{route: r}}, r.ends
 	isText := o.given.Kind == value.Text
 	b := bound{wanted: wanted, offset: o.offset}
-	// Only a sign tells a duration from any other string.
-	b.fromNow = o.isDuration && (ends.has(classText) && o.isSigned() || !ends.has(classText) && ends.has(classTime))
+	// Among strings, only a sign tells a duration from other text.
+	b.fromNow = o.isDuration && (ends.has(classTime) || ends.has(classText) && o.isSigned())
 	if o.meaning.Kind == value.Number && ends.has(classNumber|classData) || o.meaning.Kind == value.Time && ends.has(classTime) ||
 		isText && ends.has(classText) {
 		b.fixed = o.meaning

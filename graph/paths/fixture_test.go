@@ -28,7 +28,7 @@ var (
 	schema  = paths.NewSchema(builtIn.Table)
 )
 
-// fleet is a cluster "east" that holds testdata/objects.yaml.
+// fleet is a cluster "east" that holds the objects of a file.
 type fleet struct {
 	*fakefleet.Fleet
 	east *fakefleet.Cluster
@@ -37,11 +37,13 @@ type fleet struct {
 	last *view.View
 }
 
-func newFleet(t testing.TB) *fleet {
+func newFleet(t testing.TB) *fleet { return fleetOf(t, "testdata/objects.yaml") }
+
+func fleetOf(t testing.TB, file string) *fleet {
 	t.Helper()
 	f := &fleet{Fleet: fakefleet.New(cache.Options{})}
 	f.east = f.Add("east")
-	text, err := os.ReadFile("testdata/objects.yaml")
+	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	for document := range strings.SplitSeq(string(text), "\n---\n") {
 		var meta metav1.TypeMeta
@@ -50,7 +52,10 @@ func newFleet(t testing.TB) *fleet {
 		require.NoError(t, yaml.UnmarshalStrict([]byte(document), object))
 		f.east.Put(object)
 	}
-	f.east.SetUsage(kinds.Pod, map[cache.Key]cache.Amount{{Namespace: "shop", Name: "web-1"}: fakefleet.Amount(100, 192<<20)})
+	f.east.SetUsage(kinds.Pod, map[cache.Key]cache.Amount{
+		{Namespace: "shop", Name: "web-1"}:   fakefleet.Amount(100, 192<<20),
+		{Namespace: "shop", Name: "web-1-a"}: fakefleet.Amount(70, 64<<20),
+	})
 	return f
 }
 

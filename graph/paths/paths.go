@@ -4,13 +4,14 @@
 //
 // A path is parsed into steps (syntax.go), which are checked against the schema's shapes to give a
 // route (check.go). A selector moves a cursor along a route and returns a value (selector.go), and the view
-// keeps those values in a column (reader.go). A predicate is a selector and a test for each comparison (predicate.go).
+// keeps those values in a column (reader.go), which is cheaper if the selector reads only some of a record (sources.go).
+// A predicate is a selector and a test for each comparison (predicate.go).
 package paths
 
 import (
 	"encoding/json"
 	"reflect"
-	"sync"
+	"slices"
 
 	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/internal/view"
@@ -89,13 +90,13 @@ type listPaths struct {
 	*item
 }
 
-func (l *listPaths) once(key compiledKey, compile func() (view.Compiled, error)) (view.Compiled, error) {
-	return l.compiler.compiled.get(key, maxCompiled, "paths and predicates", compile)
+func (l *listPaths) once(key compiledKey, count int, compile func() (view.Compiled, error)) (view.Compiled, error) {
+	return l.compiler.compiled.get(key, count, maxCompiled, "paths and predicates", compile)
 }
 
 // Reader implements [view.Paths].
 func (l *listPaths) Reader(path string, use view.PathUse) (view.Compiled, error) {
-	return l.once(compiledKey{item: l.item, use: use, path: path}, func() (view.Compiled, error) {
+	return l.once(compiledKey{item: l.item, use: use, path: path}, 1, func() (view.Compiled, error) {
 		compile := func(from shapes) (*selector, error) { return l.compiler.schema.selectorFor(use, path, from) }
 		s, err := compile(shapes{l.shape})
 		if err != nil {
@@ -131,7 +132,7 @@ func (l *listPaths) Condition(p *view.Predicate) (view.Compiled, error) {
 	if err != nil {
 		return view.Compiled{}, view.BadInput("the predicate on %.200q has a value that is not JSON", p.Path)
 	}
-	return l.once(compiledKey{item: l.item, predicate: string(text)}, func() (view.Compiled, error) {
+	return l.once(compiledKey{item: l.item, predicate: string(text)}, countPredicates(p), func() (view.Compiled, error) {
 		compile := func(from shapes) ([]*term, error) { return l.compiler.terms(p, from) }
 		terms, err := compile(shapes{l.shape})
 		if err != nil {
@@ -145,26 +146,10 @@ func (l *listPaths) Condition(p *view.Predicate) (view.Compiled, error) {
 	})
 }
 
-// memo remembers results and errors. The zero value is empty.
-type memo[K comparable, V any] struct {
-	mu      sync.Mutex
-	results map[K]func() (V, error)
-}
-
-// get returns a key's result, which it computes only once. It fails for a new key if it has the most that it may.
-func (m *memo[K, V]) get(key K, limit int, what string, compute func() (V, error)) (none V, _ error) {
-	m.mu.Lock()
-	result := m.results[key]
-	if result == nil && len(m.results) < limit {
-		if m.results == nil {
-			m.results = map[K]func() (V, error){}
-		}
-		result = sync.OnceValues(compute)
-		m.results[key] = result
+func countPredicates(p *view.Predicate) int {
+	count := 1
+	for _, inner := range slices.Concat(p.Some, p.Every) {
+		count += countPredicates(inner)
 	}
-	m.mu.Unlock()
-	if result == nil {
-		return none, view.OverLimit("an operation may have at most %d different %s", limit, what)
-	}
-	return result()
+	return count
 }

@@ -79,7 +79,7 @@ func (c *Compiler) match(r *route, text string) (*term, error) {
 	if err := r.require(classText, "a string"); err != nil {
 		return nil, err
 	}
-	p, err := c.patterns.get(text, maxPatterns, "regular expressions", func() (*pattern, error) { return compilePattern(text) })
+	p, err := c.patterns.get(text, 1, maxPatterns, "regular expressions", func() (*pattern, error) { return compilePattern(text) })
 	if err != nil {
 		return nil, err
 	}

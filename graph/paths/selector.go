@@ -49,6 +49,19 @@ func (s *selector) String() string {
 	return text.String() + "}"
 }
 
+// is reports whether the selector reads the plain value at these names.
+func (s *selector) is(names ...string) bool {
+	return s.form == plain && slices.EqualFunc(s.hops, names, func(h hop, name string) bool { return h.index == noIndex && h.name == name })
+}
+
+// label returns the key, if the selector reads the plain value of a label.
+func (s *selector) label() (key string, ok bool) {
+	if len(s.hops) != 2 {
+		return "", false
+	}
+	return s.hops[1].name, s.is("labels", s.hops[1].name)
+}
+
 // read returns the selector's value, from the start of its route.
 func (s *selector) read(v *view.View, c cursor) value.Value {
 	if s.form == flat {

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -251,8 +250,7 @@ func (l *Load) equal(other *Load) bool {
 	if l == nil || other == nil {
 		return l == other
 	}
-	return l.Requests == other.Requests && l.Limits == other.Limits && l.Allocatable == other.Allocatable &&
-		l.Unbounded == other.Unbounded && maps.Equal(l.Other, other.Other)
+	return *l == *other
 }
 
 // compact reuses the strings and slices of a sibling where they are equal, interns the rest, and drops spare

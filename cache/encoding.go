@@ -129,10 +129,11 @@ func (e *encoder) shared(s *SharedFields, dictionary string) {
 	e.quantity(slices.Concat(s.Load.Requests[:], s.Load.Limits[:], s.Load.Allocatable[:])...)
 	e.bool(s.Load.Unbounded[CPU])
 	e.bool(s.Load.Unbounded[Memory])
-	e.count(len(s.Load.Other))
-	for _, name := range slices.Sorted(maps.Keys(s.Load.Other)) {
+	e.count(len(maps.Collect(s.Load.Other.All())))
+	for name, r := range s.Load.Other.All() {
 		e.text(name)
-		e.quantity(s.Load.Other[name])
+		e.quantity(r.Requests, r.Limits, r.Allocatable)
+		e.bool(r.Bounded)
 	}
 }
 
@@ -150,13 +151,12 @@ func (d *decoder) shared() (s *SharedFields, dictionary []byte) {
 		return s, dictionary
 	}
 	s.Load = &Load{Requests: d.amount(), Limits: d.amount(), Allocatable: d.amount(), Unbounded: [2]bool{d.bool(), d.bool()}}
-	if n := d.count(); n > 0 {
-		s.Load.Other = map[string]Quantity{}
-		for range n {
-			name := d.text()
-			s.Load.Other[name] = d.quantity()
-		}
+	other := map[string]Resource{}
+	for range d.count() {
+		name := d.text()
+		other[name] = Resource{d.quantity(), d.quantity(), d.quantity(), d.bool()}
 	}
+	s.Load.Other = NewResources(other)
 	return s, dictionary
 }
 

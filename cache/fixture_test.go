@@ -36,6 +36,8 @@ func TestFieldsOfVersion3Open(t *testing.T) {
 	assert.Equal(t, []any{"uid-1", "41", "worker", "Running", int32(3)}, []any{r.UID, r.ResourceVersion, r.Node, r.Status, r.Restarts})
 	assert.Equal(t, []cache.Owner{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "uid-0", Controller: true}}, r.Owners)
 	assert.Equal(t, amount(2, 1024), r.Load.Requests)
+	gpus := r.Load.Other.Get("example.com/gpu")
+	assert.Equal(t, []any{2.0, 3.0, 0.0, true}, []any{gpus.Requests.Float(), gpus.Limits.Float(), gpus.Allocatable.Float(), gpus.Bounded})
 	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Used)
 	assert.Equal(t, amount(1, 512), table.Samples.Of(r).Container("app").Used)
 	assert.Equal(t, 1, table.Count(cache.Range{Term: cache.LabelTerm("app", "web")}))

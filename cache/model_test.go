@@ -106,6 +106,11 @@ func newObject(compressor *cache.Compressor, key cache.Key, version int, seed ui
 	if random.IntN(5) > 0 {
 		n := random.IntN(3)
 		r.Load = &cache.Load{Requests: amount(n, 2), Limits: amount(3, n), Allocatable: amount(n, n), Unbounded: [2]bool{n == 0, n == 1}}
+		if n > 0 {
+			r.Load.Other = cache.NewResources(map[string]cache.Resource{
+				"example.com/gpu": {Requests: amount(n, 0)[0], Limits: amount(4, 0)[0], Bounded: n == 1}, "pods": {Allocatable: amount(n, 0)[0]},
+			})
+		}
 		r.Node = pick(nodes)
 		o.terms = append(o.terms, cache.NodeTerm(r.Node))
 	}

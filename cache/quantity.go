@@ -48,6 +48,11 @@ func (q Quantity) Sub(other Quantity) Quantity {
 	return Quantity{q.hi - other.hi - borrow, lo}
 }
 
+func (q Quantity) times(n int32) Quantity {
+	carry, lo := bits.Mul64(q.lo, uint64(n))
+	return Quantity{q.hi*uint64(n) + carry, lo}
+}
+
 // Float returns q in whole units: cores or bytes.
 func (q Quantity) Float() float64 {
 	if q.hi == 0 && q.lo < 1<<53 {

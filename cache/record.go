@@ -103,14 +103,8 @@ func (o Owner) GroupKind() Kind {
 	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupKind()
 }
 
-// Load is what a pod reserves, or what a node offers.
-type Load struct {
-	Requests, Limits, Allocatable Amount
-	// Unbounded says for each [Metric] that some container has no limit.
-	Unbounded [2]bool
-	// Other holds a pod's requests for every further resource, such as GPUs.
-	Other map[string]Quantity
-}
+// isActive reports whether the object is a node, or a pod that has not finished.
+func (r *Record) isActive() bool { return r.Load != nil && r.Activity != Finished }
 
 // Controller returns the owner that controls the object, or nil.
 func (s *SharedFields) Controller() *Owner {

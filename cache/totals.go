@@ -38,6 +38,24 @@ func (t Totals) Sub(o Totals) Totals {
 	return t
 }
 
+// Of returns the part that is about one metric.
+func (t Totals) Of(m Metric) ResourceTotals {
+	return ResourceTotals{t.Requests[m], t.Limits[m], t.Allocatable[m], t.Unbounded[m]}
+}
+
+// addLoad adds n active objects that have one load.
+func (t *Totals) addLoad(l *Load, n int32) {
+	t.Active += n
+	for m := range l.Unbounded {
+		t.Requests[m] = t.Requests[m].Add(l.Requests[m].times(n))
+		t.Limits[m] = t.Limits[m].Add(l.Limits[m].times(n))
+		t.Allocatable[m] = t.Allocatable[m].Add(l.Allocatable[m].times(n))
+		if l.Unbounded[m] {
+			t.Unbounded[m] += n
+		}
+	}
+}
+
 func (t *Totals) add(o *Totals) {
 	t.Requests, t.Limits = t.Requests.Add(o.Requests), t.Limits.Add(o.Limits)
 	t.Allocatable, t.Used = t.Allocatable.Add(o.Allocatable), t.Used.Add(o.Used)
@@ -58,7 +76,7 @@ func (t *Totals) addCounts(o *Totals, sign int32) {
 // TotalsOf returns one record's share of any sum, given its sample or nil.
 func TotalsOf(r *Record, sample *Reading) Totals {
 	t := Totals{Count: 1, Restarts: int64(r.Restarts)}
-	if r.Load == nil || r.Activity == Finished {
+	if !r.isActive() {
 		return t
 	}
 	t.Active = 1

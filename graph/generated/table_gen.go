@@ -13970,6 +13970,10 @@ var fieldsOfUsage = []fields.Field{
 		v, err := m.(*usage.Usage).History(args[0].(*string), args[1].(*string))
 		return fields.Object(v), err
 	}},
+	{Name: "resource", Args: argsOfClusterNamespace, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+		v, err := m.(*usage.Usage).Resource(args[0].(string))
+		return fields.Object(&v), err
+	}},
 }
 
 var fieldsOfUsageHistory = []fields.Field{

@@ -24,16 +24,16 @@ func (m *ClusterNode) IsWorker() bool { return kinds.IsWorker(m.src()) }
 // Usage returns what the node uses, and what its pods reserve.
 func (m *ClusterNode) Usage() *usage.Usage { return usage.Of(m.obj) }
 
-func (m *ClusterNode) load() (usage.NodeLoad, error) { return usage.LoadOf(m.obj) }
+func (m *ClusterNode) nodeResource(name corev1.ResourceName) *NodeResource {
+	return &NodeResource{name, &m.src().Status, sync.OnceValues(func() (float64, error) { return usage.Allocated(m.obj, string(name)) })}
+}
 
 // PodSlots returns how many pods the node takes and has.
-func (m *ClusterNode) PodSlots() *NodeResource {
-	return &NodeResource{corev1.ResourcePods, &m.src().Status, sync.OnceValues(m.load)}
-}
+func (m *ClusterNode) PodSlots() *NodeResource { return m.nodeResource(corev1.ResourcePods) }
 
 // ExtendedResources returns what the node offers under a domain other than Kubernetes' own.
 func (m *ClusterNode) ExtendedResources() []*NodeResource {
-	status, load := &m.src().Status, sync.OnceValues(m.load)
+	status := &m.src().Status
 	offered := corev1.ResourceList{}
 	maps.Copy(offered, status.Capacity)
 	maps.Copy(offered, status.Allocatable)
@@ -41,15 +41,15 @@ func (m *ClusterNode) ExtendedResources() []*NodeResource {
 		return !strings.Contains(string(name), "/") || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 	})
 	return eachEntry(offered, func(name corev1.ResourceName, _ apiresource.Quantity) *NodeResource {
-		return &NodeResource{name, status, load}
+		return m.nodeResource(name)
 	})
 }
 
 // NodeResource is how much of one countable resource a node has, and how much is taken.
 type NodeResource struct {
-	name   corev1.ResourceName
-	status *corev1.NodeStatus
-	load   func() (usage.NodeLoad, error)
+	name      corev1.ResourceName
+	status    *corev1.NodeStatus
+	allocated func() (float64, error)
 }
 
 // Name returns the resource's name.
@@ -63,15 +63,11 @@ func (m *NodeResource) Allocatable() *float64 { return amount(m.status.Allocatab
 
 // Used returns what the node's pods take. It fails unless all of them are known.
 func (m *NodeResource) Used() (*float64, error) {
-	load, err := m.load()
-	switch {
-	case err != nil:
+	allocated, err := m.allocated()
+	if err != nil {
 		return nil, err
-	case m.name == corev1.ResourcePods:
-		return new(float64(load.Pods)), nil
-	default:
-		return new(load.Requests[m.Name()].Float()), nil
 	}
+	return &allocated, nil
 }
 
 // Percent returns what is taken against what is allocatable.

@@ -21,20 +21,39 @@ var asScheduler = resourcehelper.PodResourcesOptions{
 var metricNames = [...]corev1.ResourceName{cache.CPU: corev1.ResourceCPU, cache.Memory: corev1.ResourceMemory}
 
 func podLoad(pod *corev1.Pod) *cache.Load {
-	requests := resourcehelper.PodRequests(pod, asScheduler)
-	load := &cache.Load{Requests: AmountOf(requests), Limits: AmountOf(resourcehelper.PodLimits(pod, asScheduler))}
+	requests, limits := resourcehelper.PodRequests(pod, asScheduler), resourcehelper.PodLimits(pod, asScheduler)
+	load := &cache.Load{Requests: AmountOf(requests), Limits: AmountOf(limits)}
 	for metric, name := range metricNames {
 		load.Unbounded[metric] = isUnbounded(&pod.Spec, name)
 	}
-	for name, quantity := range requests {
-		if !slices.Contains(metricNames[:], name) {
-			if load.Other == nil {
-				load.Other = map[string]cache.Quantity{}
+	load.Other = otherResources(func(name corev1.ResourceName) cache.Resource {
+		return cache.Resource{Requests: cache.NewQuantity(requests[name]), Limits: cache.NewQuantity(limits[name]), Bounded: !isUnbounded(&pod.Spec, name)}
+	}, requests, limits)
+	return load
+}
+
+func nodeLoad(node *corev1.Node) *cache.Load {
+	offered := node.Status.Allocatable
+	return &cache.Load{Allocatable: AmountOf(offered), Other: otherResources(func(name corev1.ResourceName) cache.Resource {
+		return cache.Resource{Allocatable: cache.NewQuantity(offered[name])}
+	}, offered)}
+}
+
+// otherResources reads each resource that some lists name, except CPU and memory.
+func otherResources(read func(corev1.ResourceName) cache.Resource, lists ...corev1.ResourceList) cache.Resources {
+	var other map[string]cache.Resource
+	for _, list := range lists {
+		for name := range list {
+			if slices.Contains(metricNames[:], name) {
+				continue
 			}
-			load.Other[string(name)] = cache.NewQuantity(quantity)
+			if other == nil {
+				other = map[string]cache.Resource{}
+			}
+			other[string(name)] = read(name)
 		}
 	}
-	return load
+	return cache.NewResources(other)
 }
 
 // ContainerLoad returns one container's own requests and limits, without the

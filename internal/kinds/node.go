@@ -58,7 +58,7 @@ func nodeHotFields(node *corev1.Node, r *cache.Record) {
 	if node.Spec.Unschedulable {
 		r.Status += ",SchedulingDisabled"
 	}
-	r.Load = &cache.Load{Allocatable: AmountOf(node.Status.Allocatable)}
+	r.Load = nodeLoad(node)
 	r.Activity = cache.Running
 }
 

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -137,7 +138,7 @@ status: {containerStatuses: [{name: a, resources: {requests: {cpu: 2}}}]}`)
 	if got := ContainerLoad(pod.(*corev1.Pod), "absent"); got != nil {
 		t.Errorf("an absent container has the load %+v", got)
 	}
-	if other := r.Load.Other; len(other) != 1 || other["example.com/gpu"].Float() != 2 || r.Load.Requests[cache.Memory].Float() != 1610612736 {
+	if other := maps.Collect(r.Load.Other.All()); len(other) != 1 || other["example.com/gpu"].Requests.Float() != 2 || r.Load.Requests[cache.Memory].Float() != 1610612736 {
 		t.Errorf("the pod's load is %+v", r.Load)
 	}
 }

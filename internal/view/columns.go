@@ -39,11 +39,15 @@ type columnKey struct {
 	reader      string
 	// These change what a reader is told, or which rights it needs. They are all false for a value of the record alone.
 	derived, admin, local, live bool
+	// shares marks the entry of a table's shares.
+	shares bool
 }
 
 // column is one reader's values for one table, with what they were computed from.
 type column struct {
 	values columns.Column
+	// shares takes the place of all else in an entry that sums are read from.
+	shares cache.Shares
 	// unusableUntil is set when the values cannot be kept.
 	unusableUntil time.Time
 	// questions are the rights that a caller needs cluster-wide.

@@ -65,36 +65,6 @@ func (s Samples) Status() (_ cache.SamplesState, message string) {
 	}
 }
 
-// Totals adds up a range of pods or nodes, without their measured use.
-func (r *Range) Totals() cache.Totals { return withoutUse(r.totals()) }
-
-// MeasuredTotals is Totals with the measured use, if the caller may see the samples that it comes from.
-func (r *Range) MeasuredTotals() (cache.Totals, Samples) {
-	totals, samples := r.totals(), r.Samples()
-	if !samples.Visible() {
-		totals = withoutUse(totals)
-	}
-	return totals, samples
-}
-
-func withoutUse(totals cache.Totals) cache.Totals {
-	totals.Used, totals.Sampled, totals.Awaited = cache.Amount{}, 0, 0
-	return totals
-}
-
-func (r *Range) totals() (sum cache.Totals) {
-	if r.Exact() {
-		if stored, ok := r.table.Totals(r.index()); ok {
-			r.read()
-			return stored
-		}
-	}
-	for o := range r.All() {
-		sum = sum.Add(cache.TotalsOf(o.Record, r.table.Samples.Of(o.Record)))
-	}
-	return sum
-}
-
 // Ranking is the samples of a whole table in the order of a metric, as an index for one range of it.
 type Ranking struct {
 	cache.Ranking

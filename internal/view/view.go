@@ -76,6 +76,8 @@ type operation struct {
 	recorder *recorder
 	// results has the results of each slow [Comparison].
 	results sync.Map
+	// shares has the [cache.Shares] of each [sharesKey] that a sum has needed.
+	shares sync.Map
 
 	mu     sync.Mutex
 	topics map[cache.Topic]struct{}

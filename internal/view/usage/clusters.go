@@ -28,14 +28,15 @@ func (c clusterSet) plan(scope scopes.Scope) *planner.Plan {
 	return planner.New(c.v, scope, &planner.Conditions{Clusters: c.names})
 }
 
-// addUsed adds the use of the nodes, which includes what runs outside pods.
-func (c clusterSet) addUsed(s *sum) { s.addPlan(c.plan(scopes.All(kinds.Node)), true) }
-
-// addReserved adds what is reserved on the nodes, so it leaves out unscheduled pods.
-func (c clusterSet) addReserved(s *sum) {
-	s.addPlan(c.plan(scopes.All(kinds.Pod)), false)
-	unscheduled := scopes.Scope{Parts: scopes.Fixed(scopes.Part{Kind: kinds.Pod, In: cache.Range{Term: cache.NodeTerm("")}})}
-	s.Totals = s.Sub(c.plan(unscheduled).Totals())
+func (c clusterSet) addTo(s *sum) {
+	if s.part != reserved {
+		// The use of the nodes includes what runs outside pods.
+		s.addPlan(c.plan(scopes.All(kinds.Node)))
+		return
+	}
+	// Unscheduled pods reserve nothing on the nodes.
+	s.addPlan(c.plan(scopes.All(kinds.Pod)))
+	unscheduled := sum{resource: s.resource}
+	unscheduled.addPlan(c.plan(scopes.Scope{Parts: scopes.Fixed(scopes.Part{Kind: kinds.Pod, In: cache.Range{Term: cache.NodeTerm("")}})}))
+	s.Totals, s.other = s.Sub(unscheduled.Totals), s.other.Sub(unscheduled.other)
 }
-
-func (c clusterSet) addAllocatable(s *sum) { s.addPlan(c.plan(scopes.All(kinds.Node)), false) }

@@ -15,59 +15,55 @@ func OfPlan(plan *planner.Plan) *Usage {
 	if l.Scope.Nested && slices.ContainsFunc(l.Ranges, func(r view.Range) bool { return r.Kind.GroupKind != l.Ranges[0].Kind.GroupKind }) {
 		return &Usage{}
 	}
-	switch {
-	case l.Scope.Kind != kinds.Node && l.holdsOnly(kinds.Pod):
-		// Pods have stored totals, so they need not be visited.
-		return newUsage(func(s *sum) { s.addPlan(plan, true) }, func(s *sum) { s.addPlan(plan, false) }, l.addSharedAllocatable)
-	case l.holdsOnly(kinds.Node):
-		return newUsage(l.addEach(object.addUsed), l.addEach(object.addReserved), l.addEach(object.addAllocatable))
-	case l.holdsOnly(view.ClusterKind):
-		return newUsage(l.addClusters(clusterSet.addUsed), l.addClusters(clusterSet.addReserved), l.addClusters(clusterSet.addAllocatable))
-	default:
-		return newUsage(l.addEach(object.addUsed), l.addEach(object.addReserved), l.addSharedAllocatable)
-	}
+	return &Usage{source: l}
 }
 
 // list adds a plan's figures to sums.
 type list struct{ *planner.Plan }
 
+func (l list) addTo(s *sum) {
+	pods := l.Scope.Kind != kinds.Node && l.holdsOnly(kinds.Pod)
+	switch {
+	case pods && s.part != allocatable:
+		s.addPlan(l.Plan)
+	case !pods && l.holdsOnly(kinds.Node):
+		l.addEach(s)
+	case !pods && l.holdsOnly(view.ClusterKind):
+		l.addClusters(s)
+	case s.part != allocatable:
+		l.addEach(s)
+	case len(l.Clusters) > 0:
+		// Pods, workloads and namespaces share what is allocatable in their whole clusters.
+		clusterSetOf(l.Clusters...).addTo(s)
+	}
+}
+
 func (l list) holdsOnly(kind *kinds.Kind) bool {
 	return !slices.ContainsFunc(l.Ranges, func(r view.Range) bool { return r.Kind != kind })
 }
 
-// addEach returns the function that adds up the list's objects one by one.
-func (l list) addEach(add func(object, *sum)) func(*sum) {
-	return func(s *sum) {
-		gaps := l.Gaps()
-		s.gaps = append(s.gaps, gaps...)
-		empty := true
-		for o := range l.All() {
-			empty = false
-			if hasUsage(o) {
-				add(object{o}, s)
-			}
+// addEach adds up the list's objects one by one.
+func (l list) addEach(s *sum) {
+	gaps := l.Gaps()
+	s.gaps = append(s.gaps, gaps...)
+	empty := true
+	for o := range l.All() {
+		empty = false
+		if hasUsage(o) {
+			(&object{Object: o}).add(s)
 		}
-		if empty && (len(l.Ranges) > 0 || len(gaps) == 0) {
-			s.known, s.polled = true, true
-		}
+	}
+	if empty && (len(l.Ranges) > 0 || len(gaps) == 0) {
+		s.known, s.polled = true, true
 	}
 }
 
-// addClusters returns the function that adds up a list of clusters.
-func (l list) addClusters(add func(clusterSet, *sum)) func(*sum) {
-	return func(s *sum) {
-		s.gaps = append(s.gaps, l.Gaps()...)
-		matches := clusterSet{v: l.View, names: []string{}}
-		for o := range l.All() {
-			matches.names = append(matches.names, o.Name)
-		}
-		add(matches, s)
+// addClusters adds up a list of clusters.
+func (l list) addClusters(s *sum) {
+	s.gaps = append(s.gaps, l.Gaps()...)
+	matches := clusterSet{v: l.View, names: []string{}}
+	for o := range l.All() {
+		matches.names = append(matches.names, o.Name)
 	}
-}
-
-// addSharedAllocatable adds what is allocatable in the list's whole clusters, which pods, workloads and namespaces share.
-func (l list) addSharedAllocatable(s *sum) {
-	if len(l.Clusters) > 0 {
-		clusterSetOf(l.Clusters...).addAllocatable(s)
-	}
+	matches.addTo(s)
 }

@@ -10,45 +10,74 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 	"github.com/fleetgraph/fleetgraph/internal/view/edges"
+	"github.com/fleetgraph/fleetgraph/internal/view/planner"
 )
 
 // object adds one object's figures to sums.
-type object struct{ view.Object }
+type object struct {
+	view.Object
+	// pods is the plan of its pods, once a sum has needed it.
+	pods *planner.Plan
+}
 
 func hasUsage(o view.Object) bool { return o.Kind == kinds.Pod || edges.HasPods(o) }
 
 // Of returns the usage of a cluster, node, namespace, workload or pod.
 // Anything else has only unknown figures.
-func Of(of view.Object) *Usage {
-	if !hasUsage(of) {
-		return &Usage{}
+func Of(o view.Object) *Usage {
+	u := &Usage{}
+	if hasUsage(o) {
+		u.of.Object, u.source = o, &u.of
 	}
-	o := object{of}
-	used := o.addUsed
-	if o.Kind.Has(kinds.Measured) {
-		used = func(s *sum) { o.setOwnUse(s, o.Record, "") }
-	}
-	u := newUsage(used, o.addReserved, o.addAllocatable)
-	u.of = of
 	return u
 }
 
 // OfContainer returns the usage of one container of a pod, given the pod decoded.
 func OfContainer(of view.Object, pod *corev1.Pod, name string) *Usage {
-	o := object{of}
-	container := &cache.Record{SharedFields: &cache.SharedFields{Load: kinds.ContainerLoad(pod, name)}, Activity: o.Activity}
-	used := func(s *sum) {
-		if slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == name && c.State.Terminated != nil }) {
-			s.unavailable = "the container has finished"
-			return
-		}
-		o.setOwnUse(s, container, name)
+	return &Usage{source: &container{
+		pod: object{Object: of}, name: name,
+		record: &cache.Record{SharedFields: &cache.SharedFields{Load: kinds.ContainerLoad(pod, name)}, Activity: of.Activity},
+		finished: slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.Name == name && c.State.Terminated != nil
+		}),
+	}}
+}
+
+// container adds one container's figures to sums.
+type container struct {
+	pod  object
+	name string
+	// record has only its load and its activity.
+	record   *cache.Record
+	finished bool
+}
+
+func (c *container) addTo(s *sum) {
+	switch {
+	case s.part == allocatable:
+		c.pod.addAllocatable(s)
+	case s.resource == cache.PodSlots:
+		s.known = true // It is the pod that takes a slot.
+	case s.part == reserved:
+		c.pod.addOwnTotals(s, c.record)
+	case c.finished:
+		s.unavailable = "the container has finished"
+	default:
+		c.pod.setOwnUse(s, c.record, c.name)
 	}
-	return newUsage(used, func(s *sum) { o.addOwnTotals(s, container) }, o.addAllocatable)
+}
+
+// addTo adds the object to a sum of nothing else.
+func (o *object) addTo(s *sum) {
+	if s.part == used && o.Kind.Has(kinds.Measured) {
+		o.setOwnUse(s, o.Record, "")
+	} else {
+		o.add(s)
+	}
 }
 
 // setOwnUse is addOwnUse for a sum of nothing else, which takes the time of the object's own sample.
-func (o object) setOwnUse(s *sum, r *cache.Record, container string) {
+func (o *object) setOwnUse(s *sum, r *cache.Record, container string) {
 	if o.Activity == cache.Finished {
 		s.unavailable = "the pod has finished"
 		return
@@ -61,7 +90,7 @@ func (o object) setOwnUse(s *sum, r *cache.Record, container string) {
 }
 
 // addOwnUse adds the use of a pod or node, or if one is named that of a container, whose figures r holds.
-func (o object) addOwnUse(s *sum, r *cache.Record, container string) (sample *cache.Reading) {
+func (o *object) addOwnUse(s *sum, r *cache.Record, container string) (sample *cache.Reading) {
 	samples, ok, gap := o.Samples()
 	s.gaps = gap.AppendTo(s.gaps)
 	if !ok {
@@ -78,72 +107,42 @@ func (o object) addOwnUse(s *sum, r *cache.Record, container string) (sample *ca
 }
 
 // addOwnTotals adds the record of a pod or node, or that of a container.
-func (o object) addOwnTotals(s *sum, r *cache.Record) {
+func (o *object) addOwnTotals(s *sum, r *cache.Record) {
 	s.gaps = o.Cluster.TableGap(o.Kind, o.Namespace).AppendTo(s.gaps)
-	s.add(cache.TotalsOf(r, nil))
+	s.addRecord(r)
 }
 
-func (o object) addUsed(s *sum) {
-	switch o.Kind {
-	case kinds.Pod, kinds.Node:
+// add adds the object to a sum that may have others.
+func (o *object) add(s *sum) {
+	switch {
+	case s.part == allocatable:
+		o.addAllocatable(s)
+	case s.part == used && o.Kind.Has(kinds.Measured):
 		o.addOwnUse(s, o.Record, "")
-	case view.ClusterKind:
-		clusterSetOf(o.Cluster).addUsed(s)
-	default:
-		s.addPlan(edges.PlanPods(o.Object), true)
-	}
-}
-
-// addReserved adds the requests and limits of o's pods.
-func (o object) addReserved(s *sum) {
-	switch o.Kind {
-	case kinds.Pod:
+	case o.Kind == kinds.Pod:
 		o.addOwnTotals(s, o.Record)
-	case view.ClusterKind:
-		clusterSetOf(o.Cluster).addReserved(s)
+	case o.Kind == view.ClusterKind:
+		clusterSetOf(o.Cluster).addTo(s)
 	default:
-		s.addPlan(edges.PlanPods(o.Object), false)
+		if o.pods == nil {
+			o.pods = edges.PlanPods(o.Object)
+		}
+		s.addPlan(o.pods)
 	}
 }
 
 // addAllocatable adds what is allocatable where o runs.
-func (o object) addAllocatable(s *sum) {
+func (o *object) addAllocatable(s *sum) {
 	switch {
 	case o.Kind == kinds.Node:
 		o.addOwnTotals(s, o.Record)
 	case o.Kind != kinds.Pod:
-		clusterSetOf(o.Cluster).addAllocatable(s)
+		clusterSetOf(o.Cluster).addTo(s)
 	case o.Node != "":
 		node, gap := o.Cluster.Find(kinds.Node, cache.Key{Name: o.Node}, "")
 		s.gaps = gap.AppendTo(s.gaps)
 		if node != nil {
-			object{*node}.addAllocatable(s)
+			(&object{Object: *node}).addAllocatable(s)
 		}
 	}
-}
-
-// NodeLoad is what the pods on a node take of it besides CPU and memory.
-type NodeLoad struct {
-	// Pods counts those that have not finished.
-	Pods int
-	// Requests is by resource name, such as nvidia.com/gpu.
-	Requests map[string]cache.Quantity
-}
-
-// LoadOf adds up a node's pods. It fails unless all of them are known.
-func LoadOf(node view.Object) (NodeLoad, error) {
-	pods := edges.PlanPods(node)
-	if err := pods.RequireComplete(); err != nil {
-		return NodeLoad{}, err
-	}
-	load := NodeLoad{Requests: map[string]cache.Quantity{}}
-	for pod := range pods.All() {
-		if pod.Activity != cache.Finished {
-			load.Pods++
-			for name, quantity := range pod.Load.Other {
-				load.Requests[name] = load.Requests[name].Add(quantity)
-			}
-		}
-	}
-	return load, nil
 }

@@ -1,4 +1,4 @@
-// Package usage adds up the CPU and memory that pods and nodes use, request and can
+// Package usage adds up the resources that pods and nodes use, request and can
 // allocate: for one object ([Of]) or for a whole list ([OfPlan]).
 package usage
 
@@ -25,9 +25,24 @@ const (
 	MetricsUnavailable     MetricsState = "UNAVAILABLE"
 )
 
-// sum is a running total of pods or nodes, with what it lacks. The zero value is unknown.
+// part is one of the three sums that a usage has of a resource.
+type part uint8
+
+const (
+	reserved part = iota
+	used
+	allocatable
+)
+
+// sum is a running total of pods or nodes, with what it lacks. It starts out unknown.
 type sum struct {
+	part part
+	// resource is empty for CPU and memory, which are added to Totals. Any other is added to other.
+	resource string
+	next     *sum
+
 	cache.Totals
+	other cache.ResourceTotals
 	// known is true once anything has been added, even an empty range.
 	known bool
 	gaps  []view.Gap
@@ -41,22 +56,61 @@ type sum struct {
 
 func (s *sum) add(totals cache.Totals) { s.Totals, s.known = s.Add(totals), true }
 
-// addPlan adds a plan of pods or nodes, with their measured use if that is wanted.
-func (s *sum) addPlan(plan *planner.Plan, withUse bool) {
+// addRecord adds a pod, a node or a container, without its use.
+func (s *sum) addRecord(r *cache.Record) {
+	if s.resource == "" {
+		s.add(cache.TotalsOf(r, nil))
+		return
+	}
+	s.other, s.known = s.other.Add(cache.ResourceTotalsOf(r, s.resource)), true
+}
+
+// addPlan adds a plan of pods or nodes.
+func (s *sum) addPlan(plan *planner.Plan) {
 	gaps := plan.Gaps()
 	s.gaps = append(s.gaps, gaps...)
 	if len(plan.Ranges) == 0 && len(gaps) == 0 {
 		s.known, s.polled = true, true
 	}
-	for i := range plan.Ranges {
-		r := &plan.Ranges[i]
-		if withUse {
-			totals, samples := r.MeasuredTotals()
-			s.addMeasured(r.Cluster, samples, totals)
-		} else {
-			s.add(r.Totals())
+	// An index range has stored totals, which are not worth handing to another core.
+	if len(plan.Ranges) == 1 || s.resource == "" && !slices.ContainsFunc(plan.Ranges, func(r view.Range) bool { return !r.Exact() }) {
+		for i := range plan.Ranges {
+			s.addRange(plan.Ranges[i].Cluster, s.read(&plan.Ranges[i]))
 		}
+		return
 	}
+	for i, totals := range planner.Map(plan, s.read) {
+		s.addRange(plan.Ranges[i].Cluster, totals)
+	}
+}
+
+// rangeTotals is what one range adds to a sum.
+type rangeTotals struct {
+	totals  cache.Totals
+	other   cache.ResourceTotals
+	samples view.Samples
+}
+
+// read adds up a range. It does not change s.
+func (s *sum) read(r *view.Range) (t rangeTotals) {
+	switch {
+	case s.resource != "":
+		t.other = r.ResourceTotals(s.resource)
+	case s.part == used:
+		t.totals, t.samples = r.MeasuredTotals()
+	default:
+		t.totals = r.Totals()
+	}
+	return t
+}
+
+func (s *sum) addRange(c view.Cluster, t rangeTotals) {
+	if s.part == used {
+		s.addMeasured(c, t.samples, t.totals)
+		return
+	}
+	s.add(t.totals)
+	s.other = s.other.Add(t.other)
 }
 
 // addMeasured adds totals whose use comes from these samples.

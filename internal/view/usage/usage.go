@@ -9,46 +9,38 @@ import (
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
 
-// GaugeValue names one of a gauge's figures.
-type GaugeValue string
-
-// The figures of a gauge.
-const (
-	GaugeUsed        GaugeValue = "USED"
-	GaugeRequests    GaugeValue = "REQUESTS"
-	GaugeLimits      GaugeValue = "LIMITS"
-	GaugeAllocatable GaugeValue = "ALLOCATABLE"
-)
-
 // Usage is what some pods or nodes use, reserve and can allocate. Each of the
 // three is added up when it is first needed, so a query pays for, and a live
 // query depends on, only what it selects. It is safe for concurrent use.
 type Usage struct {
-	used, reserved, allocatable lazySum
+	// source may be nil, which leaves every figure unknown.
+	source source
 	// of is the zero value unless this is the usage of one object.
-	of view.Object
+	of object
+
+	mu sync.Mutex
+	// sums is a list of those that have been needed.
+	sums *sum
 }
 
-type lazySum struct {
-	once sync.Once
-	// fill may be nil, which leaves the sum unknown.
-	fill func(*sum)
-	// sum is allocated separately, since most queries need only one of the three.
-	sum *sum
-}
+// source adds the figures of some objects to a sum, according to the sum's part and resource.
+type source interface{ addTo(*sum) }
 
-func (l *lazySum) get() *sum {
-	l.once.Do(func() {
-		l.sum = new(sum)
-		if l.fill != nil {
-			l.fill(l.sum)
+// sum returns one part of the figures of CPU and memory, or of the other resource that is named.
+func (u *Usage) sum(of part, resource string) *sum {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for s := u.sums; s != nil; s = s.next {
+		if s.part == of && s.resource == resource {
+			return s
 		}
-	})
-	return l.sum
-}
-
-func newUsage(used, reserved, allocatable func(*sum)) *Usage {
-	return &Usage{used: lazySum{fill: used}, reserved: lazySum{fill: reserved}, allocatable: lazySum{fill: allocatable}}
+	}
+	s := &sum{part: of, resource: resource, next: u.sums}
+	if u.source != nil {
+		u.source.addTo(s)
+	}
+	u.sums = s
+	return s
 }
 
 // CPU returns the figures in cores.
@@ -58,17 +50,17 @@ func (u *Usage) CPU() Gauge { return u.Gauge(cache.CPU) }
 func (u *Usage) Memory() Gauge { return u.Gauge(cache.Memory) }
 
 // Gauge returns the figures of one metric.
-func (u *Usage) Gauge(metric cache.Metric) Gauge { return Gauge{u, metric} }
+func (u *Usage) Gauge(metric cache.Metric) Gauge { return Gauge{usage: u, metric: metric} }
 
 // Metrics says how complete and current the measured use is.
 func (u *Usage) Metrics() MetricsState {
-	state, _ := u.used.get().metrics()
+	state, _ := u.sum(used, "").metrics()
 	return state
 }
 
 // Message says why the metrics are not available in full, or is nil.
 func (u *Usage) Message() *string {
-	if _, message := u.used.get().metrics(); message != "" {
+	if _, message := u.sum(used, "").metrics(); message != "" {
 		return &message
 	}
 	return nil
@@ -77,8 +69,8 @@ func (u *Usage) Message() *string {
 // SampledAt returns when the use was measured. For a sum over clusters that
 // is the oldest of their latest polls.
 func (u *Usage) SampledAt() *time.Time {
-	if used := u.used.get(); used.measured() && !used.sampledAt.IsZero() {
-		return new(used.sampledAt.UTC())
+	if s := u.sum(used, ""); s.measured() && !s.sampledAt.IsZero() {
+		return new(s.sampledAt.UTC())
 	}
 	return nil
 }
@@ -90,20 +82,20 @@ func (u *Usage) Coverage(of *GaugeValue) view.Coverage {
 		return view.CoverageOf(u.sumOf(*of).gaps)
 	}
 	var allocatableGaps []view.Gap
-	if allocatable := u.allocatable.get(); allocatable.known {
-		allocatableGaps = allocatable.gaps
+	if s := u.sum(allocatable, ""); s.known {
+		allocatableGaps = s.gaps
 	}
-	return view.CoverageOf(u.used.get().gaps, u.reserved.get().gaps, allocatableGaps)
+	return view.CoverageOf(u.sum(used, "").gaps, u.sum(reserved, "").gaps, allocatableGaps)
 }
 
 func (u *Usage) sumOf(figure GaugeValue) *sum {
 	switch figure {
 	case GaugeUsed:
-		return u.used.get()
+		return u.sum(used, "")
 	case GaugeAllocatable:
-		return u.allocatable.get()
+		return u.sum(allocatable, "")
 	default:
-		return u.reserved.get()
+		return u.sum(reserved, "")
 	}
 }
 
@@ -120,72 +112,4 @@ func (u *Usage) History(Range, step *string) (*history.Series, error) {
 		return nil, err
 	}
 	return u.of.History(window)
-}
-
-// Gauge is one metric of a [Usage]. A nil figure is unknown, never zero.
-type Gauge struct {
-	usage  *Usage
-	metric cache.Metric
-}
-
-func (g Gauge) figure(amount cache.Amount, known bool) *float64 {
-	if !known {
-		return nil
-	}
-	return new(amount[g.metric].Float())
-}
-
-// Used returns what the metrics API measured.
-func (g Gauge) Used() *float64 {
-	s := g.usage.used.get()
-	return g.figure(s.Used, s.measured())
-}
-
-// Requests returns what the scheduler reserves.
-func (g Gauge) Requests() *float64 {
-	s := g.usage.reserved.get()
-	return g.figure(s.Requests, s.known)
-}
-
-// Limits returns the sum of the limits that are set.
-func (g Gauge) Limits() *float64 {
-	s := g.usage.reserved.get()
-	return g.figure(s.Limits, s.known)
-}
-
-// Unbounded reports whether some container has no limit.
-func (g Gauge) Unbounded() *bool {
-	s := g.usage.reserved.get()
-	if !s.known {
-		return nil
-	}
-	return new(s.Unbounded[g.metric] > 0)
-}
-
-// Allocatable returns what pods can be given on the node or in the cluster.
-func (g Gauge) Allocatable() *float64 {
-	s := g.usage.allocatable.get()
-	return g.figure(s.Allocatable, s.known)
-}
-
-// Percent returns one figure as a percentage of another, unclamped.
-func (g Gauge) Percent(value, of GaugeValue) *float64 {
-	dividend, divisor := g.value(value), g.value(of)
-	if dividend == nil || divisor == nil || *divisor == 0 || of == GaugeLimits && *g.Unbounded() {
-		return nil
-	}
-	return new(100 * *dividend / *divisor)
-}
-
-func (g Gauge) value(which GaugeValue) *float64 {
-	switch which {
-	case GaugeUsed:
-		return g.Used()
-	case GaugeRequests:
-		return g.Requests()
-	case GaugeLimits:
-		return g.Limits()
-	default:
-		return g.Allocatable()
-	}
 }

@@ -95,12 +95,12 @@ func ResourceTotalsOf(r *Record, name string) ResourceTotals {
 	if !r.isActive() {
 		return ResourceTotals{}
 	}
-	return r.Load.resourceTotals(name, 1)
+	return r.Load.Other.totals(name, 1)
 }
 
-// resourceTotals adds up a resource over n active objects that have this load.
-func (l *Load) resourceTotals(name string, n int32) ResourceTotals {
-	r := l.Other.Get(name)
+// totals adds up a resource over n active objects that have this set.
+func (s Resources) totals(name string, n int32) ResourceTotals {
+	r := s.Get(name)
 	if name == PodSlots {
 		r.Requests, r.Limits, r.Bounded = whole(1), whole(1), true
 	}

@@ -82,10 +82,18 @@ func (s Shares) Totals(spans iter.Seq2[int, int]) (sum Totals) {
 
 // ResourceTotals is Totals for a resource other than CPU and memory.
 func (s Shares) ResourceTotals(spans iter.Seq2[int, int], name string) (sum ResourceTotals) {
+	// Many templates have the same other resources, and most have none, so a run goes on until those differ.
+	var run Resources
+	var length int32
 	s.eachPart(spans, func(p *sharePart, start, end int) {
-		p.eachLoad(start, end, func(l *Load, n int32) { sum = sum.Add(l.resourceTotals(name, n)) })
+		p.eachLoad(start, end, func(l *Load, n int32) {
+			if l.Other != run {
+				sum, run, length = sum.Add(run.totals(name, length)), l.Other, 0
+			}
+			length += n
+		})
 	})
-	return sum
+	return sum.Add(run.totals(name, length))
 }
 
 // eachPart cuts intervals of positions into intervals of the parts' rows.

@@ -1,23 +1,44 @@
 package usage
 
 import (
-	"strings"
-
+	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/view"
 )
+
+// metricsHidden is the message for a caller who may not read a cluster's samples.
+const metricsHidden = "you may not read its metrics"
 
 // Gap returns why one of some figures is null or partial for lack of rights or of synced objects, or nil.
 // A sample that the metrics API does not have is no gap.
 func (g Gauge) Gap(figures ...GaugeValue) *view.Gap {
-	const hidden = "you may not read its metrics"
 	for _, figure := range figures {
-		s := g.usage.sumOf(figure)
-		if gap := view.FirstMissing(s.gaps); gap != nil {
+		if gap := g.gap(partOf(figure)); gap != nil {
 			return gap
 		}
-		if strings.HasSuffix(s.unavailable, hidden) {
-			return &view.Gap{Reason: view.GapForbidden, Message: hidden}
+	}
+	return nil
+}
+
+func (g Gauge) gap(of part) *view.Gap {
+	o := g.usage.of.Object
+	switch {
+	case of == used && g.other != "", of == reserved && o.Kind == kinds.Pod:
+		return nil // The first is never measured, and the second is in the record.
+	case of == used && o.Kind == kinds.Pod:
+		if o.Activity == cache.Finished {
+			return nil
 		}
+		if samples, ok, _ := o.Samples(); ok && samples.Visible() {
+			return nil
+		}
+	}
+	s := g.usage.sum(of, g.other)
+	if gap := view.FirstMissing(s.gaps); gap != nil {
+		return gap
+	}
+	if s.hidden {
+		return &view.Gap{Reason: view.GapForbidden, Message: metricsHidden}
 	}
 	return nil
 }

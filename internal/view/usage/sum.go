@@ -34,6 +34,17 @@ const (
 	allocatable
 )
 
+func partOf(figure GaugeValue) part {
+	switch figure {
+	case GaugeUsed:
+		return used
+	case GaugeAllocatable:
+		return allocatable
+	default:
+		return reserved
+	}
+}
+
 // sum is a running total of pods or nodes, with what it lacks. It starts out unknown.
 type sum struct {
 	part part
@@ -50,6 +61,8 @@ type sum struct {
 	// polled is true once there were samples to add, even if none applied.
 	polled    bool
 	sampledAt time.Time
+	// hidden is true if the caller may not see some of the samples.
+	hidden bool
 	// Each of these is the first reason of its sort, or empty.
 	stale, pending, unavailable string
 }
@@ -121,8 +134,8 @@ func (s *sum) addMeasured(c view.Cluster, samples view.Samples, totals cache.Tot
 		}
 	}
 	if !samples.Visible() {
-		totals.Awaited = totals.Active
-		keepFirst(&s.unavailable, "you may not read its metrics")
+		totals.Awaited, s.hidden = totals.Active, true
+		keepFirst(&s.unavailable, metricsHidden)
 		s.add(totals)
 		return
 	}

@@ -185,6 +185,22 @@ func TestHiddenPodsChangeNeitherASumNorItsCost(t *testing.T) {
 	require.Equal(t, answer(1100), answer(3000))
 }
 
+func TestAnotherResourceHasTheGapsOfCPU(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one")
+	viewtest.PutPods(f.Clusters[0])
+	rights := viewtest.Confined{Rights: access.Everything, Allowed: map[string][]string{"one": {"a"}}}
+	v := view.New(f.Store.Snapshot(), view.Options{Columns: viewtest.Columns(f), Rights: rights})
+	u := usage.OfPlan(viewtest.List(t, v, scopes.All(kinds.Pod), nil, nil).Plan)
+	slots, err := u.Resource("pods")
+	require.NoError(t, err)
+	require.Equal(t, "2 of null", show(slots.Requests())+" of "+show(slots.Allocatable()))
+	for _, figure := range []usage.GaugeValue{usage.GaugeRequests, usage.GaugeAllocatable} {
+		require.NotNil(t, slots.Gap(figure))
+		require.Equal(t, u.CPU().Gap(figure), slots.Gap(figure))
+	}
+	require.Nil(t, slots.Gap(usage.GaugeUsed))
+}
+
 func BenchmarkSums(b *testing.B) {
 	p := pods{rand.New(rand.NewPCG(1, 0)), 10_000, 200}
 	f := fakefleet.New(cache.Options{}, "a", "b", "c", "d", "e", "f", "g", "h", "i", "j")

@@ -79,24 +79,13 @@ func (u *Usage) SampledAt() *time.Time {
 // figures, except an unknown allocatable: hidden nodes make no other figure partial.
 func (u *Usage) Coverage(of *GaugeValue) view.Coverage {
 	if of != nil {
-		return view.CoverageOf(u.sumOf(*of).gaps)
+		return view.CoverageOf(u.sum(partOf(*of), "").gaps)
 	}
 	var allocatableGaps []view.Gap
 	if s := u.sum(allocatable, ""); s.known {
 		allocatableGaps = s.gaps
 	}
 	return view.CoverageOf(u.sum(used, "").gaps, u.sum(reserved, "").gaps, allocatableGaps)
-}
-
-func (u *Usage) sumOf(figure GaugeValue) *sum {
-	switch figure {
-	case GaugeUsed:
-		return u.sum(used, "")
-	case GaugeAllocatable:
-		return u.sum(allocatable, "")
-	default:
-		return u.sum(reserved, "")
-	}
 }
 
 // History returns the past usage of a cluster, node, namespace or top-level workload,

@@ -169,13 +169,15 @@ type Piece struct {
 func (r *Range) Partition(reader *Reader) (map[value.Value]*Piece, *Gap) {
 	blocks, inTable := r.blocks([]*Reader{reader})
 	pieces := map[value.Value]*Piece{}
+	index := newPieceIndex(blocks)
 	// Most queries only count, so the rows of the pieces are found when the first is read.
-	assign := sync.OnceFunc(func() { assignRows(blocks, pieces) })
+	assign := sync.OnceFunc(func() { index.assignRows(blocks) })
 	var counts []int32
 	var values []value.Value
 	for i := range blocks {
 		counts = blocks[i].Counts(counts)
 		for code, count := range counts {
+			index.starts = append(index.starts, int32(len(index.pieces)))
 			if count == 0 {
 				continue
 			}
@@ -191,40 +193,50 @@ func (r *Range) Partition(reader *Reader) (map[value.Value]*Piece, *Gap) {
 					pieces[v] = piece
 				}
 				piece.Size += int(count)
+				index.pieces = append(index.pieces, piece)
 			}
 		}
 	}
+	index.starts = append(index.starts, int32(len(index.pieces)))
 	if !inTable {
 		assign()
 	}
 	return pieces, firstGap(blocks)
 }
 
+// pieceIndex has the pieces of each code of each block in turn, so that no value is looked up twice.
+type pieceIndex struct {
+	pieces []*Piece
+	// starts has the index of each code's first piece, and then the number of all.
+	starts []int32
+}
+
+func newPieceIndex(blocks []Block) *pieceIndex {
+	codes := 0
+	for i := range blocks {
+		codes += blocks[i].Values[0].Len()
+	}
+	return &pieceIndex{make([]*Piece, 0, codes), make([]int32, 0, codes+1)}
+}
+
 // assignRows gives each piece its rows, or its keys if the blocks were read one by one.
-func assignRows(blocks []Block, pieces map[value.Value]*Piece) {
-	var values []value.Value
-	var byCode [][]*Piece
+func (x *pieceIndex) assignRows(blocks []Block) {
+	starts := x.starts
 	for i := range blocks {
 		b, segment := &blocks[i], blocks[i].Values[0]
-		byCode = append(byCode[:0], make([][]*Piece, segment.Len())...)
 		for start, end := range b.Spans {
 			for start < end {
 				code, past := segment.Codes[start], start+1
 				for past < end && segment.Codes[past] == code {
 					past++
 				}
-				if byCode[code] == nil {
-					values = appendDistinct(values[:0], segment.Value(code))
-					for _, v := range values {
-						byCode[code] = append(byCode[code], pieces[v])
-					}
-				}
-				for _, piece := range byCode[code] {
+				for _, piece := range x.pieces[starts[code]:starts[code+1]] {
 					piece.add(b, start, past)
 				}
 				start = past
 			}
 		}
+		starts = starts[segment.Len():]
 	}
 }
 

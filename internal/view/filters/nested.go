@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/health"
 	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
 )
 
 // The most levels of and, or, not, some and every in a filter, and the most filters and predicates in it.
@@ -53,6 +55,10 @@ func compileWhere(q *Query) error {
 			return err
 		}
 		q.add(compiled.Condition)
+		if predicate.Path == "health" {
+			// A workload has a health even where its pods are hidden, but the list must say that they are.
+			q.dependOn(health.Dependency{})
+		}
 		q.readsClock, q.canFail = q.readsClock || compiled.ReadsClock, true
 		if compiled.Validate != nil {
 			q.validateKinds(compiled.Validate)
@@ -94,14 +100,18 @@ func (q *Query) conditionsOf(filters []*Filter) (conditions []view.Condition, _ 
 			return nil, err
 		}
 		conditions = append(conditions, nested.Conditions.Condition())
-		for _, dependency := range nested.Conditions.Dependencies {
-			if !slices.Contains(q.Conditions.Dependencies, dependency) {
-				q.Conditions.Dependencies = append(q.Conditions.Dependencies, dependency)
-			}
-		}
+		q.dependOn(nested.Conditions.Dependencies...)
 		if groups := nested.Filter.ResourceGroups; groups != nil {
 			q.validators = append(q.validators, func(plan *planner.Plan) error { return planner.CheckGroups(plan.View, groups) })
 		}
 	}
 	return conditions, nil
+}
+
+func (q *Query) dependOn(dependencies ...scopes.Dependency) {
+	for _, dependency := range dependencies {
+		if !slices.Contains(q.Conditions.Dependencies, dependency) {
+			q.Conditions.Dependencies = append(q.Conditions.Dependencies, dependency)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetgraph/fleetgraph/graph/fields"
 	"github.com/fleetgraph/fleetgraph/internal/jsonpath"
 	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/usage"
 )
 
 // pageArguments are those that choose a connection's page.
@@ -54,6 +55,8 @@ func (s *Schema) checkValues(of *shape, field *fields.Field, args []any) (err er
 	switch {
 	case field.Name == "field" && len(args) == 1:
 		_, err = jsonpath.Parse(args[0].(string))
+	case field.Name == "resource" && of.name == "Usage":
+		_, err = new(usage.Usage).Resource(args[0].(string))
 	case field.Name == "stats" && of.isConnection():
 		_, err = s.selectorFor(view.Numbers, args[0].(string), shapes{of.element})
 	}

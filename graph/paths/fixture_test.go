@@ -28,7 +28,7 @@ var (
 	schema  = paths.NewSchema(builtIn.Table)
 )
 
-// fleet is a cluster "east" that holds the objects of a file.
+// fleet is a cluster "east" that holds the built-in objects of a file.
 type fleet struct {
 	*fakefleet.Fleet
 	east *fakefleet.Cluster
@@ -48,9 +48,11 @@ func fleetOf(t testing.TB, file string) *fleet {
 	for document := range strings.SplitSeq(string(text), "\n---\n") {
 		var meta metav1.TypeMeta
 		require.NoError(t, yaml.Unmarshal([]byte(document), &meta))
-		object := kinds.Of(meta.GroupVersionKind().GroupKind()).New()
-		require.NoError(t, yaml.UnmarshalStrict([]byte(document), object))
-		f.east.Put(object)
+		if kind := kinds.Lookup(meta.GroupVersionKind().GroupKind()); kind != nil {
+			object := kind.New()
+			require.NoError(t, yaml.UnmarshalStrict([]byte(document), object))
+			f.east.Put(object)
+		}
 	}
 	f.east.SetUsage(kinds.Pod, map[cache.Key]cache.Amount{
 		{Namespace: "shop", Name: "web-1"}:   fakefleet.Amount(100, 192<<20),

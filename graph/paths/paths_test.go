@@ -150,6 +150,7 @@ func TestBadInput(t *testing.T) {
 		where("pods", `{path: "can(verb: 'get')", eq: true}`):                  "would call a cluster",
 		where("pods", `{path: "node.pods.stats(path: 'restart').max", eq: 1}`): `did you mean "restarts"?`,
 		where("pods", `{path: "field(path: '{.a[')", eq: 1}`):                  "bad path",
+		where("pods", `{path: "usage.resource(name: 'a b').requests", gt: 0}`): "bad path",
 		where("pods", `{path: "field", eq: 1}`):                                "needs the argument path",
 		where("pods", `{path: "labels.example.com/a", eq: "x"}`):               "['example.com/key']",
 		`pods(order: {by: PATH, path: "containers"})`:                          "is a list",

@@ -55,7 +55,7 @@ func (it *item) builtInReader(s *selector, kind *kinds.Kind, read func(view.Obje
 		}
 	case kind == kinds.Pod && sampleReaders[r.Key] != nil:
 		r.Batch = func(in *view.Range) func(view.Object) value.Value {
-			if !in.Samples().Visible() || view.FirstMissing(in.Cluster.TableGap(kind, in.Namespace()).AppendTo(nil)) != nil {
+			if !in.Samples().Visible() {
 				return read // Only this tells unknown from absent.
 			}
 			return sampleReaders[s.String()].Batch(in)

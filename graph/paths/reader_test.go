@@ -36,9 +36,10 @@ func TestShortcutsGiveTheFieldsValues(t *testing.T) {
 	for _, kind := range kinds.BuiltIn() {
 		all := append(schema.PathsOf(kind, 5), "labels.app", "annotations.absent")
 		if kind == kinds.Pod {
-			all = append(all, "containers[1].name", "usage.memory.percent(of: LIMITS)", "json.spec.containers[0].resources.limits.cpu")
+			all = append(all, "containers[1].name", "usage.resource(name: 'example.com/gpu').requests", "usage.memory.percent(of: LIMITS)", "json.spec.containers[0].resources.limits.cpu")
 		}
 		for _, object := range f.east.Objects(kind) {
+			object.SetManagedFields(nil) // The gateway does not keep them.
 			document, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 			require.NoError(t, err)
 			all = append(all, jsonPaths("json", document)...)
@@ -46,18 +47,20 @@ func TestShortcutsGiveTheFieldsValues(t *testing.T) {
 		for _, path := range all {
 			reader, err := schema.ReaderFor(kind, path)
 			require.NoError(t, err, kind.Kind)
-			v := view.New(f.Store.Snapshot(), view.Options{Live: true})
+			v := view.New(f.Store.Snapshot(), view.Options{})
 			objects := &planner.Unfiltered(v, scopes.All(kind)).Ranges[0]
 			read := reader.Read
 			if reader.Batch != nil {
 				read, batched = reader.Batch(objects), batched+1
 			}
 			for o := range objects.All() {
-				topics := len(v.Topics())
 				assert.Equal(t, reader.Read(o), read(o), "%s %s: %s", kind.Kind, o.Name, path)
 				if reader.Own {
 					own++
-					assert.Len(t, v.Topics(), topics, "%s %s: %s reads beyond the record", kind.Kind, o.Name, path)
+					fresh := view.New(f.Store.Snapshot(), view.Options{Live: true})
+					o.Cluster, _ = fresh.Cluster("east")
+					reader.Read(o)
+					assert.Len(t, fresh.Topics(), 1, "%s %s: %s reads beyond the record", kind.Kind, o.Name, path)
 				}
 			}
 			require.NoError(t, v.Err())
@@ -69,6 +72,7 @@ func TestShortcutsGiveTheFieldsValues(t *testing.T) {
 func TestPathsOfOneRecordAreShared(t *testing.T) {
 	for path, want := range map[string]bool{
 		"restarts": true, "podIP": true, "containers.status.ready": true, "json.spec.hostPID": true, "owners.kind": true,
+		"usage.cpu.requests": true, "usage.resource(name: 'example.com/gpu').limits": true, "usage.cpu.allocatable": false,
 		"owners.object.name": false, "node.name": false, "containers.usage.cpu.used": false,
 	} {
 		reader, err := schema.ReaderFor(kinds.Pod, path)

@@ -20,6 +20,8 @@ var (
 		"ephemeralContainers", "keys", "firstSeenAt", "lastSeenAt", "count", "size", "storageClassName", "isDefault", "selector")
 	// plainTypes have no field that reads beyond the part of the object that their model wraps.
 	plainTypes = setOf(quantityType, "ResourceList", "ResourceAmount", "LabelSelector", "Volume")
+	// reservedFields lead from a pod to what it reserves, which is in its record.
+	reservedFields = setOf("Pod.usage", "Usage.cpu", "Usage.memory", "Usage.resource", "Gauge.requests", "Gauge.limits", "Gauge.unbounded")
 	// statusSources are where a container finds its status, by name.
 	statusSources = []kinds.Path{{"status", "containerStatuses"}, {"status", "initContainerStatuses"}, {"status", "ephemeralContainerStatuses"}}
 )
@@ -115,7 +117,7 @@ func (found *sources) addSource(of *fields.Type, field *fields.Field, at *place)
 	case field.Path != "":
 		at.descend(strings.Split(field.Path, ".")...)
 	case at.isRoot && field.Name == "json":
-	case at.isRoot && recordFields[field.Name]:
+	case at.isRoot && recordFields[field.Name], reservedFields[of.Name+"."+field.Name]:
 		at.covered = true
 	case at.isRoot && bodyFields[field.Name], field.Binding == fields.Member, plainTypes[of.Name]:
 		found.cover(at)

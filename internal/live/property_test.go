@@ -21,6 +21,11 @@ var mutable = append(slices.Clone(fakefleet.CoreKinds), kinds.Service)
 func disturb(t *rapid.T, g *gateway) {
 	c := fakefleet.Pick(t, g.Clusters...)
 	switch rapid.IntRange(0, 19).Draw(t, "disturbance") {
+	case 12:
+		c.Writer.Replace(kinds.Node.GroupKind, nil, cache.TableStatus{State: fakefleet.Pick(t, cache.TableSyncing, cache.TableForbidden)})
+		c.Writer.Commit()
+	case 13:
+		c.Relist(kinds.Node)
 	case 14:
 		c.SetState(fakefleet.Pick(t, cache.Stale, cache.Ready), "changed")
 	case 15:
@@ -62,6 +67,19 @@ var (
 		`{}`, `{labelSelector: "app=x"}`, `{namespaces: ["a", "b"], names: ["k", "m"]}`, `{health: [DEGRADED]}`,
 		`{clusterSelector: "name=one"}`, `{search: "m"}`, `{labelSelector: "app in (x, y), !tier", clusters: ["two"]}`,
 	}
+	// byPath has filters that only one list can take.
+	byPath = map[string][]string{
+		"pods": {
+			`{where: [{path: "node.labels['app']", eq: "x"}]}`, `{not: {where: [{path: "node.unschedulable", eq: true}]}}`,
+			`{or: [{labelSelector: "tier"}, {where: [{path: "node.labels['app']", ne: "x"}]}]}`,
+			`{labelSelector: "app in (x, y)", where: [{path: "workload.health", eq: "DEGRADED"}]}`,
+			`{namespaces: ["a", "b"], and: [{where: [{path: "restarts", gt: 0}]}, {not: {clusterSelector: "name=one"}}]}`,
+			`{where: [{path: "usage.memory.used", gte: 2}]}`, `{where: [{path: "services.totalCount", gt: 0}]}`,
+		},
+		"workloads":    {`{where: [{path: "pods.totalCount", gt: 0}]}`, `{not: {health: [HEALTHY]}}`},
+		"clusterNodes": {`{where: [{path: "pods", some: [{path: "restarts", gt: 0}]}]}`},
+		"services":     {`{not: {where: [{path: "pods", every: [{path: "node.unschedulable", eq: false}]}]}}`},
+	}
 	selections = map[string][]string{
 		"pods": {
 			`{ name labels statusText }`,
@@ -79,7 +97,7 @@ func randomMirror(t *rapid.T, g *gateway) *mirror {
 	if field == "clusters" {
 		return g.mirror(fmt.Sprintf("clusters(selector: %q", fakefleet.Pick(t, "", "name=two")), `{ state labels usage { memory { requests } } }`)
 	}
-	return g.mirror(field+"(filter: "+fakefleet.Pick(t, filters...), fakefleet.Pick(t, selections[field]...))
+	return g.mirror(field+"(filter: "+fakefleet.Pick(t, fakefleet.Pick(t, byPath[field], filters)...), fakefleet.Pick(t, selections[field]...))
 }
 
 func TestApplyingThePayloadsYieldsWhatTheQueryReturns(t *testing.T) {
@@ -119,6 +137,8 @@ func TestApplyingThePayloadsYieldsWhatTheQueryReturns(t *testing.T) {
 }
 
 var liveQueries = []string{
+	`{ pods(filter: {or: [{names: ["k"]}, {where: [{path: "node.labels['app']", eq: "x"}]}]}, order: {by: PATH, path: "workload.name"}) {
+		items { name namespaceName } stats(path: "restarts") { sum } coverage { gaps { cluster reason } } } }`,
 	`{ pods(first: 4, order: {by: MEMORY_USED, descending: true}) { totalCount pageInfo { hasNextPage }
 		items { name namespaceName workload { name } node { usage { memory { requests } } } usage { memory { used } } } } }`,
 	`{ workloads(filter: {health: [DEGRADED]}, order: {by: RESTARTS}) { items { name healthMessage } coverage { complete } } }`,
@@ -132,6 +152,7 @@ type liveClient struct {
 	*client
 	selection string
 	data      []byte
+	errors    []string
 }
 
 func (c *liveClient) step(t *rapid.T) bool {
@@ -139,8 +160,12 @@ func (c *liveClient) step(t *rapid.T) bool {
 	if response == nil {
 		return false
 	}
-	before := c.data
-	c.data = response.Data
+	before, errorsBefore := c.data, c.errors
+	c.data, c.errors = response.Data, nil
+	for _, err := range response.Errors {
+		c.errors = append(c.errors, err.Error())
+	}
+	slices.Sort(c.errors)
 	if len(response.Extensions) > 0 {
 		patch, err := jsonpatch.DecodePatch(response.Extensions["patch"].(json.RawMessage))
 		if err == nil {
@@ -149,8 +174,7 @@ func (c *liveClient) step(t *rapid.T) bool {
 		if err != nil || response.Data != nil {
 			t.Fatalf("%v: patch %s of %s", err, response.Extensions["patch"], before)
 		}
-	} else if bytes.Equal(before, c.data) && !bytes.Contains(before, []byte(`"pod":null`)) {
-		// That field may be null with an error and without.
+	} else if bytes.Equal(before, c.data) && slices.Equal(errorsBefore, c.errors) {
 		t.Fatalf("the same answer came twice: %s", before)
 	}
 	return true

@@ -47,7 +47,7 @@ var (
 // Mutate makes one random change to an object of one of the kinds, or to pods' usage.
 func (f *Fleet) Mutate(t *rapid.T, among []*kinds.Kind) {
 	c, kind := Pick(t, f.Clusters...), Pick(t, among...)
-	o := c.random(t, kind)
+	o := c.Random(t, kind)
 	switch rapid.IntRange(0, 11).Draw(t, "action") {
 	case 8:
 		c.Delete(kind, KeyOf(o))
@@ -78,7 +78,8 @@ func randomLabels(t *rapid.T) map[string]string {
 	return Pick(t, map[string]string{"app": "x"}, map[string]string{"app": "y"}, map[string]string{"app": "x", "tier": "web"}, nil)
 }
 
-func (c *Cluster) random(t *rapid.T, kind *kinds.Kind) kinds.Object {
+// Random returns a random object of a kind, which may be owned by one of the cluster's. It does not write it.
+func (c *Cluster) Random(t *rapid.T, kind *kinds.Kind) kinds.Object {
 	o := kind.New()
 	o.SetName(Pick(t, Names...))
 	if kind == kinds.Namespace {

@@ -25,14 +25,15 @@ func TestDocumentedQueriesHaveAnswers(t *testing.T) {
 		Columns: `{name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}`}
 	certificate.Install(t, staging)
 	certificate.Create(t, staging, "shop", "storefront", `status: {conditions: [{type: Ready, status: "False", reason: Expired, message: It ran out}]}`)
-	h.Create(t, staging, fixture.PodsPath(h.Namespace(t, staging)), `{metadata: {name: owned, labels: {team: web}}, spec: {`+fixture.Requesting("cpu: 10m")+`}}`)
+	h.Create(t, staging, fixture.PodsPath(h.Namespace(t, staging)), `{metadata: {name: owned, labels: {team: web}}, spec: {containers: [{name: app, image: i,
+    securityContext: {privileged: true}, resources: {requests: {cpu: 10m}, limits: {nvidia.com/gpu: 1}}}]}}`)
 
 	// The demo's names. Both count as production, so that a query for it meets the pod above.
 	kubeconfig := h.Kubeconfig(t, lab.Context{Name: "prod-us", Config: fixture.Shop(t).Config}, lab.Context{Name: "staging", Config: staging.Config})
 	labels := h.File(t, "config.yaml", "clusters: {prod-us: {labels: {env: prod, region: us-east}}, staging: {labels: {env: prod, region: eu-west}}}")
 	g := h.Start(t, nil, "--kubeconfig", kubeconfig, "--config", labels).Ready(t)
 
-	for _, page := range []string{"README.md", "docs/cookbook.md", "docs/usage.md"} {
+	for _, page := range []string{"README.md", "docs/cookbook.md", "docs/paths.md", "docs/usage.md"} {
 		text, err := os.ReadFile("../../" + page)
 		require.NoError(t, err)
 		blocks := graphqlBlock.FindAllStringSubmatch(string(text), -1)

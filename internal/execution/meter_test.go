@@ -115,7 +115,7 @@ func TestAPanicInARunEndsOnlyItsStream(t *testing.T) {
 		op, errs := g.pipeline.Prepare(pipeline.WithStreaming(ctx), &graphql.RawParams{Query: query})
 		require.Empty(t, errs)
 		ctx = graphql.WithResponseContext(graphql.WithOperationContext(ctx, op), graphql.DefaultErrorPresenter, op.RecoverFunc)
-		o := &operation{schema: g.Schema, request: op, caller: access.Everything.Caller(), plan: builtIn.Plan(op)}
+		o := &operation{schema: g.Schema, request: op, caller: access.Everything.Caller(), plan: builtIn.Plan(op), paths: g.paths.NewCompiler()}
 		operation := o.forHub("")
 		execute := operation.Execute
 		operation.Execute = func(ctx context.Context) *graphql.Response {

@@ -24,6 +24,7 @@ func jsonPaths(prefix string, document any) (all []string) {
 		for _, element := range document {
 			all = append(all, jsonPaths(prefix, element)...)
 		}
+	case nil:
 	default:
 		return []string{prefix}
 	}
@@ -34,6 +35,7 @@ func jsonPaths(prefix string, document any) (all []string) {
 func TestShortcutsGiveTheFieldsValues(t *testing.T) {
 	f, own, batched := fleetOf(t, "../../resolvers/testdata/objects.yaml"), 0, 0
 	for _, kind := range kinds.BuiltIn() {
+		f.east.Relist(kind) // A kind that is watched on demand has no table until then.
 		all := append(schema.PathsOf(kind, 5), "labels.app", "annotations.absent")
 		if kind == kinds.Pod {
 			all = append(all, "containers[1].name", "usage.resource(name: 'example.com/gpu').requests", "usage.memory.percent(of: LIMITS)", "json.spec.containers[0].resources.limits.cpu")
@@ -46,9 +48,13 @@ func TestShortcutsGiveTheFieldsValues(t *testing.T) {
 		}
 		for _, path := range all {
 			reader, err := schema.ReaderFor(kind, path)
-			require.NoError(t, err, kind.Kind)
+			if !assert.NoError(t, err, kind.Kind) {
+				continue
+			}
 			v := view.New(f.Store.Snapshot(), view.Options{})
-			objects := &planner.Unfiltered(v, scopes.All(kind)).Ranges[0]
+			ranges := planner.Unfiltered(v, scopes.All(kind)).Ranges
+			require.Len(t, ranges, 1, kind.Kind)
+			objects := &ranges[0]
 			read := reader.Read
 			if reader.Batch != nil {
 				read, batched = reader.Batch(objects), batched+1

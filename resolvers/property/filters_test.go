@@ -107,12 +107,11 @@ func (r random) shorthand(l *list) clause {
 		is("search", "M", "name", "m", "mm"),
 		is("labelSelector", "app=x", "labels.app", "x"),
 		is("labelSelector", "app!=x", "labels.app", "y", nil),
+		is("health", []string{"DEGRADED"}, "health", "DEGRADED"),
 		is("cel", `object.metadata.name in ["k", "n"]`, "name", "k", "n"),
 	}
 	if l == pods {
 		choices = append(choices,
-			// On workloads, this has a gap where pods are hidden, which the selected fields do not show.
-			is("health", []string{"DEGRADED"}, "health", "DEGRADED"),
 			is("nodes", []string{"k"}, "nodeName", "k"),
 			is("statuses", []string{"CrashLoopBackOff"}, "statusText", "CrashLoopBackOff"),
 			is("fieldSelector", "status.phase=Pending", "phase", "Pending"),

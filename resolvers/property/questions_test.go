@@ -7,8 +7,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/fakefleet"
 )
 
 // question is a random filter, order, grouping and statistic of one list.
@@ -125,7 +128,7 @@ func (s session) check(q question) (matched, undecided int) {
 	checkCoverage := func(a answer, read ...field) {
 		lacking := undecided > 0 || slices.ContainsFunc(read, func(f field) bool { return hasUnknown(f, matches) })
 		// A filter may exclude all that the whole list lacks.
-		if lacking || q.complete {
+		if lacking || q.complete && !s.judgesWithoutPods(q) {
 			require.Equal(s.t, !lacking, a.Coverage.Complete, "coverage.complete of %s", a.asked)
 		}
 	}
@@ -146,6 +149,13 @@ func (s session) check(q question) (matched, undecided int) {
 		checkCoverage(a, q.grouped)
 	}
 	return len(matches), undecided
+}
+
+// judgesWithoutPods reports whether a filter tests the health of workloads whose pods may be hidden. The list then has
+// a gap, although every workload has a health.
+func (s session) judgesWithoutPods(q question) bool {
+	return q.name == "workloads" && strings.Contains(toJSON(q.filter.input), `"health"`) &&
+		slices.ContainsFunc(s.fleet.Clusters, func(c *fakefleet.Cluster) bool { return s.caller.hidden(c.Name, "pods", "") })
 }
 
 func hasUnknown(f field, rows []any) bool {

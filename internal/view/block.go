@@ -31,6 +31,11 @@ func (b *Block) Spans(yield func(start, end int) bool) {
 	}
 }
 
+// isWhole reports whether every row of the block is a match.
+func (b *Block) isWhole() bool {
+	return int(b.rows[0].Start) <= b.start && int(b.rows[0].End) >= b.start+len(b.records)
+}
+
 // Object returns the object of one of the rows of [Block.Spans].
 func (b *Block) Object(row int) Object { return Object{b.Range.Cluster, b.Range.Kind, b.records[row]} }
 

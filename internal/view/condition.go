@@ -176,7 +176,7 @@ func (ranges InIndex) split(r *Range, rows columns.Rows) (yes, maybe columns.Row
 // Comparison is a condition on the value of a reader. Over a column it runs once for each distinct value of a chunk.
 type Comparison struct {
 	Reader *Reader
-	// Test is given one of the objects that have the value, only for its view and kind and for error messages.
+	// Test is given an object only for its view and kind. If Slow is set, it is one that has the value, which an error may name.
 	// It may return Maybe only for a value that is or contains an unknown.
 	Test func(Object, value.Value) value.Truth
 	// Slow says that Test takes microseconds, so that the operation should remember its results.
@@ -226,37 +226,15 @@ func (c *Comparison) split(r *Range, rows columns.Rows) (yes, maybe columns.Rows
 	if c.Slow {
 		test = r.Cluster.v.resultsOf(c, r.Kind).test
 	}
-	const untested = value.True + 1
 	var results []value.Truth
 	for i := range blocks {
 		b := &blocks[i]
-		segment := b.Values[0]
-		results = append(results[:0], make([]value.Truth, segment.Len())...)
-		for code := range results {
-			results[code] = untested
-		}
-		// Only the values of these rows are tested. The dictionary may also have those of hidden objects.
+		results = c.testValues(b, test, results)
 		for start, end := range b.Spans {
-			run, from := value.False, start
-			for row := start; row <= end; row++ {
-				truth := untested
-				if row < end {
-					code := segment.Codes[row]
-					if results[code] == untested {
-						results[code] = test(b.Object(row), segment.Value(code))
-					}
-					truth = results[code]
-				}
-				if truth == run {
-					continue
-				}
-				switch run {
-				case value.True:
-					yes.Add(b.start+from, b.start+row)
-				case value.Maybe:
-					maybe.Add(b.start+from, b.start+row)
-				}
-				run, from = truth, row
+			codes := b.Values[0].Codes[start:end]
+			addRuns(&yes, value.True, results, codes, b.start+start)
+			if b.Values[0].HasUnknown {
+				addRuns(&maybe, value.Maybe, results, codes, b.start+start)
 			}
 		}
 		if r.Cluster.v.Stopped() {
@@ -264,6 +242,56 @@ func (c *Comparison) split(r *Range, rows columns.Rows) (yes, maybe columns.Rows
 		}
 	}
 	return yes, maybe
+}
+
+// testValues returns the result for each code that a block's rows have. It reuses buffer.
+func (c *Comparison) testValues(b *Block, test func(Object, value.Value) value.Truth, buffer []value.Truth) []value.Truth {
+	segment := b.Values[0]
+	results := append(buffer[:0], make([]value.Truth, segment.Len())...)
+	if b.isWhole() && !c.Slow {
+		first := b.Object(0)
+		for code := range results {
+			results[code] = test(first, segment.Value(uint16(code)))
+		}
+		return results
+	}
+	// The dictionary may also have the values of hidden objects, which must not be tested.
+	const untested = value.True + 1
+	for code := range results {
+		results[code] = untested
+	}
+	for start, end := range b.Spans {
+		for i, code := range segment.Codes[start:end] {
+			if results[code] == untested {
+				results[code] = test(b.Object(start+i), segment.Value(code))
+			}
+		}
+	}
+	return results
+}
+
+// addRuns adds the positions of the codes that have a wanted result. The first code is at start.
+func addRuns(rows *columns.Rows, wanted value.Truth, results []value.Truth, codes []uint16, start int) {
+	// For a few rows it is faster to look at them than at the dictionary.
+	if len(results) <= len(codes) {
+		if !slices.Contains(results, wanted) {
+			return
+		}
+		if !slices.ContainsFunc(results, func(t value.Truth) bool { return t != wanted }) {
+			rows.Add(start, start+len(codes))
+			return
+		}
+	}
+	for i := 0; i < len(codes); i++ {
+		if results[codes[i]] != wanted {
+			continue
+		}
+		first := i
+		for i < len(codes) && results[codes[i]] == wanted {
+			i++
+		}
+		rows.Add(start+first, start+i)
+	}
 }
 
 // maxRememberedResults bounds the results of one slow comparison that an operation keeps.

@@ -145,7 +145,7 @@ func holds(c Condition, o Object) bool {
 	return truth == value.True
 }
 
-// A range uses columns if it has minColumnarRows, and covers one in columnarShare of its table. Where
+// A range that is not broad uses columns if it has minColumnarRows, and covers one in columnarShare of its table. Where
 // the size of the table is hidden from the caller, it must have minRowsOfHiddenTable.
 const minColumnarRows, columnarShare, minRowsOfHiddenTable = 8, 8, 1024
 
@@ -162,7 +162,22 @@ func (r *Range) Columnar() bool {
 	return s.large
 }
 
+// isBroad reports whether the range is a whole table, or its part under one of the terms by which fleet-wide lists are made.
+func (r *Range) isBroad() bool {
+	return r.namespace == "" && (r.Term == "" || broadTerms[r.Term] != nil)
+}
+
+// broadTerms have columns, because their records lie in so many runs that a scan is faster than the index.
+var broadTerms = map[string]*Reader{cache.UnhealthyTerm: termReader(cache.UnhealthyTerm), kinds.TopLevel: termReader(kinds.TopLevel)}
+
+func termReader(term string) *Reader {
+	return &Reader{Key: "term " + term, Own: true, Read: func(o Object) value.Value { return value.OfBool(cache.Range{Term: term}.Holds(o.Record)) }}
+}
+
 func (r *Range) isLarge() bool {
+	if r.isBroad() {
+		return true
+	}
 	least := minRowsOfHiddenTable
 	if r.namespace == "" || r.Cluster.MayList(r.Kind, "") {
 		least = max(minColumnarRows, r.table.Count(cache.Range{})/columnarShare)
@@ -194,12 +209,33 @@ func (r *Range) matches() columns.Rows {
 
 // candidateRows returns the positions of the records that the index selects.
 func (r *Range) candidateRows() columns.Rows {
-	rows := r.rowsIn(r.index())
+	rows, ok := r.rowsOfBroadTerm()
+	if !ok {
+		rows = r.rowsIn(r.index())
+	}
 	r.Cluster.v.Spend(len(rows))
 	for _, namespace := range r.except {
 		rows = rows.Minus(r.rowsIn(cache.Range{Namespace: namespace}))
 	}
 	return rows
+}
+
+func (r *Range) rowsOfBroadTerm() (rows columns.Rows, ok bool) {
+	if r.Term == "" || !r.isBroad() || r.Cluster.v.opts.Columns == nil {
+		return nil, false
+	}
+	chunks := r.table.Chunks()
+	values, ok := r.column(broadTerms[r.Term], chunks)
+	for i, start := 0, 0; ok && i < len(chunks); i++ {
+		segment := values.Segment(i)
+		results := make([]value.Truth, segment.Len())
+		for code := range results {
+			results[code] = value.TruthOf(segment.Value(uint16(code)).Number != 0)
+		}
+		addRuns(&rows, value.True, results, segment.Codes, start)
+		start += len(segment.Codes)
+	}
+	return rows, ok
 }
 
 func (r *Range) rowsIn(in cache.Range) (rows columns.Rows) {

@@ -30,13 +30,13 @@ func FailingPods(o view.Object) scopes.Scope {
 }
 
 var (
-	failingWorkload = scopes.Cached("failing workload", func(o view.Object) bool { return o.Health == cache.Degraded || failsBelow(o) })
+	failingWorkload = scopes.Cached("failing workload", view.PerObject, func(o view.Object) bool { return o.Health == cache.Degraded || failsBelow(o) })
 	// A pod is listed itself if its workload is gone, or hidden from the caller.
-	withoutWorkload = view.Func(func(pod view.Object) bool {
+	withoutWorkload = scopes.Cached("without workload", view.PerTemplate, func(pod view.Object) bool {
 		workload, _ := pod.Workload()
 		return workload == nil
 	})
-	failingObject = scopes.Cached("failing object", func(o view.Object) bool {
+	failingObject = scopes.Cached("failing object", view.PerObject, func(o view.Object) bool {
 		return unhealthy.Holds(o.Record) || failsBelow(o) || reportsNotReady(o)
 	})
 )

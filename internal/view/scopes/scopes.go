@@ -132,11 +132,11 @@ func WorkloadParts(c view.Cluster) (parts []Part) {
 }
 
 // TopLevel is the condition that no workload controls the object.
-var TopLevel = Cached("top-level", func(o view.Object) bool { return o.WorkloadController() == nil })
+var TopLevel = Cached("top-level", view.PerObject, func(o view.Object) bool { return o.WorkloadController() == nil })
 
 // Cached returns the condition of a test that takes no arguments, so that its results can be kept in a column.
-func Cached(name string, test func(view.Object) bool) view.Condition {
-	reader := &view.Reader{Key: name, Read: func(o view.Object) value.Value { return value.OfBool(test(o)) }}
+func Cached(name string, scope view.ReaderScope, test func(view.Object) bool) view.Condition {
+	reader := &view.Reader{Key: name, Scope: scope, Read: func(o view.Object) value.Value { return value.OfBool(test(o)) }}
 	return view.Is(reader, func(v value.Value) bool { return v.Number != 0 })
 }
 

@@ -41,7 +41,7 @@ linters:
           files:
             - "${base-path}/**"
             - "!${base-path}/{cache,graph,resolvers,cmd,lab,e2e,bench}/**"
-            - "!${base-path}/internal/{kinds,columns,fakefleet,fleet,registry,history,access,view,live,writetoken,actions,check}/**"
+            - "!${base-path}/internal/{expression,kinds,columns,fakefleet,fleet,registry,history,access,view,live,writetoken,actions,check}/**"
             - "!${base-path}/internal/{admission,execution,server,telemetry,config,gateway,client,cli}/**"
             - "!$test"
           deny:
@@ -70,6 +70,11 @@ linters:
             - &kinds github.com/fleetgraph/fleetgraph/internal/kinds
             - *cache
             - *value
+        expression:
+          list-mode: lax
+          files: ["${base-path}/internal/expression/**", "!$test"]
+          deny: [*module]
+          allow: [*kinds, *value, *code]
         connection:
           list-mode: lax
           files: ["${base-path}/internal/fleet/connection/**", "!$test"]
@@ -232,6 +237,7 @@ linters:
           deny: [*module]
           allow:
             - &graph-executor github.com/fleetgraph/fleetgraph/graph/executor
+            - github.com/fleetgraph/fleetgraph/graph/paths
             - &admission github.com/fleetgraph/fleetgraph/internal/admission
             - &gqlerr github.com/fleetgraph/fleetgraph/internal/gqlerr
             - *actions

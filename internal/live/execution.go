@@ -38,8 +38,6 @@ type execution struct {
 	// and in any execution's first refresh, the goroutine goes through the sync queue.
 	initialSync atomic.Bool
 	ticket      *syncTicket
-	// paced is set for a live query, whose refreshes cost the same however little has changed.
-	paced bool
 
 	// These belong to the goroutine. Demands holds the on-demand kinds in use, and is
 	// replaced, never edited. Reserved is the bytes that the caller is charged for.
@@ -139,49 +137,28 @@ func (e *execution) loop(refresh refreshFunc) error {
 		case <-e.watcher.wake:
 		case <-e.syncRequested:
 		}
-		busy, changed, err := e.runRefresh(refresh, first)
+		pause, err := e.runRefresh(refresh, first)
 		if err != nil {
 			return err
 		}
 		for demand := range e.demands {
 			e.hub.want(demand.Cluster, demand.Kind, demand.Namespace)
 		}
-		if changed && !first {
-			e.pause(busy)
-		}
+		async.Sleep(e.ctx, pause)
 	}
 }
 
-// pause waits after a refresh. Pausing for at least as long as that took keeps one execution to half a core.
-func (e *execution) pause(busy time.Duration) {
-	least := max(minRefreshPause, busy)
-	if !e.paced {
-		async.Sleep(e.ctx, least)
-		return
-	}
-	pause, done := e.hub.pacer.pause(busy)
-	defer done()
-	if !async.Sleep(e.ctx, least) || pause <= least {
-		return
-	}
-	select {
-	case <-e.ctx.Done():
-	case <-time.After(pause - least):
-	case <-e.syncRequested:
-		e.syncRequested.Send() // A new subscriber does not wait for the rest.
-	}
-}
-
-// runRefresh runs one refresh, and returns how long it took and whether anything was invalidated.
-func (e *execution) runRefresh(refresh refreshFunc, first bool) (busy time.Duration, changed bool, err error) {
+// runRefresh runs one refresh, and returns how long to pause afterwards.
+func (e *execution) runRefresh(refresh refreshFunc, first bool) (pause time.Duration, err error) {
 	var (
 		ticket  *syncTicket
 		request *syncRequest
+		changed bool
 	)
 	if first || e.initialSync.Load() {
 		ticket = e.ticket
 	}
-	busy, err = e.op.runTask(e.ctx, ticket, func(t *task) error {
+	busy, err := e.op.runTask(e.ctx, ticket, func(t *task) error {
 		// In this order, so that a subscriber never gets a snapshot from before its request.
 		request = e.takeSyncRequest()
 		latest := e.hub.take(e.watcher)
@@ -196,7 +173,11 @@ func (e *execution) runRefresh(refresh refreshFunc, first bool) (busy time.Durat
 		}
 		close(request.done)
 	}
-	return busy, changed, err
+	if first || !changed {
+		return 0, err
+	}
+	// Pausing for as long as the refresh took keeps one execution to half a core.
+	return max(minRefreshPause, busy), err
 }
 
 func (e *execution) takeSyncRequest() *syncRequest {

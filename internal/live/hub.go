@@ -19,7 +19,6 @@ type Hub struct {
 	changeStreams executionPool[*changeStream]
 	queries       executionPool[*liveQuery]
 	syncQueue     *syncQueue
-	pacer         pacer
 
 	mu sync.Mutex
 	// snapshot is the latest whose changes have been dispatched.

@@ -70,7 +70,6 @@ func (h *Hub) joinQuery(ctx context.Context, op Operation) (_ *liveQuery, leave 
 	ctx, leave = context.WithCancel(ctx)
 	q := h.queries.join(ctx, op.key(), func() *liveQuery {
 		q := &liveQuery{execution: h.newExecution(ctx, op)}
-		q.paced = true
 		go func() { _ = q.serve(q.refresh) }() // Subscribers find a failure in q.failed.
 		return q
 	})

@@ -10,7 +10,7 @@ import (
 )
 
 // Block is up to a few hundred of a range's matches, in key order, with their values. Its segments
-// may also have values of other rows, even hidden ones: read only the rows of [Block.Spans].
+// may also have values of other rows: read only the rows of [Block.Spans].
 type Block struct {
 	Range *Range
 	// Values has a segment for each reader.

@@ -79,14 +79,11 @@ func (c Cluster) stamp() stamp {
 // retryUnusable is how long a column that could not be kept is not tried again.
 const retryUnusable = 10 * time.Minute
 
-// column returns a reader's values for all the chunks of the range's table, if the caller may have them.
+// column returns a reader's values for all the chunks of a columnar range's table, if the caller may have them.
 func (r *Range) column(reader *Reader, chunks []*cache.Chunk) (values columns.Column, ok bool) {
 	c, v := r.Cluster, r.Cluster.v
 	key := columnKey{cluster: c.Name(), incarnation: c.data.Incarnation, kind: r.Kind.GroupKind, reader: reader.Key}
 	if !reader.Own || r.Kind.IsCustom() {
-		if !c.MayList(r.Kind, "") {
-			return values, false
-		}
 		key.derived, key.admin, key.local, key.live = true, v.Caller().Admin, v.Caller().Local(), v.opts.Live
 	}
 	v.opts.Columns.cache.Use(key, func(col *column) int {

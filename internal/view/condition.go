@@ -255,7 +255,7 @@ func (c *Comparison) testValues(b *Block, test func(Object, value.Value) value.T
 		}
 		return results
 	}
-	// The dictionary may also have the values of hidden objects, which must not be tested.
+	// The dictionary may also have the values of other rows, whose test could fail the list.
 	const untested = value.True + 1
 	for code := range results {
 		results[code] = untested

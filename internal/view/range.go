@@ -145,9 +145,8 @@ func holds(c Condition, o Object) bool {
 	return truth == value.True
 }
 
-// A range that is not broad uses columns if it has minColumnarRows, and covers one in columnarShare of its table. Where
-// the size of the table is hidden from the caller, it must have minRowsOfHiddenTable.
-const minColumnarRows, columnarShare, minRowsOfHiddenTable = 8, 8, 1024
+// A range that is not broad uses columns if it has minColumnarRows, and covers one in columnarShare of its table.
+const minColumnarRows, columnarShare = 8, 8
 
 // Columnar reports whether the range is large enough to be read through its table's columns.
 func (r *Range) Columnar() bool {
@@ -178,10 +177,11 @@ func (r *Range) isLarge() bool {
 	if r.isBroad() {
 		return true
 	}
-	least := minRowsOfHiddenTable
-	if r.namespace == "" || r.Cluster.MayList(r.Kind, "") {
-		least = max(minColumnarRows, r.table.Count(cache.Range{})/columnarShare)
+	// Whether a column can be kept depends on all of its rows, so the cost would tell of hidden ones.
+	if r.namespace != "" && !r.Cluster.MayList(r.Kind, "") {
+		return false
 	}
+	least := max(minColumnarRows, r.table.Count(cache.Range{})/columnarShare)
 	return r.table.CountUpTo(r.index(), least) == least
 }
 

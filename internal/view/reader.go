@@ -17,7 +17,7 @@ type Reader struct {
 	// Batch is optional. It returns a faster Read for the objects of one range, which one goroutine calls.
 	// Batch itself may read only what is the same for all of them, such as the range's samples.
 	Batch func(*Range) func(Object) value.Value
-	// Own says that the value of a built-in object depends on its record alone. Every caller then shares the column.
+	// Own says that the value of a built-in object depends on its record alone. All who may list the kind cluster-wide then share the column.
 	Own bool
 	// Scope says which objects of one table have the same value, so that it is read once for all of them.
 	Scope ReaderScope

@@ -145,6 +145,8 @@ type sortKey struct {
 func (s *Sort) compareValues(a, b []value.Value) (c int) {
 	for key := 0; key < len(a) && c == 0; key++ {
 		switch hasA, hasB := a[key].Present(), b[key].Present(); {
+		case a[key].Kind == value.Number && b[key].Kind == value.Number && a[key].Number == b[key].Number:
+			// Equal quantities are a tie, however they are written.
 		case hasA && hasB && s.descending[key]:
 			c = value.Compare(b[key], a[key])
 		case hasA && hasB:

@@ -96,7 +96,20 @@ func TimeTopic() Topic { return topicParts{in: Range{Term: "clock"}}.topic() }
 func HistoryTopic(cluster string) Topic { return ChangeTopic(cluster, SamplesChanged, Kind{}) }
 
 // Topics yields the topics that a change in a cluster touches. It may yield one twice.
-func (c Change) Topics(cluster string) iter.Seq[Topic] {
+func (c Change) Topics(cluster string) iter.Seq[Topic] { return c.TopicsAmong(cluster, nil) }
+
+// TermSet is a set of index terms that may also hold others with the same first byte. The zero value is empty.
+type TermSet [256]bool
+
+// Add adds a term.
+func (s *TermSet) Add(term string) {
+	if term != "" {
+		s[term[0]] = true
+	}
+}
+
+// TopicsAmong is Topics without those of the terms that are not in a set. A nil set has all terms.
+func (c Change) TopicsAmong(cluster string, terms *TermSet) iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		if c.Type != RecordChanged {
 			yield(ChangeTopic(cluster, c.Type, c.Kind))
@@ -104,6 +117,9 @@ func (c Change) Topics(cluster string) iter.Seq[Topic] {
 		}
 		table, key := TableTopic(cluster, c.Kind), c.Key()
 		touch := func(term string) bool {
+			if terms != nil && term != "" && !terms[term[0]] {
+				return true
+			}
 			return yield(table.within(Range{Term: term}, "")) && yield(table.within(Range{Term: term, Namespace: key.Namespace}, ""))
 		}
 		if !yield(table.within(Range{Namespace: key.Namespace}, key.Name)) || !touch("") {

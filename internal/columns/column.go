@@ -121,9 +121,16 @@ type updater struct {
 	old []*part
 	row int
 
-	touched              *Touched
-	evaluate             Evaluator
+	touched  *Touched
+	evaluate Evaluator
+	// early has the results of the current chunk that keepValues has evaluated.
+	early                map[*cache.Record]result
 	values, dependencies Builder
+}
+
+type result struct {
+	value        value.Value
+	dependencies Dependencies
 }
 
 // lookahead is how many old parts are searched for a record. If more were deleted at once, the rest is evaluated again.
@@ -138,18 +145,25 @@ func (u *updater) partOf(chunk *cache.Chunk) (*part, error) {
 			return same, nil
 		}
 	}
+	if same, err := u.keepValues(chunk); same != nil || err != nil {
+		return same, err
+	}
 	evaluated := 0
 	for i, record := range chunk.Records {
 		if u.copyRow(chunk.Versions[i]) {
 			continue
 		}
-		v, dependencies, err := u.evaluate(record)
-		if err != nil {
-			return nil, err
+		r, known := u.early[record]
+		if !known {
+			var err error
+			r.value, r.dependencies, err = u.evaluate(record)
+			if err != nil {
+				return nil, err
+			}
 		}
 		evaluated++
-		u.values.Add(v)
-		u.dependencies.Add(value.OfName(string(dependencies)))
+		u.values.Add(r.value)
+		u.dependencies.Add(value.OfName(string(r.dependencies)))
 	}
 	if evaluated == len(chunk.Records) {
 		runtime.Gosched() // A first build takes long, and other operations should not wait for it.
@@ -159,6 +173,51 @@ func (u *updater) partOf(chunk *cache.Chunk) (*part, error) {
 		p.dependencies = nil
 	}
 	return p, nil
+}
+
+// keepValues returns a part with the segments of the next old one, if the chunk's changes have left every row's value
+// as it was. Most changes do, since they are to other fields. Otherwise it returns nil.
+func (u *updater) keepValues(chunk *cache.Chunk) (*part, error) {
+	clear(u.early)
+	if len(u.old) > 0 && u.row == len(u.old[0].versions) {
+		u.old, u.row = u.old[1:], 0
+	}
+	if len(u.old) == 0 || u.row > 0 || len(u.old[0].versions) != len(chunk.Versions) {
+		return nil, nil
+	}
+	old := u.old[0]
+	anyTouched := old.hasTouched(u.touched)
+	for row, version := range chunk.Versions {
+		if version == old.versions[row] && (!anyTouched || !u.touched.hasAny(string(old.dependenciesAt(row)))) {
+			continue
+		}
+		if version != old.versions[row] && slices.Contains(old.versions[max(0, row-maxShift):min(len(old.versions), row+maxShift)], version) {
+			return nil, nil // The rows have moved.
+		}
+		v, dependencies, err := u.evaluate(chunk.Records[row])
+		if err != nil {
+			return nil, err
+		}
+		if u.early == nil {
+			u.early = map[*cache.Record]result{}
+		}
+		u.early[chunk.Records[row]] = result{v, dependencies}
+		if v != old.values.At(row) || dependencies != old.dependenciesAt(row) {
+			return nil, nil
+		}
+	}
+	u.old = u.old[1:]
+	return &part{chunk.Versions, old.values, old.dependencies}, nil
+}
+
+// maxShift is how far keepValues looks for a row that has moved. It evaluates one that has moved further.
+const maxShift = 64
+
+func (p *part) dependenciesAt(row int) Dependencies {
+	if p.dependencies == nil {
+		return ""
+	}
+	return Dependencies(p.dependencies.At(row).Text)
 }
 
 // copyRow copies the old row of a version, and reports whether there is one that is still valid.

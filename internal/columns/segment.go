@@ -106,7 +106,10 @@ func (b *Builder) copyRow(from *Segment, row int) {
 	old := from.Codes[row]
 	if b.recoded[old] == 0 {
 		v := from.Value(old)
-		at := slices.Index(b.values[:min(len(b.values), smallDictionary)], v)
+		at := -1
+		if len(b.values) <= smallDictionary {
+			at = slices.Index(b.values, v)
+		}
 		if at < 0 {
 			at, b.values = len(b.values), append(b.values, v)
 		}

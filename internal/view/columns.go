@@ -56,7 +56,9 @@ type column struct {
 	stamp stamp
 	// topics are those that all rows depend on, and tables those with records that some rows depend on.
 	topics, tables map[cache.Topic]bool
-	demands        map[Demand]bool
+	// terms has the index terms under which those records were read.
+	terms   cache.TermSet
+	demands map[Demand]bool
 	// since and expiry bound the time for which the values hold. They are zero if no value depends on the time.
 	since, expiry time.Time
 }
@@ -182,12 +184,11 @@ func (col *column) touched(c Cluster, to stamp) (_ *columns.Touched, valid bool)
 		if change.Type == cache.RecordChanged && !col.tables[cache.TableTopic(c.Name(), change.Kind)] {
 			continue
 		}
-		for topic := range change.Topics(c.Name()) {
-			if col.topics[topic] {
-				return touched, false
-			}
+		for topic := range change.TopicsAmong(c.Name(), &col.terms) {
 			if change.Type == cache.RecordChanged {
 				touched.Add(topic)
+			} else if col.topics[topic] {
+				return touched, false
 			}
 		}
 	}

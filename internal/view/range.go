@@ -111,6 +111,7 @@ func (r *Range) Topics(yield func(cache.Topic) bool) {
 
 func (r *Range) read() {
 	if v := r.Cluster.v; v.opts.Live || v.recorder != nil {
+		v.readTerm(r.Term)
 		for topic := range r.Topics {
 			v.read(func() cache.Topic { return topic })
 		}

@@ -236,5 +236,6 @@ func (o Object) isDiscoverable() bool {
 }
 
 func (c Cluster) readRange(kind *kinds.Kind, in cache.Range) {
+	c.v.readTerm(in.Term)
 	c.v.read(func() cache.Topic { return cache.RangeTopic(c.Name(), kind.GroupKind, in) })
 }

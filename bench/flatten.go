@@ -100,7 +100,8 @@ type flatCluster struct {
 }
 
 func (c *flatCluster) add(table string, at objectKey, texts []string, numbers ...int64) {
-	line := append(c.tables[table], c.name+","+at.namespace+","+at.name...)
+	line := c.tables[table]
+	line = append(line, c.name+","+at.namespace+","+at.name...)
 	for _, text := range texts {
 		line = append(append(line, ','), text...)
 	}

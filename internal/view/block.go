@@ -44,10 +44,10 @@ func (b *Block) Ends() (first, last Object) {
 	return b.Object(max(int(b.rows[0].Start)-b.start, 0)), b.Object(min(int(b.rows[len(b.rows)-1].End)-b.start, len(b.records)) - 1)
 }
 
-// Counts returns how many matches have each code of the first segment. It reuses buffer.
-func (b *Block) Counts(buffer []int32) []int32 {
+// Counts returns how many matches have each code of the first segment. It reuses the slice that it is given.
+func (b *Block) Counts(counts []int32) []int32 {
 	segment := b.Values[0]
-	counts := append(buffer[:0], make([]int32, segment.Len())...)
+	counts = append(counts[:0], make([]int32, segment.Len())...)
 	for start, end := range b.Spans {
 		if len(counts) == 1 {
 			counts[0] += int32(end - start)

@@ -22,6 +22,8 @@ type Condition interface {
 	split(r *Range, rows columns.Rows) (yes, maybe columns.Rows)
 }
 
+var _ = []Condition{Func(nil), InTable(nil), InIndex(nil), &Comparison{}}
+
 // And returns the condition that all hold. It ignores nil conditions, and returns nil if there is no other.
 // They are evaluated in order, each on what the earlier ones have left.
 func And(conditions ...Condition) Condition {
@@ -244,10 +246,10 @@ func (c *Comparison) split(r *Range, rows columns.Rows) (yes, maybe columns.Rows
 	return yes, maybe
 }
 
-// testValues returns the result for each code that a block's rows have. It reuses buffer.
-func (c *Comparison) testValues(b *Block, test func(Object, value.Value) value.Truth, buffer []value.Truth) []value.Truth {
+// testValues returns the result for each code that a block's rows have. It reuses the slice that it is given.
+func (c *Comparison) testValues(b *Block, test func(Object, value.Value) value.Truth, results []value.Truth) []value.Truth {
 	segment := b.Values[0]
-	results := append(buffer[:0], make([]value.Truth, segment.Len())...)
+	results = append(results[:0], make([]value.Truth, segment.Len())...)
 	if b.isWhole() && !c.Slow {
 		first := b.Object(0)
 		for code := range results {

@@ -5415,7 +5415,7 @@ var fieldsOfGroup = []fields.Field{
 		v, err := m.(*lists.Group).Stats(args[0].(string))
 		return fields.Object(v), err
 	}},
-	{Name: "coverage", Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
+	{Name: "coverage", Last: true, Read: func(ctx context.Context, m any, args []any) (fields.Value, error) {
 		v := m.(*lists.Group).Coverage()
 		return fields.Object(&v), nil
 	}},

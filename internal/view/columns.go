@@ -168,7 +168,7 @@ func (col *column) touched(c Cluster, to stamp) (_ *columns.Touched, valid bool)
 	switch {
 	case col.topics == nil, from.revision != to.revision, from.groups != to.groups,
 		from.history != to.history && col.topics[cache.HistoryTopic(c.Name())],
-		!col.expiry.IsZero() && (now.After(col.expiry) || now.Before(col.since)):
+		now.Before(col.since), !col.expiry.IsZero() && now.After(col.expiry):
 		return touched, false
 	case from.position == to.position:
 		return touched, true

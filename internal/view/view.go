@@ -128,7 +128,12 @@ func (v *View) Fresh() *View {
 func (v *View) Caller() *access.Caller { return v.opts.Rights.Caller() }
 
 // Now returns the operation's time. A stream whose answer depends on it must call [View.ValidUntil].
-func (v *View) Now() time.Time { return v.now }
+func (v *View) Now() time.Time {
+	if v.recorder != nil {
+		v.recorder.col.since = v.now
+	}
+	return v.now
+}
 
 // Paths returns the compiler of paths for the lists of one Go type, or nil if the view has none.
 func (v *View) Paths(list reflect.Type) Paths {

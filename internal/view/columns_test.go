@@ -1,0 +1,33 @@
+package view_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetgraph/fleetgraph/internal/kinds"
+	"github.com/fleetgraph/fleetgraph/internal/view"
+	"github.com/fleetgraph/fleetgraph/internal/view/internal/viewtest"
+	"github.com/fleetgraph/fleetgraph/internal/view/planner"
+	"github.com/fleetgraph/fleetgraph/internal/view/scopes"
+)
+
+func TestAColumnThatReadTheClockDoesNotServeAnEarlierTime(t *testing.T) {
+	f := viewtest.ManyPods(3)
+	deadline := f.Store.Snapshot().Time
+	young := scopes.Cached("young", view.PerObject, func(o view.Object) bool {
+		if o.View().Now().After(deadline) {
+			return false
+		}
+		o.View().ValidUntil(deadline)
+		return true
+	})
+	countAt := func(offset time.Duration) int {
+		snapshot := *f.Store.Snapshot()
+		snapshot.Time = deadline.Add(offset)
+		v := view.New(&snapshot, view.Options{Live: true, Columns: viewtest.Columns(f)})
+		return planner.New(v, scopes.All(kinds.Pod), &planner.Conditions{Tests: []view.Condition{young}}).Count()
+	}
+	require.Equal(t, []int{0, 3, 0}, []int{countAt(time.Minute), countAt(-time.Minute), countAt(time.Minute)})
+}

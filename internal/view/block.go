@@ -170,8 +170,8 @@ type Piece struct {
 
 // Partition divides the matches by their values, and returns the gap behind the first that is unknown. An object
 // whose value is a list is in the piece of each distinct element, or with none in that of the absent value.
-// What is unknown is in no piece.
-func (r *Range) Partition(reader *Reader) (map[value.Value]*Piece, *Gap) {
+// What is unknown is in no piece. It stops once there are more pieces than limit, and those must not be read.
+func (r *Range) Partition(reader *Reader, limit int) (map[value.Value]*Piece, *Gap) {
 	blocks, inTable := r.blocks([]*Reader{reader})
 	pieces := map[value.Value]*Piece{}
 	index := newPieceIndex(blocks)
@@ -199,6 +199,9 @@ func (r *Range) Partition(reader *Reader) (map[value.Value]*Piece, *Gap) {
 				}
 				piece.Size += int(count)
 				index.pieces = append(index.pieces, piece)
+				if len(pieces) > limit {
+					return pieces, nil
+				}
 			}
 		}
 	}

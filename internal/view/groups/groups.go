@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/fleetgraph/fleetgraph/internal/kinds"
 	"github.com/fleetgraph/fleetgraph/internal/value"
@@ -54,7 +56,7 @@ func Split(plan *planner.Plan, by Field, argument *string) ([]Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	partitions := planner.Map(plan, func(r *view.Range) partition { return k.split(r, reader) })
+	partitions := k.splitAll(plan, reader)
 	var unknown []view.Gap
 	for _, p := range partitions {
 		unknown = p.gap.AppendTo(unknown)
@@ -110,6 +112,24 @@ type partition struct {
 	gap    *view.Gap
 }
 
+// splitAll splits each of a plan's ranges. Once there are too many groups it skips the rest, whose pieces would only take memory.
+func (k key) splitAll(plan *planner.Plan, reader *view.Reader) []partition {
+	var mu sync.Mutex
+	var tooMany atomic.Bool
+	seen := map[value.Value]*view.Piece{}
+	return planner.Map(plan, func(r *view.Range) partition {
+		if tooMany.Load() {
+			return partition{}
+		}
+		p := k.split(r, reader)
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(seen, p.pieces)
+		tooMany.Store(len(seen) > maxGroups)
+		return p
+	})
+}
+
 // split divides a range by its objects' values. A piece stays an index range where it can, so that its stored totals apply.
 func (k key) split(r *view.Range, reader *view.Reader) (p partition) {
 	if v, ok := k.ofRange(r); ok {
@@ -118,7 +138,7 @@ func (k key) split(r *view.Range, reader *view.Reader) (p partition) {
 		}
 		return p
 	}
-	p.pieces, p.gap = r.Partition(reader)
+	p.pieces, p.gap = r.Partition(reader, maxGroups)
 	if k.by != ByNamespace || r.Kind == kinds.Namespace {
 		return p
 	}

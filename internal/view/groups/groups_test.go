@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetgraph/fleetgraph/cache"
 	"github.com/fleetgraph/fleetgraph/internal/access"
@@ -40,4 +42,29 @@ func TestAGroupHasOnlyTheGapsThatBearOnIt(t *testing.T) {
 	require.Equal(t, []string{"one PARTIAL [one FORBIDDEN]", "two PARTIAL [two FORBIDDEN]"}, byLabel)
 	nested, _ := describe(clusters[0].Plan, groups.ByNamespace, nil)
 	require.Equal(t, []string{"a AVAILABLE []", "b AVAILABLE []"}, nested)
+}
+
+func TestTooManyGroupsAreRefusedBeforeTheRestIsSplit(t *testing.T) {
+	f := fakefleet.New(cache.Options{}, "one", "two")
+	pods := make([]kinds.Object, 10_050)
+	for i := range pods {
+		name := fmt.Sprint("n", i)
+		pods[i] = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: name}, Spec: corev1.PodSpec{NodeName: name}}
+	}
+	f.Clusters[0].Put(pods...)
+	refuse := func() (work int64) {
+		v := viewtest.View(f)
+		plan := planner.Unfiltered(v, scopes.All(kinds.Pod))
+		before, _ := v.Work()
+		_, err := groups.Split(plan, groups.ByNode, nil)
+		require.ErrorContains(t, err, "more than 10000 groups")
+		after, _ := v.Work()
+		return after - before
+	}
+	alone := refuse()
+	f.Clusters[1].Put(pods[:100]...)
+	require.Equal(t, alone, refuse())
+
+	pieces, _ := planner.Unfiltered(viewtest.View(f), scopes.All(kinds.Pod)).Ranges[0].Partition(view.Name, 5)
+	require.Len(t, pieces, 6)
 }

@@ -132,8 +132,10 @@ func TestBodyIsDecodedOnceAndOnlyOnDemand(t *testing.T) {
 		}
 	}
 	none, hot := cost("__typename"), cost("id name labels createdAt statusText readyText restarts health nodeName apiVersion owners { name }")
-	one, many := cost("phase"), cost("phase podIP annotations conditions { type } containers { image status { ready } } json")
-	if hot != none || one <= none || many != one {
-		t.Errorf("costs: no field %d, hot fields %d, one cold field %d, many %d", none, hot, one, many)
+	whole, many := cost("json"), cost("phase podIP annotations conditions { type } containers { image status { ready } } json yaml")
+	part, parts := cost("phase"), cost("phase podIP")
+	// Beside the one whole decoding, copied fields may be read from a projection, which costs less.
+	if hot != none || part <= none || parts != part || whole <= part || many > whole+(part-none) {
+		t.Errorf("costs: no field %d, hot fields %d, one cold field %d, two %d, json %d, many %d", none, hot, part, parts, whole, many)
 	}
 }

@@ -89,16 +89,23 @@ func (s schema) walk(t h.T, cluster string, objects []object, namespaces ...stri
 // rearranged asks for a root list in every order and grouping.
 func (w walker) rearranged(field gjson.Result) string {
 	var lists, groups []string
+	number := numberPath([]string{named(field.Get("type"))})
 	for _, by := range h.Strings(w.schema["OrderField"].Get("enumValues.#.name")) {
+		path := ""
+		if by == "PATH" {
+			path = fmt.Sprintf("path: %q", number)
+		}
 		if by != "COLUMN" {
-			lists = append(lists, fmt.Sprintf(`%s: %s(%s order: {by: %[1]s, descending: true}, first: 2) { pageInfo { endCursor hasNextPage } }`,
-				by, field.Get("name").Str, w.arguments(field)))
+			lists = append(lists, fmt.Sprintf(`%s: %s(%s order: {by: %[1]s, descending: true %[4]s}, first: 2) { pageInfo { endCursor hasNextPage } }`,
+				by, field.Get("name").Str, w.arguments(field), path))
 		}
 	}
 	for _, by := range h.Strings(w.schema["GroupField"].Get("enumValues.#.name")) {
 		key := ""
 		if strings.HasSuffix(by, "LABEL") {
 			key = `key: "app"`
+		} else if by == "PATH" {
+			key = fmt.Sprintf("key: %q", number)
 		}
 		groups = append(groups, fmt.Sprintf(`%s: groupBy(by: %[1]s %s) { value totalCount usage { cpu { requests } } }`, by, key))
 	}
@@ -121,7 +128,11 @@ func (w walker) field(field gjson.Result, deep bool, path []string) string {
 	if slices.Contains(unsteady, name) || slices.Contains(path, typ) && !w.implements(typ, "Node") {
 		return ""
 	}
-	if arguments := w.arguments(field); arguments != "" {
+	if name == "stats" {
+		name += fmt.Sprintf("(path: %q)", numberPath(path))
+	} else if name == "resource" && typ == "Gauge" {
+		name += `(name: "ephemeral-storage")`
+	} else if arguments := w.arguments(field); arguments != "" {
 		name += "(" + arguments + ")"
 	}
 	switch kind := w.schema[typ].Get("kind").Str; {
@@ -140,6 +151,21 @@ func (w walker) field(field gjson.Result, deep bool, path []string) string {
 	default:
 		return name + " " + w.selection(typ, path)
 	}
+}
+
+// numberPath returns a path to a number, for the items of the innermost connection among some types.
+func numberPath(types []string) string {
+	for _, typ := range slices.Backward(types) {
+		switch {
+		case typ == "ClusterConnection":
+			return "usage.cpu.requests"
+		case typ == "ProblemConnection":
+			return "object.generation"
+		case strings.HasSuffix(typ, "Connection"):
+			return "generation"
+		}
+	}
+	return ""
 }
 
 // arguments gives a value to each argument that needs one.

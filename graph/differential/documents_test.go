@@ -162,14 +162,19 @@ var texts = map[string][]string{
 	"id":        {webPod.ID()}, "ids": {webPod.ID(), view.Ref{Cluster: "west", Kind: view.ClusterKind.GroupKind}.ID()}, "fullName": {webPod.FullName()},
 }
 
-func (a *author) value(name string, t *ast.Type) any {
+func (a *author) value(name string, t *ast.Type) any { return a.valueAt(0, name, t) }
+
+// maxInputDepth bounds input objects that hold others, as filters do.
+const maxInputDepth = 2
+
+func (a *author) valueAt(depth int, name string, t *ast.Type) any {
 	if !t.NonNull && a.oneIn(10) {
 		return nil
 	}
 	if t.Elem != nil {
 		list := make([]any, choose(a, 1, 2, 2, 3, 0, 100))
 		for i := range list {
-			list[i] = a.value(name, t.Elem)
+			list[i] = a.valueAt(depth, name, t.Elem)
 		}
 		return list
 	}
@@ -179,8 +184,8 @@ func (a *author) value(name string, t *ast.Type) any {
 	case definition.Kind == ast.InputObject:
 		object := map[string]any{}
 		for _, field := range definition.Fields {
-			if field.Type.NonNull && field.DefaultValue == nil || a.oneIn(len(definition.Fields)) {
-				object[field.Name] = a.value(field.Name, field.Type)
+			if field.Type.NonNull && field.DefaultValue == nil || depth < maxInputDepth && a.oneIn(len(definition.Fields)) {
+				object[field.Name] = a.valueAt(depth+1, field.Name, field.Type)
 			}
 		}
 		return object
@@ -188,6 +193,8 @@ func (a *author) value(name string, t *ast.Type) any {
 		return a.oneIn(2)
 	case t.Name() == "Int":
 		return choose(a, 1, 2, 2, 3, 0, -1, 1<<20)
+	case t.Name() == "Float":
+		return choose(a, 50, 0, 101)
 	case t.Name() == "Long":
 		return choose(a, 1, 1<<40)
 	case t.Name() == "StringMap" && !a.oneIn(8):

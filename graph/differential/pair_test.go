@@ -20,6 +20,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/fleetgraph/fleetgraph/cache"
+	"github.com/fleetgraph/fleetgraph/graph/paths"
 	"github.com/fleetgraph/fleetgraph/internal/access"
 	"github.com/fleetgraph/fleetgraph/internal/actions/logs"
 	"github.com/fleetgraph/fleetgraph/internal/admission"
@@ -29,7 +30,10 @@ import (
 	"github.com/fleetgraph/fleetgraph/resolvers"
 )
 
-var schema = resolvers.NewSchema(resolvers.Options{})
+var (
+	schema     = resolvers.NewSchema(resolvers.Options{})
+	pathSchema = paths.NewSchema(schema.Table)
+)
 
 // pair is the two executors over one fleet.
 type pair struct {
@@ -75,7 +79,7 @@ func (p *pair) execute(ctx context.Context, t *testing.T, e *executor.Executor, 
 }
 
 func (p *pair) viewContext(t *testing.T, rights access.Rights) context.Context {
-	return logs.NewContext(view.NewContext(t.Context(), view.New(p.store.Snapshot(), view.Options{Rights: rights})), nil)
+	return logs.NewContext(view.NewContext(t.Context(), view.New(p.store.Snapshot(), view.Options{Rights: rights, Paths: pathSchema.NewCompiler().Paths})), nil)
 }
 
 // firstEvent subscribes through the hub, and returns the first response.
@@ -89,7 +93,8 @@ func (p *pair) firstEvent(t *testing.T, e *executor.Executor, r request) (respon
 		return next(ctx)
 	}
 	op := live.Operation{
-		Key: encode([]any{e == p.ours, r.query}), Caller: access.Everything.Caller(), View: view.Options{Budget: view.DefaultBudget}, Timeout: time.Minute,
+		Key: encode([]any{e == p.ours, r.query}), Caller: access.Everything.Caller(), View: view.Options{Budget: view.DefaultBudget, Paths: pathSchema.NewCompiler().Paths},
+		Timeout: time.Minute,
 		Execute: execute, Reserve: admission.Hold, Compiled: func() int { return 0 }, Panicked: prepared.RecoverFunc,
 		Admit: func(ctx context.Context) (context.Context, func(), error) { return ctx, func() {}, nil },
 	}
